@@ -1,0 +1,41 @@
+# Turns what scripts/setup fetched into targets: hwy::hwy, fmt::fmt, xla::pjrt_headers, xla::ffi_headers, julia::julia.
+# They are all imported, so their headers count as system headers and raise no warnings.
+
+set(OFFLOAD_DEPS "${PROJECT_SOURCE_DIR}/build/deps")
+
+foreach(needed IN ITEMS julia/bin/julia xla-cpu-pjrt/.complete jaxlib/.complete)
+  if(NOT EXISTS "${OFFLOAD_DEPS}/${needed}")
+    message(FATAL_ERROR "${OFFLOAD_DEPS}/${needed} is missing. Run scripts/setup, or just make.")
+  endif()
+endforeach()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS versions.env)
+file(STRINGS "${PROJECT_SOURCE_DIR}/versions.env" pins REGEX "^[A-Z_]+=")
+foreach(pin IN LISTS pins)
+  string(REGEX MATCH "^([A-Z_]+)=(.*)$" pin "${pin}")
+  set(OFFLOAD_${CMAKE_MATCH_1} "${CMAKE_MATCH_2}")
+endforeach()
+
+list(PREPEND CMAKE_PREFIX_PATH "${OFFLOAD_DEPS}/libraries")
+find_package(hwy ${OFFLOAD_HIGHWAY_VERSION} CONFIG REQUIRED)
+find_package(fmt ${OFFLOAD_FMT_VERSION} CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+set(pjrt "${OFFLOAD_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt")
+
+add_library(xla::pjrt_headers INTERFACE IMPORTED)
+target_include_directories(xla::pjrt_headers INTERFACE "${pjrt}/include")
+
+add_library(xla::ffi_headers INTERFACE IMPORTED)
+target_include_directories(xla::ffi_headers INTERFACE "${OFFLOAD_DEPS}/jaxlib/jaxlib/include")
+
+set(OFFLOAD_CPU_PLUGIN "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pjrt_cpu_plugin.so")
+file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+file(CREATE_LINK "${pjrt}/xla_cpu_pjrt.so" "${OFFLOAD_CPU_PLUGIN}" SYMBOLIC)
+
+# With the link resolved, choosing another Julia changes the command lines and so rebuilds what includes julia.h.
+file(REAL_PATH "${OFFLOAD_DEPS}/julia" julia)
+find_library(libjulia julia HINTS "${julia}/lib" "${julia}/lib64" NO_CACHE REQUIRED)
+add_library(julia::julia SHARED IMPORTED)
+set_target_properties(julia::julia PROPERTIES IMPORTED_LOCATION "${libjulia}")
+target_include_directories(julia::julia INTERFACE "${julia}/include/julia")
