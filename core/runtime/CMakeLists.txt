@@ -1,0 +1,13 @@
+add_library(offload_runtime STATIC
+  buffer.cpp
+  client.cpp
+  compile_options.cpp
+  executable.cpp
+  handle.cpp
+  pjrt.cpp
+  plugin.cpp
+  shape.cpp)
+target_link_libraries(offload_runtime PRIVATE xla::pjrt_headers fmt::fmt ${CMAKE_DL_LIBS})
+
+# PJRT wants every field that a call does not name to be zero, which is what designated initializers give.
+target_compile_options(offload_runtime PRIVATE -Wno-missing-field-initializers)

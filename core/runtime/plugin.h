@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/runtime/error.h"
+#include "core/runtime/handle.h"
+
+namespace offload::runtime {
+
+// A shared library that implements PJRT for one kind of device. Thread-safe.
+class Plugin {
+ public:
+  // Loads the first candidate that exists. A library is initialised once and never unloaded, because it starts threads
+  // that nothing can stop; loading it again gives the same Plugin.
+  static std::shared_ptr<Plugin> load(std::span<const std::filesystem::path> candidates);
+
+  // Makes an `XLA_FFI_Handler*` the target of the custom calls named `name` in programs compiled for the CPU from now
+  // on. Repeating a registration does nothing; giving a name a second handler is an error.
+  void register_handler(std::string_view name, void* handler);
+
+  const PJRT_Api& api() const { return api_; }
+
+ private:
+  explicit Plugin(const PJRT_Api& api) : api_(api) {}
+
+  const PJRT_Api& api_;
+  std::mutex handlers_mutex_;
+  std::map<std::string, void*, std::less<>> handlers_;
+};
+
+}  // namespace offload::runtime
