@@ -1,0 +1,31 @@
+add_library(offload_kernels STATIC
+  calls.cpp
+  convolution.cpp
+  dense.cpp
+  direct_convolution.cpp
+  direct_tile.cpp
+  epilogue.cpp
+  machine.cpp
+  panel_product.cpp
+  registry.cpp
+  scratch.cpp
+  tiles.cpp
+  transpose.cpp
+  winograd_convolution.cpp
+  winograd_steps.cpp
+  winograd_transforms.cpp
+  workers.cpp)
+target_link_libraries(offload_kernels PUBLIC hwy::hwy Threads::Threads PRIVATE xla::ffi_headers fmt::fmt)
+
+# One target for each vector width: AVX-512, AVX2, and the 128 bits that every CPU has. The others add no instruction
+# that the kernels use, or have vectors whose size is unknown at compile time, which cannot be kept in arrays.
+target_compile_definitions(offload_kernels PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
+
+# Unoptimised vector code is a hundred times slower, which would make a Debug build useless for anything else.
+target_compile_options(offload_kernels PRIVATE -O2)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # XLA's header names each field of XLA_FFI_Api after its own type, which GCC rejects in C++.
+  set_source_files_properties(registry.cpp PROPERTIES COMPILE_OPTIONS -fpermissive)
+endif()

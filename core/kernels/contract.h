@@ -1,0 +1,55 @@
+// What the compiler and the kernels agree on: the custom calls' names, attributes and layouts.
+// Shapes here are XLA's, with the last dimension fastest. Every array is Float32 and every attribute an i64.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace offload::kernels {
+
+// Channels per block of a blocked image. It is the same on every CPU, so that a compiled program's shapes are too.
+inline constexpr std::size_t kChannelBlock = 16;
+
+// An image is planar, [N, C, H, W], or blocked, [N, ceil(C / kChannelBlock), H, W, kChannelBlock]; its rank says which.
+// What a blocked image holds beyond channel C is unspecified, and never influences a result.
+enum class Layout : std::uint8_t { kPlanar, kBlocked };
+
+// The usual spellings of a rectifier, which differ at NaN and at -0.0.
+enum class Activation : std::uint8_t {
+  kNone,
+  kMaxWithZero,     // max(x, 0):      NaN stays, -0.0 becomes 0.0
+  kZeroIfNegative,  // x < 0 ? 0 : x:  NaN stays, -0.0 stays
+  kKeepIfPositive,  // x > 0 ? x : 0:  NaN becomes 0.0, -0.0 becomes 0.0
+};
+inline constexpr Activation kLastActivation = Activation::kKeepIfPositive;
+
+// (image, weights [Cout, Cin, 3, 3], optional bias [Cout]) -> image: pool(activation(convolution + bias)).
+inline constexpr std::string_view kConvolutionTarget = "offload_conv3x3";
+inline constexpr std::size_t kFilterSize = 3;
+inline constexpr std::size_t kMaxPadding = 2;
+inline constexpr std::size_t kPoolSize = 2;
+
+// (inputs [N, K], weights [K, M], optional bias [M]) -> [N, M]: activation(product + bias).
+inline constexpr std::string_view kDenseTarget = "offload_dense";
+
+namespace attribute {
+
+// Both calls: an Activation.
+inline constexpr std::string_view kActivation = "activation";
+
+// Convolution: the zeros added on each side, 0 to kMaxPadding. "Top" and "left" are the low ends of H and W.
+inline constexpr std::string_view kPadTop = "pad_top";
+inline constexpr std::string_view kPadBottom = "pad_bottom";
+inline constexpr std::string_view kPadLeft = "pad_left";
+inline constexpr std::string_view kPadRight = "pad_right";
+
+// Convolution: 1 reverses the filters along H and W, 0 correlates.
+inline constexpr std::string_view kReverse = "reverse";
+
+// Convolution: 1 takes the maximum of each whole kPoolSize square, with that stride. NaN propagates.
+inline constexpr std::string_view kMaxPool = "max_pool";
+
+}  // namespace attribute
+
+}  // namespace offload::kernels

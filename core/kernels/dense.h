@@ -1,0 +1,26 @@
+// A dense layer: a large matrix of weights applied to a few vectors.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/contract.h"
+#include "core/kernels/workers.h"
+
+namespace offload::kernels {
+
+// All arrays are row-major.
+struct Dense {
+  std::size_t batch = 0;
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  const float* input = nullptr;    // [batch, inputs]
+  const float* weights = nullptr;  // [inputs, outputs]
+  const float* bias = nullptr;     // [outputs], optional
+  float* output = nullptr;         // [batch, outputs]
+  Activation activation = Activation::kNone;
+};
+
+// Requires at least one input. Throws std::bad_alloc.
+void apply_dense(const Dense& dense, const Workers& workers);
+
+}  // namespace offload::kernels

@@ -1,0 +1,19 @@
+// Convolution from the definition, for where Winograd's algorithm does not pay or cannot be trusted.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/convolution.h"
+#include "core/kernels/tiles.h"
+#include "core/kernels/workers.h"
+
+namespace offload::kernels {
+
+// Requires that the input channels fit one block.
+void convolve_directly(const Convolution& convolution, const Workers& workers);
+
+// The sums of a single tile, for any number of input channels.
+void compute_tile_directly(const Convolution& convolution, const TileOrigin& origin, std::size_t output_block,
+                           Tile& sums);
+
+}  // namespace offload::kernels

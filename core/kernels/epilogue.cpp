@@ -1,0 +1,112 @@
+#include "core/kernels/epilogue.h"
+
+#include <algorithm>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/epilogue.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace offload::kernels::HWY_NAMESPACE {
+namespace {
+
+// Comparisons, because what Max does with NaN and signed zeros differs between targets.
+HWY_INLINE Vector activate(Activation activation, Vector x) {
+  const Vector zero = hn::Zero(kFloats);
+  switch (activation) {
+    case Activation::kNone:
+      break;
+    case Activation::kMaxWithZero:
+      return hn::IfThenZeroElse(hn::Le(x, zero), x);
+    case Activation::kZeroIfNegative:
+      return hn::IfThenZeroElse(hn::Lt(x, zero), x);
+    case Activation::kKeepIfPositive:
+      return hn::IfThenElseZero(hn::Gt(x, zero), x);
+  }
+  return x;
+}
+
+// IEEE 754's `maximum`. Its sign bit is set only if all the operands' are, which settles ties between zeros.
+HWY_INLINE Vector maximum(Vector a, Vector b, Vector c, Vector d) {
+  const Vector magnitude = hn::Max(hn::Max(a, b), hn::Max(c, d));
+  const Vector ordered = hn::CopySign(magnitude, hn::And(hn::And(a, b), hn::And(c, d)));
+  const auto any_nan = hn::Or(hn::IsEitherNaN(a, b), hn::IsEitherNaN(c, d));
+  return hn::IfThenElse(any_nan, splat(std::numeric_limits<float>::quiet_NaN()), ordered);
+}
+
+// The bias of a vector of channels, counted from the epilogue's first. Adding -0.0 is what changes nothing.
+HWY_INLINE Vector load_bias(const Epilogue& epilogue, std::size_t first) {
+  if (epilogue.bias == nullptr || first >= epilogue.channels.size()) {
+    return splat(-0.0F);
+  }
+  return hn::LoadN(kFloats, epilogue.bias + epilogue.channels.begin + first, epilogue.channels.size() - first);
+}
+
+HWY_INLINE Vectors<kTileSize> finish_pixels(Activation activation, Vector bias, const float* sums) {
+  Vectors<kTileSize> pixels = load_strided<kTileSize>(sums, kChannelBlock);
+  HWY_UNROLL(4)
+  for (Vector& pixel : pixels) {
+    pixel = activate(activation, hn::Add(pixel, bias));
+  }
+  return pixels;
+}
+
+}  // namespace
+
+void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
+  for (std::size_t c = 0; c < epilogue.channels.size(); c += kLanes) {
+    const Vector result = activate(epilogue.activation, hn::Add(load(sums + c), load_bias(epilogue, c)));
+    hn::StoreN(result, kFloats, results + c, epilogue.channels.size() - c);
+  }
+}
+
+void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
+  for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+    const Vector bias = load_bias(epilogue, c);
+    for (std::size_t y = 0; y < kTileSize; ++y) {
+      const auto pixels = finish_pixels(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
+      store_strided(pixels, results + y * row_stride + c, kChannelBlock);
+    }
+  }
+}
+
+void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
+  for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+    const Vector bias = load_bias(epilogue, c);
+    for (std::size_t y = 0; y < kTileSize; y += kPoolSize) {
+      const auto upper = finish_pixels(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
+      const auto lower = finish_pixels(epilogue.activation, bias, &sums.values[(y + 1) * Tile::kRowStride + c]);
+      const Vectors<2> maxima{maximum(upper[0], upper[1], lower[0], lower[1]),
+                              maximum(upper[2], upper[3], lower[2], lower[3])};
+      store_strided(maxima, results + y / kPoolSize * row_stride + c, kChannelBlock);
+    }
+  }
+}
+
+}  // namespace offload::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace offload::kernels {
+
+HWY_EXPORT(finish_row);
+HWY_EXPORT(finish_tile);
+HWY_EXPORT(finish_pooled_tile);
+
+void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
+  HWY_DYNAMIC_DISPATCH(finish_row)(epilogue, sums, results);
+}
+
+void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
+  HWY_DYNAMIC_DISPATCH(finish_tile)(epilogue, sums, results, row_stride);
+}
+
+void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
+  HWY_DYNAMIC_DISPATCH(finish_pooled_tile)(epilogue, sums, results, row_stride);
+}
+
+}  // namespace offload::kernels
+#endif

@@ -1,0 +1,27 @@
+// What turns a kernel's sums into its results: bias, activation and pooling, exact at NaN and at signed zeros.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/contract.h"
+#include "core/kernels/partition.h"
+#include "core/kernels/tiles.h"
+
+namespace offload::kernels {
+
+struct Epilogue {
+  const float* bias;  // optional; for all channels, not only these
+  Range channels;
+  Activation activation;
+};
+
+// Reads whole blocks of `sums`, and writes exactly one result for each of the epilogue's channels.
+void finish_row(const Epilogue& epilogue, const float* sums, float* results);
+
+// For one block of channels. Writes 4x4 pixels in the blocked layout, with rows `row_stride` floats apart.
+void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride);
+
+// The same, but writes the 2x2 maxima.
+void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride);
+
+}  // namespace offload::kernels

@@ -1,0 +1,97 @@
+#include "core/kernels/panel_product.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/panel_product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace offload::kernels::HWY_NAMESPACE {
+namespace {
+
+// Three quarters of the registers accumulate; the rest hold a row of the panel and a broadcast. At least two vectors
+// to a row keep the loads fewer than the multiplications. That is 12x32 for AVX-512 and 6x16 for AVX2.
+constexpr std::size_t kTileVectors = std::max<std::size_t>(2, kVectorsPerBlock);
+constexpr std::size_t kTileRows = HWY_REGISTERS * 3 / 4 / kTileVectors;
+constexpr std::size_t kTileColumns = kTileVectors * kLanes;
+
+using Row = Vectors<kTileVectors>;
+
+template <std::size_t kRows>
+HWY_INLINE void add_outer_product(const float* column, const Row& row, std::array<Row, kRows>& sums) {
+  HWY_UNROLL(16)
+  for (std::size_t r = 0; r < kRows; ++r) {
+    HWY_UNROLL(4)
+    for (std::size_t v = 0; v < kTileVectors; ++v) {
+      sums[r][v] = scale_add(column[r * kChannelBlock], row[v], sums[r][v]);
+    }
+  }
+}
+
+template <std::size_t kRows>
+void multiply_group(const PanelProduct& product, const float* left, float* result, const float* upcoming) {
+  std::array<Row, kRows> sums;
+  HWY_UNROLL(16)
+  for (std::size_t r = 0; r < kRows; ++r) {
+    HWY_UNROLL(4)
+    for (std::size_t v = 0; v < kTileVectors; ++v) {
+      sums[r][v] = product.accumulate ? load(result + r * kTileColumns + v * kLanes) : hn::Zero(kFloats);
+    }
+  }
+
+  std::size_t panel_offset = 0;
+  for (std::size_t first = 0; first < product.depth; first += kChannelBlock, left += kRows * kChannelBlock) {
+    const std::size_t count = std::min(kChannelBlock, product.depth - first);
+    for (std::size_t k = 0; k < count; ++k, panel_offset += product.panel_stride, upcoming += product.lookahead.step) {
+      hwy::Prefetch(upcoming);
+      add_outer_product(left + k, load_strided<kTileVectors>(product.panel + panel_offset, kLanes), sums);
+    }
+  }
+
+  HWY_UNROLL(16)
+  for (std::size_t r = 0; r < kRows; ++r) {
+    store_strided(sums[r], result + r * kTileColumns, kLanes);
+  }
+}
+
+template <std::size_t... kIndices>
+constexpr auto group_kernels(std::index_sequence<kIndices...> /*indices*/) {
+  return std::array{&multiply_group<kIndices + 1>...};
+}
+
+}  // namespace
+
+RegisterTile register_tile() { return {kTileRows, kTileColumns}; }
+
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product) {
+  static constexpr auto kByRows = group_kernels(std::make_index_sequence<kTileRows>());
+  for (std::size_t g = 0; g < layout.groups().parts(); ++g) {
+    const Range rows = layout.groups()[g];
+    kByRows[rows.size() - 1](product, product.left + layout.group_offset(rows),
+                             product.result + rows.begin * kTileColumns,
+                             product.lookahead.start + g * product.depth * product.lookahead.step);
+  }
+}
+
+}  // namespace offload::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace offload::kernels {
+
+HWY_EXPORT(register_tile);
+HWY_EXPORT(multiply_panel);
+
+RegisterTile register_tile() { return HWY_DYNAMIC_DISPATCH(register_tile)(); }
+
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product) {
+  HWY_DYNAMIC_DISPATCH(multiply_panel)(layout, product);
+}
+
+}  // namespace offload::kernels
+#endif

@@ -1,0 +1,57 @@
+// The inner loop of every kernel: a packed matrix times a narrow panel, accumulated in registers.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/contract.h"
+#include "core/kernels/partition.h"
+
+namespace offload::kernels {
+
+// The part of a product that this CPU's vector registers hold at once.
+struct RegisterTile {
+  std::size_t rows;
+  std::size_t columns;  // the width of a panel: a multiple of kChannelBlock
+};
+RegisterTile register_tile();
+
+// The layout of a product's left operand, which is the order in which the product reads it: the rows in groups that
+// fit the register tile, and within a group one block of kChannelBlock columns after another.
+class PackedLayout {
+ public:
+  PackedLayout(std::size_t rows, std::size_t columns)
+      : groups_(Partition::at_most({0, rows}, register_tile().rows)), row_floats_(round_up(columns, kChannelBlock)) {}
+
+  [[nodiscard]] const Partition& groups() const { return groups_; }
+  [[nodiscard]] std::size_t group_offset(Range group) const { return group.begin * row_floats_; }
+
+  // Where the kChannelBlock floats of one row and one block of columns start.
+  [[nodiscard]] std::size_t offset(std::size_t row, std::size_t block) const {
+    const Range group = groups_[groups_.part_of(row)];
+    return group_offset(group) + (block * group.size() + row - group.begin) * kChannelBlock;
+  }
+
+ private:
+  Partition groups_;
+  std::size_t row_floats_;
+};
+
+// Memory to prefetch while multiplying, a little with each step of the inner loop so that no burst of misses stalls it.
+struct Lookahead {
+  const float* start = nullptr;
+  std::size_t step = 0;  // floats to advance for each row of the panel, in each group of rows
+};
+
+struct PanelProduct {
+  const float* left;         // packed, with at least `depth` columns
+  const float* panel;        // `depth` rows of register_tile().columns floats
+  std::size_t panel_stride;  // floats from one of those rows to the next
+  std::size_t depth;
+  float* result;    // row-major, as wide as the panel
+  bool accumulate;  // whether to add to the result, or to overwrite it
+  Lookahead lookahead;
+};
+
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product);
+
+}  // namespace offload::kernels

@@ -1,0 +1,90 @@
+#include "core/kernels/registry.h"
+
+#include <fmt/format.h>
+#include <xla/ffi/api/ffi.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+#include "core/kernels/calls.h"
+#include "core/kernels/machine.h"
+
+namespace offload::kernels {
+namespace {
+
+namespace ffi = xla::ffi;
+
+template <class T>
+T value_or_throw(const ffi::ErrorOr<T>& decoded) {
+  if (decoded.has_error()) {
+    throw std::invalid_argument(decoded.error().message());
+  }
+  return decoded.value();
+}
+
+Array to_array(const ffi::Buffer<ffi::F32>& buffer) {
+  return {buffer.typed_data(), Dimensions(buffer.dimensions().begin(), buffer.dimensions().end())};
+}
+
+Call to_call(const ffi::RemainingArgs& operands, const ffi::Buffer<ffi::F32>& result,
+             const ffi::Dictionary& attributes) {
+  Call call{{}, to_array(result), {}};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    call.operands.push_back(to_array(value_or_throw(operands.get<ffi::Buffer<ffi::F32>>(i))));
+  }
+  for (const std::string_view name : attributes) {
+    call.attributes.emplace(name, value_or_throw(attributes.get<std::int64_t>(name)));
+  }
+  return call;
+}
+
+// XLA's pool can have more threads than the process has cores, and those would only take turns.
+Workers workers_of(ffi::ThreadPool& pool) {
+  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()),
+          [&pool](std::function<void()> job) { pool.Schedule(std::move(job)); }};
+}
+
+// No exception may cross into XLA.
+template <const std::string_view& kTarget, auto kDecode, auto kRun>
+ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::ResultBuffer<ffi::F32> result,
+                   ffi::Dictionary attributes) {
+  try {
+    kRun(kDecode(to_call(operands, *result, attributes)), workers_of(pool));
+    return ffi::Error::Success();
+  } catch (const std::invalid_argument& error) {
+    return ffi::Error::InvalidArgument(fmt::format("{}: {}", kTarget, error.what()));
+  } catch (const std::bad_alloc&) {
+    return {ffi::ErrorCode::kResourceExhausted, fmt::format("{}: out of memory", kTarget)};
+  } catch (const std::exception& error) {
+    return ffi::Error::Internal(fmt::format("{}: {}", kTarget, error.what()));
+  }
+}
+
+template <const std::string_view& kTarget, auto kDecode, auto kRun>
+Handler make_handler() {
+  XLA_FFI_Handler* function = [](XLA_FFI_CallFrame* frame) {
+    // Never destroyed, because XLA's threads may outlive this library's statics.
+    static const auto* const binding = ffi::Ffi::Bind()
+                                           .Ctx<ffi::ThreadPool>()
+                                           .RemainingArgs()
+                                           .Ret<ffi::Buffer<ffi::F32>>()
+                                           .Attrs()
+                                           .To(execute<kTarget, kDecode, kRun>)
+                                           .release();
+    return binding->Call(frame);
+  };
+  return {kTarget, reinterpret_cast<void*>(function)};
+}
+
+}  // namespace
+
+std::span<const Handler> handlers() {
+  static const std::array all{make_handler<kConvolutionTarget, decode_convolution, convolve>(),
+                              make_handler<kDenseTarget, decode_dense, apply_dense>()};
+  return all;
+}
+
+}  // namespace offload::kernels

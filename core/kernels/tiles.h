@@ -1,0 +1,80 @@
+// Every convolution algorithm computes a 4x4 tile of the output from a 6x6 patch of the input, one block of channels
+// at a time. This is where they get their operands and leave their results, whatever the layouts, edges and padding.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "core/kernels/convolution.h"
+#include "core/kernels/machine.h"
+
+namespace offload::kernels {
+
+inline constexpr std::size_t kTileSize = 4;
+inline constexpr std::size_t kTilePixels = kTileSize * kTileSize;
+inline constexpr std::size_t kPatchSize = kTileSize + kFilterSize - 1;
+inline constexpr std::size_t kFilterTaps = kFilterSize * kFilterSize;
+
+// [kSize][kSize][kChannelBlock]
+template <std::size_t kSize>
+struct alignas(kCacheLineBytes) Square {
+  static constexpr std::size_t kRowStride = kSize * kChannelBlock;
+  std::array<float, kSize * kRowStride> values;
+};
+using Tile = Square<kTileSize>;
+using Patch = Square<kPatchSize>;
+
+// A patch that is either a copy or still inside its image.
+struct PatchView {
+  const float* values;
+  std::size_t row_stride;
+};
+
+// The filters from one block of input channels to one block of output channels: [input][kFilterTaps][output].
+struct alignas(kCacheLineBytes) FilterBlock {
+  std::array<float, kChannelBlock * kFilterTaps * kChannelBlock> values;
+  std::size_t inputs;
+  bool reversed;
+
+  // The output channels' weights for one tap, counted as a correlation does.
+  [[nodiscard]] const float* tap(std::size_t input, std::size_t index) const {
+    return &values[(input * kFilterTaps + (reversed ? kFilterTaps - 1 - index : index)) * kChannelBlock];
+  }
+};
+
+// A tile's first pixel, in the output before pooling.
+struct TileOrigin {
+  std::size_t image;
+  std::size_t y;
+  std::size_t x;
+};
+
+// The tiles of the whole batch, numbered in memory order.
+class TileGrid {
+ public:
+  explicit TileGrid(const Convolution& convolution);
+
+  [[nodiscard]] std::size_t size() const { return images_ * rows_ * columns_; }
+
+  TileOrigin operator[](std::size_t tile) const {
+    const std::size_t row = tile / columns_;
+    return {row / rows_, row % rows_ * kTileSize, tile % columns_ * kTileSize};
+  }
+
+ private:
+  std::size_t images_;
+  std::size_t rows_;
+  std::size_t columns_;
+};
+
+// The input that a tile depends on, with zeros outside the image. Uses `buffer` only if a copy is needed.
+PatchView read_patch(const Convolution& convolution, const TileOrigin& origin, std::size_t block, Patch& buffer);
+
+// Output channels that do not exist get zero weights.
+void read_filters(const Convolution& convolution, std::size_t input_block, std::size_t output_block,
+                  FilterBlock& filters);
+
+// Applies the bias, the activation and the pooling to a tile of sums, and stores what lies inside the output.
+void write_tile(const Convolution& convolution, const TileOrigin& origin, std::size_t block, const Tile& sums);
+
+}  // namespace offload::kernels

@@ -1,0 +1,21 @@
+// Moves up to one block of channels between separate planes and the blocked layout.
+#pragma once
+
+#include <cstddef>
+
+namespace offload::kernels {
+
+// `length` consecutive floats in each of `channels` planes, which lie `stride` floats apart.
+struct PlaneSlice {
+  std::size_t channels;  // at most kChannelBlock
+  std::size_t stride;
+  std::size_t length;
+};
+
+// blocked[i * kChannelBlock + c] = planar[c * stride + i]. Channels beyond the slice's become zero.
+void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked);
+
+// planar[c * stride + i] = blocked[i * kChannelBlock + c]
+void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar);
+
+}  // namespace offload::kernels

@@ -1,0 +1,153 @@
+#include "core/kernels/winograd_transforms.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/winograd_transforms.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace offload::kernels::HWY_NAMESPACE {
+namespace {
+
+// Along each axis this is Toom-Cook multiplication at 0, a, -a, b, -b and infinity. Opposite points share their even
+// and odd parts. The textbook's a = 1 and b = 2 would save nothing given fused multiply-add, and round several times
+// worse.
+constexpr float kA = 0.625F;
+constexpr float kB = 1.5F;
+constexpr float kA2 = kA * kA;
+constexpr float kB2 = kB * kB;
+
+// The denominators of Lagrange's interpolation. Dividing by them is cheapest in the last transform, where they merge
+// with factors that are needed anyway.
+constexpr double kDenominator0 = double{kA2} * kB2;
+constexpr double kDenominatorA = 2.0 * kA2 * (kA2 - kB2);
+constexpr double kDenominatorB = 2.0 * kB2 * (kB2 - kA2);
+
+using Points = Vectors<kPatchSize>;
+
+// Row i holds the coefficients of the polynomial that vanishes at every finite point except point i.
+HWY_INLINE Points transform_pixels(const Vectors<kPatchSize>& d) {
+  const Vector even_a = scale_subtract(kB2, d[2], d[4]);
+  const Vector odd_a = scale_subtract(kB2, d[1], d[3]);
+  const Vector even_b = scale_subtract(kA2, d[2], d[4]);
+  const Vector odd_b = scale_subtract(kA2, d[1], d[3]);
+  return {scale_subtract(kA2, scale_subtract(kB2, d[0], d[2]), even_a),
+          scale_add(kA, odd_a, even_a),
+          scale_subtract(kA, odd_a, even_a),
+          scale_add(kB, odd_b, even_b),
+          scale_subtract(kB, odd_b, even_b),
+          scale_subtract(kA2, odd_a, scale_subtract(kB2, d[3], d[5]))};
+}
+
+// Evaluates g[0] + g[1] x + g[2] x^2 at each point.
+HWY_INLINE Points transform_taps(const Vectors<kFilterSize>& g) {
+  const Vector even_a = scale_add(kA2, g[2], g[0]);
+  const Vector even_b = scale_add(kB2, g[2], g[0]);
+  return {g[0],
+          scale_add(kA, g[1], even_a),
+          scale_subtract(kA, g[1], even_a),
+          scale_add(kB, g[1], even_b),
+          scale_subtract(kB, g[1], even_b),
+          g[2]};
+}
+
+// Pixel i sums each point's product, times the point to the power i, over the point's denominator.
+HWY_INLINE Vectors<kTileSize> transform_points(const Points& m) {
+  const Vector even_a = hn::Mul(splat(static_cast<float>(1 / kDenominatorA)), hn::Add(m[1], m[2]));
+  const Vector odd_a = hn::Mul(splat(static_cast<float>(kA / kDenominatorA)), hn::Sub(m[1], m[2]));
+  const Vector even_b = hn::Mul(splat(static_cast<float>(1 / kDenominatorB)), hn::Add(m[3], m[4]));
+  const Vector odd_b = hn::Mul(splat(static_cast<float>(kB / kDenominatorB)), hn::Sub(m[3], m[4]));
+  return {scale_add(static_cast<float>(1 / kDenominator0), m[0], hn::Add(even_a, even_b)), hn::Add(odd_a, odd_b),
+          scale_add(kA2, even_a, hn::Mul(splat(kB2), even_b)), scale_add(kA2, odd_a, scale_add(kB2, odd_b, m[5]))};
+}
+
+// Holds a transform's values between its pass along one axis and its pass along the other.
+template <std::size_t kRows, std::size_t kColumns>
+class Intermediate {
+ public:
+  HWY_INLINE void set_row(std::size_t row, const Vectors<kColumns>& values) {
+    store_strided(values, &values_[row * kColumns * kLanes], kLanes);
+  }
+
+  [[nodiscard]] HWY_INLINE Vectors<kRows> column(std::size_t column) const {
+    return load_strided<kRows>(&values_[column * kLanes], kColumns * kLanes);
+  }
+
+ private:
+  alignas(kCacheLineBytes) std::array<float, kRows * kColumns * kLanes> values_;
+};
+
+}  // namespace
+
+void transform_patch(const PatchView& patch, float* points, std::size_t point_stride) {
+  for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+    Intermediate<kPatchSize, kPatchSize> half;
+    for (std::size_t y = 0; y < kPatchSize; ++y) {
+      const float* row = patch.values + y * patch.row_stride + c;
+      half.set_row(y, transform_pixels(load_strided<kPatchSize>(row, kChannelBlock)));
+    }
+    for (std::size_t x = 0; x < kPatchSize; ++x) {
+      store_strided(transform_pixels(half.column(x)), points + x * kPatchSize * point_stride + c, point_stride);
+    }
+  }
+}
+
+void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride) {
+  for (std::size_t input = 0; input < filters.inputs; ++input, points += input_stride) {
+    for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+      Intermediate<kFilterSize, kPatchSize> half;
+      HWY_UNROLL(3)
+      for (std::size_t y = 0; y < kFilterSize; ++y) {
+        const auto tap = [&](std::size_t x) { return filters.tap(input, y * kFilterSize + x) + c; };
+        half.set_row(y, transform_taps({load(tap(0)), load(tap(1)), load(tap(2))}));
+      }
+      for (std::size_t x = 0; x < kPatchSize; ++x) {
+        store_strided(transform_taps(half.column(x)), points + x * kPatchSize * point_stride + c, point_stride);
+      }
+    }
+  }
+}
+
+bool transform_products(const float* points, std::size_t point_stride, Tile& sums) {
+  // Nothing that is added to an Inf or a NaN makes it finite again, so one test of the total does for all.
+  Vector total = hn::Zero(kFloats);
+  for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+    Intermediate<kPatchSize, kTileSize> half;
+    for (std::size_t x = 0; x < kPatchSize; ++x) {
+      const float* column = points + x * kPatchSize * point_stride + c;
+      half.set_row(x, transform_points(load_strided<kPatchSize>(column, point_stride)));
+    }
+    for (std::size_t y = 0; y < kTileSize; ++y) {
+      const Vectors<kTileSize> row = transform_points(half.column(y));
+      store_strided(row, &sums.values[y * Tile::kRowStride + c], kChannelBlock);
+      total = hn::Add(total, hn::Add(hn::Add(row[0], row[1]), hn::Add(row[2], row[3])));
+    }
+  }
+  return hn::AllTrue(kFloats, hn::IsFinite(total));
+}
+
+}  // namespace offload::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace offload::kernels {
+
+HWY_EXPORT(transform_patch);
+HWY_EXPORT(transform_filters);
+HWY_EXPORT(transform_products);
+
+void transform_patch(const PatchView& patch, float* points, std::size_t point_stride) {
+  HWY_DYNAMIC_DISPATCH(transform_patch)(patch, points, point_stride);
+}
+
+void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride) {
+  HWY_DYNAMIC_DISPATCH(transform_filters)(filters, points, point_stride, input_stride);
+}
+
+bool transform_products(const float* points, std::size_t point_stride, Tile& sums) {
+  return HWY_DYNAMIC_DISPATCH(transform_products)(points, point_stride, sums);
+}
+
+}  // namespace offload::kernels
+#endif

@@ -1,0 +1,37 @@
+// Parallel loops on a thread pool that belongs to someone else.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace offload::kernels {
+
+class Workers {
+ public:
+  // Hands a job to the pool, which may run it at any later time, or at once.
+  using Submit = std::function<void(std::function<void()>)>;
+
+  // Runs one task, and must not throw. No two tasks run at once with the same `worker`, which is less than count().
+  using Body = std::function<void(std::size_t task, std::size_t worker)>;
+
+  // The calling thread alone.
+  Workers() = default;
+
+  // The calling thread and up to `count - 1` of the pool's.
+  Workers(std::size_t count, Submit submit);
+
+  [[nodiscard]] std::size_t count() const { return count_; }
+
+  // As many of these workers as it pays to wake for a job of this size.
+  [[nodiscard]] Workers limited_to(double multiply_adds) const;
+
+  // Runs every task in [0, tasks) and returns when all are done. The caller takes tasks too, and waits only for ones
+  // that another thread has begun, so a busy pool slows the loop down but cannot block it.
+  void for_each(std::size_t tasks, const Body& body) const;
+
+ private:
+  std::size_t count_ = 1;
+  Submit submit_;
+};
+
+}  // namespace offload::kernels

@@ -1,0 +1,90 @@
+#include "core/kernels/calls.h"
+
+#include <gmock/gmock.h>
+
+#include <stdexcept>
+
+namespace offload::kernels {
+namespace {
+
+Call convolution_call() {
+  return {{{nullptr, {2, 2, 9, 8, 16}}, {nullptr, {5, 20, 3, 3}}, {nullptr, {5}}},
+          {nullptr, {2, 5, 4, 5}},
+          {{attribute::kActivation, 1},
+           {attribute::kMaxPool, 1},
+           {attribute::kPadTop, 0},
+           {attribute::kPadBottom, 1},
+           {attribute::kPadLeft, 2},
+           {attribute::kPadRight, 2},
+           {attribute::kReverse, 1}}};
+}
+
+Call dense_call() {
+  return {{{nullptr, {2, 7}}, {nullptr, {7, 5}}, {nullptr, {5}}}, {nullptr, {2, 5}}, {{attribute::kActivation, 0}}};
+}
+
+auto refuses(const char* reason) { return testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(reason)); }
+
+// Every array's shape is tied to another's, so no single dimension can change, appear or vanish on its own. Only an
+// image's extent can grow by one unnoticed, under pooling.
+template <class Decode>
+void expect_every_wrong_shape_refused(const Call& valid, Decode decode) {
+  for (std::size_t a = 0; a <= valid.operands.size(); ++a) {
+    const auto expect_refused = [&](auto change) {
+      Call call = valid;
+      change((a < call.operands.size() ? call.operands[a] : call.result).dimensions);
+      EXPECT_THROW(decode(call), std::invalid_argument) << "array " << a;
+    };
+    expect_refused([](Dimensions& dimensions) { dimensions.clear(); });
+    expect_refused([](Dimensions& dimensions) { dimensions.pop_back(); });
+    expect_refused([](Dimensions& dimensions) { dimensions.push_back(1); });
+    for (std::size_t d = 0; d < 5; ++d) {
+      expect_refused([d](Dimensions& dimensions) { dimensions[d % dimensions.size()] += kChannelBlock; });
+      expect_refused([d](Dimensions& dimensions) { dimensions[d % dimensions.size()] = 0; });
+    }
+  }
+}
+
+TEST(CallsTest, DecodesAConvolution) {
+  const Convolution convolution = decode_convolution(convolution_call());
+  EXPECT_EQ(convolution.input_shape.layout, Layout::kBlocked);
+  EXPECT_EQ(convolution.input_shape.channels, 20U);
+  EXPECT_EQ(convolution.output_shape.layout, Layout::kPlanar);
+  EXPECT_EQ(convolution.pad_top, 0U);
+  EXPECT_EQ(convolution.pad_left, 2U);
+  EXPECT_EQ(convolution.activation, Activation::kMaxWithZero);
+  EXPECT_TRUE(convolution.reverse && convolution.max_pool);
+}
+
+TEST(CallsTest, RefusesWrongShapes) {
+  EXPECT_NO_THROW(decode_dense(dense_call()));
+  expect_every_wrong_shape_refused(convolution_call(), decode_convolution);
+  expect_every_wrong_shape_refused(dense_call(), decode_dense);
+}
+
+TEST(CallsTest, RefusesWrongNumbersOfOperands) {
+  for (const std::size_t count : {0U, 1U, 4U}) {
+    Call call = dense_call();
+    call.operands.resize(count);
+    EXPECT_THAT([&] { decode_dense(call); }, refuses("2 or 3 operands"));
+  }
+}
+
+TEST(CallsTest, RefusesWrongAttributes) {
+  const Call valid = convolution_call();
+  for (const auto& entry : valid.attributes) {
+    Call call = valid;
+    const auto decode = [&] { decode_convolution(call); };
+    for (const std::int64_t value : {-1, 4}) {
+      call.attributes[entry.first] = value;
+      EXPECT_THAT(decode, refuses("must be from 0 to"));
+    }
+    call.attributes["stride"] = 2;
+    EXPECT_THAT(decode, refuses("expected 7 attributes"));
+    call.attributes.erase(entry.first);
+    EXPECT_THAT(decode, refuses("is missing"));
+  }
+}
+
+}  // namespace
+}  // namespace offload::kernels

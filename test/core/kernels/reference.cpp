@@ -1,0 +1,113 @@
+#include "test/core/kernels/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace offload::kernels::reference {
+namespace {
+
+template <class Element>
+std::vector<float> tabulate(const ImageShape& shape, Element element) {
+  std::vector<float> planar;
+  for (std::size_t n = 0; n < shape.batch; ++n) {
+    for (std::size_t c = 0; c < shape.channels; ++c) {
+      for (std::size_t y = 0; y < shape.height; ++y) {
+        for (std::size_t x = 0; x < shape.width; ++x) {
+          planar.push_back(element(n, c, y, x));
+        }
+      }
+    }
+  }
+  return planar;
+}
+
+// As in StableHLO, the padding is zeros that get multiplied like any other input.
+float padded_input(const Convolution& conv, std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+  const ImageShape& shape = conv.input_shape;
+  if (y < conv.pad_top || y >= conv.pad_top + shape.height || x < conv.pad_left || x >= conv.pad_left + shape.width) {
+    return 0.0F;
+  }
+  return conv.input[index_of(shape, n, c, y - conv.pad_top, x - conv.pad_left)];
+}
+
+float before_pooling(const Convolution& conv, std::size_t n, std::size_t output, std::size_t y, std::size_t x) {
+  double sum = conv.bias == nullptr ? 0.0 : conv.bias[output];
+  for (std::size_t c = 0; c < conv.input_shape.channels; ++c) {
+    const float* filter = conv.weights + (output * conv.input_shape.channels + c) * 9;
+    for (std::size_t i = 0; i < 3; ++i) {
+      for (std::size_t j = 0; j < 3; ++j) {
+        const double weight = conv.reverse ? filter[(2 - i) * 3 + (2 - j)] : filter[i * 3 + j];
+        sum += weight * padded_input(conv, n, c, y + i, x + j);
+      }
+    }
+  }
+  return activate(conv.activation, static_cast<float>(sum));
+}
+
+}  // namespace
+
+float activate(Activation activation, float x) {
+  switch (activation) {
+    case Activation::kNone:
+      break;
+    case Activation::kMaxWithZero:
+      return maximum(x, 0.0F);
+    case Activation::kZeroIfNegative:
+      return x < 0 ? 0.0F : x;
+    case Activation::kKeepIfPositive:
+      return x > 0 ? x : 0.0F;
+  }
+  return x;
+}
+
+float maximum(float a, float b) {
+  if (std::isnan(a) || std::isnan(b)) {
+    return std::numeric_limits<float>::quiet_NaN();
+  }
+  if (a == b) {
+    return std::signbit(a) ? b : a;
+  }
+  return std::max(a, b);
+}
+
+std::vector<float> convolve(const Convolution& convolution) {
+  return tabulate(convolution.output_shape, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+    const auto at = [&](std::size_t i, std::size_t j) { return before_pooling(convolution, n, c, i, j); };
+    if (!convolution.max_pool) {
+      return at(y, x);
+    }
+    return maximum(maximum(at(2 * y, 2 * x), at(2 * y, 2 * x + 1)),
+                   maximum(at(2 * y + 1, 2 * x), at(2 * y + 1, 2 * x + 1)));
+  });
+}
+
+std::vector<float> apply_dense(const Dense& dense) {
+  std::vector<float> output;
+  for (std::size_t n = 0; n < dense.batch; ++n) {
+    for (std::size_t m = 0; m < dense.outputs; ++m) {
+      double sum = dense.bias == nullptr ? 0.0 : dense.bias[m];
+      for (std::size_t k = 0; k < dense.inputs; ++k) {
+        sum += double{dense.input[n * dense.inputs + k]} * dense.weights[k * dense.outputs + m];
+      }
+      output.push_back(activate(dense.activation, static_cast<float>(sum)));
+    }
+  }
+  return output;
+}
+
+std::size_t index_of(const ImageShape& shape, std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+  if (shape.layout == Layout::kPlanar) {
+    return ((n * shape.channels + c) * shape.height + y) * shape.width + x;
+  }
+  return (((n * shape.blocks() + c / kChannelBlock) * shape.height + y) * shape.width + x) * kChannelBlock +
+         c % kChannelBlock;
+}
+
+std::vector<float> to_planar(const ImageShape& shape, const float* image) {
+  return tabulate(shape, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+    return image[index_of(shape, n, c, y, x)];
+  });
+}
+
+}  // namespace offload::kernels::reference
