@@ -1,0 +1,53 @@
+"""JAX: one jitted function, on the channels-last layout that XLA's CPU convolution works in."""
+
+import time
+from dataclasses import replace
+
+import jax
+import numpy as np
+from jax import lax
+
+from prepared import Prepared
+from workload import Layer, Workload
+
+
+def _parameters(layer: Layer) -> tuple:
+    if layer.weight is None:
+        return ()
+    weight = layer.weight.transpose(2, 3, 1, 0) if layer.kind == "conv" else layer.weight.T
+    return jax.device_put((np.ascontiguousarray(weight), layer.bias))
+
+
+def _apply(layer: Layer, parameters: tuple, x: jax.Array) -> jax.Array:
+    match layer.kind, parameters:
+        case "conv", (weight, bias):
+            padding, layouts = [(layer.pad, layer.pad)] * 2, ("NHWC", "HWIO", "NHWC")
+            return lax.conv_general_dilated(x, weight, (1, 1), padding, dimension_numbers=layouts) + bias
+        case "maxpool", ():
+            window = (1, *layer.window, 1)
+            return lax.reduce_window(x, -np.inf, lax.max, window, window, "VALID")
+        case "flatten", ():
+            return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
+        case "dense", (weight, bias):
+            return x @ weight + bias
+    raise ValueError(f"unknown layer: {layer.kind}")
+
+
+def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+    # XLA has no option for the thread count: it sizes its pool by the cores that the process may use.
+    jax.config.update("jax_platforms", "cpu")
+    layers, parameters = [], []
+    for layer in workload.layers():
+        parameters.append(_parameters(layer))
+        layers.append(replace(layer, weight=None, bias=None))
+
+    def network(parameters: list[tuple], x: jax.Array) -> jax.Array:
+        for layer, arrays in zip(layers, parameters):
+            x = _apply(layer, arrays, x)
+            x = jax.nn.relu(x) if layer.relu else x
+        return x
+
+    x = np.ascontiguousarray(images.transpose(0, 2, 3, 1))
+    start = time.perf_counter()
+    compiled = jax.jit(network).lower(parameters, x).compile()
+    return Prepared(lambda: np.asarray(compiled(parameters, x)), time.perf_counter() - start, jax.__version__)

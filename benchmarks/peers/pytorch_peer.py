@@ -1,0 +1,64 @@
+"""PyTorch: eager on channels-last tensors, or frozen by TorchScript or by Inductor, which pack the weights once."""
+
+import os
+import tempfile
+import time
+import warnings
+
+import numpy as np
+import torch
+from torch import nn
+
+from prepared import Prepared
+from workload import Layer, Workload
+
+
+def _with_parameters(module: nn.Module, layer: Layer) -> nn.Module:
+    module.weight, module.bias = (nn.Parameter(torch.from_numpy(array), False) for array in (layer.weight, layer.bias))
+    return nn.Sequential(module, nn.ReLU(inplace=True)) if layer.relu else module
+
+
+def _module(layer: Layer) -> nn.Module:
+    match layer.kind:
+        case "conv":
+            outputs, inputs, *window = layer.weight.shape
+            return _with_parameters(nn.Conv2d(inputs, outputs, window, padding=layer.pad, device="meta"), layer)
+        case "maxpool":
+            return nn.MaxPool2d(tuple(layer.window))
+        case "flatten":
+            return nn.Flatten()
+        case "dense":
+            outputs, inputs = layer.weight.shape
+            return _with_parameters(nn.Linear(inputs, outputs, device="meta"), layer)
+    raise ValueError(f"unknown layer: {layer.kind}")
+
+
+def _optimise(model: nn.Module, x: torch.Tensor, setting: str) -> tuple[nn.Module, torch.Tensor]:
+    if setting == "torchscript":
+        # This moves the network to oneDNN's own blocked layout, whatever the input's is.
+        with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated.
+            return torch.jit.optimize_for_inference(torch.jit.script(model)), x
+    model, x = model.to(memory_format=torch.channels_last), x.contiguous(memory_format=torch.channels_last)
+    if setting == "inductor":
+        model = torch.compile(model, options={"freezing": True})
+        with torch.inference_mode():
+            model(x)  # It compiles only when called, so its compilation time includes one call.
+    return model, x
+
+
+def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+    torch.set_num_threads(threads)
+    model = nn.Sequential(*map(_module, workload.layers())).eval()
+
+    # An empty cache, or an earlier run would hide Inductor's compilation time.
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        start = time.perf_counter()
+        model, x = _optimise(model, torch.from_numpy(images), setting)
+        compile_seconds = time.perf_counter() - start
+
+    @torch.inference_mode()
+    def run() -> np.ndarray:
+        return model(x).numpy()
+
+    return Prepared(run, compile_seconds, torch.__version__)
