@@ -25,13 +25,15 @@ set(pjrt "${OFFLOAD_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt")
 
 add_library(xla::pjrt_headers INTERFACE IMPORTED)
 target_include_directories(xla::pjrt_headers INTERFACE "${pjrt}/include")
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The header names each field of PJRT_Api after its own type, which GCC rejects in C++.
-  target_compile_options(xla::pjrt_headers INTERFACE -fpermissive)
-endif()
 
 add_library(xla::ffi_headers INTERFACE IMPORTED)
 target_include_directories(xla::ffi_headers INTERFACE "${OFFLOAD_DEPS}/jaxlib/jaxlib/include")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Both C APIs name each field of their function table after its own type, which GCC rejects in C++.
+  target_compile_options(xla::pjrt_headers INTERFACE -fpermissive)
+  target_compile_options(xla::ffi_headers INTERFACE -fpermissive)
+endif()
 
 set(OFFLOAD_CPU_PLUGIN "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pjrt_cpu_plugin.so")
 file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
