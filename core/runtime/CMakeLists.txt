@@ -4,6 +4,7 @@ add_library(offload_runtime STATIC
   compile_options.cpp
   executable.cpp
   handle.cpp
+  huge_pages.cpp
   pjrt.cpp
   plugin.cpp
   shape.cpp)

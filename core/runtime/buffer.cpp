@@ -1,16 +1,60 @@
 #include "core/runtime/buffer.h"
 
+#include <cstring>
+#include <mutex>
+
 #include "core/runtime/pjrt.h"
 
 namespace offload::runtime {
+namespace {
+
+// Keeps a buffer's memory in place, which PJRT promises only while the count of external references is positive.
+class Pin {
+ public:
+  Pin(const PJRT_Api& api, PJRT_Buffer* buffer) : api_(api), buffer_(buffer) {
+    const std::scoped_lock lock(counts());
+    OFFLOAD_PJRT_CALL(api_, PJRT_Buffer_IncreaseExternalReferenceCount, .buffer = buffer_);
+  }
+
+  Pin(const Pin&) = delete;
+  Pin& operator=(const Pin&) = delete;
+
+  ~Pin() {
+    const std::scoped_lock lock(counts());
+    auto args = OFFLOAD_PJRT_ARGS(PJRT_Buffer_DecreaseExternalReferenceCount, .buffer = buffer_);
+    pjrt::discard(api_, api_.PJRT_Buffer_DecreaseExternalReferenceCount(&args));
+  }
+
+  const void* data() const {
+    return OFFLOAD_PJRT_CALL(api_, PJRT_Buffer_OpaqueDeviceMemoryDataPointer, .buffer = buffer_).device_memory_ptr;
+  }
+
+ private:
+  // PJRT does not promise that two threads may change a count at once.
+  static std::mutex& counts() {
+    static std::mutex mutex;
+    return mutex;
+  }
+
+  const PJRT_Api& api_;
+  PJRT_Buffer* buffer_;
+};
+
+}  // namespace
 
 void Buffer::download(void* destination) const {
   const size_t bytes = shape_.bytes();
   if (bytes == 0) return await();
-  // PJRT would take a null destination as a question about the size, and copy nothing.
   if (destination == nullptr) throw Error("cannot download to a null pointer");
 
   const PJRT_Api& api = *handle_.get_deleter().api;
+  if (OFFLOAD_PJRT_CALL(api, PJRT_Buffer_IsOnCpu, .buffer = handle_.get()).is_on_cpu) {
+    // The plugin would hand the same copy to another thread, and waking it takes longer than a small program runs.
+    await();
+    std::memcpy(destination, Pin(api, handle_.get()).data(), bytes);
+    return;
+  }
+
   const auto transfer =
       OFFLOAD_PJRT_CALL(api, PJRT_Buffer_ToHostBuffer, .src = handle_.get(), .dst = destination, .dst_size = bytes);
   pjrt::await(api, transfer.event);

@@ -48,7 +48,7 @@ Buffer Client::upload(const void* data, const Shape& shape) const { return trans
 
 Buffer Client::borrow(const void* data, const Shape& shape) const {
   // Left to itself the plugin falls back to a copy in the background, which could outlast the buffer and so the data.
-  const bool in_place = platform_ == "cpu" && reinterpret_cast<uintptr_t>(data) % kZeroCopyAlignment == 0;
+  const bool in_place = on_host() && reinterpret_cast<uintptr_t>(data) % kZeroCopyAlignment == 0;
   return transfer(data, shape, in_place);
 }
 
@@ -79,7 +79,7 @@ Executable Client::compile(std::string_view stablehlo, std::vector<Shape> parame
   const auto compiled =
       OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Client_Compile, .client = owner_.client.get(), .program = &program,
                         .compile_options = proto.data(), .compile_options_size = proto.size());
-  return {Handle<PJRT_LoadedExecutable>(compiled.executable, owner_), std::move(parameters)};
+  return {Handle<PJRT_LoadedExecutable>(compiled.executable, owner_), std::move(parameters), on_host()};
 }
 
 }  // namespace offload::runtime

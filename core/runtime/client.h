@@ -29,13 +29,15 @@ class Client {
   // is destroyed.
   Buffer borrow(const void* data, const Shape& shape) const;
 
-  // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them.
+  // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them. A program
+  // that could never fit in the host's memory is refused here.
   Executable compile(std::string_view stablehlo, std::vector<Shape> parameters,
                      const CompileOptions& options = {}) const;
 
  private:
   explicit Client(const PJRT_Api& api);
 
+  bool on_host() const { return platform_ == "cpu"; }
   Buffer transfer(const void* data, const Shape& shape, bool in_place) const;
 
   Owner owner_;

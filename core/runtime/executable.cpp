@@ -1,6 +1,7 @@
 #include "core/runtime/executable.h"
 
 #include <fmt/format.h>
+#include <sys/sysinfo.h>
 
 #include <utility>
 
@@ -22,14 +23,30 @@ std::vector<Shape> result_shapes(const PJRT_Api& api, PJRT_Executable* program) 
   return shapes;
 }
 
+// Where the kernel overcommits freely, an impossible allocation succeeds and the process is killed when it is used.
+void check_fits_host_memory(const PJRT_Api& api, PJRT_Executable* program) {
+  const auto stats = OFFLOAD_PJRT_CALL(api, PJRT_Executable_GetCompiledMemoryStats, .executable = program);
+  struct sysinfo host{};
+  if (sysinfo(&host) != 0) return;
+
+  constexpr double kGiB = 1 << 30;
+  const double needed = static_cast<double>(stats.temp_size_in_bytes) + static_cast<double>(stats.output_size_in_bytes);
+  const double installed = static_cast<double>(host.totalram + host.totalswap) * host.mem_unit;
+  if (needed > installed) {
+    throw Error(fmt::format("the program needs {:.1f} GiB of memory, and this machine has {:.1f} GiB", needed / kGiB,
+                            installed / kGiB));
+  }
+}
+
 }  // namespace
 
-Executable::Executable(Handle<PJRT_LoadedExecutable> handle, std::vector<Shape> parameters)
+Executable::Executable(Handle<PJRT_LoadedExecutable> handle, std::vector<Shape> parameters, bool on_host)
     : handle_(std::move(handle)), parameters_(std::move(parameters)) {
   const Owner& owner = handle_.get_deleter();
   const Handle<PJRT_Executable> program(
       OFFLOAD_PJRT_CALL(*owner.api, PJRT_LoadedExecutable_GetExecutable, .loaded_executable = handle_.get()).executable,
       owner);
+  if (on_host) check_fits_host_memory(*owner.api, program.get());
   results_ = result_shapes(*owner.api, program.get());
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -22,7 +21,7 @@ class Executable {
  private:
   friend class Client;
 
-  Executable(Handle<PJRT_LoadedExecutable> handle, std::vector<Shape> parameters);
+  Executable(Handle<PJRT_LoadedExecutable> handle, std::vector<Shape> parameters, bool on_host);
 
   void check_arguments(std::span<const Buffer* const> arguments) const;
 

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <system_error>
 
 #include "core/runtime/ffi_extension.h"
+#include "core/runtime/huge_pages.h"
 #include "core/runtime/pjrt.h"
 
 namespace offload::runtime {
@@ -25,11 +27,20 @@ fs::path first_existing(std::span<const fs::path> candidates) {
   throw Error(fmt::format("no PJRT plugin was found. Looked for:{}", candidates.empty() ? " nothing" : looked_at));
 }
 
-const PJRT_Api& open(const fs::path& path) {
+void* open(const fs::path& path) {
+  // XLA prints informational messages to standard error unless this variable is set while it loads.
+  constexpr const char* kLogLevel = "TF_CPP_MIN_LOG_LEVEL";
+  const bool silence = std::getenv(kLogLevel) == nullptr;
+  if (silence) setenv(kLogLevel, "1", /*replace=*/0);
   // RTLD_LOCAL keeps the plugin's copy of LLVM apart from Julia's.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw Error(fmt::format("{} is not a usable PJRT plugin: {}", path.string(), dlerror()));
+  if (silence) unsetenv(kLogLevel);
 
+  if (library == nullptr) throw Error(fmt::format("{} is not a usable PJRT plugin: {}", path.string(), dlerror()));
+  return library;
+}
+
+const PJRT_Api& find_api(void* library, const fs::path& path) {
   auto* get_api = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"));
   const PJRT_Api* api = get_api != nullptr ? get_api() : nullptr;
   if (api == nullptr) throw Error(fmt::format("{} is not a PJRT plugin: it offers no GetPjrtApi", path.string()));
@@ -59,16 +70,18 @@ const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
 }  // namespace
 
 std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
-  // Keyed on the table of functions, which is the same by whichever path a library is reached.
-  static std::map<const PJRT_Api*, std::shared_ptr<Plugin>> loaded;
+  // Keyed on dlopen's handle, which is the same by whichever path a library is reached.
+  static std::map<void*, std::shared_ptr<Plugin>> loaded;
   static std::mutex mutex;
 
   const fs::path path = first_existing(candidates);
   const std::scoped_lock lock(mutex);
-  const PJRT_Api& api = open(path);
-  std::shared_ptr<Plugin>& plugin = loaded[&api];
+  void* library = open(path);
+  std::shared_ptr<Plugin>& plugin = loaded[library];
   if (plugin == nullptr) {
+    const PJRT_Api& api = find_api(library, path);
     check_version(api, path);
+    prefer_huge_pages(library);
     OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Initialize);
     plugin.reset(new Plugin(api));
   }
