@@ -1,0 +1,137 @@
+#include "core/ir/builder.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/ir/simplify.h"
+
+namespace offload::ir {
+namespace {
+
+size_t hash(const Kind& kind, const Values& operands) {
+  size_t total = kind.index();
+  const auto mix = [&](auto part) { total = (total ^ static_cast<size_t>(part)) * 0x9e3779b97f4a7c15 + (total >> 29); };
+  const auto mix_attribute = [&]<class T>(std::string_view /*key*/, const T& value) {
+    if constexpr (std::is_scalar_v<T>) mix(value);
+    if constexpr (std::is_same_v<T, Dims>) std::ranges::for_each(value, mix);
+  };
+  std::visit([&](const auto& op) { op.attributes(op, mix_attribute); }, kind);
+  std::ranges::for_each(operands, mix);
+  return total;
+}
+
+}  // namespace
+
+ValueId Builder::input(Type type) {
+  depths_.push_back(0);
+  return regions_.front().parameters.emplace_back(graph_.create_parameter(std::move(type)));
+}
+
+ValueId Builder::parameter(Type type) {
+  depths_.push_back(depth());
+  return regions_.back().parameters.emplace_back(graph_.create_parameter(std::move(type)));
+}
+
+Graph Builder::finish(Values yields) && {
+  graph_.main = std::move(regions_.front());
+  graph_.main.yields = std::move(yields);
+  return std::move(graph_);
+}
+
+OpId Builder::place(Kind kind, Values operands, Region body, int depth) {
+  const OpId id = graph_.create_op(std::move(kind), std::move(operands), std::move(body));
+  regions_.at(static_cast<size_t>(depth)).ops.push_back(id);
+  depths_.resize(graph_.value_count(), depth);
+  return id;
+}
+
+ValueId Builder::add(Kind kind, Values operands) {
+  const Type result = infer(kind, {graph_.types(operands), {}, {}}).front();
+  const auto* elementwise = get_if<Elementwise>(&kind);
+  if (elementwise && is_commutative(elementwise->function) && graph_.splat(operands[0])) {
+    std::swap(operands[0], operands[1]);
+  }
+  if (const auto simpler = simplify(*this, kind, operands, result)) return *simpler;
+
+  const size_t key = hash(kind, operands);
+  for (auto [at, end] = shared_.equal_range(key); at != end; ++at) {
+    const Op& op = graph_.op(at->second);
+    if (op.operands == operands && op.kind == kind) return op.result();
+  }
+  int needed = 0;
+  for (const ValueId operand : operands) needed = std::max(needed, depth(operand));
+
+  const auto form = elementwise ? facts_.combine(elementwise->function, operands) : std::nullopt;
+  if (form) {
+    if (const auto found = sums_.find(*form); found != sums_.end()) return found->second;
+    // When the inner terms have cancelled, the sum belongs further out than its operands do.
+    const auto inner = [&](const auto& term) { return depth(term.first) == needed; };
+    const bool trivial = form->constant == 0 && form->terms.size() == 1 && form->terms.begin()->second == 1;
+    if (trivial || std::ranges::none_of(form->terms, inner)) return sum(*form);
+  }
+
+  const OpId id = place(std::move(kind), std::move(operands), {}, needed);
+  const Op& op = graph_.op(id);
+  shared_.emplace(key, id);
+  facts_.learn(op);
+  if (form) sums_.emplace(*form, op.result());
+  return op.result();
+}
+
+void Builder::open() { regions_.emplace_back(); }
+
+Values Builder::open_map(const Dims& shape) {
+  open();
+  for (const int64_t size : shape) facts_.assume(parameter({Element::kI64, {}}), {0, std::max<int64_t>(size - 1, 0)});
+  return innermost().parameters;
+}
+
+Values Builder::close(Kind kind, Values operands, Values yields) {
+  Op op{std::move(kind), std::move(operands), {}, std::move(regions_.back())};
+  op.body.yields = std::move(yields);
+  regions_.pop_back();
+  int needed = 0;
+  graph_.for_each_use(op, [&](ValueId used) {
+    if (depth(used) <= depth()) needed = std::max(needed, depth(used));
+  });
+  // The body's values now lie deeper than any open region, whichever region their op is put in.
+  for (const ValueId id : op.body.parameters) depths_[index(id)] = std::numeric_limits<int>::max();
+  for (const OpId inner : op.body.ops) {
+    for (const ValueId id : graph_.op(inner).results) depths_[index(id)] = std::numeric_limits<int>::max();
+  }
+  return graph_.op(place(std::move(op.kind), std::move(op.operands), std::move(op.body), needed)).results;
+}
+
+void Builder::abandon() { regions_.pop_back(); }
+
+ValueId Builder::constant(Element element, int64_t bits) {
+  return add(Constant{{element, {}}, {canonical_bits(element, bits)}});
+}
+
+ValueId Builder::apply(Function function, Values operands) {
+  const auto widest = std::ranges::max(operands, {}, [&](ValueId id) { return type(id).rank(); });
+  for (ValueId& operand : operands) {
+    if (type(operand).rank() < type(widest).rank()) operand = broadcast(operand, type(widest).shape);
+  }
+  return add(Elementwise{function}, std::move(operands));
+}
+
+ValueId Builder::sum(const Affine& form) {
+  std::optional<ValueId> total;
+  const auto include = [&](ValueId term) { total = total ? apply(Function::kAdd, {*total, term}) : term; };
+  for (const auto& [value, coefficient] : form.terms) include(apply(Function::kMul, {value, integer(coefficient)}));
+  include(integer(form.constant));
+  return *total;
+}
+
+ValueId Builder::positions(const Dims& shape, const Dims& strides) {
+  ValueId total = zeros({Element::kI64, shape});
+  for (size_t d = 0; d < shape.size(); ++d) {
+    const ValueId along = add(Iota{shape, static_cast<int64_t>(d)});
+    total = apply(Function::kAdd, {total, apply(Function::kMul, {along, integer(strides[d])})});
+  }
+  return total;
+}
+
+}  // namespace offload::ir

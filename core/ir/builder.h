@@ -1,0 +1,72 @@
+// Builds a graph, simplifying as it goes.
+//
+// An op is simplified, shared with an equal op if there is one, and otherwise placed in the outermost open region
+// where its operands are all defined. So whatever a loop or a map does not depend on is already outside it.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/graph.h"
+#include "core/ir/integer_facts.h"
+
+namespace offload::ir {
+
+class Builder {
+ public:
+  Builder() = default;
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  const Graph& graph() const { return graph_; }
+  const IntegerFacts& facts() const { return facts_; }
+  const Type& type(ValueId value) const { return graph_.type(value); }
+
+  ValueId input(Type type);  // a further parameter of the graph
+  Graph finish(Values yields) &&;
+
+  // Adds an op that has no body. The result may be an earlier value.
+  ValueId add(Kind kind, Values operands = {});
+
+  // A body is opened, given parameters and ops, and then closed into its op, or abandoned.
+  void open();
+  Values open_map(const Dims& shape);  // returns the lane's indices
+  ValueId parameter(Type type);
+  Values close(Kind kind, Values operands, Values yields);
+  void abandon();
+  int depth() const { return static_cast<int>(regions_.size()) - 1; }
+  int depth(ValueId value) const { return depths_[index(value)]; }
+  const Region& innermost() const { return regions_.back(); }
+
+  ValueId constant(Element element, int64_t bits);
+  ValueId integer(int64_t value) { return constant(Element::kI64, value); }
+  ValueId boolean(bool value) { return constant(Element::kI1, value ? 1 : 0); }
+  ValueId splat(const Type& type, int64_t bits) { return broadcast(constant(type.element, bits), type.shape); }
+  ValueId zeros(const Type& type) { return splat(type, 0); }
+
+  // Scalar operands are broadcast to the shape of the others.
+  ValueId apply(Function function, Values operands);
+  ValueId select(ValueId condition, ValueId yes, ValueId no) { return apply(Function::kSelect, {condition, yes, no}); }
+  ValueId sum(const Affine& form);
+
+  ValueId reshape(ValueId x, Dims shape) { return add(Reshape{std::move(shape)}, {x}); }
+  ValueId flatten(ValueId x) { return reshape(x, {type(x).count()}); }
+  // Makes the dimensions of x the leading ones of `shape`.
+  ValueId broadcast(ValueId x, Dims shape) { return add(Broadcast{std::move(shape), sequence(0, type(x).rank())}, {x}); }
+  // result[i...] = sum(strides * i)
+  ValueId positions(const Dims& shape, const Dims& strides);
+
+ private:
+  OpId place(Kind kind, Values operands, Region body, int depth);
+
+  Graph graph_;
+  IntegerFacts facts_{graph_};
+  std::vector<Region> regions_{1};
+  std::vector<int> depths_;  // by value: how many bodies enclose its definition
+  // An op in a closed region has an operand from that region, so it is never found again and needs no removal.
+  std::unordered_multimap<size_t, OpId> shared_;
+  std::map<Affine, ValueId> sums_;
+};
+
+}  // namespace offload::ir

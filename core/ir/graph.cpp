@@ -1,0 +1,60 @@
+#include "core/ir/graph.h"
+
+#include <utility>
+
+namespace offload::ir {
+
+Types Graph::types(std::span<const ValueId> ids) const {
+  Types result;
+  result.reserve(ids.size());
+  for (const ValueId id : ids) result.push_back(type(id));
+  return result;
+}
+
+const Op* Graph::definition(ValueId id) const {
+  const std::optional<OpId>& found = values_[index(id)].definition;
+  return found ? &op(*found) : nullptr;
+}
+
+const Op* Graph::defined_by(Function function, ValueId id) const {
+  const Op* op = defined_by<Elementwise>(id);
+  return op && op->as<Elementwise>()->function == function ? op : nullptr;
+}
+
+std::optional<int64_t> Graph::splat(ValueId id) const {
+  if (const Op* broadcast = defined_by<Broadcast>(id)) return splat(broadcast->operands[0]);
+  const Op* constant = defined_by<Constant>(id);
+  if (!constant || type(id).count() != 1) return std::nullopt;
+  return constant->as<Constant>()->bits[0];
+}
+
+ValueId Graph::create_parameter(Type type) {
+  values_.push_back({std::move(type), std::nullopt});
+  return static_cast<ValueId>(values_.size() - 1);
+}
+
+OpId Graph::create_op(Kind kind, Values operands, Region body) {
+  const auto id = static_cast<OpId>(ops_.size());
+  Values results;
+  for (Type& type : infer(kind, {types(operands), types(body.parameters), types(body.yields)})) {
+    results.push_back(static_cast<ValueId>(values_.size()));
+    values_.push_back({std::move(type), id});
+  }
+  ops_.push_back({std::move(kind), std::move(operands), std::move(results), std::move(body)});
+  return id;
+}
+
+void Graph::for_each_use(const Op& op, const std::function<void(ValueId)>& visit) const {
+  for (const ValueId operand : op.operands) visit(operand);
+  for (const OpId inner : op.body.ops) for_each_use(this->op(inner), visit);
+  for (const ValueId yield : op.body.yields) visit(yield);
+}
+
+std::vector<int> Graph::count_uses() const {
+  std::vector<int> uses(value_count());
+  for (const OpId id : main.ops) for_each_use(op(id), [&](ValueId used) { ++uses[index(used)]; });
+  for (const ValueId yield : main.yields) ++uses[index(yield)];
+  return uses;
+}
+
+}  // namespace offload::ir

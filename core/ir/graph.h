@@ -1,0 +1,84 @@
+// A program in SSA form: ops in nested regions. A region may use any value defined before it in an enclosing one.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/ir/ops.h"
+
+namespace offload::ir {
+
+enum class ValueId : uint32_t {};
+enum class OpId : uint32_t {};
+using Values = std::vector<ValueId>;
+
+inline size_t index(ValueId id) { return static_cast<size_t>(id); }
+inline size_t index(OpId id) { return static_cast<size_t>(id); }
+
+struct Region {
+  Values parameters;
+  std::vector<OpId> ops;
+  Values yields;
+};
+
+struct Op {
+  Kind kind;
+  Values operands;
+  Values results;
+  Region body;  // empty unless has_body(kind)
+
+  ValueId result() const { return results.front(); }
+  template <class K>
+  const K* as() const {
+    return get_if<K>(&kind);
+  }
+};
+
+// Owns the ops and values. References to them stay valid as it grows.
+class Graph {
+ public:
+  Region main;
+
+  const Op& op(OpId id) const { return ops_[index(id)]; }
+  const Type& type(ValueId id) const { return values_[index(id)].type; }
+  Types types(std::span<const ValueId> ids) const;
+  size_t value_count() const { return values_.size(); }
+  size_t op_count() const { return ops_.size(); }
+
+  // The op that defines a value; null for a parameter.
+  const Op* definition(ValueId id) const;
+  // The same, but null unless that op is a K, or applies `function`.
+  template <class K>
+  const Op* defined_by(ValueId id) const {
+    const Op* op = definition(id);
+    return op && op->as<K>() ? op : nullptr;
+  }
+  const Op* defined_by(Function function, ValueId id) const;
+
+  // The bits of a scalar constant, or of every element of its broadcast.
+  std::optional<int64_t> splat(ValueId id) const;
+
+  ValueId create_parameter(Type type);
+  // Creates an op, with results typed by its rule, but puts it in no region.
+  OpId create_op(Kind kind, Values operands, Region body = {});
+
+  // Calls `visit` for each use of a value by the op, or by anything in its body.
+  void for_each_use(const Op& op, const std::function<void(ValueId)>& visit) const;
+  // How often each value is used in `main`, by value index.
+  std::vector<int> count_uses() const;
+
+ private:
+  struct ValueInfo {
+    Type type;
+    std::optional<OpId> definition;
+  };
+
+  std::deque<Op> ops_;
+  std::deque<ValueInfo> values_;
+};
+
+}  // namespace offload::ir

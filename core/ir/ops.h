@@ -1,0 +1,243 @@
+// Every op: its meaning, its attributes and its type rule.
+//
+// Ops are pure and total, so any of them may be moved, shared or dropped. `attributes` lists an op's fields once, for
+// the printer, the parser and the builder's table of common subexpressions. Transformations visit `Kind`
+// exhaustively: after adding an op, the C++ compiler names each place that has to learn about it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/ir/function.h"
+#include "core/ir/type.h"
+
+namespace offload::ir {
+
+using Types = std::vector<Type>;
+
+// What a type rule sees.
+struct Signature {
+  Types operands;
+  Types parameters;  // of the body, for an op that has one
+  Types yields;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define OFFLOAD_OP(Op, spelling, ...)                       \
+  static constexpr std::string_view kName = spelling;       \
+  Types infer(const Signature& in) const;                   \
+  bool operator==(const Op&) const = default;               \
+  static void attributes([[maybe_unused]] auto& op, [[maybe_unused]] auto&& visit) { __VA_ARGS__; }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// A tensor given element by element, in canonical bits.
+struct Constant {
+  Type type;
+  std::vector<int64_t> bits;
+  OFFLOAD_OP(Constant, "constant", visit("type", op.type), visit("bits", op.bits))
+};
+
+// result[i...] = i[dim], an i64 counted from 0.
+struct Iota {
+  Dims shape;
+  int64_t dim = 0;
+  OFFLOAD_OP(Iota, "iota", visit("shape", op.shape), visit("dim", op.dim))
+};
+
+// A scalar function of operands that all have one shape. It is spelled by the function's name.
+struct Elementwise {
+  Function function = Function::kAdd;
+  OFFLOAD_OP(Elementwise, "elementwise", visit("function", op.function))
+};
+
+// Numeric conversion. `is_unsigned` says how to read or produce an integer; an i1 is 0 or 1. Narrowing an integer
+// wraps, and a float is truncated towards zero, with an unspecified result if that is out of range.
+struct Convert {
+  Element element = Element::kI1;
+  bool is_unsigned = false;
+  OFFLOAD_OP(Convert, "convert", visit("element", op.element), visit("unsigned", op.is_unsigned))
+};
+
+// The same bits as another element type. A narrower type adds a dimension 0 for the pieces, least significant first,
+// and a wider one consumes it.
+struct Bitcast {
+  Element element = Element::kI1;
+  OFFLOAD_OP(Bitcast, "bitcast", visit("element", op.element))
+};
+
+// The same elements in the same order.
+struct Reshape {
+  Dims shape;
+  OFFLOAD_OP(Reshape, "reshape", visit("shape", op.shape))
+};
+
+// Repeats the operand to fill `shape`. Its dimension k becomes dimension dims[k], and `dims` increases.
+struct Broadcast {
+  Dims shape;
+  Dims dims;
+  OFFLOAD_OP(Broadcast, "broadcast", visit("shape", op.shape), visit("dims", op.dims))
+};
+
+// Dimension k of the result is dimension order[k] of the operand.
+struct Transpose {
+  Dims order;
+  OFFLOAD_OP(Transpose, "transpose", visit("order", op.order))
+};
+
+struct Reverse {
+  Dims dims;
+  OFFLOAD_OP(Reverse, "reverse", visit("dims", op.dims))
+};
+
+// result[i...] = x[start + step * i...].
+struct Slice {
+  Dims start;
+  Dims step;
+  Dims shape;
+  OFFLOAD_OP(Slice, "slice", visit("start", op.start), visit("step", op.step), visit("shape", op.shape))
+};
+
+struct Concatenate {
+  int64_t dim = 0;
+  OFFLOAD_OP(Concatenate, "concatenate", visit("dim", op.dim))
+};
+
+// (x, start...): a box at run-time i64 offsets, which are clamped so that it fits.
+struct DynamicSlice {
+  Dims shape;
+  OFFLOAD_OP(DynamicSlice, "dynamic_slice", visit("shape", op.shape))
+};
+
+// (x, box, start...): x with a box replaced, at offsets that are clamped so that it fits.
+struct DynamicUpdate {
+  OFFLOAD_OP(DynamicUpdate, "dynamic_update")
+};
+
+// (vector, offset): result[i...] = vector[offset + sum(strides * i)]. This is every read of Julia's memory.
+// If some of those positions are outside the vector, the whole result is unspecified; when `partial`, only the
+// elements from outside are.
+struct Load {
+  Dims shape;
+  Dims strides;
+  bool partial = false;
+  OFFLOAD_OP(Load, "load", visit("shape", op.shape), visit("strides", op.strides), visit("partial", op.partial))
+};
+
+// (vector, offset, values, mask): the vector with values[i...] at offset + sum(strides * i) wherever mask[i...].
+// The positions are distinct. If any is outside the vector, and the mask is not all false, the result is unspecified.
+struct Store {
+  Dims strides;
+  OFFLOAD_OP(Store, "store", visit("strides", op.strides))
+};
+
+// (vector, positions): result[i...] = vector[positions[i...]], unspecified where that is outside.
+struct Gather {
+  OFFLOAD_OP(Gather, "gather")
+};
+
+// (vector, positions, values): the vector with each value stored at its position, unless that is outside. The last
+// of several values for one position stays; `distinct` promises that there are no such.
+struct Scatter {
+  bool distinct = false;
+  OFFLOAD_OP(Scatter, "scatter", visit("distinct", op.distinct))
+};
+
+// Like Scatter, but each value is folded into the element at its position with a commutative function.
+struct ScatterReduce {
+  Function function = Function::kAdd;
+  OFFLOAD_OP(ScatterReduce, "scatter_reduce", visit("function", op.function))
+};
+
+// Folds away `dims` with a commutative function, in any order, from the function's identity.
+struct Reduce {
+  Function function = Function::kAdd;
+  Dims dims;
+  OFFLOAD_OP(Reduce, "reduce", visit("function", op.function), visit("dims", op.dims))
+};
+
+// (a, b): matrix products over dimensions 0 and 1, for each index of the further dimensions, which the two share.
+struct Dot {
+  OFFLOAD_OP(Dot, "dot")
+};
+
+// How a window moves over the leading dimensions of a tensor. The fields have one entry for each such dimension.
+struct Window {
+  Dims size;
+  Dims stride;
+  Dims pad_low;
+  Dims pad_high;
+  Dims dilation;
+
+  bool operator==(const Window&) const = default;
+  static void attributes(auto& window, auto&& visit) {
+    visit("size", window.size), visit("stride", window.stride), visit("pad_low", window.pad_low);
+    visit("pad_high", window.pad_high), visit("dilation", window.dilation);
+  }
+};
+
+// (x, w): x is [space..., channels, batch] and w is [space..., channels / groups, outputs]. It is a correlation with
+// w, or with w reversed in space if `reversed`. The padding is zero.
+struct Convolution {
+  Window window;
+  int64_t groups = 1;
+  bool reversed = false;
+  OFFLOAD_OP(Convolution, "convolution", Window::attributes(op.window, visit), visit("groups", op.groups),
+             visit("reversed", op.reversed))
+};
+
+// Reduces each window. The padding is the function's identity.
+struct ReduceWindow {
+  Function function = Function::kMax;
+  Window window;
+  OFFLOAD_OP(ReduceWindow, "reduce_window", visit("function", op.function), Window::attributes(op.window, visit))
+};
+
+// (go, state...): replaces its operands by what the body yields for them, for as long as the i1 `go` is true.
+struct While {
+  OFFLOAD_OP(While, "while")
+};
+
+// Runs the body for each index into `shape` (a *lane*), given as i64 parameters counted from 0. Each result stacks one
+// of the body's yields, with `shape` as its trailing dimensions.
+struct Map {
+  Dims shape;
+  OFFLOAD_OP(Map, "map", visit("shape", op.shape))
+};
+
+// The operand, hidden from XLA's optimiser.
+struct Barrier {
+  OFFLOAD_OP(Barrier, "barrier")
+};
+
+// A kernel of our own, called through XLA's FFI.
+struct CustomCall {
+  using Options = std::vector<std::pair<std::string, int64_t>>;
+  std::string target;
+  Options options;
+  Type type;
+  OFFLOAD_OP(CustomCall, "custom_call", visit("target", op.target), visit("options", op.options),
+             visit("type", op.type))
+};
+
+#undef OFFLOAD_OP
+
+using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
+                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, Dot,
+                          Convolution, ReduceWindow, While, Map, Barrier, CustomCall>;
+
+template <class K, class... Kinds>
+concept OneOf = (std::is_same_v<K, Kinds> || ...);
+
+std::string_view name(const Kind& kind);
+inline bool has_body(const Kind& kind) { return holds_alternative<While>(kind) || holds_alternative<Map>(kind); }
+
+// The result types, or an Error that says which part of the op's rule is broken.
+Types infer(const Kind& kind, const Signature& in);
+
+// Whether the positions sum(strides * i), for i within `shape`, are evidently all different.
+bool are_distinct(std::span<const int64_t> shape, std::span<const int64_t> strides);
+
+}  // namespace offload::ir

@@ -1,0 +1,106 @@
+#include "core/ir/type.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace offload::ir {
+namespace {
+
+constexpr std::array<std::string_view, 8> kNames = {"i1", "i8", "i16", "i32", "i64", "f16", "f32", "f64"};
+constexpr std::array<int, 8> kWidths = {1, 8, 16, 32, 64, 16, 32, 64};
+
+constexpr int64_t kHalfSign = 0x8000;
+constexpr int64_t kHalfInfinity = 0x7c00;
+constexpr int64_t kHalfNan = 0x7e00;
+
+int64_t half_bits(double value) {
+  const int64_t sign = std::signbit(value) ? kHalfSign : 0;
+  if (std::isnan(value)) return sign | kHalfNan;
+  if (std::isinf(value)) return sign | kHalfInfinity;
+  const int exponent = value == 0 ? -14 : std::max(std::ilogb(value), -14);
+  // A normal number's leading one carries into the exponent field, which completes the bias.
+  return sign | ((int64_t{exponent + 14} << 10) + std::llround(std::ldexp(std::abs(value), 10 - exponent)));
+}
+
+double half_value(int64_t bits) {
+  const int exponent = static_cast<int>((bits & kHalfInfinity) >> 10);
+  const auto fraction = static_cast<double>(bits & 0x3ff);
+  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
+  return (bits & kHalfSign) != 0 ? -magnitude : magnitude;
+}
+
+}  // namespace
+
+std::string_view name(Element element) { return kNames.at(static_cast<size_t>(element)); }
+
+std::optional<Element> element_named(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<Element>(found - kNames.begin());
+}
+
+int width(Element element) { return kWidths.at(static_cast<size_t>(element)); }
+
+Element integer_of_width(int bits) {
+  const auto* found = std::ranges::find(kWidths, bits);
+  if (found == kWidths.end()) throw Error(fmt::format("no integer has {} bits", bits));
+  return static_cast<Element>(found - kWidths.begin());
+}
+
+int64_t canonical_bits(Element element, int64_t bits) {
+  if (element == Element::kI1) return bits & 1;
+  const int spare = 64 - width(element);
+  return (bits << spare) >> spare;
+}
+
+uint64_t zero_extend(Element element, int64_t bits) {
+  return static_cast<uint64_t>(bits) & (~uint64_t{0} >> (64 - width(element)));
+}
+
+int64_t float_bits(Element element, double value) {
+  if (element == Element::kF64) return std::bit_cast<int64_t>(value);
+  if (element == Element::kF32) return std::bit_cast<int32_t>(static_cast<float>(value));
+  return canonical_bits(element, half_bits(value));
+}
+
+double float_value(Element element, int64_t bits) {
+  if (element == Element::kF64) return std::bit_cast<double>(bits);
+  if (element == Element::kF32) return std::bit_cast<float>(static_cast<int32_t>(bits));
+  return half_value(bits);
+}
+
+int64_t product(std::span<const int64_t> dims) {
+  return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
+}
+
+Dims join(Dims front, std::span<const int64_t> back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Dims sequence(int64_t first, int64_t count) {
+  Dims dims(static_cast<size_t>(count));
+  std::iota(dims.begin(), dims.end(), first);
+  return dims;
+}
+
+Dims dense_strides(std::span<const int64_t> shape) {
+  Dims strides(shape.size());
+  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), int64_t{1}, std::multiplies<>());
+  return strides;
+}
+
+std::string to_string(const Type& type) {
+  if (type.shape.empty()) return std::string(name(type.element));
+  return fmt::format("{}[{}]", name(type.element), fmt::join(type.shape, ","));
+}
+
+}  // namespace offload::ir

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace offload::passes {
+
+// Rewrites the ops whose meaning StableHLO's counterparts do not have: bitcasts to and from i1, and scatters in which
+// the last writer must win.
+ir::Graph legalize(const ir::Graph& graph);
+
+}  // namespace offload::passes

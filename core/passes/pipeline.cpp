@@ -1,0 +1,36 @@
+#include "core/passes/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "core/ir/text.h"
+#include "core/ir/verifier.h"
+#include "core/passes/legalize.h"
+#include "core/passes/lower_memory.h"
+#include "core/passes/remove_dead_code.h"
+#include "core/passes/select_kernels.h"
+#include "core/passes/vectorize.h"
+
+namespace offload::passes {
+namespace {
+
+ir::Graph finish(std::string_view stage, const ir::Graph& graph) {
+  ir::verify(graph);
+  ir::Graph clean = remove_dead_code(graph);
+  if (std::getenv("OFFLOAD_PRINT_IR")) fmt::print(stderr, "# after {}\n{}", stage, ir::print(clean));
+  return clean;
+}
+
+}  // namespace
+
+ir::Graph optimize(const ir::Graph& graph, const Options& options) {
+  ir::Graph result = finish("evaluate", graph);
+  result = finish("vectorize", vectorize(result));
+  // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
+  result = finish("lower_memory", lower_memory(result));
+  if (options.cpu_kernels) result = finish("select_kernels", select_kernels(result));
+  return finish("legalize", legalize(result));
+}
+
+}  // namespace offload::passes

@@ -1,0 +1,93 @@
+#include "core/passes/remove_dead_code.h"
+
+#include <algorithm>
+
+#include "core/ir/rewriter.h"
+
+namespace offload::passes {
+namespace {
+
+using namespace ir;
+
+// For each value, the values that it needs. A loop's result and its parameter need each other.
+void record_needs(const Graph& graph, const Region& region, std::vector<Values>& needs) {
+  for (const OpId id : region.ops) {
+    const Op& op = graph.op(id);
+    record_needs(graph, op.body, needs);
+    for (size_t i = 0; i < op.results.size(); ++i) {
+      Values& needed = needs[index(op.results[i])];
+      if (op.as<While>()) {
+        needed = {op.operands[i], op.body.yields[i], op.results[0]};
+        needs[index(op.body.parameters[i])] = {op.results[i]};
+      } else {
+        needed = op.as<Map>() ? Values{op.body.yields[i]} : op.operands;
+      }
+    }
+  }
+}
+
+std::vector<bool> find_live(const Graph& graph) {
+  std::vector<Values> needs(graph.value_count());
+  record_needs(graph, graph.main, needs);
+  std::vector<bool> live(graph.value_count());
+  for (Values pending = graph.main.yields; !pending.empty();) {
+    const size_t value = index(pending.back());
+    pending.pop_back();
+    if (!live[value]) pending.insert(pending.end(), needs[value].begin(), needs[value].end());
+    live[value] = true;
+  }
+  return live;
+}
+
+class DeadCodeRemover : public Rewriter {
+ public:
+  explicit DeadCodeRemover(const Graph& graph) : Rewriter(graph), live_(find_live(graph)) {}
+
+ private:
+  void rewrite(const Op& op) override {
+    if (std::ranges::none_of(op.results, [&](ValueId id) { return live_[index(id)]; })) return;
+    if (!has_body(op.kind)) return copy(op);
+
+    const bool is_loop = op.as<While>() != nullptr;
+    if (is_loop) {
+      builder().open();
+    } else {
+      bind(op.body.parameters, builder().open_map(op.as<Map>()->shape));
+    }
+    Values operands;
+    Values yields;
+    Values results;
+    for (size_t i = 0; i < op.results.size(); ++i) {
+      if (!live_[index(op.results[i])]) continue;
+      if (is_loop && i > 0 && (op.body.yields[i] == op.body.parameters[i] || op.body.yields[i] == op.operands[i])) {
+        bind({op.body.parameters[i], op.results[i]}, Values(2, lookup(op.operands[i])));
+        continue;
+      }
+      if (is_loop) {
+        operands.push_back(op.operands[i]);
+        bind(op.body.parameters[i], builder().parameter(source().type(op.operands[i])));
+      }
+      yields.push_back(op.body.yields[i]);
+      results.push_back(op.results[i]);
+    }
+    rewrite_ops(op.body);
+    bind(results, builder().close(op.kind, lookup(operands), lookup(yields)));
+  }
+
+  std::vector<bool> live_;
+};
+
+}  // namespace
+
+Graph remove_dead_code(const Graph& graph) {
+  // Copying simplifies, which can leave more dead ops behind.
+  Graph result = DeadCodeRemover(graph).run();
+  for (size_t before = graph.op_count(); result.op_count() < before;) {
+    before = result.op_count();
+    Graph next = DeadCodeRemover(result).run();
+    result = std::move(next);
+  }
+  return result;
+}
+
+}  // namespace offload::passes

@@ -1,0 +1,306 @@
+#include "core/stablehlo/emit.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "core/stablehlo/syntax.h"
+
+namespace offload::stablehlo {
+namespace {
+
+using namespace ir;
+using Operands = std::vector<Operand>;
+
+// The default is BFloat16 on a TPU, and TF32 on a recent GPU.
+constexpr std::string_view kFullPrecision =
+    "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
+
+std::string list(const Operands& operands, std::string Operand::*field) {
+  std::string text;
+  for (const Operand& operand : operands) text += (text.empty() ? "" : ", ") + operand.*field;
+  return text;
+}
+
+std::string declare(const Operands& parameters) {
+  std::string text;
+  for (const auto& [name, type] : parameters) text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, type);
+  return text;
+}
+
+class Emitter {
+ public:
+  explicit Emitter(const Graph& graph) : graph_(graph), printed_(graph.value_count()) {}
+
+  std::string module() {
+    const Operands parameters = define(graph_.main.parameters);
+    const Operands results = emit_ops(graph_.main);
+    line(fmt::format("\"func.return\"({}) : ({}) -> ()", list(results, &Operand::name), list(results, &Operand::type)));
+    return fmt::format("module @offload {{\n  func.func @main({}) -> ({}) {{\n{}  }}\n}}\n", declare(parameters),
+                       list(results, &Operand::type), text_);
+  }
+
+ private:
+  // An op that is being lowered, with its operands as printed.
+  struct Site {
+    const Op& op;
+    const Type& result;
+    Operands in;
+  };
+
+  Operands emit_ops(const Region& region) {
+    for (const OpId id : region.ops) {
+      const Op& op = graph_.op(id);
+      const Site site{op, graph_.type(op.result()), lookup(op.operands)};
+      printed_[index(op.result())] = std::visit([&](const auto& kind) { return lower(kind, site); }, op.kind);
+    }
+    return lookup(region.yields);
+  }
+
+  Operand lower(const Constant& kind, const Site& /*site*/) { return constant(kind); }
+
+  Operand lower(const Iota& kind, const Site& site) {
+    return op("iota", site, fmt::format("iota_dimension = {} : i64", site.result.rank() - 1 - kind.dim));
+  }
+
+  Operand lower(const Elementwise& kind, const Site& site) {
+    return apply(kind.function, site.in, operand_type(site, site.in.size() - 1));
+  }
+
+  Operand lower(const Convert& kind, const Site& site) {
+    const Type& from = operand_type(site, 0);
+    if (!kind.is_unsigned || from.element == Element::kI1) return op("convert", site);
+    if (is_float(from.element)) return with_sign(op("convert", site.in, tensor_type(site.result, true)), site.result);
+    return op("convert", {without_sign(site.in[0], from)}, tensor_type(site.result));
+  }
+
+  Operand lower(const Bitcast& /*kind*/, const Site& site) { return op("bitcast_convert", site); }
+  Operand lower(const Reshape& /*kind*/, const Site& site) { return op("reshape", site); }
+  Operand lower(const Barrier& /*kind*/, const Site& site) { return op("optimization_barrier", site); }
+
+  Operand lower(const Broadcast& kind, const Site& site) {
+    return op("broadcast_in_dim", site, "broadcast_dimensions = " + array(mirror(kind.dims, site.result.rank())));
+  }
+
+  Operand lower(const Transpose& kind, const Site& site) {
+    return op("transpose", site, "permutation = " + array(mirror(kind.order, site.result.rank())));
+  }
+
+  Operand lower(const Reverse& kind, const Site& site) {
+    return op("reverse", site, "dimensions = " + array(mirror(kind.dims, site.result.rank())));
+  }
+
+  Operand lower(const Slice& kind, const Site& site) {
+    Dims limit = kind.start;
+    for (size_t d = 0; d < limit.size(); ++d) limit[d] += (kind.shape[d] - 1) * kind.step[d] + 1;
+    return op("slice", site,
+              fmt::format("start_indices = {}, limit_indices = {}, strides = {}", size_array(kind.start),
+                          size_array(limit), size_array(kind.step)));
+  }
+
+  Operand lower(const Concatenate& kind, const Site& site) {
+    return op("concatenate", site, fmt::format("dimension = {} : i64", site.result.rank() - 1 - kind.dim));
+  }
+
+  Operand lower(const DynamicSlice& kind, Site site) {
+    std::reverse(site.in.begin() + 1, site.in.end());
+    return op("dynamic_slice", site, "slice_sizes = " + size_array(kind.shape));
+  }
+
+  Operand lower(const DynamicUpdate& /*kind*/, Site site) {
+    std::reverse(site.in.begin() + 2, site.in.end());
+    return op("dynamic_update_slice", site);
+  }
+
+  Operand lower(const Gather& /*kind*/, const Site& site) {
+    return op("gather", site,
+              fmt::format("dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], "
+                          "index_vector_dim = {}>, slice_sizes = array<i64: 1>",
+                          site.result.rank()));
+  }
+
+  // Positions outside the vector may repeat, so `unique_indices` cannot be promised.
+  Operand lower(const Scatter& /*kind*/, const Site& site) { return scatter(std::nullopt, site); }
+  Operand lower(const ScatterReduce& kind, const Site& site) { return scatter(kind.function, site); }
+
+  Operand lower(const Reduce& kind, const Site& site) {
+    return reduction("reduce", kind.function, site, "dimensions = " + array(mirror(kind.dims, operand_type(site, 0).rank())));
+  }
+
+  Operand lower(const ReduceWindow& kind, const Site& site) {
+    const Window& window = kind.window;
+    const auto whole = [&](const Dims& leading, int64_t rest) {
+      return join(leading, Dims(site.result.shape.size() - leading.size(), rest));
+    };
+    return reduction("reduce_window", kind.function, site,
+                     fmt::format("window_dimensions = {}, window_strides = {}, window_dilations = {}, padding = {}",
+                                 size_array(whole(window.size, 1)), size_array(whole(window.stride, 1)),
+                                 size_array(whole(window.dilation, 1)),
+                                 padding(whole(window.pad_low, 0), whole(window.pad_high, 0))));
+  }
+
+  // Reversing the dimensions transposes each matrix, and (A B)' is B' A'.
+  Operand lower(const Dot& /*kind*/, Site site) {
+    const int64_t batch = site.result.rank() - 2;
+    std::swap(site.in[0], site.in[1]);
+    return op("dot_general", site,
+              fmt::format("dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = [{0}], "
+                          "rhs_batching_dimensions = [{0}], lhs_contracting_dimensions = [{1}], "
+                          "rhs_contracting_dimensions = [{2}]>, {3}",
+                          fmt::join(sequence(0, batch), ", "), batch + 1, batch, kFullPrecision));
+  }
+
+  Operand lower(const Convolution& kind, Site site) {
+    const Window& window = kind.window;
+    const Dims space = sequence(0, std::ssize(window.size));
+    if (kind.reversed) {
+      const std::string dims = "dimensions = " + array(mirror(space, site.result.rank()));
+      site.in[1] = op("reverse", {site.in[1]}, site.in[1].type, dims);
+    }
+    return op("convolution", site,
+              fmt::format("dimension_numbers = #stablehlo.conv<[b, f, {0}]x[o, i, {0}]->[b, f, {0}]>, "
+                          "window_strides = {1}, padding = {2}, rhs_dilation = {3}, feature_group_count = {4} : i64, "
+                          "batch_group_count = 1 : i64, {5}",
+                          fmt::join(space, ", "), size_array(window.stride), padding(window.pad_low, window.pad_high),
+                          size_array(window.dilation), kind.groups, kFullPrecision));
+  }
+
+  Operand lower(const While& /*kind*/, const Site& site) {
+    Operands tested = site.in;
+    for (Operand& parameter : tested) parameter.name = fresh();
+    const std::string test = region(tested, [&] { return Operands{tested[0]}; });
+    const std::string body = region(define(site.op.body.parameters), [&] { return emit_ops(site.op.body); });
+    const Operands results = define(site.op.results);
+    write("while", site.in, results, "", test + ", " + body);
+    return results[0];
+  }
+
+  Operand lower(const CustomCall& kind, const Site& site) {
+    std::vector<std::string> options;
+    for (const auto& [key, value] : kind.options) options.push_back(fmt::format("{} = {} : i64", key, value));
+    // Without layouts, XLA may hand a kernel its arrays in any order that it likes.
+    const auto row_major = [&](const Values& values) {
+      std::vector<std::string> layouts;
+      for (const Type& type : graph_.types(values)) {
+        const std::string order = type.rank() == 0 ? "" : "[" + sizes(sequence(0, type.rank())) + "]";
+        layouts.push_back(fmt::format("dense<{}> : tensor<{}xindex>", order, type.rank()));
+      }
+      return fmt::format("[{}]", fmt::join(layouts, ", "));
+    };
+    return op("custom_call", site,
+              fmt::format("call_target_name = \"{}\", api_version = 4 : i32, backend_config = {{{}}}, "
+                          "operand_layouts = {}, result_layouts = {}",
+                          kind.target, fmt::join(options, ", "), row_major(site.op.operands),
+                          row_major(site.op.results)));
+  }
+
+  template <OneOf<Load, Store, Map> K>
+  Operand lower(const K& /*kind*/, const Site& /*site*/) {
+    throw Error(fmt::format("{} has no StableHLO counterpart", K::kName));
+  }
+
+  Operand constant(const Constant& kind) {
+    // A literal of several i1s is a flat list, so it needs a flat type.
+    const bool listed = kind.type.element == Element::kI1 && kind.type.rank() > 1 && kind.bits.size() > 1;
+    const std::string type = tensor_type(listed ? Type{Element::kI1, {kind.type.count()}} : kind.type);
+    const Operand result = op("constant", {}, type, fmt::format("value = {} : {}", dense_literal(kind), type));
+    return listed ? op("reshape", {result}, tensor_type(kind.type)) : result;
+  }
+
+  Operand apply(Function function, Operands in, const Type& type) {
+    const FunctionInfo& row = info(function);
+    if (function == Function::kMulAdd) {
+      return apply(Function::kAdd, {apply(Function::kMul, {in[0], in[1]}, type), in[2]}, type);
+    }
+    const bool is_unsigned = row.domain == Domain::kUnsigned;
+    if (is_unsigned) {
+      for (Operand& operand : in) operand = without_sign(operand, type);
+    }
+    if (!row.comparison.empty()) {
+      return op(row.stablehlo, in, tensor_type({Element::kI1, type.shape}),
+                fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", row.comparison));
+    }
+    const Operand result = op(row.stablehlo, in, in.back().type);
+    return is_unsigned ? with_sign(result, type) : result;
+  }
+
+  Operand without_sign(const Operand& x, const Type& type) { return op("bitcast_convert", {x}, tensor_type(type, true)); }
+  Operand with_sign(const Operand& x, const Type& type) { return op("bitcast_convert", {x}, tensor_type(type)); }
+
+  // A region that combines two elements, or keeps the second.
+  std::string combiner(std::optional<Function> function, Element element) {
+    const Type scalar{element, {}};
+    const Operands pair = {{fresh(), tensor_type(scalar)}, {fresh(), tensor_type(scalar)}};
+    return region(pair, [&] { return Operands{function ? apply(*function, pair, scalar) : pair[1]}; });
+  }
+
+  Operand reduction(std::string_view name, Function function, const Site& site, const std::string& attributes) {
+    const Element element = site.result.element;
+    const Operand neutral = constant({{element, {}}, {*identity(function, element)}});
+    return op(name, {site.in[0], neutral}, tensor_type(site.result), attributes, combiner(function, element));
+  }
+
+  Operand scatter(std::optional<Function> function, const Site& site) {
+    return op("scatter", site.in, tensor_type(site.result),
+              fmt::format("scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], "
+                          "scatter_dims_to_operand_dims = [0], index_vector_dim = {}>",
+                          operand_type(site, 1).rank()),
+              combiner(function, site.result.element));
+  }
+
+  std::string region(const Operands& parameters, const auto& emit_body) {
+    std::string outer = std::exchange(text_, fmt::format("{{\n{}^bb0({}):\n", margin_, declare(parameters)));
+    margin_ += "  ";
+    write("return", emit_body(), {}, "", "");
+    margin_.resize(margin_.size() - 2);
+    return std::exchange(text_, std::move(outer)) + margin_ + "}";
+  }
+
+  Operand op(std::string_view name, const Site& site, const std::string& attributes = "") {
+    return op(name, site.in, tensor_type(site.result), attributes);
+  }
+
+  Operand op(std::string_view name, const Operands& in, const std::string& type, const std::string& attributes = "",
+             const std::string& regions = "") {
+    Operand result{fresh(), type};
+    write(name, in, {result}, attributes, regions);
+    return result;
+  }
+
+  // MLIR's generic form, which changes less between versions than each op's own.
+  void write(std::string_view name, const Operands& in, const Operands& out, const std::string& attributes,
+             const std::string& regions) {
+    line(fmt::format("{}\"stablehlo.{}\"({}){}{} : ({}) -> {}", out.empty() ? "" : list(out, &Operand::name) + " = ",
+                     name, list(in, &Operand::name), regions.empty() ? "" : " (" + regions + ")",
+                     attributes.empty() ? "" : " {" + attributes + "}", list(in, &Operand::type),
+                     out.size() == 1 ? out[0].type : "(" + list(out, &Operand::type) + ")"));
+  }
+
+  void line(const std::string& text) { text_ += margin_ + text + "\n"; }
+  std::string fresh() { return fmt::format("%{}", names_++); }
+  const Type& operand_type(const Site& site, size_t i) const { return graph_.type(site.op.operands[i]); }
+
+  Operands define(const Values& values) {
+    for (const ValueId id : values) printed_[index(id)] = {fresh(), tensor_type(graph_.type(id))};
+    return lookup(values);
+  }
+
+  Operands lookup(const Values& values) const {
+    Operands operands;
+    for (const ValueId id : values) operands.push_back(printed_[index(id)]);
+    return operands;
+  }
+
+  const Graph& graph_;
+  Operands printed_;
+  std::string text_;
+  std::string margin_ = "    ";
+  int64_t names_ = 0;
+};
+
+}  // namespace
+
+std::string emit(const Graph& graph) { return Emitter(graph).module(); }
+
+}  // namespace offload::stablehlo

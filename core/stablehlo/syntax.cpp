@@ -1,0 +1,58 @@
+#include "core/stablehlo/syntax.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iterator>
+
+namespace offload::stablehlo {
+
+using namespace ir;
+
+std::string tensor_type(const Type& type, bool is_unsigned) {
+  return fmt::format("tensor<{}{}{}{}>", fmt::join(type.shape.rbegin(), type.shape.rend(), "x"),
+                     type.shape.empty() ? "" : "x", is_unsigned ? "u" : "", name(type.element));
+}
+
+// Floats are written as their bits: that is exact, and the only way to write a NaN.
+std::string dense_literal(const Constant& constant) {
+  const Element element = constant.type.element;
+  if (constant.bits.size() == 1 && is_float(element)) {
+    return fmt::format("dense<0x{:0{}X}>", zero_extend(element, constant.bits[0]), width(element) / 4);
+  }
+  if (constant.bits.size() == 1 || element == Element::kI1) {
+    const bool listed = constant.bits.size() != 1;
+    return fmt::format("dense<{}{}{}>", listed ? "[" : "", fmt::join(constant.bits, ", "), listed ? "]" : "");
+  }
+  std::string bytes;
+  for (const int64_t bits : constant.bits) {
+    for (int shift = 0; shift < width(element); shift += 8) {
+      fmt::format_to(std::back_inserter(bytes), "{:02X}", (bits >> shift) & 0xff);
+    }
+  }
+  return fmt::format("dense<\"0x{}\">", bytes);
+}
+
+std::string sizes(const Dims& per_dimension) {
+  return fmt::format("{}", fmt::join(per_dimension.rbegin(), per_dimension.rend(), ", "));
+}
+
+Dims mirror(const Dims& dims, int64_t rank) {
+  Dims mirrored(dims.rbegin(), dims.rend());
+  for (int64_t& d : mirrored) d = rank - 1 - d;
+  return mirrored;
+}
+
+std::string array(const Dims& values) {
+  return values.empty() ? "array<i64>" : fmt::format("array<i64: {}>", fmt::join(values, ", "));
+}
+
+std::string size_array(const Dims& per_dimension) { return array({per_dimension.rbegin(), per_dimension.rend()}); }
+
+std::string padding(const Dims& low, const Dims& high) {
+  std::vector<std::string> pairs;
+  for (size_t d = low.size(); d-- > 0;) pairs.push_back(fmt::format("[{}, {}]", low[d], high[d]));
+  return fmt::format("dense<[{}]> : tensor<{}x2xi64>", fmt::join(pairs, ", "), low.size());
+}
+
+}  // namespace offload::stablehlo

@@ -1,0 +1,28 @@
+// How MLIR spells types and attributes. Whatever has an entry for each dimension comes out reversed.
+#pragma once
+
+#include <string>
+
+#include "core/ir/ops.h"
+
+namespace offload::stablehlo {
+
+// A value as it is printed.
+struct Operand {
+  std::string name;
+  std::string type;
+};
+
+std::string tensor_type(const ir::Type& type, bool is_unsigned = false);
+std::string dense_literal(const ir::Constant& constant);
+
+// "3, 2" for the sizes [2,3].
+std::string sizes(const ir::Dims& per_dimension);
+// XLA's numbers, last first, for some of the dimensions of a tensor of `rank`.
+ir::Dims mirror(const ir::Dims& dims, int64_t rank);
+
+std::string array(const ir::Dims& values);  // an array attribute, in the given order
+std::string size_array(const ir::Dims& per_dimension);
+std::string padding(const ir::Dims& low, const ir::Dims& high);
+
+}  // namespace offload::stablehlo
