@@ -154,7 +154,7 @@ std::string in_loop(std::string_view body) {
 void expect_exact(const std::string& body, float (*expected)(float, float, float)) {
   const std::string straight =
       "%value = stablehlo.reshape %a : (!v) -> !v\n" + body + "\n%r = stablehlo.reshape %result : (!v) -> !v";
-  std::mt19937 generator(1);  // NOLINT(bugprone-random-generator-seed): failures must be repeatable.
+  std::mt19937 generator(1);
   const auto draw = [&] { return std::uniform_real_distribution<float>(0.5, 4)(generator); };
 
   for (const std::string& program : {straight, in_loop(body)}) {
