@@ -24,8 +24,3 @@ target_compile_definitions(offload_kernels PUBLIC
 
 # Unoptimised vector code is a hundred times slower, which would make a Debug build useless for anything else.
 target_compile_options(offload_kernels PRIVATE -O2)
-
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # XLA's header names each field of XLA_FFI_Api after its own type, which GCC rejects in C++.
-  set_source_files_properties(registry.cpp PROPERTIES COMPILE_OPTIONS -fpermissive)
-endif()

@@ -45,7 +45,7 @@ struct Convolution {
 };
 
 // Inputs with at most this many channels are convolved directly, and others by Winograd's algorithm.
-inline constexpr std::size_t kMaxDirectChannels = 3;
+inline constexpr std::size_t kMaxDirectChannels = 4;
 
 // Requires at least one input channel. Throws std::bad_alloc.
 void convolve(const Convolution& convolution, const Workers& workers);

@@ -1,7 +1,5 @@
 #include "core/kernels/panel_product.h"
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
@@ -23,7 +21,8 @@ constexpr std::size_t kTileColumns = kTileVectors * kLanes;
 using Row = Vectors<kTileVectors>;
 
 template <std::size_t kRows>
-HWY_INLINE void add_outer_product(const float* column, const Row& row, std::array<Row, kRows>& sums) {
+HWY_INLINE void add_outer_product(const float* column, const float* panel_row, std::array<Row, kRows>& sums) {
+  const Row row = load_strided<kTileVectors>(panel_row, kLanes);
   HWY_UNROLL(16)
   for (std::size_t r = 0; r < kRows; ++r) {
     HWY_UNROLL(4)
@@ -34,7 +33,7 @@ HWY_INLINE void add_outer_product(const float* column, const Row& row, std::arra
 }
 
 template <std::size_t kRows>
-void multiply_group(const PanelProduct& product, const float* left, float* result, const float* upcoming) {
+void multiply_group(const PanelProduct& product, const float* left, float* result, Prefetcher& prefetcher) {
   std::array<Row, kRows> sums;
   HWY_UNROLL(16)
   for (std::size_t r = 0; r < kRows; ++r) {
@@ -44,12 +43,19 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
     }
   }
 
-  std::size_t panel_offset = 0;
+  const std::size_t stride = product.panel_stride;
   for (std::size_t first = 0; first < product.depth; first += kChannelBlock, left += kRows * kChannelBlock) {
-    const std::size_t count = std::min(kChannelBlock, product.depth - first);
-    for (std::size_t k = 0; k < count; ++k, panel_offset += product.panel_stride, upcoming += product.lookahead.step) {
-      hwy::Prefetch(upcoming);
-      add_outer_product(left + k, load_strided<kTileVectors>(product.panel + panel_offset, kLanes), sums);
+    prefetcher.step();
+    const float* panel = product.panel + first * stride;
+    if (first + kChannelBlock <= product.depth) {
+      HWY_UNROLL(16)
+      for (std::size_t k = 0; k < kChannelBlock; ++k) {
+        add_outer_product(left + k, panel + k * stride, sums);
+      }
+    } else {
+      for (std::size_t k = 0; first + k < product.depth; ++k) {
+        add_outer_product(left + k, panel + k * stride, sums);
+      }
     }
   }
 
@@ -68,13 +74,12 @@ constexpr auto group_kernels(std::index_sequence<kIndices...> /*indices*/) {
 
 RegisterTile register_tile() { return {kTileRows, kTileColumns}; }
 
-void multiply_panel(const PackedLayout& layout, const PanelProduct& product) {
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher) {
   static constexpr auto kByRows = group_kernels(std::make_index_sequence<kTileRows>());
   for (std::size_t g = 0; g < layout.groups().parts(); ++g) {
     const Range rows = layout.groups()[g];
     kByRows[rows.size() - 1](product, product.left + layout.group_offset(rows),
-                             product.result + rows.begin * kTileColumns,
-                             product.lookahead.start + g * product.depth * product.lookahead.step);
+                             product.result + rows.begin * kTileColumns, prefetcher);
   }
 }
 
@@ -89,8 +94,8 @@ HWY_EXPORT(multiply_panel);
 
 RegisterTile register_tile() { return HWY_DYNAMIC_DISPATCH(register_tile)(); }
 
-void multiply_panel(const PackedLayout& layout, const PanelProduct& product) {
-  HWY_DYNAMIC_DISPATCH(multiply_panel)(layout, product);
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher) {
+  HWY_DYNAMIC_DISPATCH(multiply_panel)(layout, product, prefetcher);
 }
 
 }  // namespace offload::kernels

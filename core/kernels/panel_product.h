@@ -5,6 +5,7 @@
 
 #include "core/kernels/contract.h"
 #include "core/kernels/partition.h"
+#include "core/kernels/prefetcher.h"
 
 namespace offload::kernels {
 
@@ -25,6 +26,9 @@ class PackedLayout {
   [[nodiscard]] const Partition& groups() const { return groups_; }
   [[nodiscard]] std::size_t group_offset(Range group) const { return group.begin * row_floats_; }
 
+  // A product takes one step for each group and block.
+  [[nodiscard]] std::size_t steps() const { return groups_.parts() * row_floats_ / kChannelBlock; }
+
   // Where the kChannelBlock floats of one row and one block of columns start.
   [[nodiscard]] std::size_t offset(std::size_t row, std::size_t block) const {
     const Range group = groups_[groups_.part_of(row)];
@@ -36,12 +40,6 @@ class PackedLayout {
   std::size_t row_floats_;
 };
 
-// Memory to prefetch while multiplying, a little with each step of the inner loop so that no burst of misses stalls it.
-struct Lookahead {
-  const float* start = nullptr;
-  std::size_t step = 0;  // floats to advance for each row of the panel, in each group of rows
-};
-
 struct PanelProduct {
   const float* left;         // packed, with at least `depth` columns
   const float* panel;        // `depth` rows of register_tile().columns floats
@@ -49,9 +47,9 @@ struct PanelProduct {
   std::size_t depth;
   float* result;    // row-major, as wide as the panel
   bool accumulate;  // whether to add to the result, or to overwrite it
-  Lookahead lookahead;
 };
 
-void multiply_panel(const PackedLayout& layout, const PanelProduct& product);
+// Takes layout.steps() steps of the prefetcher.
+void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher);
 
 }  // namespace offload::kernels

@@ -16,6 +16,7 @@ struct Range {
 
   [[nodiscard]] constexpr std::size_t size() const { return end - begin; }
   [[nodiscard]] constexpr bool empty() const { return begin == end; }
+  [[nodiscard]] constexpr bool contains(std::size_t index) const { return begin <= index && index < end; }
 };
 
 // Piece `index` of [0, total) cut into pieces of `size`, of which only the last may be shorter.

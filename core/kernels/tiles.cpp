@@ -1,13 +1,17 @@
 #include "core/kernels/tiles.h"
 
-#include <algorithm>
-#include <cstring>
+#include <hwy/cache_control.h>
 
+#include <algorithm>
+
+#include "core/kernels/blocks.h"
 #include "core/kernels/epilogue.h"
 #include "core/kernels/transpose.h"
 
 namespace offload::kernels {
 namespace {
+
+constexpr std::size_t kPrefetchTiles = 2;
 
 // Pixels along one side of a tile, once it is in the output.
 std::size_t written_size(const Convolution& convolution) {
@@ -19,10 +23,13 @@ Range inside_image(std::size_t origin, std::size_t padding, std::size_t extent) 
   return {std::max(padding, origin) - origin, std::min(kPatchSize, padding + extent - origin)};
 }
 
-// A call to memcpy would cost more than these few pixels, and a copy of constant size is inlined.
-void copy_pixels(const float* from, std::size_t pixels, float* to) {
-  for (std::size_t i = 0; i < pixels * kChannelBlock; i += kChannelBlock) {
-    std::memcpy(to + i, from + i, kChannelBlock * sizeof(float));
+void clear_padding(Range rows, Range columns, Patch& patch) {
+  for (std::size_t y = 0; y < kPatchSize; ++y) {
+    for (std::size_t x = 0; x < kPatchSize; ++x) {
+      if (!rows.contains(y) || !columns.contains(x)) {
+        std::fill_n(&patch.values[y * Patch::kRowStride + x * kChannelBlock], kChannelBlock, 0.0F);
+      }
+    }
   }
 }
 
@@ -43,14 +50,14 @@ PatchView read_patch(const Convolution& convolution, const TileOrigin& origin, s
   };
 
   if (rows.size() < kPatchSize || columns.size() < kPatchSize) {
-    buffer.values.fill(0.0F);
+    clear_padding(rows, columns, buffer);
   } else if (shape.layout == Layout::kBlocked) {
     return {source(0), shape.width * kChannelBlock};
   }
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     float* target = &buffer.values[row * Patch::kRowStride + columns.begin * kChannelBlock];
     if (shape.layout == Layout::kBlocked) {
-      copy_pixels(source(row), columns.size(), target);
+      copy_blocks(source(row), columns.size(), target);
     } else {
       interleave_channels({shape.channels_of(block).size(), shape.plane_size(), columns.size()}, source(row), target);
     }
@@ -84,6 +91,13 @@ void write_tile(const Convolution& convolution, const TileOrigin& origin, std::s
   };
 
   if (shape.layout == Layout::kBlocked && rows.size() == size && columns.size() == size) {
+    // Stores that miss the cache hold up everything behind them, so ask now for a tile further along the row.
+    const Range ahead = piece(origin.x / kTileSize + kPrefetchTiles, size, shape.width);
+    for (std::size_t y = rows.begin; y < rows.end; ++y) {
+      for (std::size_t x = ahead.begin; x < ahead.end; ++x) {
+        hwy::Prefetch(target(y) + (x - columns.begin) * kChannelBlock);
+      }
+    }
     finish(epilogue, sums, target(rows.begin), shape.width * kChannelBlock);
     return;
   }
@@ -92,7 +106,7 @@ void write_tile(const Convolution& convolution, const TileOrigin& origin, std::s
   for (std::size_t y = rows.begin; y < rows.end; ++y) {
     const float* source = &finished.values[(y - rows.begin) * Tile::kRowStride];
     if (shape.layout == Layout::kBlocked) {
-      copy_pixels(source, columns.size(), target(y));
+      copy_blocks(source, columns.size(), target(y));
     } else {
       deinterleave_channels({channels.size(), shape.plane_size(), columns.size()}, source, target(y));
     }

@@ -11,10 +11,22 @@
 namespace offload::kernels {
 namespace {
 
+// What the last-level cache can be counted on to hold: 10 MiB.
+constexpr std::size_t kMaxSharedFloats = (std::size_t{10} << 20) / sizeof(float);
+
+// With fewer, the weights would have to come from that cache faster than it can deliver them.
+constexpr std::size_t kMinBatchTiles = 24;
+
+// With fewer, the worker that takes the last batch keeps the others waiting for too large a part of the time.
+constexpr std::size_t kMinBatchesPerWorker = 4;
+
+// One point's weights for a slice and a panel must stay in the level 1 cache while the tiles stream past.
+constexpr std::size_t kMaxSliceChannels = 128;
+
 void run_sharing_weights(const WinogradSteps& steps, const Partition& batches, const Workers& workers) {
   const std::size_t slices = steps.slices();
   const std::size_t shared_size = steps.panels() * slices * steps.weights_size();
-  const std::size_t private_size = slices * steps.inputs_size() + steps.products_size();
+  const std::size_t private_size = steps.inputs_size() + steps.products_size();
   const Scratch scratch(shared_size + workers.count() * private_size);
   const auto weights = [&](std::size_t panel, std::size_t slice) {
     return scratch.data() + (panel * slices + slice) * steps.weights_size();
@@ -27,12 +39,12 @@ void run_sharing_weights(const WinogradSteps& steps, const Partition& batches, c
     const Range batch = batches[task];
     float* products = scratch.data() + shared_size + worker * private_size;
     float* inputs = products + steps.products_size();
-    for (std::size_t slice = 0; slice < slices; ++slice) {
-      steps.transform_inputs(batch, slice, inputs + slice * steps.inputs_size());
+    for (std::size_t block = 0; block < steps.input_blocks(); ++block) {
+      steps.transform_inputs(batch, block, inputs);
     }
     for (std::size_t panel = 0; panel < steps.panels(); ++panel) {
       for (std::size_t slice = 0; slice < slices; ++slice) {
-        steps.multiply(batch, slice, inputs + slice * steps.inputs_size(), weights(panel, slice), products);
+        steps.multiply(batch, slice, inputs, weights(panel, slice), products);
       }
       steps.finish(batch, panel, products);
     }
@@ -42,19 +54,16 @@ void run_sharing_weights(const WinogradSteps& steps, const Partition& batches, c
 void run_sharing_inputs(const WinogradSteps& steps, const Partition& batches, const Workers& workers) {
   // A round has more than one batch only if there are too few panels to keep the workers busy.
   const auto rounds = Partition::at_most({0, batches.parts()}, ceil_div(workers.count(), steps.panels()));
-  const std::size_t slices = steps.slices();
-  const std::size_t shared_size = rounds.largest() * slices * steps.inputs_size();
+  const std::size_t shared_size = rounds.largest() * steps.inputs_size();
   const std::size_t private_size = steps.weights_size() + steps.products_size();
   const Scratch scratch(shared_size + workers.count() * private_size);
-  const auto inputs = [&](std::size_t slot, std::size_t slice) {
-    return scratch.data() + (slot * slices + slice) * steps.inputs_size();
-  };
+  const auto inputs = [&](std::size_t slot) { return scratch.data() + slot * steps.inputs_size(); };
 
   for (std::size_t r = 0; r < rounds.parts(); ++r) {
     const Range round = rounds[r];
-    workers.for_each(round.size() * slices, [&](std::size_t task, std::size_t /*worker*/) {
-      const std::size_t slot = task / slices;
-      steps.transform_inputs(batches[round.begin + slot], task % slices, inputs(slot, task % slices));
+    workers.for_each(round.size() * steps.input_blocks(), [&](std::size_t task, std::size_t /*worker*/) {
+      const std::size_t slot = task / steps.input_blocks();
+      steps.transform_inputs(batches[round.begin + slot], task % steps.input_blocks(), inputs(slot));
     });
     workers.for_each(round.size() * steps.panels(), [&](std::size_t task, std::size_t worker) {
       const std::size_t slot = task / steps.panels();
@@ -62,9 +71,9 @@ void run_sharing_inputs(const WinogradSteps& steps, const Partition& batches, co
       const Range batch = batches[round.begin + slot];
       float* weights = scratch.data() + shared_size + worker * private_size;
       float* products = weights + steps.weights_size();
-      for (std::size_t slice = 0; slice < slices; ++slice) {
+      for (std::size_t slice = 0; slice < steps.slices(); ++slice) {
         steps.transform_weights(slice, panel, weights);
-        steps.multiply(batch, slice, inputs(slot, slice), weights, products);
+        steps.multiply(batch, slice, inputs(slot), weights, products, steps.raw_weights(slice + 1, panel));
       }
       steps.finish(batch, panel, products);
     });
@@ -73,12 +82,32 @@ void run_sharing_inputs(const WinogradSteps& steps, const Partition& batches, co
 
 }  // namespace
 
-WinogradPlan plan_winograd(const Convolution& convolution, std::size_t /*workers*/) {
+WinogradPlan plan_winograd(const Convolution& convolution, std::size_t workers) {
+  const RegisterTile registers = register_tile();
+  const std::size_t tiles = TileGrid(convolution).size();
   const std::size_t inputs = round_up(convolution.input_shape.channels, kChannelBlock);
-  if (inputs * convolution.output_shape.channels <= 128 * 256) {
-    return {SharedOperand::kWeights, 24, std::min<std::size_t>(inputs, 256)};
+  const std::size_t outputs = round_up(convolution.output_shape.channels, registers.columns);
+
+  // A worker has two things to keep in its level 2 cache, and each gets half.
+  const auto rows_in_cache = [](std::size_t columns) { return l2_cache_floats() / 2 / (kPoints * columns); };
+  const auto whole_groups = [&](std::size_t limit) { return std::max(limit - limit % registers.rows, kMinBatchTiles); };
+
+  const std::size_t max_slice = std::clamp(rows_in_cache(registers.columns), kChannelBlock, kMaxSliceChannels);
+  const std::size_t slices = ceil_div(inputs, round_up(max_slice, kChannelBlock));
+  const std::size_t slice_channels = round_up(ceil_div(inputs, slices), kChannelBlock);
+
+  const std::size_t private_batch = whole_groups(std::min(rows_in_cache(inputs), 2 * kMinBatchTiles));
+  if (kPoints * inputs * outputs <= kMaxSharedFloats / 2 && tiles >= kMinBatchesPerWorker * workers * private_batch) {
+    return {SharedOperand::kWeights, private_batch, slice_channels};
   }
-  return {SharedOperand::kInputs, 102, std::min<std::size_t>(inputs, 64)};
+
+  // The weights are transformed anew for each batch, so it is as large as the caches allow, and leaves each worker a
+  // task.
+  const std::size_t batches_wanted = ceil_div(workers, outputs / registers.columns);
+  const std::size_t shared_batch =
+      whole_groups(std::min({rows_in_cache(registers.columns), kMaxSharedFloats / (kPoints * inputs),
+                             round_up(ceil_div(tiles, batches_wanted), registers.rows)}));
+  return {SharedOperand::kInputs, shared_batch, slice_channels};
 }
 
 void convolve_by_winograd(const Convolution& convolution, const WinogradPlan& plan, const Workers& workers) {

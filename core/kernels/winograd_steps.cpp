@@ -25,10 +25,11 @@ WinogradSteps::WinogradSteps(const Convolution& convolution, std::size_t max_bat
       weights_stride_(point_stride(slice_channels, panel_channels_)),
       products_stride_(point_stride(max_batch_tiles, panel_channels_)) {}
 
+std::size_t WinogradSteps::input_blocks() const { return convolution_.input_shape.blocks(); }
 std::size_t WinogradSteps::slices() const { return ceil_div(convolution_.input_shape.channels, slice_channels_); }
 std::size_t WinogradSteps::panels() const { return ceil_div(convolution_.output_shape.channels, panel_channels_); }
 
-std::size_t WinogradSteps::inputs_size() const { return kPoints * inputs_stride_; }
+std::size_t WinogradSteps::inputs_size() const { return inputs_offset(slices()); }
 std::size_t WinogradSteps::weights_size() const { return kPoints * weights_stride_; }
 std::size_t WinogradSteps::products_size() const { return kPoints * products_stride_; }
 
@@ -37,18 +38,19 @@ Range WinogradSteps::channels_of(std::size_t slice) const {
 }
 
 Range WinogradSteps::blocks_of(std::size_t slice) const {
-  return piece(slice, slice_channels_ / kChannelBlock, convolution_.input_shape.blocks());
+  return piece(slice, slice_channels_ / kChannelBlock, input_blocks());
 }
 
-void WinogradSteps::transform_inputs(Range batch, std::size_t slice, float* inputs) const {
+std::size_t WinogradSteps::inputs_offset(std::size_t slice) const { return slice * kPoints * inputs_stride_; }
+
+void WinogradSteps::transform_inputs(Range batch, std::size_t block, float* inputs) const {
+  const std::size_t slice = block * kChannelBlock / slice_channels_;
+  const std::size_t block_in_slice = block - blocks_of(slice).begin;
   const PackedLayout layout(batch.size(), channels_of(slice).size());
-  const Range blocks = blocks_of(slice);
   Patch buffer;
-  for (std::size_t block = blocks.begin; block < blocks.end; ++block) {
-    for (std::size_t row = 0; row < batch.size(); ++row) {
-      const PatchView patch = read_patch(convolution_, grid_[batch.begin + row], block, buffer);
-      transform_patch(patch, inputs + layout.offset(row, block - blocks.begin), inputs_stride_);
-    }
+  for (std::size_t row = 0; row < batch.size(); ++row) {
+    const PatchView patch = read_patch(convolution_, grid_[batch.begin + row], block, buffer);
+    transform_patch(patch, inputs + inputs_offset(slice) + layout.offset(row, block_in_slice), inputs_stride_);
   }
 }
 
@@ -64,20 +66,27 @@ void WinogradSteps::transform_weights(std::size_t slice, std::size_t panel, floa
   }
 }
 
-void WinogradSteps::multiply(Range batch, std::size_t slice, const float* inputs, const float* weights,
-                             float* products) const {
+Submatrix WinogradSteps::raw_weights(std::size_t slice, std::size_t panel) const {
+  const Range inputs = channels_of(slice);
+  return {.matrix = convolution_.weights,
+          .stride = convolution_.input_shape.channels * kFilterTaps,
+          .rows = piece(panel, panel_channels_, convolution_.output_shape.channels),
+          .columns = {inputs.begin * kFilterTaps, inputs.end * kFilterTaps}};
+}
+
+void WinogradSteps::multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
+                             const Submatrix& upcoming) const {
   const std::size_t depth = channels_of(slice).size();
   const PackedLayout layout(batch.size(), depth);
-  const std::size_t lookahead_step = ceil_div(panel_channels_, layout.groups().parts());
+  Prefetcher prefetcher(upcoming, kPoints * layout.steps());
   for (std::size_t point = 0; point < kPoints; ++point) {
-    const float* panel = weights + point * weights_stride_;
-    multiply_panel(layout, {.left = inputs + point * inputs_stride_,
-                            .panel = panel,
-                            .panel_stride = panel_channels_,
-                            .depth = depth,
-                            .result = products + point * products_stride_,
-                            .accumulate = slice > 0,
-                            .lookahead = {panel + weights_stride_, lookahead_step}});
+    const PanelProduct product{.left = inputs + inputs_offset(slice) + point * inputs_stride_,
+                               .panel = weights + point * weights_stride_,
+                               .panel_stride = panel_channels_,
+                               .depth = depth,
+                               .result = products + point * products_stride_,
+                               .accumulate = slice > 0};
+    multiply_panel(layout, product, prefetcher);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/kernels/convolution.h"
 #include "core/kernels/partition.h"
+#include "core/kernels/prefetcher.h"
 #include "core/kernels/tiles.h"
 
 namespace offload::kernels {
@@ -18,25 +19,31 @@ class WinogradSteps {
   // `slice_channels` is a multiple of kChannelBlock.
   WinogradSteps(const Convolution& convolution, std::size_t max_batch_tiles, std::size_t slice_channels);
 
+  [[nodiscard]] std::size_t input_blocks() const;
   [[nodiscard]] std::size_t slices() const;
   [[nodiscard]] std::size_t panels() const;
 
   // The sizes of the buffers below, in floats and in whole cache lines.
-  [[nodiscard]] std::size_t inputs_size() const;    // one batch and one slice
+  [[nodiscard]] std::size_t inputs_size() const;    // one batch, all slices
   [[nodiscard]] std::size_t weights_size() const;   // one slice and one panel
   [[nodiscard]] std::size_t products_size() const;  // one batch and one panel
 
-  void transform_inputs(Range batch, std::size_t slice, float* inputs) const;
+  void transform_inputs(Range batch, std::size_t block, float* inputs) const;
   void transform_weights(std::size_t slice, std::size_t panel, float* weights) const;
 
-  // Overwrites the products for the first slice, and adds to them for the others.
-  void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products) const;
+  // What transform_weights reads. Empty past the last slice.
+  [[nodiscard]] Submatrix raw_weights(std::size_t slice, std::size_t panel) const;
+
+  // Overwrites the products for the first slice, and adds to them for the others. Prefetches `upcoming` meanwhile.
+  void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
+                const Submatrix& upcoming = {}) const;
 
   void finish(Range batch, std::size_t panel, const float* products) const;
 
  private:
   [[nodiscard]] Range channels_of(std::size_t slice) const;
   [[nodiscard]] Range blocks_of(std::size_t slice) const;
+  [[nodiscard]] std::size_t inputs_offset(std::size_t slice) const;
 
   const Convolution& convolution_;
   TileGrid grid_;

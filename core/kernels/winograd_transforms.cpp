@@ -62,33 +62,32 @@ HWY_INLINE Vectors<kTileSize> transform_points(const Points& m) {
           scale_add(kA2, even_a, hn::Mul(splat(kB2), even_b)), scale_add(kA2, odd_a, scale_add(kB2, odd_b, m[5]))};
 }
 
-// Holds a transform's values between its pass along one axis and its pass along the other.
 template <std::size_t kRows, std::size_t kColumns>
-class Intermediate {
- public:
-  HWY_INLINE void set_row(std::size_t row, const Vectors<kColumns>& values) {
-    store_strided(values, &values_[row * kColumns * kLanes], kLanes);
-  }
+using Matrix = std::array<Vectors<kColumns>, kRows>;
 
-  [[nodiscard]] HWY_INLINE Vectors<kRows> column(std::size_t column) const {
-    return load_strided<kRows>(&values_[column * kLanes], kColumns * kLanes);
+template <std::size_t kRows, std::size_t kColumns>
+HWY_INLINE Vectors<kRows> column_of(const Matrix<kRows, kColumns>& matrix, std::size_t column) {
+  Vectors<kRows> values;
+  HWY_UNROLL(6)
+  for (std::size_t row = 0; row < kRows; ++row) {
+    values[row] = matrix[row][column];
   }
-
- private:
-  alignas(kCacheLineBytes) std::array<float, kRows * kColumns * kLanes> values_;
-};
+  return values;
+}
 
 }  // namespace
 
 void transform_patch(const PatchView& patch, float* points, std::size_t point_stride) {
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
-    Intermediate<kPatchSize, kPatchSize> half;
+    Matrix<kPatchSize, kPatchSize> half;
+    HWY_UNROLL(6)
     for (std::size_t y = 0; y < kPatchSize; ++y) {
       const float* row = patch.values + y * patch.row_stride + c;
-      half.set_row(y, transform_pixels(load_strided<kPatchSize>(row, kChannelBlock)));
+      half[y] = transform_pixels(load_strided<kPatchSize>(row, kChannelBlock));
     }
+    HWY_UNROLL(6)
     for (std::size_t x = 0; x < kPatchSize; ++x) {
-      store_strided(transform_pixels(half.column(x)), points + x * kPatchSize * point_stride + c, point_stride);
+      store_strided(transform_pixels(column_of(half, x)), points + x * kPatchSize * point_stride + c, point_stride);
     }
   }
 }
@@ -96,14 +95,15 @@ void transform_patch(const PatchView& patch, float* points, std::size_t point_st
 void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride) {
   for (std::size_t input = 0; input < filters.inputs; ++input, points += input_stride) {
     for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
-      Intermediate<kFilterSize, kPatchSize> half;
+      Matrix<kFilterSize, kPatchSize> half;
       HWY_UNROLL(3)
       for (std::size_t y = 0; y < kFilterSize; ++y) {
         const auto tap = [&](std::size_t x) { return filters.tap(input, y * kFilterSize + x) + c; };
-        half.set_row(y, transform_taps({load(tap(0)), load(tap(1)), load(tap(2))}));
+        half[y] = transform_taps({load(tap(0)), load(tap(1)), load(tap(2))});
       }
+      HWY_UNROLL(6)
       for (std::size_t x = 0; x < kPatchSize; ++x) {
-        store_strided(transform_taps(half.column(x)), points + x * kPatchSize * point_stride + c, point_stride);
+        store_strided(transform_taps(column_of(half, x)), points + x * kPatchSize * point_stride + c, point_stride);
       }
     }
   }
@@ -113,13 +113,15 @@ bool transform_products(const float* points, std::size_t point_stride, Tile& sum
   // Nothing that is added to an Inf or a NaN makes it finite again, so one test of the total does for all.
   Vector total = hn::Zero(kFloats);
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
-    Intermediate<kPatchSize, kTileSize> half;
+    Matrix<kPatchSize, kTileSize> half;
+    HWY_UNROLL(6)
     for (std::size_t x = 0; x < kPatchSize; ++x) {
       const float* column = points + x * kPatchSize * point_stride + c;
-      half.set_row(x, transform_points(load_strided<kPatchSize>(column, point_stride)));
+      half[x] = transform_points(load_strided<kPatchSize>(column, point_stride));
     }
+    HWY_UNROLL(4)
     for (std::size_t y = 0; y < kTileSize; ++y) {
-      const Vectors<kTileSize> row = transform_points(half.column(y));
+      const Vectors<kTileSize> row = transform_points(column_of(half, y));
       store_strided(row, &sums.values[y * Tile::kRowStride + c], kChannelBlock);
       total = hn::Add(total, hn::Add(hn::Add(row[0], row[1]), hn::Add(row[2], row[3])));
     }

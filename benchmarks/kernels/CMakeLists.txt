@@ -1,0 +1,3 @@
+add_executable(kernels_benchmark EXCLUDE_FROM_ALL kernels_benchmark.cpp)
+target_link_libraries(kernels_benchmark PRIVATE offload_kernels offload_runtime fmt::fmt)
+target_compile_definitions(kernels_benchmark PRIVATE OFFLOAD_CPU_PLUGIN="${OFFLOAD_CPU_PLUGIN}")
