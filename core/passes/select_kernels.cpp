@@ -16,6 +16,7 @@ namespace {
 
 using namespace ir;
 using kernels::Activation;
+using OpSet = std::unordered_set<const Op*>;
 
 constexpr int64_t kBlock = kernels::kChannelBlock;
 constexpr int64_t kFilterSize = kernels::kFilterSize;
@@ -26,8 +27,8 @@ enum : int64_t { kWidth, kHeight, kChannels, kBatch };
 
 // Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
 constexpr int64_t kMinDenseColumns = 2;
-constexpr int64_t kMaxDenseColumns = 24;
-constexpr int64_t kMinDenseSide = 256;
+constexpr int64_t kMaxDenseColumns = 12;
+constexpr int64_t kMinDenseSide = 768;
 
 // Who uses each value, and where.
 class Uses {
@@ -106,8 +107,8 @@ bool suits_kernel(const Graph& graph, const Op& op) {
 // Grows a fusion from its head, in the order in which the kernels apply things: bias, activation, pooling.
 class Fuser {
  public:
-  Fuser(const Graph& graph, const Uses& uses, const Op& head)
-      : graph_(graph), uses_(uses), fusion_{{&head}, graph.type(head.result()), std::nullopt} {}
+  Fuser(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head)
+      : graph_(graph), uses_(uses), taken_(taken), fusion_{{&head}, graph.type(head.result()), std::nullopt} {}
 
   Fusion run() && {
     const bool is_convolution = fusion_.head().as<Convolution>() != nullptr;
@@ -130,6 +131,7 @@ class Fuser {
     const ValueId x = fusion_.result();
     const Op* add = uses_.sole<Elementwise>(x);
     if (!add || add->as<Elementwise>()->function != Function::kAdd) return;
+    if (taken_.contains(add)) return;  // Two kernels can each look like the other's bias.
     const int64_t stride = dense_strides(fusion_.type.shape)[static_cast<size_t>(dim)];
     fusion_.bias = repeated_vector(add->operands[add->operands[0] == x ? 1 : 0], stride, fusion_.type.size(dim));
     if (fusion_.bias) fusion_.ops.push_back(add);
@@ -201,6 +203,7 @@ class Fuser {
 
   const Graph& graph_;
   const Uses& uses_;
+  const OpSet& taken_;  // by other fusions
   Fusion fusion_;
 };
 
@@ -258,7 +261,7 @@ class KernelSelector : public Rewriter {
   // A call takes the place of the last op of its fusion, where all its operands are defined.
   void rewrite(const Op& op) override {
     if (suits_kernel(source(), op)) {
-      Fusion fusion = Fuser(source(), uses_, op).run();
+      Fusion fusion = Fuser(source(), uses_, absorbed_, op).run();
       absorbed_.insert(fusion.ops.begin(), fusion.ops.end());
       const Op* last = fusion.ops.back();
       fusions_.emplace(last, std::move(fusion));
@@ -298,7 +301,7 @@ class KernelSelector : public Rewriter {
 
   Uses uses_;
   std::unordered_map<const Op*, Fusion> fusions_;  // by their last op
-  std::unordered_set<const Op*> absorbed_;
+  OpSet absorbed_;
   std::unordered_set<ValueId> blocked_;  // values of the source whose replacements are in the blocked layout
 };
 
