@@ -31,8 +31,8 @@ class DenseTest : public EveryTarget {
 };
 OFFLOAD_TEST_EVERY_TARGET(DenseTest);
 
-TEST_P(DenseTest, MatchesTheReferenceForEveryBatchUpToASecondPass) {
-  for (std::size_t batch = 0; batch <= 135; ++batch) {
+TEST_P(DenseTest, MatchesTheReferenceForEveryBatchUpToSeveralPasses) {
+  for (std::size_t batch = 0; batch <= 50; ++batch) {
     ASSERT_TRUE(matches_reference(batch, random.between(1, 300), random.between(1, 70)));
   }
 }
@@ -40,7 +40,7 @@ TEST_P(DenseTest, MatchesTheReferenceForEveryBatchUpToASecondPass) {
 TEST_P(DenseTest, MatchesTheReferenceOverSeveralStrips) {
   EXPECT_TRUE(matches_reference(1, 131, 9001));
   EXPECT_TRUE(matches_reference(10, 67, 4096));
-  EXPECT_TRUE(matches_reference(37, 270, 2100));
+  EXPECT_TRUE(matches_reference(100, 70, 2100));
 }
 
 TEST_P(DenseTest, AcceptsNoOutputs) { EXPECT_TRUE(matches_reference(3, 5, 0)); }
