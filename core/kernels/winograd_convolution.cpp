@@ -73,7 +73,10 @@ void run_sharing_inputs(const WinogradSteps& steps, const Partition& batches, co
       float* products = weights + steps.weights_size();
       for (std::size_t slice = 0; slice < steps.slices(); ++slice) {
         steps.transform_weights(slice, panel, weights);
-        steps.multiply(batch, slice, inputs(slot), weights, products, steps.raw_weights(slice + 1, panel));
+        // Workers take tasks in turn, as a rule, which says what this one will need after its last slice.
+        const Submatrix upcoming = slice + 1 < steps.slices() ? steps.raw_weights(slice + 1, panel)
+                                                              : steps.raw_weights(0, panel + workers.count());
+        steps.multiply(batch, slice, inputs(slot), weights, products, upcoming);
       }
       steps.finish(batch, panel, products);
     });

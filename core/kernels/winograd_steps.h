@@ -31,7 +31,7 @@ class WinogradSteps {
   void transform_inputs(Range batch, std::size_t block, float* inputs) const;
   void transform_weights(std::size_t slice, std::size_t panel, float* weights) const;
 
-  // What transform_weights reads. Empty past the last slice.
+  // What transform_weights reads. Empty past the last panel.
   [[nodiscard]] Submatrix raw_weights(std::size_t slice, std::size_t panel) const;
 
   // Overwrites the products for the first slice, and adds to them for the others. Prefetches `upcoming` meanwhile.

@@ -11,8 +11,8 @@ namespace offload::kernels::HWY_NAMESPACE {
 namespace {
 
 // Along each axis this is Toom-Cook multiplication at 0, a, -a, b, -b and infinity. Opposite points share their even
-// and odd parts. The textbook's a = 1 and b = 2 would save nothing given fused multiply-add, and round several times
-// worse.
+// and odd parts. The textbook's a = 1 and b = 2 would save little given fused multiply-add, and more than double the
+// rounding error.
 constexpr float kA = 0.625F;
 constexpr float kB = 1.5F;
 constexpr float kA2 = kA * kA;
