@@ -43,7 +43,6 @@ constexpr auto kTable = std::to_array<FunctionInfo>({
     {kCeil, "ceil", 1, kFloat, "ceil"},
     {kRound, "round", 1, kFloat, "round_nearest_even"},
     {kSqrt, "sqrt", 1, kFloat, "sqrt"},
-    {kCbrt, "cbrt", 1, kFloat, "cbrt"},
     {kExp, "exp", 1, kFloat, "exponential"},
     {kExpm1, "expm1", 1, kFloat, "exponential_minus_one"},
     {kLog, "log", 1, kFloat, "log"},

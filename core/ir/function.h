@@ -18,7 +18,7 @@ enum class Function : uint8_t {
   kUdiv, kUrem, kUmax, kUmin, kShl, kAshr, kLshr, kPopcount, kClz,
   kAnd, kOr, kXor, kNot,
   kEq, kLt, kLe, kUlt, kUle,
-  kFloor, kCeil, kRound, kSqrt, kCbrt, kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTan, kTanh, kAtan2, kPow,
+  kFloor, kCeil, kRound, kSqrt, kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTan, kTanh, kAtan2, kPow,
   kMulAdd, kSelect,
 };
 // clang-format on

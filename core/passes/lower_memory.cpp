@@ -16,7 +16,8 @@ constexpr int64_t kMaxWaste = 4;
 
 // Strided positions in normal form: only the dimensions that move, with positive strides, in increasing order.
 struct Walk {
-  Dims dims;  // which dimension of the access each one is
+  Dims moving;  // the dimensions of the access that move, in its order
+  Dims dims;    // the same, in the walk's
   Dims shape;
   Dims strides;
   Dims reversed;
@@ -26,9 +27,10 @@ struct Walk {
   Walk(const Dims& all_sizes, const Dims& all_strides) {
     const auto pace = [&](int64_t d) { return std::abs(all_strides[static_cast<size_t>(d)]); };
     for (int64_t d = 0; const int64_t size : all_sizes) {
-      if (size > 1 && pace(d) != 0) dims.push_back(d);
+      if (size > 1 && pace(d) != 0) moving.push_back(d);
       ++d;
     }
+    dims = moving;
     std::ranges::stable_sort(dims, {}, pace);
     for (const int64_t d : dims) {
       const int64_t reach = (all_sizes[static_cast<size_t>(d)] - 1) * pace(d);
@@ -43,12 +45,6 @@ struct Walk {
   }
 
   bool is_contiguous() const { return strides == dense_strides(shape); }
-
-  Dims sorted_dims() const {
-    Dims sorted = dims;
-    std::ranges::sort(sorted);
-    return sorted;
-  }
 };
 
 // The transpose that turns dimensions labelled `from` into the order `to`.
@@ -100,9 +96,8 @@ class MemoryLowering : public Rewriter {
     const bool may_clamp = !kind.partial || walk.extent == 1 || b_.facts().range(start).within(legal);
     std::optional<ValueId> part = may_clamp && legal.high >= 0 ? slice(walk, vector, start) : std::nullopt;
     if (!part) part = b_.add(Gather{}, {vector, b_.apply(kAdd, {b_.positions(walk.shape, walk.strides), start})});
-    const Dims dims = walk.sorted_dims();
-    const ValueId ordered = b_.add(reorder(walk.dims, dims), {b_.add(Reverse{walk.reversed}, {*part})});
-    return b_.add(Broadcast{kind.shape, dims}, {ordered});
+    const ValueId ordered = b_.add(reorder(walk.dims, walk.moving), {b_.add(Reverse{walk.reversed}, {*part})});
+    return b_.add(Broadcast{kind.shape, walk.moving}, {ordered});
   }
 
   std::optional<ValueId> slice(const Walk& walk, ValueId vector, ValueId start) {
@@ -127,9 +122,9 @@ class MemoryLowering : public Rewriter {
     }
     // Selecting the elements, not the whole vector, lets XLA update in place.
     const ValueId values = b_.select(in[3], in[2], load(Load{shape, kind.strides}, vector, in[1]));
-    Dims moving;
-    for (const int64_t d : walk.sorted_dims()) moving.push_back(b_.type(values).size(d));
-    const ValueId ordered = b_.add(reorder(walk.sorted_dims(), walk.dims), {b_.reshape(values, moving)});
+    Dims sizes = shape;
+    std::erase(sizes, 1);
+    const ValueId ordered = b_.add(reorder(walk.moving, walk.dims), {b_.reshape(values, sizes)});
     const ValueId part = b_.add(Reverse{walk.reversed}, {ordered});
     if (!box) return b_.add(DynamicUpdate{}, {vector, b_.flatten(part), start});
     Values operands = {b_.reshape(vector, box->shape), part};

@@ -8,6 +8,7 @@
 #include "core/ir/verifier.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
+#include "core/passes/pin_rounding.h"
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
 #include "core/passes/vectorize.h"
@@ -30,7 +31,9 @@ ir::Graph optimize(const ir::Graph& graph, const Options& options) {
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   result = finish("lower_memory", lower_memory(result));
   if (options.cpu_kernels) result = finish("select_kernels", select_kernels(result));
-  return finish("legalize", legalize(result));
+  result = finish("legalize", legalize(result));
+  // Last, since what it adds would hide the patterns that the others look for.
+  return finish("pin_rounding", pin_rounding(result));
 }
 
 }  // namespace offload::passes

@@ -1,0 +1,109 @@
+#include "core/eval/call.h"
+
+#include <algorithm>
+
+#include "core/eval/builtins.h"
+#include "core/eval/cells.h"
+#include "core/eval/exceptions.h"
+#include "core/eval/frame.h"
+#include "core/eval/merge.h"
+#include "core/eval/primitives.h"
+
+namespace offload::eval {
+namespace {
+
+struct How {
+  bool inbounds = false;
+  bool uses_rules = true;
+  Object declared = nullptr;
+};
+
+const Value& representative(const Value& value) {
+  return value.as<Choice>() ? value.as<Choice>()->alternatives[0].value : value;
+}
+
+// Whether the callee can take a Choice as it is: then what it does with it is evaluated once.
+bool is_uniform(Context& cx, const Choice& choice) {
+  const Value& first = choice.alternatives[0].value;
+  return std::ranges::all_of(choice.alternatives, [&](const Alternative& other) {
+    const auto* a = first.as<Reference>();
+    const auto* b = other.value.as<Reference>();
+    return a && b && is_same_shape(cx, a->cell, b->cell);
+  });
+}
+
+Value dispatch(Context& cx, Values arguments, const How& how) {
+  for (Value& argument : arguments) {
+    if (!argument.as<Choice>()) continue;
+    argument = narrow(cx, argument);
+    if (const auto* choice = argument.as<Choice>(); !choice || is_uniform(cx, *choice)) continue;
+    return split(cx, Value(argument), [&](const Value& alternative) {
+      argument = alternative;
+      return dispatch(cx, arguments, how);
+    });
+  }
+  const Target* target = resolve(cx, arguments, how.declared);
+  if (!target) return raise_method_error(cx, arguments);
+  if (!target->primitive.empty()) {
+    return split(cx, std::move(arguments), [&](const Values& each) {
+      return call_primitive(cx, target->primitive, std::span(each).subspan(1));
+    });
+  }
+  if (target->is_foldable && !how.declared && std::ranges::all_of(arguments, &Value::object)) {
+    return call_natively(cx, arguments[0].object(), std::span(arguments).subspan(1));
+  }
+  if (target->rule && how.uses_rules) {
+    arguments.insert(arguments.begin(), {Static{cx.known.rule}, Static{target->rule_owner}});
+    target = target->rule;
+  }
+  try {
+    cx.host.code(*target);
+  } catch (const HostException& failure) {
+    return raise(cx, adopt(cx, failure.exception));
+  }
+  return Frame(cx, *target, how.inbounds).run(std::move(arguments));
+}
+
+}  // namespace
+
+Value call(Context& cx, Values arguments, bool inbounds) {
+  if (arguments[0].as<Choice>()) {
+    return split(cx, Value(arguments[0]), [&](const Value& function) {
+      arguments[0] = function;
+      return call(cx, arguments, inbounds);
+    });
+  }
+  if (const Object function = arguments[0].object(); function && info_of(cx, arguments[0]).is_builtin) {
+    arguments.erase(arguments.begin());
+    return call_builtin(cx, function, std::move(arguments), inbounds);
+  }
+  return dispatch(cx, std::move(arguments), {.inbounds = inbounds});
+}
+
+Value invoke(Context& cx, Values arguments, Object declared) {
+  return dispatch(cx, std::move(arguments), {.declared = declared});
+}
+
+Value call_original(Context& cx, Values arguments) { return dispatch(cx, std::move(arguments), {.uses_rules = false}); }
+
+const Target* resolve(Context& cx, Arguments arguments, Object declared) {
+  std::vector<DispatchKey> keys;
+  keys.reserve(arguments.size());
+  for (const Value& argument : arguments) {
+    const Object type = type_of(cx, representative(argument));
+    keys.push_back(cx.host.info(type).is_kind ? DispatchKey{argument.object(), true} : DispatchKey{type, false});
+  }
+  return cx.host.resolve(keys, declared);
+}
+
+Value call_natively(Context& cx, Object function, Arguments arguments) {
+  Objects objects(arguments.size());
+  std::ranges::transform(arguments, objects.begin(), &Value::object);
+  try {
+    return adopt(cx, cx.host.call(function, objects));
+  } catch (const HostException& failure) {
+    return raise(cx, adopt(cx, failure.exception));
+  }
+}
+
+}  // namespace offload::eval

@@ -1,0 +1,23 @@
+// Calls, by Julia's own dispatch.
+#pragma once
+
+#include "core/eval/context.h"
+#include "core/eval/objects.h"
+
+namespace offload::eval {
+
+// `arguments` starts with the function. Leaves the guard at the paths that return.
+Value call(Context& cx, Values arguments, bool inbounds = false);
+
+// Calls the method for the signature `declared`, as `invoke` does.
+Value invoke(Context& cx, Values arguments, Object declared);
+// Calls the method that Julia would, even if a rule replaces it.
+Value call_original(Context& cx, Values arguments);
+
+// The method for arguments that are not Choices, or null.
+const Target* resolve(Context& cx, Arguments arguments, Object declared = nullptr);
+
+// Runs a function of static arguments now, and has the program throw whatever it throws.
+Value call_natively(Context& cx, Object function, Arguments arguments);
+
+}  // namespace offload::eval

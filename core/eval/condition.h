@@ -1,0 +1,66 @@
+// Conditions over run-time Bools, as reduced ordered binary decision diagrams.
+//
+// Two conditions are equivalent exactly when they are equal, so the arms of a branch add up to the condition before
+// it again, and an impossible path is seen to be so. The newest Bool is tested first, which makes narrowing a
+// condition by a further branch take constant time.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/builder.h"
+
+namespace offload::eval {
+
+enum class Condition : uint32_t { kNever, kAlways };
+
+class Conditions {
+ public:
+  explicit Conditions(ir::Builder& builder) : builder_(builder) {}
+
+  Condition of(ir::ValueId boolean);
+  ir::ValueId emit(Condition condition);
+
+  Condition both(Condition a, Condition b) { return branch(a, b, Condition::kNever); }
+  Condition either(Condition a, Condition b) { return branch(a, Condition::kAlways, b); }
+  Condition without(Condition a, Condition b) { return branch(b, Condition::kNever, a); }
+  Condition negate(Condition a) { return without(Condition::kAlways, a); }
+  bool overlap(Condition a, Condition b) { return both(a, b) != Condition::kNever; }
+
+  // A simpler condition that agrees with `condition` wherever `known` holds (Coudert and Madre's restrict).
+  Condition given(Condition condition, Condition known);
+
+  // The Bools that it depends on.
+  ir::Values support(Condition condition) const;
+  size_t size() const { return nodes_.size(); }
+
+ private:
+  // The variable is an IR value's index plus one; the two constants have variable 0.
+  struct Node {
+    uint32_t variable = 0;
+    Condition yes = Condition::kNever;
+    Condition no = Condition::kNever;
+  };
+  using Key = std::array<uint32_t, 3>;
+  struct KeyHash {
+    size_t operator()(const Key& key) const;
+  };
+  using Table = std::unordered_map<Key, Condition, KeyHash>;
+
+  Node node(Condition condition) const { return nodes_[static_cast<size_t>(condition)]; }
+  Node cofactors(Condition condition, uint32_t variable) const;
+  Condition make(uint32_t variable, Condition yes, Condition no);
+  Condition branch(Condition test, Condition yes, Condition no);
+
+  ir::Builder& builder_;
+  std::vector<Node> nodes_{2};
+  Table unique_;
+  Table branches_;
+  Table restrictions_;
+  std::unordered_map<ir::ValueId, Condition> meanings_;
+  std::unordered_map<Condition, ir::ValueId> emitted_;
+};
+
+}  // namespace offload::eval

@@ -1,0 +1,147 @@
+// The state of one evaluation, which every part of the evaluator shares.
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "core/eval/flow.h"
+#include "core/eval/heap.h"
+#include "core/eval/host.h"
+#include "core/eval/interface.h"
+#include "core/eval/refusal.h"
+#include "core/eval/value.h"
+
+namespace offload::eval {
+
+// A loop as reached through one chain of calls.
+enum class LoopKey : uint64_t {};
+
+// What earlier tries at the same call have shown to be necessary.
+struct Decisions {
+  std::set<std::string> specialized;  // the paths of inputs
+  std::set<LoopKey> unrolled;
+};
+
+// Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
+struct Restart {};
+
+// The objects that the function has reached; see inputs.h.
+struct InputTable {
+  struct Unread {
+    Object object = nullptr;
+    bool is_structure = false;
+  };
+  struct Scalar {
+    size_t input = 0;
+    int64_t example = 0;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<size_t> parameters;
+  std::map<std::pair<const void*, int64_t>, CellId> cells;  // by address, and length if it is storage
+  std::unordered_map<CellId, Unread> unread;                // cells are filled in when first looked into
+  std::unordered_map<CellId, Values> initial_slots;
+  std::unordered_map<ir::ValueId, Scalar> integers;         // the parameters that could be specialised on
+  std::map<std::pair<Object, Object>, Value> roots;         // literals and globals
+};
+
+// The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
+struct LaneAccesses {
+  struct Write {
+    ir::ValueId position{};
+    Condition condition = Condition::kNever;
+    ir::Values scalars;
+  };
+
+  const Heap::Checkpoint* start = nullptr;
+  int depth = 0;  // of the map's body
+  Condition entry = Condition::kAlways;
+  std::map<CellId, Write> writes;
+  std::set<std::pair<CellId, std::optional<ir::ValueId>>> reads;  // no position: many elements
+};
+
+// An IR loop that has been built.
+struct RolledLoop {
+  LoopKey key{};
+  bool is_counted = false;  // it showed no run-time exit
+};
+
+struct Context {
+  Context(Host& julia, Decisions& so_far) : host(julia), known(julia.known()), decisions(so_far) {}
+
+  Host& host;
+  const Known& known;
+  Decisions& decisions;
+  ir::Builder builder;
+  Conditions conditions{builder};
+  Heap heap;
+  InputTable table;
+
+  // Exactly when the current statement runs. An operation that throws on some paths narrows it.
+  Condition guard = Condition::kAlways;
+  // Where no exception has been thrown that nothing will catch. Elsewhere only visible cells matter.
+  Condition alive = Condition::kAlways;
+  // What must hold for the body of the innermost IR loop to run at all.
+  Condition assumed = Condition::kAlways;
+  Alternatives thrown;  // exceptions on their way out, and when
+  int open_tries = 0;
+  Value handled;  // the exception of the innermost `catch`
+
+  std::vector<CallSite> stack;
+  int64_t steps = 0;
+  std::vector<LaneAccesses*> lanes;  // outermost first
+  std::vector<bool> unrollable;      // for each open IR region: whether its turns can be evaluated one by one instead
+  std::unordered_map<ir::ValueId, RolledLoop> loops;  // by first result
+  std::unordered_map<LoopKey, std::pair<RolledLoop, int>> rolled_before;  // and after how many peeled turns
+  std::unordered_map<const Code*, Flow> flows;
+  std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
+
+  bool is_reachable() const { return guard != Condition::kNever; }
+};
+
+// Evaluation that may be discarded. Unless it is kept, leaving its scope puts the context back as it was; the ops
+// that it emitted are then dead code.
+class Attempt {
+ public:
+  explicit Attempt(Context& cx);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt();
+
+  void keep() { kept_ = true; }
+  const Heap::Checkpoint& start() const { return heap_; }
+  // The exceptions thrown since the start, which are taken off the context.
+  Alternatives take_thrown();
+
+ private:
+  Context& cx_;
+  Heap::Checkpoint heap_;
+  Condition guard_;
+  Condition alive_;
+  Condition assumed_;
+  size_t thrown_;
+  size_t lanes_;
+  std::map<CellId, LaneAccesses::Write> lane_writes_;
+  int depth_;
+  bool kept_ = false;
+};
+
+// Gives a variable a value until the end of the scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+[[noreturn]] void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects = {});
+
+}  // namespace offload::eval

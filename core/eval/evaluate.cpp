@@ -1,0 +1,48 @@
+#include "core/eval/evaluate.h"
+
+#include <utility>
+
+#include "core/eval/call.h"
+#include "core/eval/inputs.h"
+#include "core/eval/outputs.h"
+#include "core/eval/specialize.h"
+
+namespace offload::eval {
+namespace {
+
+size_t count(const Decisions& decisions) { return decisions.specialized.size() + decisions.unrolled.size(); }
+
+// Nothing if it took new decisions, which the next try follows from the start.
+std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions) {
+  const size_t decided = count(decisions);
+  Context cx(host, decisions);
+  try {
+    Values arguments = {Static{cx.known.enter}};
+    for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
+    const Value returned = call(cx, std::move(arguments));
+    if (count(decisions) > decided) return std::nullopt;
+    ir::Values results;
+    Interface interface = describe_outcome(cx, returned, results);
+    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(interface)};
+  } catch (const Restart&) {
+    return std::nullopt;
+  } catch (const Refusal& refusal) {
+    // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
+    for (const ir::ValueId suspect : refusal.suspects) {
+      if (count(decisions) == decided) specialize(cx, suspect);
+    }
+    if (count(decisions) == decided) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Evaluation evaluate(Host& host, std::span<const Object> call) {
+  Decisions decisions;
+  while (true) {
+    if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions)) return *std::move(evaluation);
+  }
+}
+
+}  // namespace offload::eval

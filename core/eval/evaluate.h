@@ -1,0 +1,21 @@
+// The partial evaluator: from a Julia call to a graph. docs/architecture.md is a tour of it.
+#pragma once
+
+#include <span>
+
+#include "core/eval/host.h"
+#include "core/eval/interface.h"
+#include "core/eval/refusal.h"
+#include "core/ir/graph.h"
+
+namespace offload::eval {
+
+struct Evaluation {
+  ir::Graph graph;
+  Interface interface;
+};
+
+// `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal for what cannot be compiled.
+Evaluation evaluate(Host& host, std::span<const Object> call);
+
+}  // namespace offload::eval

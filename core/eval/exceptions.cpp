@@ -1,0 +1,67 @@
+#include "core/eval/exceptions.h"
+
+#include "core/eval/builtins.h"
+#include "core/eval/cells.h"
+#include "core/eval/merge.h"
+#include "core/eval/objects.h"
+
+namespace offload::eval {
+namespace {
+
+Value world(Context& cx) { return Static{cx.host.box(cx.known.uint_type, static_cast<int64_t>(cx.host.world()))}; }
+
+}  // namespace
+
+Value raise(Context& cx, const Value& exception) {
+  if (!cx.is_reachable()) return {};
+  cx.thrown.push_back({cx.guard, exception});
+  if (cx.open_tries == 0) {
+    expose(cx, exception, Cell::kVisible);
+    cx.alive = cx.conditions.without(cx.alive, cx.guard);
+  }
+  cx.guard = Condition::kNever;
+  return {};
+}
+
+Value raise_new(Context& cx, Object type, Values fields) {
+  return raise(cx, cx.host.info(type).is_cell() ? make_object(cx, type, std::move(fields))
+                                                : make_struct(cx, type, std::move(fields)));
+}
+
+Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got) {
+  return raise_new(cx, cx.known.type_error,
+                   {Static{cx.host.symbol(function)}, Static{cx.host.string("")}, Static{expected}, got});
+}
+
+Value raise_bounds_error(Context& cx, const Value& collection, const Value& index) {
+  return raise_new(cx, cx.known.bounds_error, {snapshot(cx, collection, Copy::kOutline), index});
+}
+
+Value raise_undefined(Context& cx, Object name, Object scope) {
+  return raise_new(cx, cx.known.undef_var_error, {Static{name}, world(cx), Static{scope}});
+}
+
+Value raise_method_error(Context& cx, std::span<const Value> call) {
+  const Value arguments = snapshot(cx, tuple_of(cx, call.subspan(1)), Copy::kOutline);
+  return raise_new(cx, cx.known.method_error, {call.front(), arguments, world(cx)});
+}
+
+bool check(Context& cx, Condition holds, const std::function<Value()>& fail) {
+  if (holds == Condition::kAlways) return true;
+  const Condition before = cx.guard;
+  cx.guard = cx.conditions.without(before, holds);
+  if (cx.is_reachable()) fail();
+  cx.guard = cx.conditions.both(before, holds);
+  return cx.is_reachable();
+}
+
+Value check_defined(Context& cx, const Value& value, const std::function<Value()>& fail) {
+  if (value.as<Undefined>()) return fail();
+  if (!value.as<Choice>()) return value;
+  for (const auto& [condition, alternative] : value.as<Choice>()->alternatives) {
+    if (alternative.as<Undefined>() && !check(cx, cx.conditions.negate(condition), fail)) return {};
+  }
+  return narrow(cx, value);
+}
+
+}  // namespace offload::eval

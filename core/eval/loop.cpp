@@ -1,0 +1,241 @@
+#include "core/eval/loop.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/eval/carrier.h"
+#include "core/eval/exceptions.h"
+#include "core/eval/limits.h"
+#include "core/eval/merge.h"
+
+namespace offload::eval {
+namespace {
+
+using Exits = std::vector<State>;
+
+// A loop is unrolled if it ends within these. Turns that emit nothing count only as steps.
+constexpr int kProbeTurns = 6;
+constexpr size_t kProbeOps = 400;
+constexpr int64_t kProbeSteps = 200'000;
+
+// A variable that changes type, or starts as one of the caller's arrays, settles down after a turn or two.
+constexpr int kMaxPeeled = 2;
+constexpr int kMaxRounds = 24;
+
+LoopKey key_of(const Context& cx) {
+  uint64_t hash = 0;
+  for (const CallSite& site : cx.stack) {
+    hash = ((hash << 7 | hash >> 57) ^ reinterpret_cast<uintptr_t>(site.code)) * 0x9e3779b97f4a7c15 + site.pc;
+  }
+  return static_cast<LoopKey>(hash);
+}
+
+class Loop {
+ public:
+  Loop(Context& cx, Frame& frame, State entry)
+      : cx_(cx), frame_(frame), entry_(std::move(entry)), live_(frame.flow().live(entry_.pc)) {
+    cx.stack.back().pc = entry_.pc;
+    facts_.key = key_of(cx);
+  }
+
+  Exits run() {
+    if (cx_.decisions.unrolled.contains(facts_.key)) return unroll();
+    // Probing a loop in each evaluation of the loops around it would take time exponential in their depth.
+    if (const auto known = cx_.rolled_before.find(facts_.key); known != cx_.rolled_before.end()) {
+      std::tie(facts_, peeled_) = known->second;
+    } else if (std::optional<Exits> exits = probe()) {
+      return *std::move(exits);
+    }
+    try {
+      return roll();
+    } catch (Refusal& refusal) {
+      if (refusal.is_final) throw;
+      obstacle_ = std::move(refusal);
+    }
+    return unroll();
+  }
+
+ private:
+  // Runs one turn in line. False if the loop is over.
+  bool take_turn(State& state, Exits& exits) {
+    Turn turn = frame_.run_turn(std::move(state));
+    std::ranges::move(turn.exits, std::back_inserter(exits));
+    if (turn.again) state = *std::move(turn.again);
+    return turn.again.has_value();
+  }
+
+  std::optional<Exits> probe() {
+    Attempt attempt(cx_);
+    const ir::Graph& graph = cx_.builder.graph();
+    const size_t first_op = graph.op_count();
+    const int64_t first_step = cx_.steps;
+    State state = entry_;
+    Exits exits;
+    for (int turns = 0; turns < kProbeTurns && graph.op_count() - first_op < kProbeOps && cx_.steps - first_step < kProbeSteps && exits.empty();) {
+      const size_t before = graph.op_count();
+      if (!take_turn(state, exits)) {
+        attempt.keep();
+        return exits;
+      }
+      if (graph.op_count() > before) ++turns;
+    }
+    facts_.is_counted = exits.empty();
+    return std::nullopt;
+  }
+
+  Exits unroll() {
+    State state = entry_;
+    Exits exits;
+    for (int64_t turns = 1; take_turn(state, exits); ++turns) {
+      const int64_t most = exits.empty() ? limits::kUnrolledTurns : limits::kUnrolledTurnsWithExit;
+      if (turns < most) continue;
+      cx_.stack.back().pc = entry_.pc;
+      if (!obstacle_) {
+        obstacle_ = Refusal{fmt::format("a loop of more than {} turns whose result is needed as a size or a type", most),
+                            "Compute that value outside the compiled function and pass it in.", cx_.stack, {}};
+      }
+      if (!exits.empty()) std::ranges::copy(cx_.conditions.support(exits[0].guard), std::back_inserter(obstacle_->suspects));
+      throw Refusal(*obstacle_);
+    }
+    return exits;
+  }
+
+  Exits roll() {
+    Attempt attempt(cx_);
+    State state = entry_;
+    Exits exits;
+    for (int peeled = 0;; ++peeled) {
+      if (peeled >= peeled_ && build(state, peeled < kMaxPeeled, exits)) {
+        cx_.rolled_before[facts_.key] = {facts_, peeled};
+        break;
+      }
+      if (!take_turn(state, exits)) break;
+    }
+    attempt.keep();
+    return exits;
+  }
+
+  Values live_values(const State& state) const {
+    Values values;
+    for (const size_t variable : live_) values.push_back(state.variables[variable]);
+    return values;
+  }
+
+  // Evaluates the body for ever more general states, until a turn leads to one that is already covered. Gives up, if
+  // it may, when a variable would have to be a Choice.
+  bool build(const State& start, bool may_peel, Exits& exits) {
+    cx_.guard = start.guard;
+    Carrier carrier(cx_, live_values(start), frame_.start_time());
+    for (int round = 0; round < kMaxRounds; ++round) {
+      std::optional<Closed> closed = try_body(start, carrier);
+      if (closed) {
+        leave(start, carrier, *closed, exits);
+        return true;
+      }
+      if (may_peel && change_ == Pattern::Change::kNewAlternative) return false;
+    }
+    cx_.stack.back().pc = entry_.pc;
+    refuse(cx_, "a loop in which a variable keeps taking new types or sizes",
+           "Allocate arrays at their final size before the loop, and keep each variable to one type.");
+  }
+
+  // A way out of the IR loop, and the carrier's roots that hold its variables. A throw has no pc and one root.
+  struct Exit {
+    size_t pc = Statement::kNone;
+    std::vector<std::pair<size_t, size_t>> variables;
+  };
+  struct Closed {
+    std::vector<Exit> exits;
+    ir::Values results;
+  };
+
+  std::optional<Closed> try_body(const State& start, Carrier& carrier) {
+    ir::Builder& b = cx_.builder;
+    const ir::ValueId enters = cx_.conditions.emit(cx_.conditions.given(start.guard, cx_.assumed));
+    const ir::Values initial = carrier.flatten(carrier.entry());
+    Attempt attempt(cx_);
+    b.open();
+    cx_.unrollable.push_back(facts_.is_counted);
+    cx_.assumed = start.guard;
+    ir::Values parameters;
+    b.parameter({ir::Element::kI1, {}});
+    for (const ir::ValueId value : initial) parameters.push_back(b.parameter(b.type(value)));
+    std::span<const ir::ValueId> in = parameters;
+    State state = start;
+    for (size_t i = 0; Value& value : carrier.instantiate(in)) state.variables[live_[i++]] = std::move(value);
+
+    const Turn turn = frame_.run_turn(std::move(state));
+    const Condition again = turn.again ? turn.again->guard : Condition::kNever;
+    Carrier::Load load = carrier.collect(attempt.start(), again, turn.again ? live_values(*turn.again) : Values{});
+    change_ = carrier.take_change();
+    if (change_ != Pattern::Change::kNone) return std::nullopt;
+
+    // What is needed only after the loop joins its state, but the body never reads it.
+    Closed closed;
+    std::vector<Condition> ways;
+    for (const State& exit : turn.exits) {
+      Exit& way = closed.exits.emplace_back(Exit{exit.pc, {}});
+      for (const size_t variable : frame_.flow().live(exit.pc)) {
+        way.variables.emplace_back(variable, carrier.add_result(load, exit.guard, exit.variables[variable]));
+      }
+      ways.push_back(exit.guard);
+    }
+    if (const auto [failed, exception] = merge(cx_, attempt.take_thrown()); failed != Condition::kNever) {
+      closed.exits.push_back({Statement::kNone, {{0, carrier.add_result(load, failed, exception)}}});
+      ways.push_back(failed);
+    }
+    if (ways.empty()) refuse(cx_, "a loop that never ends", "Give it a way out.");
+    closed.results = close(carrier, load, enters, again, ways);
+    return closed;
+  }
+
+  // The IR loop's state is: whether to go on, which way out was taken, and what the carrier holds.
+  ir::Values close(const Carrier& carrier, const Carrier::Load& load, ir::ValueId enters, Condition again,
+                   const std::vector<Condition>& ways) {
+    ir::Builder& b = cx_.builder;
+    ir::Values operands = {enters};
+    ir::Values yields = {cx_.conditions.emit(cx_.conditions.given(again, cx_.assumed))};
+    std::ranges::copy(carrier.flatten(carrier.entry()), std::back_inserter(operands));
+    std::ranges::copy(carrier.flatten(load), std::back_inserter(yields));
+    for (size_t i = 0; i + 1 < ways.size(); ++i) {
+      operands.push_back(b.boolean(false));
+      yields.push_back(cx_.conditions.emit(cx_.conditions.given(ways[i], cx_.conditions.without(cx_.assumed, again))));
+    }
+    for (size_t i = b.innermost().parameters.size(); i < operands.size(); ++i) b.parameter(b.type(operands[i]));
+    const ir::Values results = b.close(ir::While{}, std::move(operands), std::move(yields));
+    cx_.loops[results[0]] = facts_;
+    return {results.begin() + 1, results.end()};
+  }
+
+  void leave(const State& start, const Carrier& carrier, const Closed& closed, Exits& exits) {
+    std::span<const ir::ValueId> in = closed.results;
+    const Values roots = carrier.instantiate(in);
+    const std::vector<Condition> ways = take_partition(cx_, closed.exits.size(), in);
+    for (size_t i = 0; const Exit& exit : closed.exits) {
+      cx_.guard = cx_.conditions.both(start.guard, ways[i++]);
+      if (exit.pc == Statement::kNone) {
+        raise(cx_, roots[exit.variables[0].second]);
+        continue;
+      }
+      State& state = exits.emplace_back(State{exit.pc, cx_.guard, start.variables});
+      for (const auto& [variable, root] : exit.variables) state.variables[variable] = roots[root];
+    }
+  }
+
+  Context& cx_;
+  Frame& frame_;
+  const State entry_;
+  const std::vector<size_t> live_;
+  RolledLoop facts_;
+  int peeled_ = 0;  // turns known to be needed before rolling
+  Pattern::Change change_ = Pattern::Change::kNone;
+  std::optional<Refusal> obstacle_;  // why it could not be rolled
+};
+
+}  // namespace
+
+std::vector<State> run_loop(Context& cx, Frame& frame, State entry) { return Loop(cx, frame, std::move(entry)).run(); }
+
+}  // namespace offload::eval

@@ -1,0 +1,134 @@
+#include "core/eval/outputs.h"
+
+#include "core/eval/cells.h"
+#include "core/eval/layout.h"
+#include "core/eval/memory.h"
+#include "core/eval/merge.h"
+#include "core/eval/objects.h"
+
+namespace offload::eval {
+namespace {
+
+using Kind = Recipe::Kind;
+
+class Describer {
+ public:
+  Describer(Context& cx, ir::Values& results) : cx_(cx), results_(results) {}
+
+  Interface run(const Value& returned) && {
+    interface_.can_return = cx_.is_reachable();
+    std::vector<std::pair<Condition, Recipe>> endings;
+    if (const auto [failed, exception] = merge(cx_, cx_.thrown); failed != Condition::kNever) {
+      endings.emplace_back(failed, Recipe{Kind::kThrow, nullptr, 0, {describe(exception, failed)}});
+    }
+    if (cx_.is_reachable()) endings.emplace_back(cx_.guard, describe(returned, cx_.guard));
+    interface_.outcome = choice(std::move(endings));
+    for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
+      const auto id = static_cast<CellId>(time);
+      if (cx_.heap[id].input && cx_.heap[id].is_written) describe_cell(id);
+    }
+    interface_.inputs = std::move(cx_.table.inputs);
+    interface_.parameters = std::move(cx_.table.parameters);
+    return std::move(interface_);
+  }
+
+ private:
+  Recipe describe(const Value& original, Condition known, bool is_whole = false) {
+    const Value value = narrow(cx_, original, known);
+    if (value.object()) return {Kind::kConstant, value.object()};
+    if (const auto* dynamic = value.as<Dynamic>()) return {Kind::kScalar, dynamic->type, scalar_result(dynamic->id)};
+    if (const auto* reference = value.as<Reference>()) {
+      const size_t index = describe_cell(reference->cell);
+      interface_.mutables[index].is_whole &= is_whole;
+      return {Kind::kMutable, nullptr, index};
+    }
+    if (const auto* record = value.as<Struct>()) {
+      const bool is_ref = cx_.host.info(record->type).category == Category::kMemoryRef;
+      Recipe recipe{record->is_deferred ? Kind::kCall : is_ref ? Kind::kMemoryRef : Kind::kStruct, record->type};
+      for (const Value& field : record->fields) recipe.parts.push_back(describe(field, known, is_whole));
+      return recipe;
+    }
+    if (value.as<Undefined>()) return {};
+    std::vector<std::pair<Condition, Recipe>> options;
+    for (const auto& [condition, option] : alternatives(value)) options.emplace_back(condition, describe(option, known));
+    return choice(std::move(options));
+  }
+
+  Recipe choice(std::vector<std::pair<Condition, Recipe>> options) {
+    if (options.size() == 1) return std::move(options[0].second);
+    ir::Builder& b = cx_.builder;
+    Recipe recipe{Kind::kChoice};
+    ir::ValueId number = b.integer(0);
+    for (auto& [condition, option] : options) {
+      number = b.select(cx_.conditions.emit(condition), b.integer(std::ssize(recipe.parts)), number);
+      recipe.parts.push_back(std::move(option));
+    }
+    recipe.index = scalar_result(number);
+    return recipe;
+  }
+
+  size_t describe_cell(CellId id) {
+    const auto [known, is_new] = described_.try_emplace(cx_.heap.resolve(id), interface_.mutables.size());
+    const size_t index = known->second;
+    if (!is_new) return index;
+    const Cell& cell = cx_.heap[id];
+    Mutable object{cell.type, cell.input, cell.length, {}, {}, {}};
+    interface_.mutables.push_back(object);
+    if (cell.input && !cell.is_written) return index;
+    if (cell.input) cx_.table.inputs[*cell.input].is_exclusive = true;
+    if (cell.columns) describe_columns(cx_.heap.refine(id), object);
+    for (size_t i = 0; i < cell.slots.size(); ++i) {
+      const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
+      if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
+      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 && fills_its_memory(cell)));
+    }
+    object.is_whole = interface_.mutables[index].is_whole;
+    interface_.mutables[index] = std::move(object);
+    return index;
+  }
+
+  void describe_columns(Cell& cell, Mutable& object) {
+    std::span<const ir::ValueId> columns = flush(cx_, cell);
+    if (cell.columns->members.size() > 1) object.tags = result(std::exchange(columns, columns.subspan(1)).front());
+    for (const Object member : cell.columns->members) {
+      object.data.push_back({member, result(from_columns(cx_, member, columns, cell.length))});
+      columns = columns.subspan(leaves_of(cx_.host, member).size());
+    }
+  }
+
+  bool fills_its_memory(const Cell& cell) {
+    if (!cx_.host.info(cell.type).is_array) return false;
+    const Value ref = narrow(cx_, cell.slots[0], relevant(cx_, cell));
+    const Value size = narrow(cx_, cell.slots[1], relevant(cx_, cell));
+    if (!size.object() || !ref.as<Struct>() || static_integer(cx_, field_of(cx_, ref, 0)) != 0) return false;
+    int64_t count = 1;
+    for (const Value& extent : fields_of(cx_, size)) count *= *static_integer(cx_, extent);
+    const Value memory = field_of(cx_, ref, 1);
+    return memory.as<Reference>() && cx_.heap[memory.as<Reference>()->cell].length == count;
+  }
+
+  // Each array needs a buffer of its own, but a scalar is only read.
+  size_t scalar_result(ir::ValueId id) {
+    const auto found = scalars_.find(id);
+    return found != scalars_.end() ? found->second : scalars_[id] = result(id);
+  }
+
+  size_t result(ir::ValueId id) {
+    results_.push_back(id);
+    return results_.size() - 1;
+  }
+
+  Context& cx_;
+  ir::Values& results_;
+  Interface interface_;
+  std::unordered_map<CellId, size_t> described_;
+  std::unordered_map<ir::ValueId, size_t> scalars_;
+};
+
+}  // namespace
+
+Interface describe_outcome(Context& cx, const Value& returned, ir::Values& results) {
+  return Describer(cx, results).run(returned);
+}
+
+}  // namespace offload::eval

@@ -1,0 +1,82 @@
+#include "core/eval/primitives.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/eval/builtins.h"
+#include "core/eval/call.h"
+#include "core/eval/cells.h"
+#include "core/eval/exceptions.h"
+#include "core/eval/lanes.h"
+#include "core/eval/specialize.h"
+
+namespace offload::eval {
+namespace {
+
+std::string text(Context& cx, const Value& value) { return cx.host.show(require_static(cx, value, "a message")); }
+
+Value in_lanes(Context& cx, Arguments in) {
+  if (!in[1].object()) return boolean(cx, false);
+  return boolean(cx, run_in_lanes(cx, in[0], require_dims(cx, in[1], "a size")));
+}
+
+Value lane_types(Context& cx, Arguments in) {
+  Values types;
+  const auto found = in[1].object() ? types_in_lanes(cx, in[0], require_dims(cx, in[1], "a size")) : std::nullopt;
+  for (const Object type : found.value_or(Objects{})) types.emplace_back(Static{type});
+  return tuple_of(cx, types);
+}
+
+Value apply(Context& cx, Arguments in) {
+  ir::Values operands;
+  for (const Value& operand : in.subspan(1)) operands.push_back(lift(cx, operand));
+  return scalar(cx, type_of(cx, in[1]), cx.builder.apply(function_of(cx, in[0]), std::move(operands)));
+}
+
+Value upper_bound(Context& cx, Arguments in) {
+  return in[0].object() ? in[0] : integer(cx, cx.builder.facts().range(lift(cx, in[0])).high);
+}
+
+Value deferred(Context& cx, Arguments in) {
+  if (std::ranges::all_of(in, &Value::object)) return call_natively(cx, in[1].object(), in.subspan(2));
+  return snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull);
+}
+
+Value rethrow(Context& cx, Arguments /*in*/) {
+  if (!cx.handled.as<Undefined>()) return raise(cx, cx.handled);
+  return raise_new(cx, cx.known.error_exception, {Static{cx.host.string("rethrow() not allowed outside a catch block")}});
+}
+
+constexpr auto kPrimitives = std::to_array<Primitive>({
+    {"in_lanes", in_lanes},
+    {"lane_types", lane_types},
+    {"apply", apply},
+    {"is_static", [](Context& cx, Arguments in) { return boolean(cx, in[0].object() != nullptr); }},
+    {"static", [](Context& cx, Arguments in) { return Value(Static{require_static(cx, in[0], text(cx, in[1]))}); }},
+    {"upper_bound", upper_bound},
+    {"original", [](Context& cx, Arguments in) { return call_original(cx, {in.begin(), in.end()}); }},
+    {"deferred", deferred},
+    {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
+    {"rethrow_handled", rethrow},
+    {"refuse", [](Context& cx, Arguments in) -> Value { refuse(cx, text(cx, in[0]), text(cx, in[1])); }},
+});
+
+}  // namespace
+
+Value call_primitive(Context& cx, std::string_view name, Arguments arguments) {
+  for (const std::span<const Primitive> table : {std::span<const Primitive>(kPrimitives), array_primitives()}) {
+    const auto found = std::ranges::find(table, name, &Primitive::name);
+    if (found != table.end()) return found->run(cx, arguments);
+  }
+  throw ir::Error(fmt::format("there is no primitive named {}", name));
+}
+
+ir::Function function_of(Context& cx, const Value& symbol) {
+  const std::string name = text(cx, symbol);
+  if (const auto function = ir::function_named(name)) return *function;
+  throw ir::Error(fmt::format("there is no function named {}", name));
+}
+
+}  // namespace offload::eval

@@ -1,0 +1,89 @@
+// Safe use of julia.h from C++. A Julia exception is a longjmp, so whatever can throw one goes through `call`.
+#pragma once
+
+#include <julia.h>
+
+#include <initializer_list>
+#include <span>
+#include <string>
+
+#include "core/eval/object.h"
+
+namespace offload::julia {
+
+using eval::Object;
+using eval::Objects;
+
+inline jl_value_t* raw(Object object) { return reinterpret_cast<jl_value_t*>(object); }
+inline jl_datatype_t* datatype(Object type) { return reinterpret_cast<jl_datatype_t*>(type); }
+inline Object handle(void* pointer) { return static_cast<Object>(pointer); }
+inline Object type_of(Object value) { return handle(jl_typeof(raw(value))); }
+
+// A Julia exception on its way to the entry point, which returns it for Julia to throw. It is rooted.
+struct Thrown {
+  Object exception = nullptr;
+};
+
+// The package's functions and types that the core uses. src/core.jl passes them in, by these names.
+struct Callbacks {
+  Object lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
+  Object unwrapped_type, on_device, host_copy, new_memory, new_ref, store;
+  Object compile_error, device_error, internal_error, failure;
+  Object all;  // the NamedTuple itself, which also has the objects of eval::Known
+
+  static void install(Object named_tuple);
+};
+
+const Callbacks& callbacks();
+Object named_field(Object named_tuple, const char* name);
+
+// Keeps objects alive, in a Vector{Any} that Julia holds. Everything that makes an object goes through here.
+class Roots {
+ public:
+  explicit Roots(Object vector) : vector_(reinterpret_cast<jl_array_t*>(vector)) {}
+
+  Object keep(void* object);
+
+  // In the latest world. Throws Thrown.
+  Object call(Object function, std::span<const Object> arguments);
+  Object call(Object function, std::initializer_list<Object> arguments) { return call(function, std::span(arguments)); }
+
+  Object integer(int64_t value) { return keep(jl_box_int64(value)); }
+  Object string(std::string_view text) { return keep(jl_pchar_to_string(text.data(), text.size())); }
+  Object from_bytes(Object type, const void* bytes) { return keep(jl_new_bits(raw(type), bytes)); }
+  Object list(std::span<const Object> items);  // a SimpleVector
+
+  // Fields and elements are null where undefined. A 128-bit primitive has two Int64 fields.
+  Object construct(Object immutable_type, std::span<const Object> fields);
+  Object field(Object value, size_t index);
+  Object element(Object array_or_memory, size_t index);
+
+ private:
+  jl_array_t* vector_;
+};
+
+// The elements of an Array or a Memory. `data` identifies them even if they take no bytes.
+struct Elements {
+  char* data = nullptr;
+  int64_t length = 0;
+  size_t bytes = 0;
+};
+
+Elements elements_of(Object array_or_memory);
+bool is_on_device(Object value);
+std::string text_of(Object string_or_symbol);
+
+// Lets the collector run while this thread is in XLA. Nothing may touch Julia until the end of the scope.
+class CollectorFree {
+ public:
+  CollectorFree();
+  CollectorFree(const CollectorFree&) = delete;
+  CollectorFree& operator=(const CollectorFree&) = delete;
+  ~CollectorFree();
+
+ private:
+  jl_ptls_t thread_;
+  int8_t before_;
+};
+
+}  // namespace offload::julia

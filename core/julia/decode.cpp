@@ -1,0 +1,145 @@
+#include "core/julia/decode.h"
+
+#include <algorithm>
+#include <array>
+
+namespace offload::julia {
+namespace {
+
+using eval::Operand;
+using eval::Statement;
+using Kind = Statement::Kind;
+
+constexpr uint32_t kInboundsFlag = 1;
+constexpr uint8_t kInline = 1;
+constexpr uint8_t kNoInline = 2;
+
+constexpr auto kIgnored = std::to_array<std::string_view>({"meta", "inbounds", "loopinfo", "inline", "noinline",
+                                                           "gc_preserve_begin", "gc_preserve_end", "aliasscope",
+                                                           "popaliasscope", "code_coverage_effect", "latestworld"});
+
+size_t label(intptr_t from_one) { return static_cast<size_t>(from_one) - 1; }
+std::string head_of(jl_value_t* expr) { return text_of(handle(reinterpret_cast<jl_expr_t*>(expr)->head)); }
+
+class Decoder {
+ public:
+  Decoder(Roots& roots, jl_method_t* method, jl_code_info_t* source) : roots_(roots), method_(method) {
+    code_.method = handle(method);
+    code_.source = handle(source);
+    code_.parameter_count = source->nargs;
+    code_.is_variadic = source->isva != 0;
+    code_.propagates_inbounds = source->propagate_inbounds != 0;
+    // Base's small accessors are inlined without asking to be. Anyone else's keep their checks, which is safe.
+    code_.is_inlined = source->inlining == kInline || (source->inlining != kNoInline && method->module == jl_base_module);
+    for (size_t i = 0; i < jl_array_nrows(source->slotnames); ++i) {
+      code_.slot_names.push_back(handle(jl_array_ptr_ref(source->slotnames, i)));
+    }
+    for (size_t pc = 0; pc < jl_array_nrows(source->code); ++pc) {
+      Statement& next = code_.statements.emplace_back(statement(jl_array_ptr_ref(source->code, pc)));
+      next.inbounds = pc < jl_array_nrows(source->ssaflags) && (jl_array_data(source->ssaflags, uint32_t)[pc] & kInboundsFlag) != 0;
+    }
+  }
+
+  eval::Code finish() && { return std::move(code_); }
+
+ private:
+  static Statement make(Kind kind, std::vector<Operand> operands = {}, size_t target = Statement::kNone) {
+    Statement result;
+    result.kind = kind;
+    result.operands = std::move(operands);
+    result.target = target;
+    return result;
+  }
+
+  static Statement unsupported(std::string construct) {
+    Statement result = make(Kind::kUnsupported);
+    result.construct = std::move(construct);
+    return result;
+  }
+
+  Statement statement(jl_value_t* node) {
+    if (jl_is_gotonode(node)) return make(Kind::kGoto, {}, label(jl_gotonode_label(node)));
+    if (jl_is_gotoifnot(node)) {
+      return make(Kind::kGotoIfNot, {operand(jl_gotoifnot_cond(node))}, label(jl_gotoifnot_label(node)));
+    }
+    if (jl_is_returnnode(node)) {
+      jl_value_t* value = jl_returnnode_value(node);
+      return make(Kind::kReturn, {operand(value ? value : jl_nothing)});
+    }
+    if (jl_is_enternode(node)) {
+      Statement enter = make(Kind::kEnter, {}, label(jl_enternode_catch_dest(node)));
+      return jl_enternode_scope(node) ? unsupported("a scoped value") : enter;
+    }
+    if (jl_is_newvarnode(node)) {
+      Statement result = make(Kind::kUndefine);
+      result.slot = label(jl_slot_number(node));  // the node holds just a SlotNumber, inline
+      return result;
+    }
+    return jl_is_expr(node) ? expression(node) : make(Kind::kMove, {operand(node)});
+  }
+
+  Statement expression(jl_value_t* expr) {
+    const std::string head = head_of(expr);
+    if (head == "call") return make(Kind::kCall, operands(expr));
+    if (head == "new") return make(Kind::kNew, operands(expr));
+    if (head == "splatnew") return make(Kind::kSplatNew, operands(expr));
+    if (head == "isdefined") return make(Kind::kIsDefined, operands(expr));
+    if (head == "the_exception") return make(Kind::kException);
+    if (head == "static_parameter" || head == "boundscheck") return make(Kind::kMove, {operand(expr)});
+    if (head == "pop_exception") return make(Kind::kPopException, {}, label(jl_slot_number(jl_exprarg(expr, 0))));
+    if (head == "leave") {
+      size_t count = 0;
+      for (size_t i = 0; i < jl_expr_nargs(expr); ++i) count += jl_exprarg(expr, i) == jl_nothing ? 0U : 1U;
+      return make(Kind::kLeave, {}, count);
+    }
+    if (head == "=" && jl_is_slotnumber(jl_exprarg(expr, 0))) {
+      Statement assignment = statement(jl_exprarg(expr, 1));
+      assignment.slot = label(jl_slot_number(jl_exprarg(expr, 0)));
+      return assignment;
+    }
+    if (head == "foreigncall") return unsupported("a call to the C function " + show(jl_exprarg(expr, 0)));
+    if (std::ranges::find(kIgnored, head) != kIgnored.end()) return make(Kind::kNothing);
+    return unsupported("the expression `" + show(expr) + "`");
+  }
+
+  std::string show(jl_value_t* node) {
+    const Operand named = operand(node);
+    if (named.kind == Operand::Kind::kVariable) return "behind a pointer";
+    return text_of(roots_.call(callbacks().show, {named.name ? named.name : named.object}));
+  }
+
+  std::vector<Operand> operands(jl_value_t* expr) {
+    std::vector<Operand> all(jl_expr_nargs(expr));
+    for (size_t i = 0; i < all.size(); ++i) all[i] = operand(jl_exprarg(expr, i));
+    return all;
+  }
+
+  Operand operand(jl_value_t* node) const {
+    using enum Operand::Kind;
+    if (jl_is_slotnumber(node) || jl_is_argument(node)) return {kVariable, label(jl_slot_number(node))};
+    if (jl_is_ssavalue(node)) return {kVariable, code_.variable_of(label(jl_slot_number(node)))};
+    if (jl_is_globalref(node)) return {kGlobal, 0, handle(jl_globalref_mod(node)), handle(jl_globalref_name(node))};
+    if (jl_is_symbol(node)) return {kGlobal, 0, handle(method_->module), handle(node)};
+    if (jl_is_quotenode(node)) return {kLiteral, 0, handle(jl_quotenode_value(node))};
+    if (jl_is_expr(node) && head_of(node) == "boundscheck") return {kBoundscheck};
+    if (jl_is_expr(node) && head_of(node) == "static_parameter") {
+      const size_t index = label(jl_unbox_int64(jl_exprarg(node, 0)));
+      auto* signature = reinterpret_cast<jl_unionall_t*>(method_->sig);
+      for (size_t i = 0; i < index; ++i) signature = reinterpret_cast<jl_unionall_t*>(signature->body);
+      return {kStaticParameter, index, nullptr, handle(signature->var->name)};
+    }
+    return {kLiteral, 0, handle(node)};
+  }
+
+  Roots& roots_;
+  jl_method_t* method_;
+  eval::Code code_;
+};
+
+}  // namespace
+
+eval::Code decode(Roots& roots, Object method, Object code_info) {
+  return Decoder(roots, reinterpret_cast<jl_method_t*>(method), reinterpret_cast<jl_code_info_t*>(code_info)).finish();
+}
+
+}  // namespace offload::julia

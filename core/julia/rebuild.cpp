@@ -1,0 +1,176 @@
+#include "core/julia/rebuild.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/julia/device.h"
+
+namespace offload::julia {
+namespace {
+
+using eval::Mutable;
+using eval::Recipe;
+using Kind = Recipe::Kind;
+
+// Whether an object may hold stand-ins, because it will be within an OnDevice.
+enum class Side : uint8_t { kHost, kDevice };
+
+class Rebuilder {
+ public:
+  Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
+            std::vector<runtime::Buffer> results)
+      : roots_(roots), interface_(interface), inputs_(inputs), results_(std::move(results)), made_(interface.mutables.size()) {
+    // An update may give an Array other elements, but recipes mean the ones that it had.
+    for (size_t i = 0; i < made_.size(); ++i) {
+      const std::optional<size_t>& input = interface.mutables[i].input;
+      if (!input) continue;
+      const bool is_window = interface.inputs[*input].source == eval::Input::Source::kStorage;
+      made_[i] = is_window ? roots.field(inputs[*input].object, 0) : inputs[*input].object;
+    }
+  }
+
+  void update_inputs() {
+    for (const Mutable& object : interface_.mutables) {
+      if (is_resident(object) && !object.slots.empty() && jl_is_array(raw(inputs_[*object.input].object))) {
+        throw std::invalid_argument(interface_.inputs[*object.input].path + " is on the device, and cannot be resized there");
+      }
+    }
+    for (const Mutable& object : interface_.mutables) {
+      if (object.input && !object.data.empty()) update_elements(object);
+    }
+    // The host's objects go first, so that whatever they share with the device's is made on the host.
+    for (const bool resident : {false, true}) {
+      for (size_t i = 0; i < made_.size(); ++i) {
+        const Mutable& object = interface_.mutables[i];
+        if (object.input && is_resident(object) == resident) update_slots(object, made_[i]);
+      }
+    }
+  }
+
+  Object make(const Recipe& recipe, Side side) {
+    switch (recipe.kind) {
+      case Kind::kUndefined:
+        return nullptr;
+      case Kind::kConstant:
+        return recipe.object;
+      case Kind::kScalar: {
+        const int64_t bits = scalar(recipe.index);
+        return roots_.from_bytes(recipe.object, &bits);
+      }
+      case Kind::kStruct:
+        return roots_.construct(recipe.object, make_parts(recipe, side));
+      case Kind::kMemoryRef:
+        return roots_.call(callbacks().new_ref, make_parts(recipe, side));
+      case Kind::kMutable:
+        return make_mutable(recipe.index, side);
+      case Kind::kCall: {
+        const Objects call = make_parts(recipe, Side::kHost);
+        return roots_.call(call[0], std::span(call).subspan(1));
+      }
+      case Kind::kChoice:
+        return make(recipe.parts.at(static_cast<size_t>(scalar(recipe.index))), side);
+      case Kind::kThrow:
+        break;
+    }
+    throw Thrown{make(recipe.parts[0], Side::kHost)};
+  }
+
+ private:
+  bool is_resident(const Mutable& object) const { return object.input && inputs_[*object.input].is_resident; }
+
+  int64_t scalar(size_t result) const {
+    int64_t bits = 0;
+    to_host(results_[result], &bits);
+    return bits;
+  }
+
+  Objects make_parts(const Recipe& recipe, Side side) {
+    Objects parts;
+    for (const Recipe& part : recipe.parts) parts.push_back(make(part, side));
+    return parts;
+  }
+
+  void update_elements(const Mutable& object) {
+    char* elements = elements_of(inputs_[*object.input].object).data;
+    runtime::Buffer& result = results_[object.data[0].result];
+    if (is_resident(object) && find_buffer(elements)) return replace_buffer(elements, std::move(result));
+    to_host(result, elements);
+  }
+
+  // `target` is the object, or a MemoryRef to its elements.
+  void update_slots(const Mutable& object, Object target) {
+    for (const auto& [index, recipe] : object.slots) {
+      const Object holder = inputs_[*object.input].object;
+      const Object old = jl_is_genericmemory_type(raw(object.type)) ? roots_.element(holder, index) : roots_.field(holder, index);
+      const bool was_on_device = old && is_on_device(old);
+      Object value = make(recipe, was_on_device || is_resident(object) ? Side::kDevice : Side::kHost);
+      if (value && was_on_device) value = roots_.call(callbacks().on_device, {value});
+      if (value) store(target, index, value);
+    }
+  }
+
+  void store(Object target, size_t index, Object value) {
+    roots_.call(callbacks().store, {target, roots_.integer(static_cast<int64_t>(index) + 1), value});
+  }
+
+  Object make_mutable(size_t index, Side side) {
+    const Mutable& object = interface_.mutables[index];
+    if (is_resident(object) && side == Side::kHost) {
+      return roots_.call(callbacks().host_copy, {inputs_[*object.input].object, object.type});
+    }
+    if (made_[index]) return made_[index];
+    // The object exists before its parts do, since they may refer to it.
+    const Object made = made_[index] = jl_is_genericmemory_type(raw(object.type))
+                                           ? new_memory(object.type, object.length)
+                                           : roots_.keep(jl_new_struct_uninit(datatype(object.type)));
+    if (object.tags) {
+      fill_mixed(object, made);
+    } else if (!object.data.empty()) {
+      runtime::Buffer& result = results_[object.data[0].result];
+      if (side == Side::kDevice && object.is_whole && result.shape().bytes() > 0) {
+        attach_buffer(made, std::move(result));
+      } else {
+        to_host(result, elements_of(made).data);
+      }
+    }
+    for (const auto& [position, recipe] : object.slots) {
+      if (const Object value = make(recipe, side)) store(made, position, value);
+    }
+    return made;
+  }
+
+  Object new_memory(Object type, int64_t length) { return roots_.call(callbacks().new_memory, {type, roots_.integer(length)}); }
+
+  void fill_mixed(const Mutable& object, Object memory) {
+    const auto download = [&](size_t result) {
+      std::vector<char> bytes(results_[result].shape().bytes());
+      to_host(results_[result], bytes.data());
+      return bytes;
+    };
+    const std::vector<char> tags = download(*object.tags);
+    for (char tag = 0; const auto& [type, result] : object.data) {
+      const std::vector<char> bytes = download(result);
+      for (size_t i = 0; i < tags.size(); ++i) {
+        if (tags[i] == tag) store(memory, i, roots_.from_bytes(type, bytes.data() + i * (bytes.size() / tags.size())));
+      }
+      ++tag;
+    }
+  }
+
+  Roots& roots_;
+  const eval::Interface& interface_;
+  const std::vector<Bound>& inputs_;
+  std::vector<runtime::Buffer> results_;
+  Objects made_;
+};
+
+}  // namespace
+
+Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
+               std::vector<runtime::Buffer> results, bool updates_inputs) {
+  Rebuilder rebuilder(roots, interface, inputs, std::move(results));
+  if (updates_inputs) rebuilder.update_inputs();
+  return rebuilder.make(interface.outcome, std::ranges::any_of(inputs, &Bound::is_resident) ? Side::kDevice : Side::kHost);
+}
+
+}  // namespace offload::julia

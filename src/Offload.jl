@@ -1,0 +1,31 @@
+"""
+    Offload
+
+Compiles ordinary Julia to one XLA executable. Start with [`@offload`](@ref), or [`Offload.compile`](@ref) for a
+program to call many times; [`to_device`](@ref) keeps a model's weights on the device between calls.
+"""
+module Offload
+
+using Libdl: Libdl
+
+export @offload, offload, to_device, to_host, @code_stablehlo
+public compile, code_stablehlo, stats, Program, OnDevice, Ops
+public CompileError, SignatureMismatch, DeviceError, InternalError
+
+include("ops/Ops.jl")
+include("primitives.jl")
+include("rules/Rules.jl")
+
+include("errors.jl")
+include("on_device.jl")
+include("reflection.jl")
+include("core.jl")
+include("transfer.jl")
+include("executable.jl")
+include("compile.jl")
+include("cache.jl")
+include("macros.jl")
+
+include("precompile.jl")
+
+end

@@ -1,0 +1,55 @@
+"""
+    Offload.Program
+
+A function compiled to one executable by [`Offload.compile`](@ref). Call it as you would the function.
+"""
+struct Program
+    f::Any
+    keywords::Tuple{Vararg{Symbol}}
+    executable::Executable
+end
+
+"""
+    Offload.compile(f, args...; kwargs = (;), kernels = true)
+
+Compile all of `f(args...; kwargs...)` to one executable, or throw an [`Offload.CompileError`](@ref). The arguments are
+examples, and are not changed.
+
+The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise it
+throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that do
+not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the tuned CPU kernels.
+
+```julia
+p = Offload.compile((W, x) -> tanh.(W * x), rand(Float32, 8, 4), rand(Float32, 4))
+p(rand(Float32, 8, 4), rand(Float32, 4))
+```
+"""
+function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Program
+    keywords = NamedTuple(kwargs)
+    call = call_vector(f, keywords, args)
+    executable = translate(call, Options(; options...))
+    load(executable) || try_run(executable, call; mutate = false)
+    return Program(f, keys(keywords), executable)
+end
+
+function (program::Program)(@nospecialize(args::Any...); kwargs...)
+    keywords = values(kwargs)
+    if keys(keywords) !== program.keywords && issetequal(keys(keywords), program.keywords)
+        keywords = NamedTuple{program.keywords}(keywords)
+    end
+    outcome = try_run(program.executable, call_vector(program.f, keywords, args))
+    return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
+end
+
+function Base.show(io::IO, program::Program)
+    print(io, "Offload.Program(", program.f isa Function ? nameof(program.f) : nameof(typeof(program.f)), ")")
+end
+
+"""
+    Offload.code_stablehlo(f, args...; kwargs = (;), kernels = true)
+
+The StableHLO that [`Offload.compile`](@ref) would give to XLA, as a `String`.
+"""
+function code_stablehlo(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::String
+    return stablehlo(translate(call_vector(f, NamedTuple(kwargs), args), Options(; options...)))
+end

@@ -1,0 +1,91 @@
+# The C++ core: finding it, and calling it.
+
+"What a function of the core returns in place of throwing."
+struct Failure
+    exception::Any
+end
+
+const LIBRARY = Base.OncePerProcess{Ptr{Cvoid}}() do
+    folder = joinpath(get(ENV, "OFFLOAD_BUILD_DIR", joinpath(dirname(@__DIR__), "build")), "lib")
+    path = joinpath(folder, "liboffload." * Libdl.dlext)
+    isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. Run `make` in $(dirname(@__DIR__))."))
+    library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
+    plugins = Any[get(ENV, "OFFLOAD_CPU_PLUGIN", joinpath(folder, "pjrt_cpu_plugin.so"))]
+    checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any, plugins::Any)::Any)
+    library
+end
+
+checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exception) : result
+
+"The address of one of the core's functions, which is looked up once."
+macro entry(name::Symbol)
+    cache = Ref(C_NULL)
+    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(LIBRARY(), $(QuoteNode(name)))) : $cache[])
+end
+
+"""
+    @core name(argument::Type...)
+
+Call a function of the core that can fail. Ctrl-C waits until it polls or returns, since a Julia exception must not
+unwind C++ frames.
+"""
+macro core(call::Expr)
+    arguments = [Expr(:(::), esc(argument.args[1]), argument.args[2]) for argument in call.args[2:end]]
+    return quote
+        address = @entry $(call.args[1])
+        roots = Any[]
+        checked(disable_sigint(() -> @ccall $(Expr(:$, :address))(roots::Any, $(arguments...))::Any))
+    end
+end
+
+poll()::Nothing = reenable_sigint(GC.safepoint)
+
+new_memory(@nospecialize(M::DataType), length::Int) = Core.memorynew(M, length)
+
+function new_ref(offset::Int, @nospecialize(memory::Any))
+    return Core.memoryrefnew(memory isa GenericMemory ? Core.memoryrefnew(memory) : memory, offset + 1, false)
+end
+
+"Set a field of a mutable object, or an element of a Memory or from a MemoryRef on."
+function store(@nospecialize(target::Any), i::Int, @nospecialize(value::Any))::Nothing
+    if target isa Union{GenericMemory,GenericMemoryRef}
+        Core.memoryrefset!(new_ref(i - 1, target), value, :not_atomic, false)
+    else
+        value isa fieldtype(typeof(target), i) || throw(TypeError(:setfield!, fieldtype(typeof(target), i), value))
+        # Unlike `setfield!`, this can give a new object its constant fields.
+        ccall(:jl_set_nth_field, Cvoid, (Any, Csize_t, Any), target, i - 1, value)
+    end
+    return nothing
+end
+
+"A host copy of an object that is within an `OnDevice`, or of its elements if `T` is a Memory."
+function host_copy(@nospecialize(x::Any), @nospecialize(T::DataType))
+    copy = to_host(OnDevice(x))
+    return T <: GenericMemory && x isa Array ? copy.ref : copy
+end
+
+"What the core uses of the package, by name. The core keeps a pointer to it, so it has to stay in one box."
+const CALLBACKS = Ref{Any}((;
+    lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show = describe, poll,
+    unwrapped_type, on_device = OnDevice, host_copy, new_memory, new_ref, store,
+    compile_error, device_error = DeviceError, internal_error = InternalError, failure = Failure,
+    argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
+    error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
+    undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,
+))
+
+"""
+    Offload.stats()
+
+The totals so far in this process, as `(; compilations, executions, bytes_to_device, bytes_to_host)`. Bytes that the CPU
+device reads in place count as sent.
+"""
+function stats()::NamedTuple
+    counter(i::Int) = @ccall $(@entry offload_counter)(i::Cint)::Int64
+    return (; compilations = counter(0), executions = counter(1), bytes_to_device = counter(2), bytes_to_host = counter(3))
+end
+
+function __init__()::Nothing
+    Base.Experimental.register_error_hint(hint_at_to_host, MethodError)
+    return nothing
+end

@@ -1,0 +1,71 @@
+# A compiled call, and the guards that say when it applies.
+
+"The options of `compile`, `offload` and `code_stablehlo`."
+Base.@kwdef struct Options
+    kernels::Bool = true
+end
+
+"The core's program for one call, with what it assumes about Julia's methods and constants."
+mutable struct Executable
+    const handle::Ptr{Cvoid}
+    const references::Core.SimpleVector  # the objects that the core points to
+    const assumptions::Vector{Any}
+    @atomic world::UInt  # the last in which the assumptions are known to hold
+end
+
+"The evaluator recurses as the code that it evaluates does. Only the pages that it touches take memory."
+const STACK_BYTES = 512 * 2^20
+
+function with_large_stack(f::Any)
+    function attempt()
+        try
+            return f()
+        catch exception
+            return Failure(exception)
+        end
+    end
+    return checked(fetch(schedule(Task(attempt, STACK_BYTES))))
+end
+
+free(executable::Executable)::Nothing = @ccall $(@entry offload_free)(executable.handle::Ptr{Cvoid})::Cvoid
+
+"Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
+function translate(call::Vector{Any}, options::Options)::Executable
+    world = Base.get_world_counter()
+    assumptions = Any[]
+    handle, references = with_large_stack() do
+        @core offload_translate(call::Any, assumptions::Any, options.kernels::Bool)
+    end::Core.SimpleVector
+    return finalizer(free, Executable(handle, references, assumptions, world))
+end
+
+stablehlo(executable::Executable)::String = GC.@preserve executable @core offload_stablehlo(executable.handle::Ptr{Cvoid})
+
+"Have XLA compile it. Returns false if the call throws whatever the data is."
+load(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
+
+function is_current(executable::Executable)::Bool
+    world = Base.get_world_counter()
+    (@atomic executable.world) == world && return true
+    invokelatest(all, still_holds, executable.assumptions)::Bool || return false
+    @atomic executable.world = world
+    return true
+end
+
+"`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
+function try_run(executable::Executable, call::Vector{Any}; mutate::Bool = true)::Union{Some{Any},SignatureMismatch}
+    is_current(executable) || return SignatureMismatch("a method or a constant that the program uses has been redefined")
+    outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, mutate::Bool)
+    outcome isa String && return SignatureMismatch(outcome)
+    result, is_on_device = outcome::Core.SimpleVector
+    return Some{Any}(is_on_device::Bool ? leave_on_device(result) : result)
+end
+
+function call_vector(@nospecialize(f::Any), @nospecialize(keywords::NamedTuple), @nospecialize(arguments::Tuple))::Vector{Any}
+    call = Vector{Any}(undef, 2 + nfields(arguments))
+    call[1], call[2] = f, keywords
+    for i in 1:nfields(arguments)
+        call[2 + i] = getfield(arguments, i)
+    end
+    return call
+end

@@ -1,0 +1,70 @@
+"""
+    Offload.OnDevice{T}
+
+A `T` whose arrays are on the device; see [`to_device`](@ref). A compiled function sees the `T`, and updates it in place.
+
+On the host it has `size`, `eltype` and `copyto!` from a host value, its fields and tuple items are further `OnDevice`s,
+and calling it offloads the call. For anything else, use [`to_host`](@ref) or [`@offload`](@ref).
+"""
+struct OnDevice{T}
+    # Its arrays are stand-ins, whose elements mean nothing: see core/julia/device.h.
+    value::T
+end
+
+unwrap(d::OnDevice{T}) where {T} = getfield(d, :value)::T
+
+"The type that compiled code sees for a `T`: the same, with `S` in place of each `OnDevice{S}`."
+function unwrapped_type(@nospecialize(T::Any))
+    T isa DataType || return T
+    T <: OnDevice && return unwrapped_type(T.parameters[1])
+    parameters = Any[]
+    for i in 1:length(T.parameters)
+        push!(parameters, unwrapped_type(T.parameters[i]))
+    end
+    Core.svec(parameters...) === T.parameters && return T
+    return Core.apply_type(T.name.wrapper, parameters...)
+end
+
+function host_only(operation::String)
+    throw(ArgumentError("$operation an OnDevice is not possible on the host: use to_host, or run the code with @offload"))
+end
+
+Base.size(d::OnDevice{<:AbstractArray}, dim::Integer...) = size(unwrap(d), dim...)
+Base.ndims(d::OnDevice{<:AbstractArray}) = ndims(unwrap(d))
+Base.length(d::OnDevice{<:Union{AbstractArray,Tuple,NamedTuple}}) = length(unwrap(d))
+Base.eltype(::Type{OnDevice{T}}) where {T} = eltype(T)
+
+Base.propertynames(d::OnDevice) = unwrap(d) isa Array ? () : fieldnames(typeof(unwrap(d)))
+
+function Base.getproperty(d::OnDevice, name::Symbol)
+    unwrap(d) isa Array && host_only("reading a field of")
+    return OnDevice(getfield(unwrap(d), name))
+end
+
+Base.setproperty!(::OnDevice, ::Symbol, ::Any) = host_only("assigning to")
+Base.setindex!(::OnDevice, ::Any, ::Any...) = host_only("assigning to")
+
+Base.getindex(::OnDevice, ::Any...) = host_only("indexing")
+Base.getindex(d::OnDevice{<:Union{Tuple,NamedTuple}}, key::Union{Integer,Symbol}) = OnDevice(unwrap(d)[key])
+Base.firstindex(d::OnDevice{<:Union{Tuple,NamedTuple}}) = 1
+Base.lastindex(d::OnDevice{<:Union{Tuple,NamedTuple}}) = length(d)
+
+Base.iterate(::OnDevice, ::Int = 1) = host_only("iterating over")
+Base.iterate(d::OnDevice{<:Union{Tuple,NamedTuple}}, i::Int = 1) = i > length(d) ? nothing : (d[i], i + 1)
+Base.Broadcast.broadcastable(::OnDevice) = host_only("broadcasting over")
+
+# The stand-ins would be copied without their buffers.
+Base.deepcopy_internal(d::OnDevice, ::IdDict) = to_device(to_host(d))
+
+function Base.show(io::IO, d::OnDevice{T}) where {T}
+    print(io, "OnDevice(")
+    T <: AbstractArray && print(io, Base.dims2string(size(d)), " ")
+    print(io, T, ")")
+end
+
+"Adds to a `MethodError` on an `OnDevice` what to do instead."
+function hint_at_to_host(io::IO, error::MethodError, ::Any, ::Any)::Nothing
+    any(argument -> argument isa OnDevice, error.args) || return nothing
+    print(io, "\nAn OnDevice cannot be computed with on the host: use to_host, or run the code with @offload.")
+    return nothing
+end

@@ -1,0 +1,12 @@
+# Whatever a first compilation runs, so that it does not wait for Julia's compiler.
+
+for (f, types) in (
+    (lookup, (DataType, Any)), (lowered, (Method, DataType)), (edge_methods, (Core.CodeInfo,)),
+    (binding, (Module, Symbol)), (global_value, (Module, Symbol)), (describe_type, (DataType,)),
+    (builtin_name, (Core.Builtin,)), (unwrapped_type, (Any,)), (poll, ()), (still_holds, (Core.SimpleVector,)),
+    (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
+    (translate, (Vector{Any}, Options)), (load, (Executable,)), (free, (Executable,)),
+    (try_run, (Executable, Vector{Any})), (run_cached, (Vector{Any}, Options)), (stats, ()),
+)
+    precompile(f, types)
+end

@@ -1,0 +1,74 @@
+"""
+The operations that the evaluator itself implements, in `core/eval/primitives.cpp` and `array_primitives.cpp`. Rules are
+written with them. They have a meaning only in code that is being compiled.
+"""
+module Primitives
+
+using ..Ops: Window
+
+@noinline uncompiled() = error("Offload's primitives can be called only by code that is being compiled")
+
+"""
+Call `f(i...)` for each index within `dims`, all at once, and return true. If the calls may depend on each other, or
+`dims` is not static, do nothing and return false.
+"""
+in_lanes(f::Any, dims::Dims) = uncompiled()
+
+"The types that those calls can return, if they are independent and return plain data; otherwise `()`. Has no effect."
+lane_types(f::Any, dims::Dims) = uncompiled()
+
+"The IR's scalar function of that name."
+apply(name::Symbol, operands::Number...) = uncompiled()
+
+"Whether `x` is known in full at compile time."
+is_static(x::Any) = uncompiled()
+
+"`x`, made static by specialising on the inputs that it depends on. If that fails, the refusal calls it `role`."
+static(x::Any, role::String) = uncompiled()
+
+"A static number that `n` never exceeds."
+upper_bound(n::Int) = uncompiled()
+
+"Call the method that a rule replaces."
+original(f::Any, args::Any...) = uncompiled()
+
+"The `T` that `f(args...)` returns: now if `args` are static, and otherwise on the host after the program has run."
+deferred(T::Type, f::Any, args::Any...) = uncompiled()
+
+"`x` with only the types and sizes of the arrays that the program made, for an exception to hold cheaply."
+outline(x::Any) = uncompiled()
+
+"Throw the exception of the innermost `catch` again."
+rethrow_handled() = uncompiled()
+
+"Stop the compilation with a `CompileError`."
+refuse(construct::String, hint::String) = uncompiled()
+
+"Copy `n` elements, which may overlap their destination."
+copy_elements!(destination::MemoryRef{T}, source::MemoryRef{T}, n::Int) where {T} = uncompiled()
+
+"A new `M` of `n` elements, which can only be of the plain data types `members`."
+mixed_memory(M::Type{<:Memory}, n::Int, members::Tuple) = uncompiled()
+
+"A number that two mutable objects share only if they are the same one. It does not outlast a turn of a loop."
+storage_id(object::Any) = uncompiled()
+
+"Fill `y` with `x` reduced, by the IR function `name`, over the dimensions in which their sizes differ."
+reduce!(y::Array{T}, name::Symbol, x::Array{T}) where {T} = uncompiled()
+
+"Fill `c` with the matrix product of `a` and `b`."
+multiply!(c::Array{T}, a::Matrix{T}, b::Matrix{T}) where {T} = uncompiled()
+
+"Fill `y` with `Ops.convolve` of the other arguments."
+convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Window, groups::Int, flipped::Bool) where {T} = uncompiled()
+
+"Fill `y` with each window of `x` reduced by the IR function `name`."
+reduce_window!(y::Array{T}, name::Symbol, x::Array{T}, window::Window) where {T} = uncompiled()
+
+"Fill the `chunks` of a `BitArray`."
+pack_bits!(chunks::Vector{UInt64}, bits::Array{Bool}) = uncompiled()
+
+"Bit `i` of the `chunks` of a `BitArray`."
+read_bit(chunks::Vector{UInt64}, i::Int) = uncompiled()
+
+end

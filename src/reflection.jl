@@ -1,0 +1,111 @@
+# What the core asks of Julia. With core/julia/decode.cpp, this is what depends on Julia's version.
+#
+# The core calls these with arguments of every type, so none is specialised on them, and none makes Julia compile.
+
+"The method for a call and the values of its static parameters, or `nothing`. `declared` is `invoke`'s signature."
+function find_method(@nospecialize(signature::Type), @nospecialize(declared::Any))
+    sought = signature
+    if declared !== nothing
+        sought = Base.rewrap_unionall(Tuple{signature.parameters[1],Base.unwrap_unionall(declared).parameters...}, declared)
+        signature <: sought || return nothing
+    end
+    match = Base._which(sought; raise = false)
+    match === nothing && return nothing
+    return Core.svec(match.method, static_parameters(match.method, signature))
+end
+
+function static_parameters(method::Method, @nospecialize(signature::Type))::Core.SimpleVector
+    return ccall(:jl_type_intersection_with_env, Any, (Any, Any), signature, method.sig)[2]
+end
+
+function is_declared_foldable(method::Method)::Bool
+    effects = Base.decode_effects_override(method.purity)
+    return effects.consistent && effects.effect_free && effects.terminates_globally
+end
+
+"""
+What a call leads to, or `nothing`: the method, the signature, the static parameters, whether it may run at compile time,
+its name if it is a primitive, the first argument of its rule, and the same for that rule.
+"""
+function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any))
+    found = find_method(signature, declared)
+    found === nothing && return nothing
+    method = found[1]::Method
+    primitive = method.module === Primitives ? method.name : nothing
+    method.module === Rules && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
+    owner = Core.apply_type(Val, owner_of(method.module))
+    fold = find_method(Tuple{typeof(Rules.folds),owner,Type{signature.parameters[1]}}, nothing)
+    folds = is_declared_foldable(method) || (fold[1]::Method).sig !== Tuple{typeof(Rules.folds),Val,Any}
+    rule = declared === nothing ? lookup(Tuple{typeof(Rules.rule),owner,signature.parameters...}, nothing) : nothing
+    return Core.svec(method, signature, found[2], folds, primitive, owner.instance, rule)
+end
+
+owner_of(inner::Module)::Module = Base.moduleroot(inner) === Core.Compiler ? Base : Base.moduleroot(inner)
+
+"A method's lowered code, from its generator if it has one."
+function lowered(method::Method, @nospecialize(signature::DataType))::Core.CodeInfo
+    if isdefined(method, :generator)
+        instance = Base.specialize_method(method, signature, static_parameters(method, signature))
+        if Base.may_invoke_generator(instance) || !isdefined(method, :source)
+            return Core.Compiler.call_get_staged(instance, Base.get_world_counter(), nothing)
+        end
+    end
+    return Base.uncompressed_ir(method)
+end
+
+"The methods that are now found for the calls that a generator says it looked at."
+function edge_methods(code::Core.CodeInfo)::Core.SimpleVector
+    code.edges === nothing && return Core.svec()
+    return Core.svec(Any[find_method(edge.specTypes, nothing) for edge in code.edges if edge isa Core.MethodInstance]...)
+end
+
+# These two give one item, or none.
+binding(mod::Module, name::Symbol)::Core.SimpleVector = isconst(mod, name) ? global_value(mod, name) : Core.svec()
+
+function global_value(mod::Module, name::Symbol)::Core.SimpleVector
+    return isdefinedglobal(mod, name) ? Core.svec(getglobal(mod, name)) : Core.svec()
+end
+
+"Objects that describe the program, or that live outside it. They are never looked into as data."
+const Opaque = Union{
+    Type,TypeVar,Core.TypeofVararg,Core.TypeName,Core.SimpleVector,Module,Symbol,String,Method,Core.MethodInstance,
+    GlobalRef,Regex,Task,
+}
+
+"Whether a concrete type is opaque, its size in an array, the fields that are structure, and its MemoryRef type."
+function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
+    structure = T <: Dict ? Core.svec(:slots, :keys, :ndel, :count, :age, :idxfloor, :maxprobe) : Core.svec()
+    ref = T <: GenericMemory ? Core.apply_type(GenericMemoryRef, T.parameters...) : nothing
+    return Core.svec(T <: Opaque, isbitstype(T) ? Base.aligned_sizeof(T) : 0, structure, ref)
+end
+
+builtin_name(@nospecialize(f::Core.Builtin))::Symbol = f isa Core.IntrinsicFunction ? nameof(f) : typeof(f).name.singletonname
+
+describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => true)
+
+"The call that every compilation starts from."
+enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keywords...)
+
+"Each of `frames` has a method, its code and a statement's number, outermost first."
+function compile_error(construct::String, hint::String, frames::Core.SimpleVector)::CompileError
+    stack = CallSite[]
+    for (method, code, pc) in frames
+        method.module in (Offload, Rules) && continue
+        # The first of these is the method's own line, and the others are within the macros that it calls.
+        lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
+        place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
+        pushfirst!(stack, CallSite(method, place.file, place.line))
+    end
+    return CompileError(construct, hint, stack)
+end
+
+"Whether a question of the core's, recorded as its answer, function and arguments, still has that answer."
+function still_holds(assumption::Core.SimpleVector)::Bool
+    answer = try
+        assumption[2](Any[assumption[i] for i in 3:length(assumption)]...)
+    catch exception
+        exception isa InterruptException && rethrow()
+        typeof(exception)
+    end
+    return answer === assumption[1] || (typeof(answer) === typeof(assumption[1]) && ismutable(answer) && isequal(answer, assumption[1]))
+end

@@ -1,0 +1,31 @@
+"""
+What the evaluator runs in place of a method of Base or of a standard library.
+
+Everything else is read from its own source, so there is a rule only where the method reaches C or raw memory, or where
+a whole-array operation is much faster than its loop. A rule is ordinary Julia, and is evaluated like any other code.
+"""
+module Rules
+
+using Base: BitInteger64, IEEEFloat, HasShape, EltypeUnknown, Generator
+using Base.Broadcast: Broadcasted
+using LinearAlgebra: LinearAlgebra
+using Random: Random
+
+using ..Ops: Ops
+using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, static
+
+include("rule.jl")
+include("loops.jl")
+
+include("memory.jl")
+include("broadcast.jl")
+include("collect.jl")
+include("indexing.jl")
+include("bitarrays.jl")
+include("reductions.jl")
+include("products.jl")
+include("ops.jl")
+include("math.jl")
+include("host.jl")
+
+end

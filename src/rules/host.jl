@@ -1,0 +1,27 @@
+# What belongs to the host: reflection, strings, and effects that a compiled program cannot have.
+
+# These reach C, or are long, and depend only on their arguments and on the methods that exist.
+@folds Core UnionAll Symbol
+@folds Base Core.Compiler.return_type Base.promote_op promote_type hasmethod methods which objectid hash nameof parentmodule
+@folds Base typejoin typeintersect fieldnames fieldcount fieldoffset isstructtype Base.aligned_sizeof Symbol
+@folds Base Base.datatype_alignment Base.datatype_haspadding Base.datatype_arrayelem Base.allocatedinline Base.elsize
+@folds Base (==) isequal cmp length ncodeunits codeunit startswith endswith occursin uppercase lowercase isuppercase
+@folds Base isascii parse tryparse strip repeat
+
+# A message with run-time values in it is put together on the host, if it turns out to be needed.
+@rule Base.string(parts::Any...) = deferred(String, string, parts...)
+@rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
+@rule Base.repr(x::Any) = deferred(String, repr, x)
+@rule Base.summary(x::Any) = deferred(String, summary, Primitives.outline(x))
+
+@rule Base.rethrow() = Primitives.rethrow_handled()
+@rule Base.rethrow(exception::Any) = throw(exception)
+
+const PRINTING = "Return the values, and print them outside the compiled function."
+@rule Base.print(::Any...) = refuse("printing", PRINTING)
+@rule Base.println(::Any...) = refuse("printing", PRINTING)
+@rule Base.show(::Any...) = refuse("printing", PRINTING)
+@rule Base.CoreLogging.current_logger_for_env(::Any...) = refuse("logging", PRINTING)
+
+const DRAWING = "Draw the numbers outside the compiled function, and pass them in."
+@rule Random.default_rng() = refuse("a random number from the default generator", DRAWING)

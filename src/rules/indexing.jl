@@ -1,0 +1,84 @@
+# Moving elements about. Base's own scalar indexing gives each position, and the compiler finds the strides in it.
+
+"Whether an index is a number, or an array that can be read in any order."
+is_random_access(index::Any) = index isa Integer || (index isa AbstractArray && !(index isa Base.LogicalIndex))
+
+# `index_shape`, with a bound where the length is known only at run time. The indices are within `axes`.
+bounded_shape(::Tuple, ::Tuple{}) = ()
+function bounded_shape(axes::Tuple, indices::Tuple)
+    index = indices[1]
+    is_open = index isa OrdinalRange && !is_static(length(index))
+    own = is_open ? (Base.OneTo(min(length(index), length(axes[1]))),) : Base.index_shape(index)
+    return (own..., bounded_shape(Base.tail(axes), Base.tail(indices))...)
+end
+
+@rule function Base._unsafe_getindex(style::IndexStyle, x::AbstractArray, indices::Union{Real,AbstractArray}...)
+    is_simple = length(indices) == ndims(x) && all(index -> eltype(index) <: Integer, indices)
+    is_simple || return original(Base._unsafe_getindex, style, x, indices...)
+    return Base._unsafe_getindex!(similar(x, bounded_shape(axes(x), indices)), x, indices...)
+end
+
+@rule function Base._unsafe_getindex!(dest::AbstractArray, x::AbstractArray, indices::Union{Real,AbstractArray}...)
+    all(is_random_access, indices) || return original(Base._unsafe_getindex!, dest, x, indices...)
+    return tabulate!(I -> @inbounds(x[Base.reindex(indices, Tuple(I))...]), dest)
+end
+
+@rule function Base.getindex(x::Array, range::OrdinalRange{Int})
+    @boundscheck checkbounds(x, range)
+    n = is_static(length(range)) ? length(range) : min(length(range), length(x))
+    start, stride = first(range), step(range)
+    axes(range, 1) isa Base.OneTo || return original(getindex, x, range)
+    return tabulate!(I -> @inbounds(x[start + (I[1] - 1) * stride]), similar(x, n))
+end
+
+@rule function Base._unsafe_setindex!(style::IndexStyle, dest::AbstractArray, x::AbstractArray, indices::Union{Real,AbstractArray}...)
+    all(is_random_access, indices) || return original(Base._unsafe_setindex!, style, dest, x, indices...)
+    source = Base.unalias(dest, x)
+    positions = map(index -> Base.unalias(dest, index), indices)
+    Base.setindex_shape_check(source, Base.index_lengths(positions...)...)
+    shape = Base.index_shape(positions...)
+    item = in_order(source, shape)
+    each_index(I -> (@inbounds dest[Base.reindex(positions, Tuple(I))...] = item(I)), shape)
+    return dest
+end
+
+"A function from an index within `shape` to the element of `x` that comes at the same place in column-major order."
+function in_order(x::AbstractArray, shape::Tuple)
+    is_static(shape) && is_static(axes(x)) && shape == axes(x) && return I -> @inbounds x[I]
+    linear = IndexStyle(x) isa IndexLinear || !is_static(size(x)) ? x : copyto!(similar(x), x)
+    places = LinearIndices(shape)
+    return I -> @inbounds linear[firstindex(linear) + places[I] - first(places)]
+end
+
+@rule function Base.copyto_unaliased!(to::IndexStyle, dest::AbstractArray, from::IndexStyle, src::AbstractArray)
+    is_whole = is_random_access(src) && length(dest) == length(src)
+    is_whole || return original(Base.copyto_unaliased!, to, dest, from, src)
+    axes(dest) == axes(src) && return tabulate!(I -> @inbounds(src[I]), dest)
+    to isa IndexLinear || return tabulate!(in_order(src, axes(dest)), dest)
+    places = LinearIndices(src)
+    each_index(I -> (@inbounds dest[firstindex(dest) + places[I] - first(places)] = src[I]), axes(src))
+    return dest
+end
+
+@rule function Base.permutedims!(dest::AbstractArray, src::AbstractArray, permutation::Any)
+    order = static(ntuple(d -> Int(permutation[d]), length(permutation)), "a permutation of dimensions")
+    Base.checkdims_perm(axes(dest), axes(src), order)
+    inverse = invperm(order)
+    return tabulate!(I -> @inbounds(src[map(d -> I[d], inverse)...]), dest)
+end
+
+@rule function LinearAlgebra.transpose_f!(f::Any, dest::AbstractMatrix, src::AbstractMatrix)
+    axes(dest) == reverse(axes(src)) || return original(LinearAlgebra.transpose_f!, f, dest, src)
+    return tabulate!(I -> f(@inbounds src[I[2], I[1]]), dest)
+end
+
+# Base divides by multiplying 128-bit integers.
+@rule Base.div(n::Int, by::Base.MultiplicativeInverses.SignedMultiplicativeInverse{Int}) = div(n, by.divisor)
+
+# `i:i+3` has a static length for every `i` but those at which `i + 3` wraps around.
+@rule function Base.unitrange_last(start::Int, stop::Int)
+    extent = stop - start
+    (is_static(extent) && extent >= 0) || return original(Base.unitrange_last, start, stop)
+    start <= stop || throw(OverflowError("the end of a range wraps around, which Offload does not support"))
+    return stop
+end

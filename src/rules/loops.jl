@@ -1,0 +1,68 @@
+# The loops that rules are written with. Each means what the sequential loop does, and is one array operation whenever
+# its turns prove to be independent.
+
+"The machine numbers: those that the IR computes with."
+const Machine = Union{BitInteger64,IEEEFloat}
+
+"`f`, as a function of positions along `axes` that count from 1."
+at_position(f::Any, axes::Tuple) = (ks::Int...) -> f(CartesianIndex(map((k, axis) -> k - 1 + Int(first(axis)), ks, axes)))
+
+lengths(axes::Tuple) = map(axis -> Int(length(axis)), axes)
+
+"Call `f(I)` for each `I` in `CartesianIndices(axes)`."
+function each_index(f::Any, axes::Tuple)::Nothing
+    Primitives.in_lanes(at_position(f, axes), lengths(axes)) && return nothing
+    for I in CartesianIndices(axes)
+        f(I)
+    end
+    return nothing
+end
+
+"Set each `dest[I]` to `f(I)`."
+function tabulate!(f::Any, dest::AbstractArray)
+    each_index(I -> (@inbounds dest[I] = f(I)), axes(dest))
+    return dest
+end
+
+# Neighbouring bits share a word, so they cannot be written independently.
+function tabulate!(f::Any, dest::BitArray)
+    bits = Array{Bool}(undef, size(dest))
+    written = is_static(size(dest)) && Primitives.in_lanes((ks::Int...) -> (@inbounds bits[ks...] = f(CartesianIndex(ks))), size(dest))
+    written || return invoke(tabulate!, Tuple{Any,AbstractArray}, f, dest)
+    Primitives.pack_bits!(dest.chunks, bits)
+    return dest
+end
+
+"The `Array{T}` of `f(I)`, for each `I` within `dims`."
+tabulate(f::Any, ::Type{T}, dims::Dims) where {T} = tabulate!(f, Array{T}(undef, dims))
+
+"The types of `f(I)` over `axes`, or `()` unless they are plain data and the calls are independent."
+result_types(f::Any, axes::Tuple) = Primitives.lane_types(at_position(f, axes), lengths(axes))
+
+"`x` as an `Array{T}` of a static size, which may be `x` itself."
+function dense(::Type{T}, x::AbstractArray) where {T}
+    dims = static(size(x), "the size of an array")
+    return x isa Array{T} ? x : tabulate(I -> @inbounds(x[I]), T, dims)
+end
+
+"""
+The array of `f(I)` over `axes`, with the element type that Base's widening arrives at. `allocate(T)` makes the array, and
+`types` are the `result_types`. With several of those, the element type depends on the data.
+"""
+tabulate_widening(f::Any, allocate::Any, ::Tuple, types::Tuple{Any}) = tabulate!(f, allocate(types[1]))
+
+function tabulate_widening(f::Any, allocate::Any, axes::Tuple, types::Tuple)
+    values = tabulate!(f, mixed_array(Any, lengths(axes), types))
+    occurs(T::Type) = reduce(|, tabulate(I -> @inbounds(values[I]) isa T, Bool, size(values)))
+    widest = foldl((T, U) -> occurs(U) ? Base.promote_typejoin(T, U) : T, types; init = typeof(first(values)))
+    return narrowed(widest, values, allocate, types)
+end
+
+function narrowed(::Type{T}, values::Array, allocate::Any, types::Tuple) where {T}
+    dest = isconcretetype(T) ? allocate(T) : mixed_array(T, size(values), filter(U -> U <: T, types))
+    return tabulate!(I -> @inbounds(values[I])::T, dest)
+end
+
+function mixed_array(::Type{T}, dims::Dims, members::Tuple) where {T}
+    return Base.wrap(Array, Primitives.mixed_memory(Memory{T}, prod(dims), members), dims)
+end

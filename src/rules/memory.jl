@@ -1,0 +1,66 @@
+# Where Base reaches below Memory, to pointers and C.
+
+"An array whose size is known only at run time gets room for its largest, up to this many elements."
+const MAX_CAPACITY = 2^24
+
+@rule Core function (A::Type{Array{T,N}})(::UndefInitializer, dims::Vararg{Int,N}) where {T,N}
+    is_static(dims) && return original(A, undef, dims...)
+    bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
+    prod(Float64, bounds) <= MAX_CAPACITY || return original(A, undef, static(dims, "the size of an array")...)
+    all(>=(0), dims) || throw(ArgumentError("invalid Array dimensions"))
+    array = original(A, undef, bounds...)
+    setfield!(array, :size, dims)
+    return array
+end
+
+@rule function Base.unsafe_copyto!(dest::MemoryRef{T}, src::MemoryRef{T}, n::Int) where {T}
+    is_static(n) && return Primitives.copy_elements!(dest, src, n)
+    backwards = dest.mem === src.mem && Core.memoryrefoffset(dest) > Core.memoryrefoffset(src)
+    for k in 1:n
+        i = backwards ? n + 1 - k : k
+        @inbounds memoryref(dest, i)[] = memoryref(src, i)[]
+    end
+    return dest
+end
+
+@rule function Base.unsafe_copyto!(dest::Memory{T}, doffs::Integer, src::Memory{T}, soffs::Integer, n::Integer) where {T}
+    n == 0 || unsafe_copyto!(memoryref(dest, doffs), memoryref(src, soffs), Int(n))
+    return dest
+end
+
+@rule Base.copy(memory::Memory) = copyto!(similar(memory), memory)
+
+# Base's own would allocate a Memory, whose length must be static.
+@rule Base.copy(x::Array) = is_static(size(x)) ? original(copy, x) : copyto!(similar(x), x)
+
+# Forgetting an element only helps the collector.
+@rule Base._unsetindex!(ref::MemoryRef) = ref
+
+# Base tells arrays apart by their addresses, or by `objectid` if it knows no better.
+const GENERIC_DATAIDS = which(Base.dataids, Tuple{AbstractArray})
+
+@rule function Base.dataids(x::AbstractArray)
+    is_leaf = x isa Memory || which(Base.dataids, Tuple{typeof(x)}) === GENERIC_DATAIDS
+    return is_leaf ? (identity_hash(x),) : original(Base.dataids, x)
+end
+
+function identity_hash(x::Any)::UInt
+    is_static(x) && return objectid(x)
+    ismutable(x) && return Primitives.storage_id(x) % UInt
+    return foldl(hash, ntuple(i -> identity_hash(getfield(x, i)), nfields(x)); init = objectid(typeof(x)))
+end
+
+# Two views are compared index by index only if this holds, and are otherwise taken to overlap.
+@rule Base._parentsmatch(a::AbstractArray, b::AbstractArray) = a === b
+
+@rule function Base.fill!(dest::Union{Array,Memory,SubArray,BitArray}, x::Any)
+    element = convert(eltype(dest), x)
+    return tabulate!(Returns(element), dest)
+end
+
+@rule function Base.:(==)(a::Array{T}, b::Array{T}) where {T<:Base.BitInteger}
+    return size(a) == size(b) && all(a .== b)
+end
+
+# An exception must not keep an array's contents alive: a loop would have to carry them.
+@rule Base.throw_boundserror(collection::Any, index::Any) = throw(BoundsError(Primitives.outline(collection), index))

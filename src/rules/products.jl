@@ -1,0 +1,76 @@
+# Matrix products, where LinearAlgebra calls BLAS or loops over a dense matrix.
+
+const Multipliable = Union{Machine,Complex{<:Machine}}
+
+as_matrix(x::Array) = reshape(x, size(x, 1), size(x, 2))
+
+"The product of two matrices, or of a matrix and a vector, as a `Matrix{T}`."
+function product(::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T<:Machine}
+    left, right = as_matrix(dense(T, a)), as_matrix(dense(T, b))
+    return Primitives.multiply!(Matrix{T}(undef, size(left, 1), size(right, 2)), left, right)
+end
+
+function product(::Type{Complex{T}}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T<:Machine}
+    part(f::Any, g::Any) = product(T, f.(a), g.(b))
+    eltype(a) <: Real && return complex.(part(real, real), part(real, imag))
+    eltype(b) <: Real && return complex.(part(real, real), part(imag, real))
+    return complex.(part(real, real) .- part(imag, imag), part(real, imag) .+ part(imag, real))
+end
+
+"The element type of `a * b`, if the device can compute that."
+function product_type(a::AbstractArray, b::AbstractArray)
+    types = (eltype(a), eltype(b))
+    all(T -> isconcretetype(T) && T <: Union{Bool,Multipliable}, types) || return nothing
+    T = types === (Bool, Bool) ? Int : promote_type(types...)
+    return T <: Unsigned && any(U -> U <: Signed, types) ? nothing : T
+end
+
+"`c = a * b * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
+function multiply_add!(c::AbstractVecOrMat, T::Type, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
+    if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
+        throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
+    end
+    if !isempty(c) && (c === a || c === b)
+        throw(ArgumentError("output matrix must not be aliased with input matrix"))
+    end
+    products = in_order(product(T, a, b), axes(c))
+    return tabulate!(c) do I
+        term = iszero(α) ? zero(T) * α : products(I) * α
+        iszero(β) ? convert(eltype(c), term) : convert(eltype(c), term + @inbounds(c[I]) * β)
+    end
+end
+
+@rule function LinearAlgebra.generic_matmatmul_wrapper!(
+    c::AbstractVecOrMat, ta::AbstractChar, tb::AbstractChar, a::AbstractVecOrMat, b::AbstractVecOrMat,
+    α::Number, β::Number, flag::Any,
+)
+    T = product_type(a, b)
+    T === nothing && return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
+    return multiply_add!(c, T, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
+end
+
+@rule function LinearAlgebra.generic_matvecmul!(
+    y::AbstractVector, ta::AbstractChar, a::AbstractVecOrMat, x::AbstractVector, α::Number, β::Number,
+)
+    T = product_type(a, x)
+    T === nothing && return original(LinearAlgebra.generic_matvecmul!, y, ta, a, x, α, β)
+    return multiply_add!(y, T, LinearAlgebra.wrap(a, ta), x, α, β)
+end
+
+@rule function LinearAlgebra.dot(x::StridedArray{T}, y::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}
+    length(x) == length(y) || throw(DimensionMismatch(lazy"dot product of arrays of lengths $(length(x)) and $(length(y))"))
+    partner = in_order(y, axes(x))
+    return sum(tabulate(I -> conj(@inbounds x[I]) * partner(I), T, size(x)); init = zero(T))
+end
+
+@rule LinearAlgebra.norm1(x::StridedArray{<:LinearAlgebra.BlasFloat}) = sum(abs, x)
+
+# Scaling by a power of two keeps the squares in range and changes no digit.
+@rule function LinearAlgebra.norm2(x::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}
+    R = real(T)
+    largest = maximum(v -> max(abs(real(v)), abs(imag(v))), x; init = zero(R))
+    step = R(2)^(3 * exponent(floatmax(R)) ÷ 4)
+    limit = R(2)^(exponent(floatmax(R)) ÷ 3)
+    scale = largest > limit ? inv(step) : largest < inv(limit) ? step : one(R)
+    return apply(:sqrt, sum(v -> abs2(v * scale), x; init = zero(R))) / scale
+end

@@ -1,0 +1,61 @@
+# Reductions whose order Julia leaves open, by operators that commute. Any other is Base's own loop.
+
+"The IR function that `op` is on two values of type `T`, or `nothing`."
+reducer(::Any, ::Type) = nothing
+reducer(::Union{typeof(+),typeof(Base.add_sum)}, ::Type{<:Union{Machine,Complex{<:Machine}}}) = :add
+reducer(::Union{typeof(*),typeof(Base.mul_prod)}, ::Type{<:Machine}) = :mul
+reducer(::typeof(max), T::Type{<:Machine}) = T <: Unsigned ? :umax : :max
+reducer(::typeof(min), T::Type{<:Machine}) = T <: Unsigned ? :umin : :min
+reducer(::Union{typeof(*),typeof(Base.mul_prod),typeof(min)}, ::Type{Bool}) = :and
+reducer(::typeof(max), ::Type{Bool}) = :or
+reducer(::typeof(&), ::Type{<:Union{Bool,BitInteger64}}) = :and
+reducer(::typeof(|), ::Type{<:Union{Bool,BitInteger64}}) = :or
+reducer(::typeof(xor), ::Type{<:Union{Bool,BitInteger64}}) = :xor
+
+"The type in which `op` accumulates `f` of the elements, after a first value of type `Init`; `nothing` if not one type."
+function accumulator(f::Any, op::Any, x::AbstractArray, Init::Union{Type,Nothing})
+    (is_static(size(x)) && !isempty(x)) || return nothing
+    types = result_types(I -> Base.mapreduce_first(f, op, @inbounds x[I]), axes(x))
+    (length(types) == 1 && reducer(op, types[1]) !== nothing) || return nothing
+    Init === nothing && return types[1]
+    (Init <: Union{Bool,Machine,Complex{<:Machine}} && isconcretetype(Init)) || return nothing
+    T = promote_type(Init, types[1])
+    is_exact = Init === types[1] || !(T <: Unsigned) || !(Init <: Signed || types[1] <: Signed)
+    return is_exact && reducer(op, T) !== nothing ? T : nothing
+end
+
+"An array of size `dims`: `f` of the elements of `x`, as `T`s, reduced over the dimensions that `dims` lacks."
+function reduce_to(dims::Dims, f::Any, op::Any, x::AbstractArray, ::Type{T}) where {T}
+    element = in_order(x, map(Base.OneTo, size(x)))
+    terms = tabulate(I -> Base.mapreduce_first(f, op, element(I)), T, size(x))
+    return Primitives.reduce!(Array{T}(undef, dims), reducer(op, T), terms)
+end
+
+"A few static values are left to Base, so that their sum or product is static too, and can be a size."
+is_few_static(x::AbstractArray) = is_static(size(x)) && length(x) <= 8 && eltype(x) <: Integer
+
+@rule function Base._mapreduce(f::Any, op::Any, style::IndexStyle, x::AbstractArray)
+    T = is_few_static(x) ? nothing : accumulator(f, op, x, nothing)
+    return T === nothing ? original(Base._mapreduce, f, op, style, x) : reduce_to((), f, op, x, T)[]
+end
+
+@rule function Base._mapreduce_dim(f::Any, op::Any, init::Number, x::AbstractArray, ::Colon)
+    T = is_few_static(x) ? nothing : accumulator(f, op, x, typeof(init))
+    return T === nothing ? original(Base._mapreduce_dim, f, op, init, x, :) : op(init, reduce_to((), f, op, x, T)[])
+end
+
+@rule function Base._mapreducedim!(f::Any, op::Any, dest::AbstractArray, x::AbstractArray)
+    Base.check_reducedims(dest, x)
+    T = accumulator(f, op, x, eltype(dest))
+    T === eltype(dest) || return original(Base._mapreducedim!, f, op, dest, x)
+    reduced = in_order(reduce_to(size(dest), f, op, x, T), axes(dest))
+    return tabulate!(I -> op(@inbounds(dest[I]), reduced(I)), dest)
+end
+
+# The bound lets a count be the size of an array.
+@rule function Base._count(f::Any, x::AbstractArray, ::Colon, init::Int)
+    return init + min(mapreduce(Base._bool(f), Base.add_sum, x; init = 0), length(x))
+end
+
+@rule Base._any(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(|, x; init = false)
+@rule Base._all(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(&, x; init = true)
