@@ -74,7 +74,10 @@ const Opaque = Union{
 
 "Whether a concrete type is opaque, its size in an array, the fields that are structure, and its MemoryRef type."
 function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
-    structure = T <: Dict ? Core.svec(:slots, :keys, :ndel, :count, :age, :idxfloor, :maxprobe) : Core.svec()
+    structure = T <: Array ? Core.svec(:size) :
+                T <: BitVector ? Core.svec(:len) :
+                T <: BitArray ? Core.svec(:len, :dims) :
+                T <: Dict ? Core.svec(:slots, :keys, :ndel, :count, :idxfloor, :maxprobe) : Core.svec()
     ref = T <: GenericMemory ? Core.apply_type(GenericMemoryRef, T.parameters...) : nothing
     return Core.svec(T <: Opaque, isbitstype(T) ? Base.aligned_sizeof(T) : 0, structure, ref)
 end
