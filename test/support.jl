@@ -1,0 +1,63 @@
+# Native Julia is the oracle: these compile a function once, and compare that one executable with it on several inputs.
+
+tolerance(::Type{Float16}) = 1e-2
+tolerance(::Type{Float32}) = 1e-4
+tolerance(::Type{Float64}) = 1e-10
+
+const Inexact = Union{Base.IEEEFloat,Complex{<:Base.IEEEFloat}}
+
+"Whether two values have the same types and contents. Floats must be near, or `exact`ly equal."
+function same(want, got; exact = false)
+    typeof(want) === typeof(got) || return false
+    want isa Inexact && return same([want], [got]; exact)
+    if want isa AbstractArray
+        axes(want) == axes(got) || return false
+        is_float = eltype(want) <: Inexact && isconcretetype(eltype(want))
+        is_float || return all(same(want[i], got[i]; exact) for i in eachindex(want))
+        exact && return isequal(want, got)
+        finite = isfinite.(want)
+        a, b = ComplexF64.(want[finite]), ComplexF64.(got[finite])
+        return isequal(want[.!finite], got[.!finite]) && norm(a - b) <= tolerance(real(eltype(want))) * max(norm(a), 1e-2)
+    end
+    want isa AbstractDict && return issetequal(keys(want), keys(got)) && all(same(want[k], got[k]; exact) for k in keys(want))
+    (nfields(want) == 0 || want isa Union{Type,Module,AbstractString}) && return isequal(want, got)
+    return all(1:nfields(want)) do i
+        isdefined(want, i) == isdefined(got, i) && (!isdefined(want, i) || same(getfield(want, i), getfield(got, i); exact))
+    end
+end
+
+function outcome(f, args)
+    try
+        return (; value = f(args...), threw = Nothing, args)
+    catch exception
+        exception isa Union{Offload.SignatureMismatch,Offload.InternalError,Offload.DeviceError} && rethrow()
+        return (; value = nothing, threw = typeof(exception), args)
+    end
+end
+
+"""
+Whether `f`, compiled once, does what Julia does on the arguments that `inputs(rng)` gives for several seeds: it has the
+same result or type of exception, leaves its arguments the same, and takes one execution.
+"""
+function agrees(f, inputs; exact = false, seeds = 1:3, options...)
+    program = Offload.compile(f, inputs(Xoshiro(1))...; options...)
+    return all(seeds) do seed
+        want = outcome(f, inputs(Xoshiro(seed)))
+        before = Offload.stats()
+        got = outcome(program, inputs(Xoshiro(seed)))
+        after = Offload.stats()
+        is_same = same(want, got; exact)
+        is_same || println("seed $seed\n  Julia:   ", first(repr(want), 600), "\n  Offload: ", first(repr(got), 600))
+        is_same && after.executions == before.executions + 1 && after.compilations == before.compilations
+    end
+end
+
+"The `CompileError` for a call, or `nothing` if it compiles."
+function refusal(f, args...)
+    try
+        Offload.compile(f, args...)
+        return nothing
+    catch exception
+        return exception isa Offload.CompileError ? exception : rethrow()
+    end
+end
