@@ -32,6 +32,16 @@ upper_bound(n::Int) = uncompiled()
 "Call the method that a rule replaces."
 original(f::Any, args::Any...) = uncompiled()
 
+"Call `f(args...)` as one turn of a tail recursion: where it would call itself again, it returns a `Rules.NextTurn`."
+turn(f::Any, args::Any...) = uncompiled()
+
+"The low and the high 64 bits of `x`, as `Int64`s."
+halves(x::Union{Int128,UInt128}) = uncompiled()
+from_halves(T::Type{<:Union{Int128,UInt128}}, low::Int64, high::Int64) = uncompiled()
+
+"What `make()` returns on the host before each run, as an input. `example()`, which has no effects, stands for it now."
+per_call(make::Function, example::Function) = uncompiled()
+
 "The `T` that `f(args...)` returns: now if `args` are static, and otherwise on the host after the program has run."
 deferred(T::Type, f::Any, args::Any...) = uncompiled()
 

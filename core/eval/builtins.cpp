@@ -84,7 +84,7 @@ Value apply_iterate(Context& cx, const BuiltinCall& builtin) {
     splat(cx, builtin[0], collection, arguments);
     if (!cx.is_reachable()) return {};
   }
-  return call(cx, std::move(arguments), builtin.inbounds);
+  return call(cx, std::move(arguments), builtin.style);
 }
 
 Value invoke_declared(Context& cx, const BuiltinCall& builtin) {
@@ -170,30 +170,30 @@ const Builtin& find_builtin(Context& cx, Object function) {
          "Pointers, atomics, tasks and LLVM code exist only on the host. Move this out of the compiled function.");
 }
 
-Value run_builtin(Context& cx, const Builtin& builtin, Object function, Values& arguments, bool inbounds) {
+Value run_builtin(Context& cx, const Builtin& builtin, Object function, Values& arguments, CallStyle style) {
   const auto inspected = std::span(arguments).first(std::min(builtin.inspected, arguments.size()));
   if (const auto open = std::ranges::find_if(inspected, &Value::as<Choice>); open != inspected.end()) {
     return split(cx, *open, [&](const Value& alternative) {
       Values narrowed = arguments;
       narrowed[static_cast<size_t>(open - inspected.begin())] = alternative;
-      return run_builtin(cx, builtin, function, narrowed, inbounds);
+      return run_builtin(cx, builtin, function, narrowed, style);
     });
   }
   if (builtin.folds && std::ranges::all_of(arguments, &Value::object)) return call_natively(cx, function, arguments);
-  return builtin.run(cx, {function, builtin.name, arguments, inbounds});
+  return builtin.run(cx, {function, builtin.name, arguments, style});
 }
 
 }  // namespace
 
 std::span<const Builtin> core_builtins() { return kCoreBuiltins; }
 
-Value call_builtin(Context& cx, Object function, Values arguments, bool inbounds) {
+Value call_builtin(Context& cx, Object function, Values arguments, CallStyle style) {
   const Builtin& builtin = find_builtin(cx, function);
   if (arguments.size() < builtin.least) {
     const std::string message = fmt::format("{}: too few arguments (expected {})", builtin.name, builtin.least);
     return raise_new(cx, cx.known.argument_error, {Static{cx.host.string(message)}});
   }
-  return run_builtin(cx, builtin, function, arguments, inbounds);
+  return run_builtin(cx, builtin, function, arguments, style);
 }
 
 Value tuple_of(Context& cx, Arguments items) {

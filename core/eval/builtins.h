@@ -13,7 +13,7 @@ struct BuiltinCall {
   Object function = nullptr;
   std::string_view name;
   Arguments arguments;
-  bool inbounds = false;
+  CallStyle style;
 
   const Value& operator[](size_t i) const { return arguments[i]; }
   size_t size() const { return arguments.size(); }
@@ -35,7 +35,7 @@ std::span<const Builtin> field_builtins();
 std::span<const Builtin> memory_builtins();
 std::span<const Builtin> intrinsics();
 
-Value call_builtin(Context& cx, Object function, Values arguments, bool inbounds);
+Value call_builtin(Context& cx, Object function, Values arguments, CallStyle style);
 
 Value tuple_of(Context& cx, Arguments items);
 // As `new` does.

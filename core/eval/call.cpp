@@ -13,7 +13,7 @@ namespace offload::eval {
 namespace {
 
 struct How {
-  bool inbounds = false;
+  CallStyle style;
   bool uses_rules = true;
   Object declared = nullptr;
 };
@@ -30,6 +30,16 @@ bool is_uniform(Context& cx, const Choice& choice) {
     const auto* b = other.value.as<Reference>();
     return a && b && is_same_shape(cx, a->cell, b->cell);
   });
+}
+
+// The call of `target` whose result would be this call's, if there is one.
+const Activation* find_tail_caller(const Context& cx, const Target* target, const CallStyle& style) {
+  bool is_tail = style.is_tail;
+  for (auto caller = cx.activations.rbegin(); is_tail && caller != cx.activations.rend(); ++caller) {
+    if (caller->target == target) return &*caller;
+    is_tail = caller->style.is_tail;
+  }
+  return nullptr;
 }
 
 Value dispatch(Context& cx, Values arguments, const How& how) {
@@ -52,6 +62,13 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
   if (target->is_foldable && !how.declared && std::ranges::all_of(arguments, &Value::object)) {
     return call_natively(cx, arguments[0].object(), std::span(arguments).subspan(1));
   }
+  // A tail recursion under a run-time branch becomes a loop; see src/rules/recursion.jl.
+  if (const Activation* earlier = find_tail_caller(cx, target, how.style)) {
+    if (earlier->style.is_turn || earlier->entry != cx.guard) {
+      const Object function = earlier->style.is_turn ? cx.known.next_turn : cx.known.repeat_turns;
+      return call(cx, {Static{function}, tuple_of(cx, arguments)});
+    }
+  }
   if (target->rule && how.uses_rules) {
     arguments.insert(arguments.begin(), {Static{cx.known.rule}, Static{target->rule_owner}});
     target = target->rule;
@@ -61,30 +78,30 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
   } catch (const HostException& failure) {
     return raise(cx, adopt(cx, failure.exception));
   }
-  return Frame(cx, *target, how.inbounds).run(std::move(arguments));
+  return Frame(cx, *target, how.style).run(std::move(arguments));
 }
 
 }  // namespace
 
-Value call(Context& cx, Values arguments, bool inbounds) {
+Value call(Context& cx, Values arguments, CallStyle style) {
   if (arguments[0].as<Choice>()) {
     return split(cx, Value(arguments[0]), [&](const Value& function) {
       arguments[0] = function;
-      return call(cx, arguments, inbounds);
+      return call(cx, arguments, style);
     });
   }
   if (const Object function = arguments[0].object(); function && info_of(cx, arguments[0]).is_builtin) {
     arguments.erase(arguments.begin());
-    return call_builtin(cx, function, std::move(arguments), inbounds);
+    return call_builtin(cx, function, std::move(arguments), style);
   }
-  return dispatch(cx, std::move(arguments), {.inbounds = inbounds});
+  return dispatch(cx, std::move(arguments), {.style = style});
 }
 
 Value invoke(Context& cx, Values arguments, Object declared) {
-  return dispatch(cx, std::move(arguments), {.declared = declared});
+  return dispatch(cx, std::move(arguments), {.style = {}, .declared = declared});
 }
 
-Value call_original(Context& cx, Values arguments) { return dispatch(cx, std::move(arguments), {.uses_rules = false}); }
+Value call_original(Context& cx, Values arguments) { return dispatch(cx, std::move(arguments), {.style = {}, .uses_rules = false}); }
 
 const Target* resolve(Context& cx, Arguments arguments, Object declared) {
   std::vector<DispatchKey> keys;

@@ -7,7 +7,7 @@
 namespace offload::eval {
 
 // `arguments` starts with the function. Leaves the guard at the paths that return.
-Value call(Context& cx, Values arguments, bool inbounds = false);
+Value call(Context& cx, Values arguments, CallStyle style = {});
 
 // Calls the method for the signature `declared`, as `invoke` does.
 Value invoke(Context& cx, Values arguments, Object declared);

@@ -62,6 +62,20 @@ struct LaneAccesses {
   std::set<std::pair<CellId, std::optional<ir::ValueId>>> reads;  // no position: many elements
 };
 
+// The circumstances of a call.
+struct CallStyle {
+  bool inbounds = false;  // it is under @inbounds
+  bool is_tail = false;   // the caller returns its result
+  bool is_turn = false;   // it is one turn of a tail recursion that runs as a loop
+};
+
+// A call in progress.
+struct Activation {
+  const Target* target = nullptr;
+  CallStyle style;
+  Condition entry = Condition::kAlways;
+};
+
 // An IR loop that has been built.
 struct RolledLoop {
   LoopKey key{};
@@ -90,6 +104,7 @@ struct Context {
   Value handled;  // the exception of the innermost `catch`
 
   std::vector<CallSite> stack;
+  std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;
   std::vector<LaneAccesses*> lanes;  // outermost first
   std::vector<bool> unrollable;      // for each open IR region: whether its turns can be evaluated one by one instead

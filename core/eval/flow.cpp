@@ -13,6 +13,7 @@ Flow::Flow(const Code& code) : code_(code), points_(code.statements.size()) {
   order();
   // Outer headers come first, so an inner loop overwrites the membership of its own statements.
   for (const size_t pc : order_) find_loop(pc);
+  for (const size_t pc : order_) points_[pc].is_tail = points_[pc].handler == kNone && is_returned(pc);
 }
 
 // Finds the successors of a statement whose own handlers are known, and gives them theirs.
@@ -84,6 +85,23 @@ bool Flow::is_within(size_t pc, size_t header) const {
   size_t loop = points_[pc].loop;
   while (loop != header && loop != kNone) loop = points_[loop].outer;
   return loop == header;
+}
+
+bool Flow::is_returned(size_t pc) const {
+  std::vector<size_t> holders = {code_.variable_of(pc), code_.statements[pc].slot};
+  for (size_t next = pc + 1; next < points_.size() && points_[next].loop == kNone;) {
+    const Statement& statement = code_.statements[next];
+    if (statement.kind == Kind::kMove || statement.kind == Kind::kReturn) {
+      const Operand& operand = statement.operands[0];
+      if (operand.kind != Operand::Kind::kVariable || std::ranges::count(holders, operand.index) == 0) return false;
+      if (statement.kind == Kind::kReturn) return true;
+      holders.insert(holders.end(), {code_.variable_of(next), statement.slot});
+    } else if (statement.kind != Kind::kGoto && statement.kind != Kind::kNothing) {
+      return false;
+    }
+    next = statement.kind == Kind::kGoto ? statement.target : next + 1;
+  }
+  return false;
 }
 
 void Flow::find_liveness() const {

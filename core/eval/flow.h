@@ -18,6 +18,7 @@ class Flow {
     size_t handler = kNone;  // the innermost kEnter whose `try` holds it
     size_t caught = kNone;   // the innermost kEnter whose handler holds it
     bool is_join = false;
+    bool is_tail = false;  // its value is returned with nothing more done, outside any `try`
     std::vector<size_t> successors;
     std::vector<size_t> predecessors;
   };
@@ -37,6 +38,7 @@ class Flow {
   void link(size_t pc);
   void order();
   void find_loop(size_t header);
+  bool is_returned(size_t pc) const;
   void find_liveness() const;
 
   const Code& code_;

@@ -45,20 +45,27 @@ Condition when_defined(Context& cx, const Value& value) {
 
 }  // namespace
 
-Frame::Frame(Context& cx, const Target& target, bool inbounds)
+Frame::Frame(Context& cx, const Target& target, CallStyle style)
     : cx_(cx),
       target_(target),
       code_(cx.host.code(target)),
       flow_(cx.flows.try_emplace(&code_, code_).first->second),
-      elides_checks_(inbounds && code_.is_inlined),
+      elides_checks_(style.inbounds && code_.is_inlined),
       start_time_(cx.heap.now()) {
   cx.stack.push_back({&code_, 0});
+  cx.activations.push_back({&target, style, cx.guard});
+}
+
+Frame::~Frame() {
+  cx_.stack.pop_back();
+  cx_.activations.pop_back();
 }
 
 Value Frame::run(Values arguments) {
   if (cx_.stack.size() > limits::kCallDepth) {
     refuse(cx_, fmt::format("recursion more than {} calls deep", limits::kCallDepth),
-           "Recursion is unrolled, so its depth cannot depend on run-time data. Write it as a loop.");
+           "Only a recursion whose result is returned at once can have a depth that depends on run-time data. Write it "
+           "that way, or as a loop.");
   }
   if (!flow_.is_reducible()) refuse(cx_, "a @goto into the middle of a loop", "Enter each loop at its top.");
   if (code_.is_variadic) {
@@ -207,7 +214,8 @@ Value Frame::compute(const Statement& statement, const State& state) {
     if (!cx_.is_reachable()) return {};
   }
   if (statement.kind == Kind::kCall) {
-    return call(cx_, std::move(operands), statement.inbounds || (elides_checks_ && code_.propagates_inbounds));
+    const bool inbounds = statement.inbounds || (elides_checks_ && code_.propagates_inbounds);
+    return call(cx_, std::move(operands), {inbounds, flow_[state.pc].is_tail});
   }
   return split(cx_, operands[0], [&](const Value& type) {
     if (statement.kind == Kind::kNew) return instantiate(cx_, type.object(), {operands.begin() + 1, operands.end()});

@@ -26,11 +26,10 @@ struct Turn {
 
 class Frame {
  public:
-  // `inbounds` says that the call is under @inbounds.
-  Frame(Context& cx, const Target& target, bool inbounds);
+  Frame(Context& cx, const Target& target, CallStyle style);
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
-  ~Frame() { cx_.stack.pop_back(); }
+  ~Frame();
 
   // Leaves the guard at the paths that return.
   Value run(Values arguments);

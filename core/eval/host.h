@@ -90,6 +90,7 @@ struct Known {
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
   Object undef_ref_error, undef_var_error;
   Object rule;
+  Object repeat_turns, next_turn, wide_intrinsic;  // functions among the rules
   Object enter;  // enter(f, keywords, arguments...) makes that call
 };
 

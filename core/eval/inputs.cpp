@@ -174,6 +174,12 @@ Value import_global(Context& cx, Object module, Object name) {
                                                  : import_root(cx, value, Source::kGlobal, module, name, path);
 }
 
+Value import_per_call(Context& cx, Object make, Object example) {
+  const auto key = std::pair(make, example);
+  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
+  return cx.table.roots[key] = import_root(cx, cx.host.call(example, {}), Source::kCall, make, nullptr, cx.host.show(make));
+}
+
 void read_input(Context& cx, CellId id) {
   const auto found = cx.table.unread.find(id);
   if (found == cx.table.unread.end()) return;

@@ -1,7 +1,9 @@
 // Julia's intrinsics on run-time scalars. On static ones, Julia itself computes them.
+#include <algorithm>
 #include <array>
 
 #include "core/eval/builtins.h"
+#include "core/eval/call.h"
 #include "core/eval/exceptions.h"
 #include "core/eval/merge.h"
 
@@ -155,9 +157,23 @@ Value bitcast(const Operands& x) {
   return x.converted(x.target() == Element::kI1 ? x[1] : x.cast(x.number(1), x.target()));
 }
 
+// Whether an operand, or the type to convert to, has 128 bits.
+bool is_wide(Context& cx, const Value& operand) {
+  const bool is_type = info_of(cx, operand).is_kind && cx.host.is_concrete(operand.object());
+  return (is_type ? cx.host.info(operand.object()) : info_of(cx, operand)).category == Category::kWide;
+}
+
+template <Value (*Lower)(const Operands&)>
+Value run(Context& cx, const BuiltinCall& intrinsic) {
+  if (std::ranges::none_of(intrinsic.arguments, [&](const Value& operand) { return is_wide(cx, operand); })) {
+    return Lower(Operands(cx, intrinsic));
+  }
+  return call(cx, {Static{cx.known.wide_intrinsic}, Static{cx.host.symbol(intrinsic.name)}, tuple_of(cx, intrinsic.arguments)});
+}
+
 template <Value (*Lower)(const Operands&)>
 constexpr Builtin row(std::string_view name, size_t arity) {
-  return {name, arity, [](Context& cx, const BuiltinCall& call) { return Lower(Operands(cx, call)); }, Builtin::kAll, true};
+  return {name, arity, run<Lower>, Builtin::kAll, true};
 }
 
 Value multiply_add(const Operands& x) { return x.same(x(kMulAdd, x[0], x[1], x[2])); }

@@ -9,6 +9,7 @@
 #include "core/eval/call.h"
 #include "core/eval/cells.h"
 #include "core/eval/exceptions.h"
+#include "core/eval/inputs.h"
 #include "core/eval/lanes.h"
 #include "core/eval/specialize.h"
 
@@ -57,6 +58,10 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"static", [](Context& cx, Arguments in) { return Value(Static{require_static(cx, in[0], text(cx, in[1]))}); }},
     {"upper_bound", upper_bound},
     {"original", [](Context& cx, Arguments in) { return call_original(cx, {in.begin(), in.end()}); }},
+    {"turn", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_turn = true}); }},
+    {"halves", [](Context& cx, Arguments in) { return tuple_of(cx, fields_of(cx, in[0])); }},
+    {"from_halves", [](Context& cx, Arguments in) { return make_struct(cx, in[0].object(), {in[1], in[2]}); }},
+    {"per_call", [](Context& cx, Arguments in) { return import_per_call(cx, in[0].object(), in[1].object()); }},
     {"deferred", deferred},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
     {"rethrow_handled", rethrow},

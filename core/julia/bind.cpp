@@ -45,6 +45,8 @@ class Binder {
         return {call[input.index]};
       case Source::kConstant:
         return {input.root};
+      case Source::kCall:
+        return {roots_.call(input.root, {})};
       case Source::kGlobal: {
         const Object found = roots_.call(callbacks().global_value, {input.root, input.name});
         return {jl_svec_len(found) > 0 ? handle(jl_svecref(found, 0)) : nullptr};

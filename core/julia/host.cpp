@@ -17,11 +17,14 @@ Object unless_nothing(Object value) { return raw(value) == jl_nothing ? nullptr 
 
 eval::Known find_known() {
   const auto get = [](const char* name) { return named_field(callbacks().all, name); };
+  const auto in_rules = [&](const char* name) {
+    return handle(jl_get_global(datatype(type_of(get("rule")))->name->module, jl_symbol(name)));
+  };
   return {handle(jl_nothing),      handle(jl_true),        handle(jl_false),       handle(jl_bool_type),
           handle(jl_int64_type),   handle(jl_uint64_type), handle(jl_any_type),    handle(jl_symbol_type),
           handle(jl_module_type),  get("argument_error"),  get("bounds_error"),    get("divide_error"),
           get("error_exception"),  get("field_error"),     get("method_error"),    get("type_error"),
-          get("undef_ref_error"),  get("undef_var_error"), get("rule"), get("enter")};
+          get("undef_ref_error"),  get("undef_var_error"), get("rule"), in_rules("repeat_turns"), in_rules("NextTurn"), in_rules("wide_intrinsic"), get("enter")};
 }
 
 std::optional<ir::Element> scalar_element(jl_datatype_t* type) {

@@ -8,6 +8,13 @@
 @folds Base (==) isequal cmp length ncodeunits codeunit startswith endswith occursin uppercase lowercase isuppercase
 @folds Base isascii parse tryparse strip repeat
 
+# Inference needs only the type of a closure, not what it has captured.
+@rule Base function (infer::typeof(Core.Compiler.return_type))(f::Any, arguments::DataType)
+    return infer(Tuple{Core.Typeof(f),arguments.parameters...})
+end
+
+@rule Base.tls_world_age() = typemax(UInt)
+
 # A message with run-time values in it is put together on the host, if it turns out to be needed.
 @rule Base.string(parts::Any...) = deferred(String, string, parts...)
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
@@ -22,6 +29,3 @@ const PRINTING = "Return the values, and print them outside the compiled functio
 @rule Base.println(::Any...) = refuse("printing", PRINTING)
 @rule Base.show(::Any...) = refuse("printing", PRINTING)
 @rule Base.CoreLogging.current_logger_for_env(::Any...) = refuse("logging", PRINTING)
-
-const DRAWING = "Draw the numbers outside the compiled function, and pass them in."
-@rule Random.default_rng() = refuse("a random number from the default generator", DRAWING)

@@ -28,6 +28,11 @@ end
     return dest
 end
 
+@rule function Base.unsafe_copyto!(dest::Memory, doffs::Integer, src::Memory, soffs::Integer, n::Integer)
+    each_index(I -> (@inbounds dest[doffs + I[1] - 1] = src[soffs + I[1] - 1]), (Base.OneTo(n),))
+    return dest
+end
+
 @rule Base.copy(memory::Memory) = copyto!(similar(memory), memory)
 
 # Base's own would allocate a Memory, whose length must be static.

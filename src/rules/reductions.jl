@@ -59,3 +59,21 @@ end
 
 @rule Base._any(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(|, x; init = false)
 @rule Base._all(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(&, x; init = true)
+
+# Base halves the range recursively. For a run-time length, two levels of loops keep most of the accuracy of that.
+@rule function Base.mapreduce_impl(f::Any, op::Any, x::Any, from::Int, to::Int, block::Int)
+    is_static((from, to)) && return original(Base.mapreduce_impl, f, op, x, from, to, block)
+    total = fold_range(f, op, x, from, min(from + block - 1, to))
+    while (from += block) <= to
+        total = op(total, fold_range(f, op, x, from, min(from + block - 1, to)))
+    end
+    return total
+end
+
+function fold_range(f::Any, op::Any, x::Any, from::Int, to::Int)
+    total = Base.mapreduce_first(f, op, @inbounds x[from])
+    for i in (from + 1):to
+        total = op(total, f(@inbounds x[i]))
+    end
+    return total
+end

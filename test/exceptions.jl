@@ -1,0 +1,48 @@
+# Exceptions are Julia's own, and leave the arguments as Julia does.
+
+struct TooLarge <: Exception
+    index::Int
+    value::Float64
+end
+
+thrown(f, args...) = try f(args...) catch exception; exception end
+
+@testset "types and contents" begin
+    @test agrees((x, i) -> x[i], rng -> (randn(rng, 4), rand(rng, 0:6)); seeds = 1:8)
+    @test agrees((a, b) -> a .÷ b, rng -> (rand(rng, -9:9, 40), rand(rng, -30:30, 40)); seeds = 1:6)
+    @test agrees(x -> Int8.(x), rng -> (rand(rng, -130:130, 40),); seeds = 1:6)
+
+    function audit(x)
+        for (i, v) in enumerate(x)
+            v > 2 && throw(TooLarge(i, v))
+            v < -2 && error("reading $i is $v")
+        end
+    end
+    program = Offload.compile(audit, zeros(20))
+    for x in ([zeros(11); 3.5; -4.0; zeros(7)], [zeros(4); -2.25; fill(9.0, 15)])
+        @test thrown(program, x) == thrown(audit, x)
+    end
+    x = [ones(35); -2.0; -3.0; ones(3)]
+    @test thrown(offload(v -> sqrt.(v)), x).val == -2.0
+end
+
+@testset "stores stop at the first throw" begin
+    @test agrees(x -> x .= sqrt.(x), rng -> (2.2 .+ randn(rng, 60),); seeds = 1:6, exact = true)
+    mark!(x, flag, i) = (x[1] = 0.0; x[i] = 1.0; flag[] = true)
+    @test agrees(mark!, rng -> (randn(rng, 3), Ref(false), rand(rng, 1:6)); seeds = 1:6)
+end
+
+@testset "try, catch and finally" begin
+    function safe_log(x, calls)
+        try
+            return log(x)
+        catch exception
+            exception isa DomainError && x > -1 || rethrow()
+            return exception.val
+        finally
+            calls[] += 1
+        end
+    end
+    @test agrees(safe_log, rng -> (2randn(rng), Ref(0)); seeds = 1:10)
+    @test agrees(x -> sum(v -> safe_log(v, Ref(0)), x), rng -> (rand(rng, 20) .- 0.5,))
+end

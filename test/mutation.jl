@@ -1,0 +1,56 @@
+# Stores, with Julia's aliasing.
+
+mutable struct Tally
+    counts::Vector{Int}
+    last::Int
+end
+
+@testset "stores under branches and in loops" begin
+    function clip!(x, limit)
+        for i in eachindex(x)
+            x[i] > limit && (x[i] = limit)
+        end
+        return x
+    end
+    @test agrees(clip!, rng -> (randn(rng, 50), rand(rng)); exact = true)
+
+    function tally!(t, keys)
+        for key in keys
+            key == t.last && continue
+            t.counts[key] += 1
+            t.last = key
+        end
+    end
+    @test agrees(tally!, rng -> (Tally(zeros(Int, 4), 0), rand(rng, 1:4, 30)))
+end
+
+@testset "aliasing" begin
+    shift!(a, b) = (a[2:end] .= b[1:(end - 1)]; b[1] += 1; sum(a))
+    @test agrees(shift!, rng -> (x = randn(rng, 40); (x, x)))
+    @test agrees(shift!, rng -> (randn(rng, 40), randn(rng, 40)))
+
+    function relax!(u, v, n)
+        for _ in 1:n
+            v .= (u .+ circshift(u, 1)) ./ 2
+            u, v = v, u
+        end
+        return u
+    end
+    @test agrees(relax!, rng -> (randn(rng, 40), zeros(40), rand(rng, 0:9)); seeds = 1:5, exact = true)
+    @test agrees((x, n) -> relax!(copy(x), zero(x), n), rng -> (randn(rng, 40), rand(rng, 0:9)); seeds = 1:5)
+
+    x = randn(3)
+    @test Offload.compile(v -> (v .*= 2), x)(x) === x
+end
+
+@testset "turns that depend on each other keep their order" begin
+    running(x) = (total = Ref(0.0); map(v -> total[] += v, x))
+    @test agrees(running, rng -> (randn(rng, 50),); exact = true)
+    @test agrees(x -> x .= (i -> x[max(i - 1, 1)] + 1).(eachindex(x)), rng -> (randn(rng, 50),); exact = true)
+    @test agrees((x, at, v) -> x[at] = v, rng -> (zeros(5), rand(rng, 1:5, 40), randn(rng, 40)); exact = true)
+end
+
+@testset "arrays of structs" begin
+    records(rng) = [(id = Int16(i), alive = rand(rng, Bool), mass = rand(rng)) for i in 1:40]
+    @test agrees(r -> r .= map(p -> (; p..., alive = p.mass > 0.5), r), rng -> (records(rng),); exact = true)
+end

@@ -1,0 +1,32 @@
+# Julia's numbers, bit for bit.
+
+edges(T::Type{<:Integer}) = T[0, 1, 2, typemax(T), typemin(T), typemax(T) - 1, ~T(0)]
+edges(T::Type{<:AbstractFloat}) = T[0, -0.0, 1, -1.5, 2.5, Inf, -Inf, NaN, floatmax(T)]
+samples(rng, T::Type{<:Integer}) = shuffle(rng, [edges(T); rand(rng, T, 33) .>> rand(rng, 0:(8sizeof(T)), 33)])
+samples(rng, T::Type{<:AbstractFloat}) = shuffle(rng, [edges(T); T.(10 .* randn(rng, 31))])
+
+function integer_operations(a, b)
+    d = ifelse(iszero(b) | (b == ~zero(b)), oftype(b, 3), b)
+    k = (b % Int) % 140
+    return (a + b, a - b, a * b, a ÷ d, a % d, mod(a, d), a << k, a >> k, a >>> k, a < b, a <= b, a & ~b, abs(a),
+            leading_zeros(a), trailing_zeros(a), count_ones(a), a % Int8, Float64(a), Base.add_with_overflow(a, b))
+end
+
+@testset "$T" for T in (Int8, UInt16, Int32, Int64, UInt64, Int128, UInt128)
+    @test agrees((a, b) -> integer_operations.(a, b), rng -> (samples(rng, T), samples(rng, T)); exact = true)
+end
+
+function float_operations(a, b)
+    return (a + b, a * b - a, a / 3, a / b / b, (a + 1000) - 1000, sqrt(abs(a)), max(a, b), min(a, b), round(a),
+            trunc(a), floor(a), rem(a, b), isless(a, b), a == b, isequal(a, b), false * a, fma(a, b, a))
+end
+
+@testset "$T" for T in (Float16, Float32, Float64)
+    @test agrees((a, b) -> float_operations.(a, b), rng -> (samples(rng, T), samples(rng, T)); exact = true)
+    @test agrees((a, b) -> a ./ b, rng -> (samples(rng, T), T(0.1 + rand(rng))); exact = true)
+end
+
+@testset "rationals and ranges" begin
+    @test agrees((a, b) -> (a // 7 + 3 // b, a // 7 < 3 // b), rng -> (rand(rng, -99:99), rand(rng, 1:99)))
+    @test agrees((a, b) -> collect(range(a, b; length = 9)), rng -> (rand(rng, 0:9) / 10, 1 + rand(rng)); exact = true)
+end
