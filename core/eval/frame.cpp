@@ -20,6 +20,7 @@ namespace {
 using Kind = Statement::Kind;
 constexpr size_t kNone = Statement::kNone;
 constexpr int64_t kStepsBetweenPolls = 1 << 14;
+constexpr size_t kCallsBetweenDepthChecks = 32;
 
 void check_limits(Context& cx) {
   cx.host.poll();
@@ -34,6 +35,19 @@ void check_limits(Context& cx) {
   enforce(cx.steps <= limits::kSteps, limits::kSteps, "steps of evaluation");
   enforce(cx.builder.graph().op_count() <= limits::kOps, limits::kOps, "operations");
   enforce(cx.conditions.size() <= limits::kConditionNodes, limits::kConditionNodes, "branch conditions");
+}
+
+void check_depth(Context& cx) {
+  std::set<Condition> branches;
+  for (const Activation& activation : cx.activations) {
+    if (activation.target == cx.activations.back().target) branches.insert(activation.entry);
+  }
+  const bool is_dynamic = branches.size() > limits::kRecursionUnderBranches;
+  if (!is_dynamic && cx.stack.size() <= limits::kCallDepth) return;
+  throw Refusal{is_dynamic ? "a recursion whose depth depends on run-time data"
+                           : fmt::format("a recursion more than {} calls deep", limits::kCallDepth),
+                "Write it as a loop, or so that the recursive call's result is returned at once.", cx.stack,
+                cx.conditions.support(cx.guard), true};
 }
 
 Condition when_defined(Context& cx, const Value& value) {
@@ -62,11 +76,7 @@ Frame::~Frame() {
 }
 
 Value Frame::run(Values arguments) {
-  if (cx_.stack.size() > limits::kCallDepth) {
-    refuse(cx_, fmt::format("recursion more than {} calls deep", limits::kCallDepth),
-           "Only a recursion whose result is returned at once can have a depth that depends on run-time data. Write it "
-           "that way, or as a loop.");
-  }
+  if (cx_.stack.size() % kCallsBetweenDepthChecks == 0) check_depth(cx_);
   if (!flow_.is_reducible()) refuse(cx_, "a @goto into the middle of a loop", "Enter each loop at its top.");
   if (code_.is_variadic) {
     const Value rest = tuple_of(cx_, std::span(arguments).subspan(code_.parameter_count - 1));

@@ -158,7 +158,8 @@ const ir::Values& flush(Context& cx, Cell& cell) {
     const int64_t start = *next;
     Values run;
     for (; next != pending.end() && *next == start + std::ssize(run); ++next) {
-      run.push_back(narrow(cx, columns.items.at(*next), relevant(cx, cell)));
+      // The vectors outlast the region that is being evaluated, so nothing that holds only within it can be assumed.
+      run.push_back(narrow(cx, columns.items.at(*next), cell.born));
     }
     for (size_t c = 0; const ValueId part : stack_elements(cx, columns.members, run)) {
       ValueId& vector = columns.vectors[c++];

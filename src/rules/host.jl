@@ -6,6 +6,7 @@
 @folds Base typejoin typeintersect fieldnames fieldcount fieldoffset isstructtype Base.aligned_sizeof Symbol
 @folds Base Base.datatype_alignment Base.datatype_haspadding Base.datatype_arrayelem Base.allocatedinline Base.elsize
 @folds Base (==) isequal cmp length ncodeunits codeunit startswith endswith occursin uppercase lowercase isuppercase
+@folds Base Base.throw_promote_shape_mismatch Base.dims2string join
 @folds Base isascii parse tryparse strip repeat
 
 # Inference needs only the type of a closure, not what it has captured.

@@ -38,6 +38,29 @@ end
 # Base's own would allocate a Memory, whose length must be static.
 @rule Base.copy(x::Array) = is_static(size(x)) ? original(copy, x) : copyto!(similar(x), x)
 
+# A vector that grows under a run-time branch gets room for the longest that it can be.
+@rule function Base._growend!(v::Vector, extra::Integer)
+    is_static((length(v), extra)) && is_static(length(v.ref.mem)) && return original(Base._growend!, v, extra)
+    extra >= 0 || throw(ArgumentError("grow requires delta >= 0"))
+    n = length(v) + Int(extra)
+    most = Primitives.upper_bound(n)
+    reserve!(v, v.ref.mem, most <= MAX_CAPACITY ? most : static(n, "the length of a vector that grows"))
+    setfield!(v, :size, (n,))
+    return nothing
+end
+
+function reserve!(v::Vector{T}, memory::Memory{T}, n::Int)::Nothing where {T}
+    start = static(Core.memoryrefoffset(v.ref), "the start of a vector that grows")
+    start + n - 1 <= length(memory) && return nothing
+    larger = Memory{T}(undef, nextpow(2, max(n, 16)))
+    unsafe_copyto!(larger, 1, memory, start, length(memory) - start + 1)
+    setfield!(v, :ref, memoryref(larger))
+    return nothing
+end
+
+@rule Base.sizehint!(v::Vector, ::Integer) = v
+@rule Base.deepcopy(x::Array) = isbitstype(eltype(x)) ? copy(x) : original(deepcopy, x)
+
 # Forgetting an element only helps the collector.
 @rule Base._unsetindex!(ref::MemoryRef) = ref
 

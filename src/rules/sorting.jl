@@ -16,6 +16,11 @@ const INSERTION_SORT_LENGTH = 4
     return get(options, :scratch, nothing)
 end
 
+@rule function Base.sort!(v::AbstractVector, lo::Integer, hi::Integer, by::Union{Base.Sort.QuickSortAlg,Base.Sort.MergeSortAlg,PartialQuickSort}, order::Base.Ordering)
+    Base.Sort._sort!(v, by, order, (; lo, hi))
+    return v
+end
+
 function merge_sort(items::Vector, order::Base.Ordering)::Vector
     passes = Base.top_set_bit(length(items) - 1)
     for pass in 0:(passes - 1)
