@@ -1,0 +1,352 @@
+// The passes that need no kernels, as IR text in and out.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/ir/text.h"
+#include "core/ir/verifier.h"
+#include "core/passes/legalize.h"
+#include "core/passes/lower_memory.h"
+#include "core/passes/pin_rounding.h"
+#include "core/passes/remove_dead_code.h"
+#include "core/passes/vectorize.h"
+
+namespace offload::passes {
+namespace {
+
+using Pass = ir::Graph (*)(const ir::Graph&);
+
+// The order in which a pass adds independent ops can depend on the C++ compiler, so they are put in order of use.
+std::string print_in_order(ir::Graph graph) {
+  std::vector<ir::OpId> unplaced = std::exchange(graph.main.ops, {});
+  const std::function<void(ir::ValueId)> place = [&](ir::ValueId value) {
+    const auto at = std::ranges::find(unplaced, graph.definition(value), [&](ir::OpId id) { return &graph.op(id); });
+    if (at == unplaced.end()) return;
+    const ir::OpId id = *at;
+    unplaced.erase(at);
+    graph.for_each_use(graph.op(id), place);
+    graph.main.ops.push_back(id);
+  };
+  std::ranges::for_each(graph.main.yields, place);
+  graph.main.ops.insert(graph.main.ops.end(), unplaced.begin(), unplaced.end());
+  return ir::print(graph);
+}
+
+// `bodies` is the graph's body before the pass, "=>", and its body afterwards. Names, and types left out, do not
+// matter.
+void expect_rewrite(Pass pass, const std::string& parameters, const std::string& bodies) {
+  const auto parse = [&](const std::string& body) { return ir::parse("(" + parameters + ") {" + body + "}"); };
+  const size_t arrow = bodies.find("=>");
+  const ir::Graph result = pass(parse(bodies.substr(0, arrow)));
+  ir::verify(result);
+  EXPECT_EQ(print_in_order(remove_dead_code(result)), print_in_order(parse(bodies.substr(arrow + 2))));
+}
+
+void expect_unchanged(Pass pass, const std::string& parameters, const std::string& body) {
+  expect_rewrite(pass, parameters, body + "\n=>" + body);
+}
+
+TEST(RemoveDeadCode, DropsUnusedOpsButNoParameters) {
+  expect_rewrite(remove_dead_code, "%x: f32, %y: f32", R"(
+    %root = sqrt %y
+    %unused = mul %root, %x
+    %r = neg %x
+    yield %r
+    =>
+    %r = neg %x
+    yield %r)");
+}
+
+TEST(RemoveDeadCode, DropsUnusedResultsOfAMap) {
+  expect_rewrite(remove_dead_code, "%n: i64", R"(
+    %unused, %r = map {shape = [4]} (%i: i64) {
+      %a = xor %i, %n
+      %b = mul %i, %n
+      yield %a, %b
+    }
+    yield %r
+    =>
+    %r = map {shape = [4]} (%i: i64) {
+      %b = mul %i, %n
+      yield %b
+    }
+    yield %r)");
+}
+
+TEST(RemoveDeadCode, DropsStateThatOnlyFeedsItselfAndTakesOutStateThatNeverChanges) {
+  expect_rewrite(remove_dead_code, "%go: i1, %x: f32, %y: f32", R"(
+    %end, %r, %unused, %same = while %go, %x, %x, %y (%going: i1, %a: f32, %b: f32, %limit: f32) {
+      %a2 = exp %a
+      %b2 = add %b, %a
+      %again = lt %a2, %limit
+      yield %again, %a2, %b2, %limit
+    }
+    yield %r, %same
+    =>
+    %end, %r = while %go, %x (%going: i1, %a: f32) {
+      %a2 = exp %a
+      %again = lt %a2, %y
+      yield %again, %a2
+    }
+    yield %r, %y)");
+}
+
+TEST(RemoveDeadCode, KeepsStateThatDecidesWhenALoopEndsOrThatOnlyALaterTurnReads) {
+  expect_unchanged(remove_dead_code, "%go: i1, %x: f32, %y: f32", R"(
+    %end, %r, %delayed, %counter = while %go, %x, %x, %x (%going: i1, %a: f32, %b: f32, %c: f32) {
+      %c2 = exp %c
+      %again = lt %c2, %y
+      yield %again, %b, %y, %c2
+    }
+    yield %r)");
+}
+
+TEST(Vectorize, KeepsAnAffineLoadStrided) {
+  expect_rewrite(vectorize, "%v: f32[40], %n: i64", R"(
+    %three = constant {type = i64, bits = [3]}
+    %r = map {shape = [4,3]} (%i: i64, %j: i64) {
+      %row = mul %i, %three
+      %within = sub %row, %j
+      %at = add %within, %n
+      %x = load %v, %at {shape = [], strides = [], partial = false}
+      %y = sqrt %x
+      yield %y
+    }
+    yield %r
+    =>
+    %x = load %v, %n {shape = [4,3], strides = [3,-1], partial = false}
+    %r = sqrt %x
+    yield %r)");
+}
+
+TEST(Vectorize, GathersFromOtherPositions) {
+  expect_rewrite(vectorize, "%v: f32[40]", R"(
+    %r = map {shape = [6]} (%i: i64) {
+      %at = mul %i, %i
+      %x = load %v, %at {shape = [], strides = [], partial = false}
+      yield %x
+    }
+    yield %r
+    =>
+    %i = iota {shape = [6], dim = 0}
+    %at = mul %i, %i
+    %r = gather %v, %at
+    yield %r)");
+}
+
+TEST(Vectorize, PutsInnerLanesBeforeOuterOnes) {
+  expect_rewrite(vectorize, "", R"(
+    %r = map {shape = [3]} (%j: i64) {
+      %column = map {shape = [2]} (%i: i64) {
+        %x = mul %i, %j
+        yield %x
+      }
+      yield %column
+    }
+    yield %r
+    =>
+    %outer = iota {shape = [3], dim = 0}
+    %i = iota {shape = [2,3], dim = 0}
+    %j = broadcast %outer {shape = [2,3], dims = [1]}
+    %r = mul %i, %j
+    yield %r)");
+}
+
+TEST(Vectorize, FreezesTheLanesOfALoopThatAreDone) {
+  expect_rewrite(vectorize, "%n: i64", R"(
+    %r = map {shape = [4]} (%i: i64) {
+      %go = lt %i, %n
+      %end, %last = while %go, %i (%going: i1, %k: i64) {
+        %next = mul %k, %k
+        %again = lt %next, %n
+        yield %again, %next
+      }
+      yield %last
+    }
+    yield %r
+    =>
+    %i = iota {shape = [4], dim = 0}
+    %limit = broadcast %n {shape = [4], dims = []}
+    %go = lt %i, %limit
+    %any = reduce %go {function = or, dims = [0]}
+    %end, %ends, %r = while %any, %go, %i (%some: i1, %going: i1[4], %k: i64[4]) {
+      %next = mul %k, %k
+      %again = lt %next, %limit
+      %still = select %going, %again, %going
+      %kept = select %going, %next, %k
+      %more = reduce %still {function = or, dims = [0]}
+      yield %more, %still, %kept
+    }
+    yield %r)");
+}
+
+TEST(LowerMemory, RecoversATranspose) {
+  expect_rewrite(lower_memory, "%v: f32[12]", R"(
+    %zero = constant {type = i64, bits = [0]}
+    %r = load %v, %zero {shape = [4,3], strides = [3,1], partial = false}
+    yield %r
+    =>
+    %m = reshape %v {shape = [3,4]}
+    %r = transpose %m {order = [1,0]}
+    yield %r)");
+}
+
+TEST(LowerMemory, RecoversAReversedSliceAndABroadcast) {
+  expect_rewrite(lower_memory, "%v: f32[12]", R"(
+    %nine = constant {type = i64, bits = [9]}
+    %r = load %v, %nine {shape = [5,3], strides = [0,-2], partial = false}
+    yield %r
+    =>
+    %part = slice %v {start = [5], step = [2], shape = [3]}
+    %back = reverse %part {dims = [0]}
+    %r = broadcast %back {shape = [5,3], dims = [1]}
+    yield %r)");
+}
+
+TEST(LowerMemory, SlicesAtARunTimeOffset) {
+  expect_rewrite(lower_memory, "%v: f32[12], %n: i64", R"(
+    %r = load %v, %n {shape = [3], strides = [1], partial = false}
+    yield %r
+    =>
+    %r = dynamic_slice %v, %n {shape = [3]}
+    yield %r)");
+}
+
+// A dynamic slice would be clamped, which moves the elements that are inside too.
+TEST(LowerMemory, GathersALoadThatMayBePartlyOutside) {
+  expect_rewrite(lower_memory, "%v: f32[12], %n: i64", R"(
+    %r = load %v, %n {shape = [3], strides = [1], partial = true}
+    yield %r
+    =>
+    %i = iota {shape = [3], dim = 0}
+    %start = broadcast %n {shape = [3], dims = []}
+    %at = add %i, %start
+    %r = gather %v, %at
+    yield %r)");
+}
+
+TEST(LowerMemory, MasksOnlyTheElementsThatAreStored) {
+  expect_rewrite(lower_memory, "%v: f32[12], %n: i64, %new: f32[3], %mask: i1[3]", R"(
+    %r = store %v, %n, %new, %mask {strides = [1]}
+    yield %r
+    =>
+    %old = dynamic_slice %v, %n {shape = [3]}
+    %part = select %mask, %new, %old
+    %r = dynamic_update %v, %part, %n
+    yield %r)");
+}
+
+TEST(LowerMemory, ScattersAStoreWithGaps) {
+  expect_rewrite(lower_memory, "%v: f32[12], %n: i64, %new: f32[3], %mask: i1[3]", R"(
+    %r = store %v, %n, %new, %mask {strides = [4]}
+    yield %r
+    =>
+    %i = iota {shape = [3], dim = 0}
+    %four = constant {type = i64, bits = [4]}
+    %stride = broadcast %four {shape = [3], dims = []}
+    %steps = mul %i, %stride
+    %start = broadcast %n {shape = [3], dims = []}
+    %at = add %steps, %start
+    %outside = constant {type = i64, bits = [-1]}
+    %nowhere = broadcast %outside {shape = [3], dims = []}
+    %masked = select %mask, %at, %nowhere
+    %r = scatter %v, %masked, %new {distinct = true}
+    yield %r)");
+}
+
+TEST(Legalize, PacksBitsWithShifts) {
+  expect_rewrite(legalize, "%bits: i1[8,2]", R"(
+    %r = bitcast %bits {element = i8}
+    yield %r
+    =>
+    %ones = convert %bits {element = i8, unsigned = false}
+    %i = iota {shape = [8,2], dim = 0}
+    %places = convert %i {element = i8, unsigned = false}
+    %placed = shl %ones, %places
+    %r = reduce %placed {function = or, dims = [0]}
+    yield %r)");
+}
+
+TEST(Legalize, UnpacksBitsWithShifts) {
+  expect_rewrite(legalize, "%words: i8[2]", R"(
+    %r = bitcast %words {element = i1}
+    yield %r
+    =>
+    %repeated = broadcast %words {shape = [8,2], dims = [1]}
+    %one = constant {type = i8, bits = [1]}
+    %i = iota {shape = [8,2], dim = 0}
+    %places = convert %i {element = i8, unsigned = false}
+    %shifted = lshr %repeated, %places
+    %ones = broadcast %one {shape = [8,2], dims = []}
+    %bits = and %shifted, %ones
+    %r = eq %bits, %ones
+    yield %r)");
+}
+
+TEST(Legalize, LetsOnlyTheLastWriterScatter) {
+  expect_rewrite(legalize, "%v: f32[5], %at: i64[3], %new: f32[3]", R"(
+    %r = scatter %v, %at, %new {distinct = false}
+    yield %r
+    =>
+    %turn = iota {shape = [3], dim = 0}
+    %none = constant {type = i64, bits = [-1]}
+    %nobody = broadcast %none {shape = [5], dims = []}
+    %writers = scatter_reduce %nobody, %at, %turn {function = max}
+    %last = gather %writers, %at
+    %wins = eq %last, %turn
+    %nowhere = broadcast %none {shape = [3], dims = []}
+    %masked = select %wins, %at, %nowhere
+    %r = scatter %v, %masked, %new {distinct = true}
+    yield %r)");
+}
+
+TEST(Legalize, LeavesWhatStableHloHas) {
+  expect_unchanged(legalize, "%v: f32[5], %at: i64[3], %new: f32[3]", R"(
+    %stored = scatter %v, %at, %new {distinct = true}
+    %r = bitcast %stored {element = i8}
+    yield %r)");
+}
+
+TEST(PinRounding, SealsAProductBeforeItIsAdded) {
+  expect_rewrite(pin_rounding, "%a: f32, %b: f32, %c: f32", R"(
+    %product = mul %a, %b
+    %r = add %product, %c
+    yield %r
+    =>
+    %product = mul %a, %b
+    %is_number = eq %product, %product
+    %nan = constant {type = f32, bits = [2143289344]}
+    %sealed = select %is_number, %product, %nan
+    %r = add %sealed, %c
+    yield %r)");
+}
+
+TEST(PinRounding, HidesAConstantBeforeItIsBroadcast) {
+  expect_rewrite(pin_rounding, "%x: f32[4]", R"(
+    %one = constant {type = f32, bits = [1065353216]}
+    %ones = broadcast %one {shape = [4], dims = []}
+    %r = add %x, %ones
+    yield %r
+    =>
+    %one = constant {type = f32, bits = [1065353216]}
+    %hidden = barrier %one
+    %ones = broadcast %hidden {shape = [4], dims = []}
+    %r = add %x, %ones
+    yield %r)");
+}
+
+TEST(PinRounding, LeavesWhatDoesNotRound) {
+  expect_unchanged(pin_rounding, "%x: f32, %n: i64", R"(
+    %zero = constant {type = f32, bits = [0]}
+    %positive = max %x, %zero
+    %square = mul %n, %n
+    %sum = add %square, %n
+    yield %positive, %sum)");
+}
+
+}  // namespace
+}  // namespace offload::passes
