@@ -41,13 +41,16 @@ function (offloaded::Offloaded)(@nospecialize(args::Any...); kwargs...)
     return run_cached(call_vector(offloaded.f, values(kwargs), args), offloaded.options)
 end
 
-Base.show(io::IO, offloaded::Offloaded) = print(io, "offload(", offloaded.f, ")")
+Base.show(io::IO, offloaded::Offloaded) = print(io, "offload(", callee_name(offloaded.f), ")")
 Base.show(io::IO, ::MIME"text/plain", offloaded::Offloaded) = show(io, offloaded)
 
-# Within a compiled function these are just the function, which is compiled in line.
-Rules.@rule Offload (offloaded::Offloaded)(args::Any...) = offloaded.f(args...)
-Rules.@rule Offload (program::Program)(args::Any...) = program.f(args...)
+# Within a compiled function these are just the function, which is compiled in line, and there is nowhere to move to.
+Rules.@rule Offload (wrapper::Union{Offloaded,Program})(args::Any...) = wrapper.f(args...)
+Rules.@rule Offload function (::typeof(Core.kwcall))(keywords::Any, wrapper::Union{Offloaded,Program}, args::Any...)
+    return wrapper.f(args...; keywords...)
+end
 Rules.@rule Offload.to_host(x::Any) = x
+Rules.@rule Offload.to_device(x::Any) = x
 
 """
     offload(f; kernels = true)

@@ -15,9 +15,9 @@ end
 Compile all of `f(args...; kwargs...)` to one executable, or throw an [`Offload.CompileError`](@ref). The arguments are
 examples, and are not changed.
 
-The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise it
-throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that do
-not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the tuned CPU kernels.
+The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise
+it throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that
+do not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the tuned CPU kernels.
 
 ```julia
 p = Offload.compile((W, x) -> tanh.(W * x), rand(Float32, 8, 4), rand(Float32, 4))
@@ -41,9 +41,12 @@ function (program::Program)(@nospecialize(args::Any...); kwargs...)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end
 
-function Base.show(io::IO, program::Program)
-    print(io, "Offload.Program(", program.f isa Function ? nameof(program.f) : nameof(typeof(program.f)), ")")
+# A callable object may be a whole model, so its contents are not shown.
+function callee_name(@nospecialize(f::Any))::Symbol
+    return f isa Function && Base.issingletontype(typeof(f)) ? nameof(f) : nameof(typeof(f))
 end
+
+Base.show(io::IO, program::Program) = print(io, "Offload.Program(", callee_name(program.f), ")")
 
 """
     Offload.code_stablehlo(f, args...; kwargs = (;), kernels = true)

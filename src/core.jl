@@ -5,14 +5,26 @@ struct Failure
     exception::Any
 end
 
-const LIBRARY = Base.OncePerProcess{Ptr{Cvoid}}() do
-    folder = joinpath(get(ENV, "OFFLOAD_BUILD_DIR", joinpath(dirname(@__DIR__), "build")), "lib")
+function open_library()::Ptr{Cvoid}
+    root = dirname(@__DIR__)
+    folder = joinpath(get(ENV, "OFFLOAD_BUILD_DIR", joinpath(root, "build")), "lib")
     path = joinpath(folder, "liboffload." * Libdl.dlext)
-    isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. Run `make` in $(dirname(@__DIR__))."))
+    isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. Run `make` in $root."))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
     plugins = Any[get(ENV, "OFFLOAD_CPU_PLUGIN", joinpath(folder, "pjrt_cpu_plugin.so"))]
     checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any, plugins::Any)::Any)
-    library
+    return library
+end
+
+# A `OncePerProcess` would not try again after a failure, when the user has run `make`.
+const LIBRARY = Base.Lockable(Ref(C_NULL))
+
+function library()::Ptr{Cvoid}
+    @lock LIBRARY begin
+        handle = LIBRARY[]
+        handle[] == C_NULL && (handle[] = open_library())
+        return handle[]
+    end
 end
 
 checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exception) : result
@@ -20,7 +32,7 @@ checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exceptio
 "The address of one of the core's functions, which is looked up once."
 macro entry(name::Symbol)
     cache = Ref(C_NULL)
-    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(LIBRARY(), $(QuoteNode(name)))) : $cache[])
+    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(library(), $(QuoteNode(name)))) : $cache[])
 end
 
 """
@@ -43,7 +55,9 @@ poll()::Nothing = reenable_sigint(GC.safepoint)
 new_memory(@nospecialize(M::DataType), length::Int) = Core.memorynew(M, length)
 
 function new_ref(offset::Int, @nospecialize(memory::Any))
-    return Core.memoryrefnew(memory isa GenericMemory ? Core.memoryrefnew(memory) : memory, offset + 1, false)
+    first = memory isa GenericMemory ? Core.memoryrefnew(memory) : memory
+    # The builtin checks bounds whenever it is called dynamically, and an empty Memory has no first element.
+    return offset == 0 ? first : Core.memoryrefnew(first, offset + 1, false)
 end
 
 "Set a field of a mutable object, or an element of a Memory or from a MemoryRef on."
@@ -82,7 +96,7 @@ device reads in place count as sent.
 """
 function stats()::NamedTuple
     counter(i::Int) = @ccall $(@entry offload_counter)(i::Cint)::Int64
-    return (; compilations = counter(0), executions = counter(1), bytes_to_device = counter(2), bytes_to_host = counter(3))
+    return NamedTuple{(:compilations, :executions, :bytes_to_device, :bytes_to_host)}(map(counter, (0, 1, 2, 3)))
 end
 
 function __init__()::Nothing

@@ -49,12 +49,14 @@ end
 const SHOWN_CALLS = 24
 
 function is_users(site::CallSite)::Bool
-    root = Base.moduleroot(site.method.module)
+    root = owner_of(site.method.module)
     root in (Core, Base, Offload) && return false
     return !startswith(something(pathof(root), ""), Sys.STDLIB)
 end
 
-location(site::CallSite)::String = string(Base.contractuser(string(site.file)), ":", site.line)
+function location(site::CallSite)::String
+    return string(Base.contractuser(Base.fixup_stdlib_path(string(site.file))), ":", site.line)
+end
 
 # The body of a method with keywords is a function named like `#f#1`.
 name_of(site::CallSite)::String = replace(string(site.method.name), r"^#([^#\d][^#]*)#\d+$" => s"\1")
@@ -78,5 +80,6 @@ end
 Base.showerror(io::IO, error::DeviceError) = print(io, "DeviceError: ", error.message)
 
 function Base.showerror(io::IO, error::InternalError)
-    print(io, "InternalError: ", error.message, "\nThis is a bug in Offload. Please report it, with the code that caused it.")
+    println(io, "InternalError: ", error.message)
+    print(io, "This is a bug in Offload. Please report it, with the code that caused it.")
 end

@@ -1,8 +1,22 @@
 # A compiled call, and the guards that say when it applies.
 
 "The options of `compile`, `offload` and `code_stablehlo`."
-Base.@kwdef struct Options
-    kernels::Bool = true
+struct Options
+    kernels::Bool
+end
+
+function Options(; kernels::Any = true, unknown...)
+    isempty(unknown) || throw(unknown_option(first(keys(unknown))))
+    kernels isa Bool || throw(ArgumentError("the option `kernels` must be a Bool, but is $(repr(kernels))"))
+    return Options(kernels)
+end
+
+function unknown_option(name::Symbol)::ArgumentError
+    known = join(("`$option`" for option in fieldnames(Options)), ", ")
+    return ArgumentError(
+        "`$name` is not an option of Offload, which has $known. A keyword of the function itself goes in the call, " *
+        "or for `compile` and `code_stablehlo` in `kwargs = (; $name = ...)`.",
+    )
 end
 
 "The core's program for one call, with what it assumes about Julia's methods and constants."
@@ -39,7 +53,9 @@ function translate(call::Vector{Any}, options::Options)::Executable
     return finalizer(free, Executable(handle, references, assumptions, world))
 end
 
-stablehlo(executable::Executable)::String = GC.@preserve executable @core offload_stablehlo(executable.handle::Ptr{Cvoid})
+function stablehlo(executable::Executable)::String
+    return GC.@preserve executable @core offload_stablehlo(executable.handle::Ptr{Cvoid})
+end
 
 "Have XLA compile it. Returns false if the call throws whatever the data is."
 load(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
@@ -54,14 +70,15 @@ end
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}; mutate::Bool = true)::Union{Some{Any},SignatureMismatch}
-    is_current(executable) || return SignatureMismatch("a method or a constant that the program uses has been redefined")
+    is_current(executable) || return SignatureMismatch("a method or constant that it uses has been redefined")
     outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, mutate::Bool)
     outcome isa String && return SignatureMismatch(outcome)
     result, is_on_device = outcome::Core.SimpleVector
     return Some{Any}(is_on_device::Bool ? leave_on_device(result) : result)
 end
 
-function call_vector(@nospecialize(f::Any), @nospecialize(keywords::NamedTuple), @nospecialize(arguments::Tuple))::Vector{Any}
+function call_vector(f::Any, keywords::NamedTuple, arguments::Tuple)::Vector{Any}
+    @nospecialize
     call = Vector{Any}(undef, 2 + nfields(arguments))
     call[1], call[2] = f, keywords
     for i in 1:nfields(arguments)

@@ -1,16 +1,19 @@
 # The macros that take a call.
 
 "The parts of a macro's arguments: its options, and the function, keywords and arguments of the call that follows them."
-function parse_call(name::String, expressions::Tuple)::NamedTuple
+function parse_call(name::String, scope::Module, line::LineNumberNode, expressions::Tuple)::NamedTuple
     usage = "$name takes a function call, after any options, as in `$name kernels=false f(x; k = 1)`"
     isempty(expressions) && throw(ArgumentError(usage))
     options..., call = expressions
     all(option -> Meta.isexpr(option, :(=)), options) || throw(ArgumentError(usage))
+    if Meta.isexpr(call, :macrocall) && call.args[1] === Symbol("@__dot__")
+        call = macroexpand(scope, call; recursive = false)
+    end
     if Meta.isexpr(call, :do)
         call, block = copy(call.args[1]), call.args[2]
         insert!(call.args, Meta.isexpr(get(call.args, 2, nothing), :parameters) ? 3 : 2, block)
     end
-    is_dotted(call) && (call = fuse(call))
+    is_dotted(call) && (call = fuse(call, line))
     Meta.isexpr(call, :call) || throw(ArgumentError(usage))
     keywords, arguments = Any[], Any[]
     for argument in call.args[2:end]
@@ -23,28 +26,36 @@ function parse_call(name::String, expressions::Tuple)::NamedTuple
     return (; options = [Expr(:kw, option.args...) for option in options], f = call.args[1], keywords, arguments)
 end
 
+is_dotted_operator(name::Any)::Bool = name isa Symbol && name ∉ (:., :.., :...) && startswith(string(name), ".")
+
 function is_dotted(expression::Any)::Bool
-    Meta.isexpr(expression, :., 2) && return Meta.isexpr(expression.args[2], :tuple)
-    Meta.isexpr(expression, :call) || return false
-    callee = expression.args[1]
-    return callee isa Symbol && callee !== :.. && startswith(string(callee), ".")
+    expression isa Expr || return false
+    (; head, args) = expression
+    head === :. && return Meta.isexpr(last(args), :tuple)
+    head === :call && return is_dotted_operator(args[1])
+    head === :comparison && return all(is_dotted_operator, args[2:2:end])
+    return is_dotted_operator(head)  # .=, .+=, .&& and so on
 end
 
 "A dotted expression as one call of an anonymous function, whose arguments are the parts that have no dots."
-function fuse(expression::Expr)::Expr
+function fuse(expression::Expr, line::LineNumberNode)::Expr
     parameters, arguments = Symbol[], Any[]
     function extract(part::Any)
         part isa Number && return part  # `x .^ 2` is not `x .^ n`
+        (is_dotted_operator(part) || Meta.isexpr(part, (:kw, :parameters))) && return part
         Meta.isexpr(part, :...) && return Expr(:..., extract(part.args[1]))
-        Meta.isexpr(part, (:kw, :parameters)) && return part
-        if is_dotted(part)
-            part.head === :call && return Expr(:call, part.args[1], map(extract, part.args[2:end])...)
-            return Expr(:., extract(part.args[1]), Expr(:tuple, map(extract, part.args[2].args)...))
+        if !is_dotted(part)
+            push!(arguments, part)
+            return last(push!(parameters, gensym()))
         end
-        push!(arguments, part)
-        return last(push!(parameters, gensym()))
+        (; head, args) = part
+        head === :. && return Expr(:., extract(args[1]), Expr(:tuple, map(extract, args[2].args)...))
+        if endswith(string(head), "=") && Meta.isexpr(args[1], :ref)  # `x[i]` is then a place, and not a copy
+            return Expr(head, Expr(:ref, extract(args[1].args[1]), args[1].args[2:end]...), extract(args[2]))
+        end
+        return Expr(head, map(extract, args)...)
     end
-    body = extract(expression)
+    body = Expr(:block, line, extract(expression))
     return Expr(:call, Expr(:->, Expr(:tuple, parameters...), body), arguments...)
 end
 
@@ -53,10 +64,11 @@ end
     @offload kernels=false f(args...)
 
 Run a call, or a dotted expression, on the device. It is `offload(f; options...)(args...; kwargs...)`, so the arguments
-are evaluated on the host, and the executable is cached.
+are evaluated on the host, and the executable is cached. The arguments of a dotted expression are its parts without
+dots: in `@offload y .= tanh.(W * x)`, the host computes `W * x`.
 """
 macro offload(expressions::Any...)
-    (; options, f, keywords, arguments) = parse_call("@offload", expressions)
+    (; options, f, keywords, arguments) = parse_call("@offload", __module__, __source__, expressions)
     return esc(:($offload($f; $(options...))($(arguments...); $(keywords...))))
 end
 
@@ -66,6 +78,6 @@ end
 [`Offload.code_stablehlo`](@ref) for a call, with options as for [`@offload`](@ref).
 """
 macro code_stablehlo(expressions::Any...)
-    (; options, f, keywords, arguments) = parse_call("@code_stablehlo", expressions)
+    (; options, f, keywords, arguments) = parse_call("@code_stablehlo", __module__, __source__, expressions)
     return esc(:($code_stablehlo($f, $(arguments...); kwargs = (; $(keywords...)), $(options...))))
 end

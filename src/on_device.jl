@@ -13,6 +13,9 @@ end
 
 unwrap(d::OnDevice{T}) where {T} = getfield(d, :value)::T
 
+"A part of an `OnDevice`, which may have been one already."
+as_on_device(x::Any)::OnDevice = x isa OnDevice ? x : OnDevice(x)
+
 "The type that compiled code sees for a `T`: the same, with `S` in place of each `OnDevice{S}`."
 function unwrapped_type(@nospecialize(T::Any))
     T isa DataType || return T
@@ -25,8 +28,10 @@ function unwrapped_type(@nospecialize(T::Any))
     return Core.apply_type(T.name.wrapper, parameters...)
 end
 
+const REMEDY = "use to_host, or run the code with @offload"
+
 function host_only(operation::String)
-    throw(ArgumentError("$operation an OnDevice is not possible on the host: use to_host, or run the code with @offload"))
+    throw(ArgumentError("$operation an OnDevice is not possible on the host: $REMEDY"))
 end
 
 Base.size(d::OnDevice{<:AbstractArray}, dim::Integer...) = size(unwrap(d), dim...)
@@ -38,23 +43,26 @@ Base.propertynames(d::OnDevice) = unwrap(d) isa Array ? () : fieldnames(typeof(u
 
 function Base.getproperty(d::OnDevice, name::Symbol)
     unwrap(d) isa Array && host_only("reading a field of")
-    return OnDevice(getfield(unwrap(d), name))
+    return as_on_device(getfield(unwrap(d), name))
 end
 
 Base.setproperty!(::OnDevice, ::Symbol, ::Any) = host_only("assigning to")
 Base.setindex!(::OnDevice, ::Any, ::Any...) = host_only("assigning to")
 
 Base.getindex(::OnDevice, ::Any...) = host_only("indexing")
-Base.getindex(d::OnDevice{<:Union{Tuple,NamedTuple}}, key::Union{Integer,Symbol}) = OnDevice(unwrap(d)[key])
+Base.getindex(d::OnDevice{<:Union{Tuple,NamedTuple}}, key::Union{Integer,Symbol}) = as_on_device(unwrap(d)[key])
 Base.firstindex(d::OnDevice{<:Union{Tuple,NamedTuple}}) = 1
 Base.lastindex(d::OnDevice{<:Union{Tuple,NamedTuple}}) = length(d)
 
 Base.iterate(::OnDevice, ::Int = 1) = host_only("iterating over")
 Base.iterate(d::OnDevice{<:Union{Tuple,NamedTuple}}, i::Int = 1) = i > length(d) ? nothing : (d[i], i + 1)
 Base.Broadcast.broadcastable(::OnDevice) = host_only("broadcasting over")
+Base.Broadcast.materialize!(::OnDevice, ::Base.Broadcast.Broadcasted) = host_only("broadcasting into")
 
-# The stand-ins would be copied without their buffers.
-Base.deepcopy_internal(d::OnDevice, ::IdDict) = to_device(to_host(d))
+# The fallback would compare identities, and quietly say false. Those are still right for the keys of a dictionary.
+Base.:(==)(::OnDevice, ::Union{OnDevice,AbstractArray,Number}) = host_only("comparing")
+Base.:(==)(::Union{AbstractArray,Number}, ::OnDevice) = host_only("comparing")
+Base.isequal(a::OnDevice, b::OnDevice) = a === b
 
 function Base.show(io::IO, d::OnDevice{T}) where {T}
     print(io, "OnDevice(")
@@ -65,6 +73,6 @@ end
 "Adds to a `MethodError` on an `OnDevice` what to do instead."
 function hint_at_to_host(io::IO, error::MethodError, ::Any, ::Any)::Nothing
     any(argument -> argument isa OnDevice, error.args) || return nothing
-    print(io, "\nAn OnDevice cannot be computed with on the host: use to_host, or run the code with @offload.")
+    print(io, "\nAn OnDevice cannot be computed with on the host: ", REMEDY, ".")
     return nothing
 end

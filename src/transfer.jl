@@ -16,14 +16,13 @@ end
 
 """
 A deep copy of `x` in which the elements of each array are `move(array)`, a Memory, unless that is `nothing`. Arrays that
-share all their elements still do.
+share all their elements still do. `copies` is `deepcopy`'s table of what it has done.
 """
-function copy_with(move::Any, @nospecialize(x::Any))
-    copies = IdDict{Any,Any}()
+function copy_with(move::Any, @nospecialize(x::Any), copies::IdDict = IdDict{Any,Any}())
     moved = Dict{Tuple{Ptr{Cvoid},Int},Any}()
     each_array(x) do array
-        array isa OnDevice && throw(ArgumentError("cannot move a value that holds an OnDevice in a field: move its parts"))
-        memory = isempty(array) ? nothing : get!(() -> move(array), moved, (Ptr{Cvoid}(pointer(array)), length(array)))
+        (array isa OnDevice || isempty(array) || haskey(copies, array)) && return
+        memory = get!(() -> move(array), moved, (Ptr{Cvoid}(pointer(array)), length(array)))
         memory === nothing || (copies[array] = Base.wrap(Array, memory, size(array)))
     end
     return Base.deepcopy_internal(x, copies)
@@ -45,10 +44,18 @@ function download(array::Array{T})::Union{Memory{T},Nothing} where {T}
     return memory
 end
 
+function duplicate(array::Array{T})::Union{Memory{T},Nothing} where {T}
+    memory = download(array)
+    return memory === nothing ? nothing : upload(Base.wrap(Array, memory, length(memory)))
+end
+
+# Base would copy the stand-ins without their buffers.
+Base.deepcopy_internal(d::OnDevice, copies::IdDict) = typeof(d)(copy_with(duplicate, unwrap(d), copies))
+
 """
     to_device(x)
 
-A copy of `x` with its arrays on the device, as an [`Offload.OnDevice`](@ref). `x` can be anything, such as a whole model.
+A copy of `x` with its arrays on the device, as an [`Offload.OnDevice`](@ref). `x` can be anything, even a whole model.
 
 If any input of a call is on the device, results that hold arrays stay there too. A tuple of results is split, and plain
 numbers come back as they are.
@@ -65,7 +72,7 @@ to_device(d::OnDevice)::OnDevice = d
 """
     to_host(x)
 
-A host copy of an [`Offload.OnDevice`](@ref). It goes through tuples and named tuples, and leaves anything else as it is.
+A host copy of an [`Offload.OnDevice`](@ref). It goes through tuples and named tuples, and leaves the rest as it is.
 """
 to_host(x::Any) = x
 to_host(x::Union{Tuple,NamedTuple}) = map(to_host, x)
@@ -80,41 +87,60 @@ end
 function wrap_if_needed(@nospecialize(x::Any))
     holds_array = Ref(false)
     each_array(_ -> holds_array[] = true, x)
-    return holds_array[] ? OnDevice(x) : x
+    return holds_array[] ? as_on_device(x) : x
 end
 
 """
     copyto!(d::OnDevice, x)
 
-Overwrite `d` with the host value `x`, which has the same type and sizes.
+Overwrite `d` with `x`, which has the same structure and sizes. A number in an immutable field cannot change. If this
+throws, `d` is as it was.
 """
 function Base.copyto!(d::OnDevice, x::Any)
-    updates = Function[]
-    plan_copy!(updates, unwrap(d), x)
-    foreach(update -> update(), updates)
+    plan = CopyPlan(Function[], IdSet{Any}())
+    plan_copy!(plan, unwrap(d), x)
+    foreach(update -> update(), plan.updates)
     return d
 end
 
-# Nothing is written until all of it has been checked.
-function plan_copy!(updates::Vector{Function}, to::Array, from::AbstractArray)::Nothing
-    size(to) == size(from) || throw(DimensionMismatch("cannot copy an array of size $(size(from)) to one of size $(size(to))"))
-    isbitstype(eltype(to)) || return foreach((a, b) -> plan_copy!(updates, a, b), to, from)
-    source = convert(typeof(to), from)
-    push!(updates, () -> is_stand_in(to) ? (@core offload_upload(to::Any, source::Any)) : copyto!(to, source))
+"The writes of a `copyto!`, which wait until all of it has been checked, and the mutable objects that they cover."
+struct CopyPlan
+    updates::Vector{Function}
+    seen::IdSet{Any}
+end
+
+function plan_copy!(plan::CopyPlan, @nospecialize(to::Any), @nospecialize(from::Any))::Nothing
+    to isa OnDevice && return plan_copy!(plan, unwrap(to), from)
+    from isa OnDevice && return plan_copy!(plan, to, to_host(from))
+    (to === from || to in plan.seen) && return nothing
+    ismutable(to) && push!(plan.seen, to)
+    to isa Union{Array,Memory} && from isa AbstractArray && return plan_elements!(plan, to, from)
+    if typeof(to) !== typeof(from) || isbits(to) || to isa Opaque
+        change = typeof(to) === typeof(from) ? "change a $(typeof(to))" : "copy a $(typeof(from)) over a $(typeof(to))"
+        throw(ArgumentError("cannot $change in an OnDevice: make a new one with to_device"))
+    end
+    for i in 1:nfields(to)
+        isdefined(to, i) || isdefined(from, i) || continue
+        old, new = getfield(to, i), getfield(from, i)
+        is_plain = ismutable(to) && !isconst(typeof(to), i) && isbits(old) && isbits(new)
+        is_plain ? push!(plan.updates, () -> setfield!(to, i, new)) : plan_copy!(plan, old, new)
+    end
     return nothing
 end
 
-function plan_copy!(updates::Vector{Function}, @nospecialize(to::Any), @nospecialize(from::Any))::Nothing
-    to === from && return nothing
-    if typeof(to) !== typeof(from) || isbits(to) || to isa Opaque
-        throw(ArgumentError("cannot copy $(summary(from)) over $(summary(to)) in an OnDevice: make a new one with to_device"))
+function plan_elements!(plan::CopyPlan, to::Union{Array{T},Memory{T}}, from::AbstractArray)::Nothing where {T}
+    size(to) == size(from) || throw(DimensionMismatch("cannot copy size $(size(from)) over size $(size(to))"))
+    if isbitstype(T)
+        source = convert(Array{T}, from)
+        is_remote = to isa Array && !isempty(to) && is_stand_in(to)
+        push!(plan.updates, () -> is_remote ? (@core offload_upload(to::Any, source::Any)) : copyto!(to, source))
+        return nothing
     end
-    for i in 1:nfields(to)
-        if ismutable(to) && !isconst(typeof(to), i) && isbits(getfield(to, i))
-            push!(updates, () -> setfield!(to, i, getfield(from, i)))
-        else
-            plan_copy!(updates, getfield(to, i), getfield(from, i))
-        end
+    for (i, j) in zip(eachindex(to), eachindex(from))
+        isassigned(to, i) || isassigned(from, j) || continue
+        old, new = to[i], from[j]
+        is_plain = isbits(old) && isbits(new) && new isa T
+        is_plain ? push!(plan.updates, () -> to[i] = new) : plan_copy!(plan, old, new)
     end
     return nothing
 end

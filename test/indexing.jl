@@ -1,0 +1,41 @@
+# Moving elements about, in a small array and in a large one.
+
+@testset "an array of size $dims" for dims in ((4, 3, 2), (8, 5, 6))
+    array(rng) = (randn(rng, Float32, dims),)
+    moves(f) = agrees(f, array; exact = true)
+
+    @testset "reshape" begin
+        @test moves(x -> (vec(x), reshape(x, :, 2), reshape(x, 2, 1, :), reshape(x, Val(2))))
+        @test moves(x -> (reshape(x, 2, :)[2, 3] = 7; x))
+        @test moves(x -> reshape(@view(x[2:3, :, :]), :, 4) .+ 1)
+        x = only(array(Xoshiro(1)))
+        @test pointer(Offload.compile(vec, x)(x)) == pointer(x)
+    end
+
+    @testset "permutedims" begin
+        for order in ((1, 2, 3), (2, 1, 3), (3, 1, 2), (3, 2, 1))
+            @test moves(x -> permutedims(x, order))
+        end
+        @test moves(x -> (m = x[:, :, 1]; (permutedims(m), copy(m'), transpose(m), permutedims(vec(m)))))
+        @test moves(x -> PermutedDimsArray(x, (2, 3, 1)) .* 2)
+    end
+
+    @testset "ranges" begin
+        @test moves(x -> (x[2:3, :, 1], x[:, end, :], x[2, 1, :], x[:], x[3:end-2], x[end, end, end]))
+        @test moves(x -> (x[1:2:end, end:-1:1, :], x[end:-3:1], x[2:1, :, :], x[CartesianIndices((2:3, 1:2, 1:1))]))
+        @test moves(x -> (x[2:3, :, 1] = x[1:2, :, 2]; x[1:3:end] = -x[1:3:end]; x))
+        @test moves(x -> (view(x, 2:3, 1, :), selectdim(x, 2, 2) .+ 1, map(maximum, eachslice(x; dims = 3))))
+    end
+
+    @testset "indices that are inputs" begin
+        # Some of these are out of bounds.
+        offset(rng) = (array(rng)..., rand(rng, 0:dims[1]))
+        @test agrees((x, i) -> (x[i:i+1, :, 1], x[i, 2, 1], x[i:i+3]), offset; seeds = 1:12, exact = true)
+        @test agrees((x, i) -> x[i, :, 2], rng -> (array(rng)..., rand(rng, 1:dims[1], 7)); exact = true)
+    end
+
+    @testset "concatenating and reordering" begin
+        @test moves(x -> (vcat(x, 2x), hcat(x, x), cat(x, -x; dims = 3), [x[:, 1, 1] x[:, 2, 2]]))
+        @test moves(x -> (reverse(x; dims = 2), reverse(vec(x)), circshift(x, (1, -1, 0)), repeat(x, 2, 1, 1)))
+    end
+end

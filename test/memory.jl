@@ -1,0 +1,50 @@
+# Memory that is outside Julia's heap is freed with the objects that own it.
+
+"The resident set, in MiB, after a full collection."
+function resident_mebibytes()
+    GC.gc()
+    GC.gc()  # frees what the first one finalized
+    @ccall malloc_trim(0::Csize_t)::Cint
+    return parse(Int, split(read("/proc/self/statm", String))[2]) * @ccall(getpagesize()::Cint) / 2^20
+end
+
+"How many MiB the process grows by in `calls` calls of `step`, after it has settled."
+function growth(step; calls = 10_000)
+    function repeat_calls(n)
+        for i in 1:n
+            step()
+            i % 250 == 0 && GC.gc(false)
+        end
+    end
+    repeat_calls(calls ÷ 5)
+    before = resident_mebibytes()
+    repeat_calls(calls)
+    grown = resident_mebibytes() - before
+    @debug "Resident set" before grown
+    return grown
+end
+
+# One array is 32 KiB, so losing one on each call would cost 312 MiB.
+const ALLOWED_MEBIBYTES = 8
+
+layer(x, w) = max.(Ops.conv(x, w; pad = 1), 0.0f0)
+
+@testset "10,000 calls leave memory flat" begin
+    rng = Xoshiro(1)
+    x, w = randn(rng, Float32, 32, 32, 8, 1), randn(rng, Float32, 3, 3, 8, 8)
+    program, dx, dw = Offload.compile(layer, x, w), to_device(x), to_device(w)
+    @test growth(() -> program(x, w)) < ALLOWED_MEBIBYTES
+    @test growth(() -> to_host(program(to_device(x), dw))) < ALLOWED_MEBIBYTES
+    @test growth(() -> @offload dx .= .-dx) < ALLOWED_MEBIBYTES
+    @test to_host(dx) == x
+    @test same(layer(x, w), to_host(program(dx, dw)))
+end
+
+@testset "a program outlives the objects that it was compiled from" begin
+    program = let name = Symbol("made", 1), text = "text"^2
+        Offload.compile((x, name, text) -> (x .+ [1.0, 2.0], name, text), [0.0, 0.0], name, text)
+    end
+    bias = to_device((weight = [1.0], bias = [2.0, 3.0])).bias
+    GC.gc()
+    @test to_host(program(bias, :made1, "texttext")) == ([3, 5], :made1, "texttext")
+end
