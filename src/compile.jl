@@ -17,7 +17,7 @@ examples, and are not changed.
 
 The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise
 it throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that
-do not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the tuned CPU kernels.
+do not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the CPU kernels.
 
 ```julia
 p = Offload.compile((W, x) -> tanh.(W * x), rand(Float32, 8, 4), rand(Float32, 4))
@@ -25,11 +25,19 @@ p(rand(Float32, 8, 4), rand(Float32, 4))
 ```
 """
 function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Program
-    keywords = NamedTuple(kwargs)
+    keywords = as_keywords(kwargs)
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
     load(executable) || try_run(executable, call; mutate = false)
     return Program(f, keys(keywords), executable)
+end
+
+as_keywords(kwargs::NamedTuple)::NamedTuple = kwargs
+as_keywords(kwargs::AbstractDict{Symbol})::NamedTuple = NamedTuple(kwargs)
+
+# `(k = 1)`, with no semicolon, is the number 1.
+function as_keywords(kwargs::Any)
+    throw(ArgumentError("`kwargs` must be a NamedTuple such as `(; k = 1)`, but is a $(typeof(kwargs))"))
 end
 
 function (program::Program)(@nospecialize(args::Any...); kwargs...)
@@ -43,7 +51,8 @@ end
 
 # A callable object may be a whole model, so its contents are not shown.
 function callee_name(@nospecialize(f::Any))::Symbol
-    return f isa Function && Base.issingletontype(typeof(f)) ? nameof(f) : nameof(typeof(f))
+    has_name = f isa DataType || (f isa Function && Base.issingletontype(typeof(f)))
+    return has_name ? nameof(f) : nameof(typeof(f))
 end
 
 Base.show(io::IO, program::Program) = print(io, "Offload.Program(", callee_name(program.f), ")")
@@ -54,5 +63,5 @@ Base.show(io::IO, program::Program) = print(io, "Offload.Program(", callee_name(
 The StableHLO that [`Offload.compile`](@ref) would give to XLA, as a `String`.
 """
 function code_stablehlo(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::String
-    return stablehlo(translate(call_vector(f, NamedTuple(kwargs), args), Options(; options...)))
+    return stablehlo(translate(call_vector(f, as_keywords(kwargs), args), Options(; options...)))
 end

@@ -17,14 +17,13 @@ function open_library()::Ptr{Cvoid}
 end
 
 # A `OncePerProcess` would not try again after a failure, when the user has run `make`.
-const LIBRARY = Base.Lockable(Ref(C_NULL))
+const LIBRARY = Ref(C_NULL)
+const OPENING = ReentrantLock()
 
 function library()::Ptr{Cvoid}
-    @lock LIBRARY begin
-        handle = LIBRARY[]
-        handle[] == C_NULL && (handle[] = open_library())
-        return handle[]
-    end
+    LIBRARY[] == C_NULL || return LIBRARY[]  # finalizers come here, and may not wait for a lock
+    @lock OPENING LIBRARY[] == C_NULL && (LIBRARY[] = open_library())
+    return LIBRARY[]
 end
 
 checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exception) : result

@@ -27,6 +27,9 @@ mutable struct Executable
     @atomic world::UInt  # the last in which the assumptions are known to hold
 end
 
+# A copy would point to the core's program without keeping it alive.
+Base.deepcopy_internal(executable::Executable, ::IdDict) = executable
+
 "The evaluator recurses as the code that it evaluates does. Only the pages that it touches take memory."
 const STACK_BYTES = 512 * 2^20
 

@@ -1,7 +1,7 @@
 """
     Offload.OnDevice{T}
 
-A `T` whose arrays are on the device; see [`to_device`](@ref). A compiled function sees the `T`, and updates it in place.
+A `T` whose arrays are on the device; see [`to_device`](@ref). Compiled code sees the `T`, and updates it in place.
 
 On the host it has `size`, `eltype` and `copyto!` from a host value, its fields and tuple items are further `OnDevice`s,
 and calling it offloads the call. For anything else, use [`to_host`](@ref) or [`@offload`](@ref).

@@ -1,4 +1,4 @@
-# Whatever a first compilation runs, so that it does not wait for Julia's compiler.
+# Whatever a first compilation, call or transfer runs, so that it does not wait for Julia's compiler.
 
 for (f, types) in (
     (lookup, (DataType, Any)), (lowered, (Method, DataType)), (edge_methods, (Core.CodeInfo,)),
@@ -7,6 +7,12 @@ for (f, types) in (
     (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
     (translate, (Vector{Any}, Options)), (load, (Executable,)), (free, (Executable,)),
     (try_run, (Executable, Vector{Any})), (run_cached, (Vector{Any}, Options)), (stats, ()),
+    (compile, (Any, Any, Vararg{Any})), (to_device, (Any,)), (all, (typeof(still_holds), Vector{Any})),
+    (parse_call, (String, Module, LineNumberNode, Tuple{Expr})), (is_dotted, (Expr,)), (fuse, (Expr, LineNumberNode)),
 )
     precompile(f, types)
+end
+
+for Callable in (Program, Offloaded)
+    precompile(Tuple{Callable,Any,Vararg{Any}})
 end

@@ -15,12 +15,13 @@ function each_array(visit::Any, @nospecialize(x::Any), seen::IdSet{Any} = IdSet{
 end
 
 """
-A deep copy of `x` in which the elements of each array are `move(array)`, a Memory, unless that is `nothing`. Arrays that
-share all their elements still do. `copies` is `deepcopy`'s table of what it has done.
+A deep copy of `x` in which the elements of each array are `move(array)`, a Memory, unless that is `nothing`. Arrays
+that share all their elements still do. `copies` is `deepcopy`'s table of what it has done.
 """
 function copy_with(move::Any, @nospecialize(x::Any), copies::IdDict = IdDict{Any,Any}())
     moved = Dict{Tuple{Ptr{Cvoid},Int},Any}()
     each_array(x) do array
+        @nospecialize array
         (array isa OnDevice || isempty(array) || haskey(copies, array)) && return
         memory = get!(() -> move(array), moved, (Ptr{Cvoid}(pointer(array)), length(array)))
         memory === nothing || (copies[array] = Base.wrap(Array, memory, size(array)))

@@ -42,7 +42,7 @@ end
 
 @testset "a program outlives the objects that it was compiled from" begin
     program = let name = Symbol("made", 1), text = "text"^2
-        Offload.compile((x, name, text) -> (x .+ [1.0, 2.0], name, text), [0.0, 0.0], name, text)
+        deepcopy(Offload.compile((x, name, text) -> (x .+ [1.0, 2.0], name, text), [0.0, 0.0], name, text))
     end
     bias = to_device((weight = [1.0], bias = [2.0, 3.0])).bias
     GC.gc()

@@ -24,9 +24,9 @@ function traffic(f)
 end
 
 @testset "there and back: $(typeof(x))" for x in (
-    Float32[1, 2], rand(Int8, 2, 3, 2), ComplexF64[1 + 2im], [(1, 2.0f0)], fill(1.5), Float64[], [true, false], trues(70),
-    [[1], [2, 3]], Any[1, [2.0], "three"], [1, missing], [nothing], view([1 2; 3 4], :, 2), [1.0 2.0]', 1:3, 1.5, :name,
-    example_layer(), State([1.0], 2), ([1], (a = [2.0], b = 3)), Dict(:a => [1.0]),
+    Float32[1, 2], rand(Int8, 2, 3, 2), ComplexF64[1 + 2im], [(1, 2.0f0)], fill(1.5), Float64[], [true, false],
+    trues(70), [[1], [2, 3]], Any[1, [2.0], "three"], [1, missing], [nothing], view([1 2; 3 4], :, 2), [1.0 2.0]', 1:3,
+    1.5, :name, example_layer(), State([1.0], 2), ([1], (a = [2.0], b = 3)), Dict(:a => [1.0]),
 )
     d = to_device(x)
     @test d isa OnDevice{typeof(x)}

@@ -27,8 +27,8 @@ end
 
 @testset "3×3 convolutions with kernels = $kernels" for kernels in (true, false)
     rng = Xoshiro(4)
-    for (pad, inputs, outputs) in (((0, 0, 0, 0), 1, 1), ((1, 1, 1, 1), 3, 17), ((2, 0, 1, 2), 19, 5)), flipped in (0, 1)
-        f(x, w) = Ops.conv(x, w; pad, flipped = Bool(flipped))
+    for (pad, inputs, outputs) in ((0, 1, 1), (1, 3, 17), ((2, 0, 1, 2), 19, 5)), flipped in (false, true)
+        f(x, w) = Ops.conv(x, w; pad, flipped)
         draws = arrays(Float32, (draw(rng, 3:14, 2)..., inputs, 2), (3, 3, inputs, outputs))
         @test occursin("offload_conv3x3", Offload.code_stablehlo(f, draws(rng)...; kernels)) == kernels
         @test agrees(f, draws; kernels)

@@ -1,28 +1,19 @@
 # Runs every test file in this folder, or those named as arguments: `scripts/julia test/runtests.jl guards macros`.
+#
+# The files are shared out among worker processes, so that they use several cores and a crash fails only one of them.
 
 using Test
+import Offload  # precompiles it once for all workers
 
 const IMPORTS = quote
     using Test, Random, LinearAlgebra, Statistics, Offload
     using Offload: Ops
 end
 
-# Included once, so that Julia compiles it once.
-@eval module Support
-$IMPORTS
-include("support.jl")
-eval(Expr(:export, filter(Base.isidentifier, setdiff(names(Support; all = true), (:eval, :include)))...))
-end
+const MAX_WORKERS = 4
 
-function selected_topics(arguments)
-    files = setdiff(filter(endswith(".jl"), readdir(@__DIR__)), ("runtests.jl", "support.jl"))
-    topics, wanted = chopsuffix.(files, ".jl"), chopsuffix.(basename.(arguments), ".jl")
-    if !issubset(wanted, topics)
-        println(stderr, "No tests are named ", join(setdiff(wanted, topics), ", "), ". There are: ", join(topics, ", "))
-        exit(2)
-    end
-    return isempty(wanted) ? topics : unique(wanted)
-end
+# Most of the time goes to Julia compiling the native side of each comparison, which then runs only a few times.
+const WORKER = `$(Base.julia_cmd()) --startup-file=no --optimize=0 --threads=3 --gcthreads=1 $(@__FILE__) --worker`
 
 "Run one file in a module of its own, and return how many of its tests passed and failed."
 function run_topic(topic)
@@ -41,17 +32,70 @@ function run_topic(topic)
     return counts.passes + counts.cumulative_passes, failed
 end
 
-function run_topics(topics)
-    passed = failed = 0
-    for (i, topic) in enumerate(topics)
-        print("[$i/$(length(topics))] ", rpad(topic, 16))
+"Run each topic that comes on standard input, and end its output with a line for `collect_topic`."
+function work()
+    @eval module Support
+    $IMPORTS
+    include("support.jl")
+    eval(Expr(:export, filter(Base.isidentifier, setdiff(names(Support; all = true), (:eval, :include)))...))
+    end
+    for topic in eachline(stdin)
+        passed, failed = run_topic(topic)
+        println("\nfinished: $passed $failed")
         flush(stdout)
-        seconds = @elapsed good, bad = run_topic(topic)
-        println(bad == 0 ? "ok" : "$topic FAILED", " ($(good + bad) tests, $(round(Int, seconds)) s)")
-        passed, failed = passed + good, failed + bad
+    end
+end
+
+"What a worker prints for one topic, and its counts, which are `nothing` if the worker dies."
+function collect_topic(worker, topic)
+    println(worker, topic)
+    lines = String[]
+    for line in eachline(worker)
+        counts = match(r"^finished: (\d+) (\d+)$", line)
+        counts === nothing || return lines, parse.(Int, counts.captures)
+        push!(lines, line)
+    end
+    return lines, nothing
+end
+
+function selected_topics(arguments)
+    files = setdiff(filter(endswith(".jl"), readdir(@__DIR__)), ("runtests.jl", "support.jl"))
+    topics, wanted = chopsuffix.(files, ".jl"), chopsuffix.(basename.(arguments), ".jl")
+    if !issubset(wanted, topics)
+        println(stderr, "No tests are named ", join(setdiff(wanted, topics), ", "), ". There are: ", join(topics, ", "))
+        exit(2)
+    end
+    return isempty(wanted) ? topics : unique(wanted)
+end
+
+"Run the topics, with a line for each as it ends, and return whether all of them passed."
+function supervise(topics)
+    waiting = copy(topics)
+    workers = min(MAX_WORKERS, Sys.CPU_THREADS, length(topics))
+    finished = passed = failed = 0
+    println("Running $(length(topics)) test files, $workers at a time")
+    asyncmap(1:workers) do _
+        worker = nothing
+        while !isempty(waiting)
+            topic = popfirst!(waiting)
+            worker = @something worker open(WORKER, "r+")
+            seconds = @elapsed lines, counts = collect_topic(worker, topic)
+            good, bad = something(counts, (0, 1))
+            finished, passed, failed = finished + 1, passed + good, failed + bad
+            verdict = counts === nothing ? "CRASHED" : bad > 0 ? "FAILED $bad of $(good + bad)" : "passed $good"
+            all(isempty, lines) || println(join(lines, '\n'))
+            println("[$finished/$(length(topics))] ", rpad(topic, 16), "$verdict in $(round(Int, seconds)) s")
+            flush(stdout)
+            counts === nothing && (worker = nothing)
+        end
+        worker === nothing || (close(worker.in); wait(worker))
     end
     println("julia: $passed passed, $failed failed")
     return failed == 0
 end
 
-run_topics(selected_topics(ARGS)) || exit(1)
+if ARGS == ["--worker"]
+    work()
+else
+    supervise(selected_topics(ARGS)) || exit(1)
+end

@@ -17,12 +17,16 @@ function same(want, got; exact = false)
         exact && return isequal(want, got)
         finite = isfinite.(want)
         a, b = ComplexF64.(want[finite]), ComplexF64.(got[finite])
-        return isequal(want[.!finite], got[.!finite]) && norm(a - b) <= tolerance(real(eltype(want))) * max(norm(a), 1e-2)
+        allowed = tolerance(real(eltype(want))) * max(norm(a), 1e-2)
+        return isequal(want[.!finite], got[.!finite]) && norm(a - b) <= allowed
     end
-    want isa AbstractDict && return issetequal(keys(want), keys(got)) && all(same(want[k], got[k]; exact) for k in keys(want))
+    if want isa AbstractDict
+        return issetequal(keys(want), keys(got)) && all(same(want[k], got[k]; exact) for k in keys(want))
+    end
     (nfields(want) == 0 || want isa Union{Type,Module,AbstractString}) && return isequal(want, got)
     return all(1:nfields(want)) do i
-        isdefined(want, i) == isdefined(got, i) && (!isdefined(want, i) || same(getfield(want, i), getfield(got, i); exact))
+        isdefined(want, i) || return !isdefined(got, i)
+        return isdefined(got, i) && same(getfield(want, i), getfield(got, i); exact)
     end
 end
 

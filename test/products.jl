@@ -1,0 +1,49 @@
+# Matrix products.
+
+"Inputs of the given sizes. Integers are drawn from their whole range, so that products wrap around."
+operands(T, sizes...) = rng -> map(dims -> T <: Integer ? rand(rng, T, dims) : randn(rng, T, dims), sizes)
+
+# LinearAlgebra has methods of its own for 2×2 and 3×3.
+@testset "$m×$k times $k×$n" for (m, k, n) in ((1, 1, 1), (2, 2, 2), (3, 3, 3), (17, 40, 9), (4, 0, 3), (0, 4, 3))
+    @test agrees(*, operands(Float32, (m, k), (k, n)))
+    @test agrees(*, operands(Float32, (m, k), (k,)))
+end
+
+@testset "elements of type $T" for T in (Float64, ComplexF32, Int64, UInt8, Bool)
+    @test agrees((a, b, x) -> (a * b, a * x), operands(T, (6, 7), (7, 5), (7,)))
+end
+
+@testset "two element types" begin
+    @test agrees(*, rng -> (randn(rng, Float32, 6, 7), randn(rng, 7, 5)))
+    @test agrees(*, rng -> (randn(rng, Float32, 6, 7), rand(rng, -9:9, 7)))
+    @test agrees(*, rng -> (randn(rng, ComplexF64, 6, 7), randn(rng, 7, 5)))
+end
+
+@testset "adjoints and transposes of $T" for T in (Float32, ComplexF32)
+    @test agrees((a, b) -> (a' * b, transpose(a) * b, a * b', a' * a, a * a'), operands(T, (7, 6), (7, 6)))
+    @test agrees((a, x) -> (a' * x, x' * a, x' * x, x * x', dot(x, x)), operands(T, (7, 6), (7,)))
+end
+
+@testset "views and chains" begin
+    @test agrees((a, b) -> @views(a[2:5, 1:2:end] * b[1:4, :]), operands(Float32, (7, 8), (7, 6)))
+    @test agrees((a, b, x) -> (a * b * x, 2 * a * b), operands(Float32, (6, 7), (7, 5), (5,)))
+end
+
+@testset "mul!" begin
+    matrices = operands(Float32, (6, 5), (6, 7), (7, 5))
+    @test agrees(mul!, matrices)
+    @test agrees(mul!, operands(Float32, (6,), (6, 7), (7,)))
+    @test agrees(mul!, rng -> (matrices(rng)..., randn(rng, Float32), randn(rng, Float32)))
+    @test agrees((c, a, b) -> mul!(view(c, :, 2:3), a, view(b, :, 1:2)), matrices)
+    # A zero β overwrites the destination, and does not multiply it.
+    @test agrees(mul!, rng -> (fill(NaN32, 6, 5), matrices(rng)[2:3]..., 2.0f0, 0.0f0))
+    @test_throws ArgumentError Offload.compile(a -> mul!(a, a, a), ones(Float32, 4, 4))
+end
+
+@testset "the dense kernel" begin
+    layer(w, x, b) = max.(w * x .+ b, 0.0f0)
+    inputs = operands(Float32, (770, 801), (801, 3), (770,))
+    @test occursin("offload_dense", Offload.code_stablehlo(layer, inputs(Xoshiro(1))...))
+    @test agrees(layer, inputs)
+    @test agrees(layer, inputs; kernels = false)
+end
