@@ -6,7 +6,8 @@
 function find_method(@nospecialize(signature::Type), @nospecialize(declared::Any))
     sought = signature
     if declared !== nothing
-        sought = Base.rewrap_unionall(Tuple{signature.parameters[1],Base.unwrap_unionall(declared).parameters...}, declared)
+        parameters = Base.unwrap_unionall(declared).parameters
+        sought = Base.rewrap_unionall(Tuple{signature.parameters[1],parameters...}, declared)
         signature <: sought || return nothing
     end
     match = Base._which(sought; raise = false)
@@ -24,8 +25,8 @@ function is_declared_foldable(method::Method)::Bool
 end
 
 """
-What a call leads to, or `nothing`: the method, the signature, the static parameters, whether it may run at compile time,
-its name if it is a primitive, the first argument of its rule, and the same for that rule.
+What a call leads to, or `nothing`: the method, the signature, the static parameters, whether it may run at compile
+time, its name if it is a primitive, the first argument of its rule, and the same for that rule.
 """
 function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any))
     found = find_method(signature, declared)
@@ -34,8 +35,8 @@ function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any)
     primitive = method.module === Primitives ? method.name : nothing
     method.module === Rules && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
     owner = Core.apply_type(Val, owner_of(method.module))
-    fold = find_method(Tuple{typeof(Rules.folds),owner,Type{signature.parameters[1]}}, nothing)
-    folds = is_declared_foldable(method) || (fold[1]::Method).sig !== Tuple{typeof(Rules.folds),Val,Any}
+    folds = is_declared_foldable(method) ||
+            find_method(Tuple{typeof(Rules.folds),owner,signature.parameters...}, nothing) !== nothing
     rule = declared === nothing ? lookup(Tuple{typeof(Rules.rule),owner,signature.parameters...}, nothing) : nothing
     return Core.svec(method, signature, found[2], folds, primitive, owner.instance, rule)
 end
@@ -56,7 +57,8 @@ end
 "The methods that are now found for the calls that a generator says it looked at."
 function edge_methods(code::Core.CodeInfo)::Core.SimpleVector
     code.edges === nothing && return Core.svec()
-    return Core.svec(Any[find_method(edge.specTypes, nothing) for edge in code.edges if edge isa Core.MethodInstance]...)
+    found = Any[find_method(edge.specTypes, nothing) for edge in code.edges if edge isa Core.MethodInstance]
+    return Core.svec(found...)
 end
 
 # These two give one item, or none.
@@ -82,7 +84,9 @@ function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
     return Core.svec(T <: Opaque, isbitstype(T) ? Base.aligned_sizeof(T) : 0, structure, ref)
 end
 
-builtin_name(@nospecialize(f::Core.Builtin))::Symbol = f isa Core.IntrinsicFunction ? nameof(f) : typeof(f).name.singletonname
+function builtin_name(@nospecialize(f::Core.Builtin))::Symbol
+    return f isa Core.IntrinsicFunction ? nameof(f) : typeof(f).name.singletonname
+end
 
 describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => true)
 
@@ -110,5 +114,6 @@ function still_holds(assumption::Core.SimpleVector)::Bool
         exception isa InterruptException && rethrow()
         typeof(exception)
     end
-    return answer === assumption[1] || (typeof(answer) === typeof(assumption[1]) && ismutable(answer) && isequal(answer, assumption[1]))
+    before = assumption[1]
+    return answer === before || (typeof(answer) === typeof(before) && ismutable(answer) && isequal(answer, before))
 end

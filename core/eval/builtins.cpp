@@ -26,7 +26,8 @@ Value egal_fields(Context& cx, const Value& a, const Value& b) {
                              [&](const Values& pair) { return egal(cx, pair[0], pair[1]); });
     all = cx.conditions.both(all, truth_of(cx, same));
   }
-  return all == Condition::kNever || all == Condition::kAlways ? boolean(cx, all == Condition::kAlways) : boolean(cx, all);
+  return all == Condition::kNever || all == Condition::kAlways ? boolean(cx, all == Condition::kAlways)
+                                                               : boolean(cx, all);
 }
 
 Value egal(Context& cx, const Value& a, const Value& b) {
@@ -51,7 +52,8 @@ Value egal(Context& cx, const Value& a, const Value& b) {
 // For builtins that work on types and other things that exist only at compile time.
 Value on_static(Context& cx, const BuiltinCall& call) {
   Values arguments;
-  for (const Value& argument : call.arguments) arguments.emplace_back(Static{require_static(cx, argument, "a type or type parameter")});
+  for (const Value& argument : call.arguments)
+    arguments.emplace_back(Static{require_static(cx, argument, "a type or type parameter")});
   return call_natively(cx, call.function, arguments);
 }
 
@@ -69,7 +71,9 @@ void splat(Context& cx, const Value& iterate, const Value& collection, Values& i
   Value next = narrow(cx, call(cx, {iterate, collection}));
   for (int64_t count = 0; cx.is_reachable() && next.object() != cx.known.nothing; ++count) {
     if (const auto* choice = next.as<Choice>(); choice || count == limits::kSplattedItems) {
-      refuse(cx, fmt::format("splatting a collection whose length is not known at compile time, or is over {}", limits::kSplattedItems),
+      refuse(cx,
+             fmt::format("splatting a collection whose length is not known at compile time, or is over {}",
+                         limits::kSplattedItems),
              "Loop over it, or use a reduction such as `sum` or `reduce`.",
              choice ? cx.conditions.support(choice->alternatives[0].condition) : ir::Values{});
     }
@@ -94,7 +98,9 @@ Value invoke_declared(Context& cx, const BuiltinCall& builtin) {
 }
 
 // Everything is compiled in the latest world.
-Value call_latest(Context& cx, const BuiltinCall& builtin) { return call(cx, {builtin.arguments.begin(), builtin.arguments.end()}); }
+Value call_latest(Context& cx, const BuiltinCall& builtin) {
+  return call(cx, {builtin.arguments.begin(), builtin.arguments.end()});
+}
 
 Value global(Context& cx, const BuiltinCall& call) {
   return import_global(cx, require_static(cx, call[0], "a module"), require_static(cx, call[1], "a global's name"));
@@ -111,7 +117,9 @@ Value size_of(Context& cx, const BuiltinCall& call) {
 Value do_nothing(Context& cx, const BuiltinCall& /*call*/) { return Static{cx.known.nothing}; }
 
 Value set_global(Context& cx, const BuiltinCall& call) {
-  refuse(cx, fmt::format("an assignment to the global variable `{}`", cx.host.show(require_static(cx, call[1], "a global's name"))),
+  refuse(cx,
+         fmt::format("an assignment to the global variable `{}`",
+                     cx.host.show(require_static(cx, call[1], "a global's name"))),
          "Return the value, or keep it in a `Ref`: `const counter = Ref(0)` and `counter[] += 1` compile.");
 }
 
@@ -132,7 +140,8 @@ constexpr auto kCoreBuiltins = std::to_array<Builtin>({
     {"tuple", 0, [](Context& cx, const BuiltinCall& call) { return tuple_of(cx, call.arguments); }, 0},
     {"ifelse", 3, if_else, 1},
     {"throw", 1, [](Context& cx, const BuiltinCall& call) { return raise(cx, call[0]); }, 0},
-    {"throw_methoderror", 1, [](Context& cx, const BuiltinCall& call) { return raise_method_error(cx, call.arguments); }},
+    {"throw_methoderror", 1,
+     [](Context& cx, const BuiltinCall& call) { return raise_method_error(cx, call.arguments); }},
     {"_apply_iterate", 2, apply_iterate},
     {"invoke", 2, invoke_declared, 2},
     {"invokelatest", 1, call_latest, 0},
@@ -140,7 +149,8 @@ constexpr auto kCoreBuiltins = std::to_array<Builtin>({
      [](Context& cx, const BuiltinCall& call) { return boolean(cx, resolve(cx, call.arguments) != nullptr); }},
     {"getglobal", 2,
      [](Context& cx, const BuiltinCall& call) {
-       return check_defined(cx, global(cx, call), [&] { return raise_undefined(cx, call[1].object(), call[0].object()); });
+       return check_defined(cx, global(cx, call),
+                            [&] { return raise_undefined(cx, call[1].object(), call[0].object()); });
      }},
     {"isdefinedglobal", 2,
      [](Context& cx, const BuiltinCall& call) { return boolean(cx, !global(cx, call).as<Undefined>()); }},

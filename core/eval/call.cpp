@@ -18,10 +18,6 @@ struct How {
   Object declared = nullptr;
 };
 
-const Value& representative(const Value& value) {
-  return value.as<Choice>() ? value.as<Choice>()->alternatives[0].value : value;
-}
-
 // Whether the callee can take a Choice as it is: then what it does with it is evaluated once.
 bool is_uniform(Context& cx, const Choice& choice) {
   const Value& first = choice.alternatives[0].value;
@@ -55,9 +51,8 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
   const Target* target = resolve(cx, arguments, how.declared);
   if (!target) return raise_method_error(cx, arguments);
   if (!target->primitive.empty()) {
-    return split(cx, std::move(arguments), [&](const Values& each) {
-      return call_primitive(cx, target->primitive, std::span(each).subspan(1));
-    });
+    return split(cx, std::move(arguments),
+                 [&](const Values& each) { return call_primitive(cx, target->primitive, std::span(each).subspan(1)); });
   }
   if (target->is_foldable && !how.declared && std::ranges::all_of(arguments, &Value::object)) {
     return call_natively(cx, arguments[0].object(), std::span(arguments).subspan(1));
@@ -101,13 +96,16 @@ Value invoke(Context& cx, Values arguments, Object declared) {
   return dispatch(cx, std::move(arguments), {.style = {}, .declared = declared});
 }
 
-Value call_original(Context& cx, Values arguments) { return dispatch(cx, std::move(arguments), {.style = {}, .uses_rules = false}); }
+Value call_original(Context& cx, Values arguments) {
+  return dispatch(cx, std::move(arguments), {.style = {}, .uses_rules = false});
+}
 
 const Target* resolve(Context& cx, Arguments arguments, Object declared) {
   std::vector<DispatchKey> keys;
   keys.reserve(arguments.size());
   for (const Value& argument : arguments) {
-    const Object type = type_of(cx, representative(argument));
+    const auto* uniform = argument.as<Choice>();
+    const Object type = type_of(cx, uniform ? uniform->alternatives[0].value : argument);
     keys.push_back(cx.host.info(type).is_kind ? DispatchKey{argument.object(), true} : DispatchKey{type, false});
   }
   return cx.host.resolve(keys, declared);

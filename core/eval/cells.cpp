@@ -20,7 +20,8 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   }
   if (const auto* choice = value.as<Choice>()) {
     Choice copy = *choice;
-    for (Alternative& alternative : copy.alternatives) alternative.value = copy_value(cx, alternative.value, how, copies);
+    for (Alternative& alternative : copy.alternatives)
+      alternative.value = copy_value(cx, alternative.value, how, copies);
     return copy;
   }
   if (!value.as<Reference>()) return value;
@@ -35,14 +36,46 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   return Reference{copy};
 }
 
-Value adopt_elements(Context& cx, Object memory_type, Object array) {
-  const int64_t length = cx.host.storage(array).length;
-  const CellId memory = make_memory(cx, memory_type, length);
-  for (int64_t i = 0; i < length; ++i) {
-    if (const Object element = cx.host.element(array, i)) store_element(cx, memory, integer(cx, i), adopt(cx, element));
+class Adopter {
+ public:
+  explicit Adopter(Context& cx) : cx_(cx) {}
+
+  Value adopt(Object object) {
+    if (is_inert(cx_, object)) return Static{object};
+    if (const auto found = cells_.find(object); found != cells_.end()) return found->second;
+    const Object type = cx_.host.type_of(object);
+    const TypeInfo& info = cx_.host.info(type);
+    if (info.category == Category::kMemory) return adopt_elements(type, object);
+    Values fields(info.fields.size());
+    // The cell comes before its fields, which may lead back to it.
+    if (info.is_cell()) cells_[object] = make_object(cx_, type, fields);
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (info.is_array && i == 0) {
+        const Object ref = info.fields[0].type;
+        fields[0] = Struct{ref, {integer(cx_, 0), adopt_elements(cx_.host.info(ref).fields[1].type, object)}};
+      } else if (const Object field = cx_.host.field(object, i)) {
+        fields[i] = adopt(field);
+      }
+    }
+    if (!info.is_cell()) return Struct{type, std::move(fields)};
+    set_contents(cx_, cells_[object].as<Reference>()->cell, Struct{type, std::move(fields)});
+    return cells_[object];
   }
-  return Reference{memory};
-}
+
+ private:
+  Value adopt_elements(Object memory_type, Object array) {
+    const int64_t length = cx_.host.storage(array).length;
+    const CellId memory = make_memory(cx_, memory_type, length);
+    for (int64_t i = 0; i < length; ++i) {
+      if (const Object element = cx_.host.element(array, i))
+        store_element(cx_, memory, integer(cx_, i), adopt(element));
+    }
+    return Reference{memory};
+  }
+
+  Context& cx_;
+  std::unordered_map<Object, Value> cells_;
+};
 
 }  // namespace
 
@@ -133,21 +166,6 @@ Value snapshot(Context& cx, const Value& value, Copy how) {
   return copy_value(cx, value, how, copies);
 }
 
-Value adopt(Context& cx, Object object) {
-  if (is_inert(cx, object)) return Static{object};
-  const Object type = cx.host.type_of(object);
-  const TypeInfo& info = cx.host.info(type);
-  if (info.category == Category::kMemory) return adopt_elements(cx, type, object);
-  Values fields(info.fields.size());
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (info.is_array && i == 0) {
-      const Object ref_type = info.fields[0].type;
-      fields[0] = Struct{ref_type, {integer(cx, 0), adopt_elements(cx, cx.host.info(ref_type).fields[1].type, object)}};
-    } else if (const Object field = cx.host.field(object, i)) {
-      fields[i] = adopt(cx, field);
-    }
-  }
-  return info.is_cell() ? make_object(cx, type, std::move(fields)) : Value(Struct{type, std::move(fields)});
-}
+Value adopt(Context& cx, Object object) { return Adopter(cx).adopt(object); }
 
 }  // namespace offload::eval

@@ -43,8 +43,8 @@ struct InputTable {
   std::map<std::pair<const void*, int64_t>, CellId> cells;  // by address, and length if it is storage
   std::unordered_map<CellId, Unread> unread;                // cells are filled in when first looked into
   std::unordered_map<CellId, Values> initial_slots;
-  std::unordered_map<ir::ValueId, Scalar> integers;         // the parameters that could be specialised on
-  std::map<std::pair<Object, Object>, Value> roots;         // literals and globals
+  std::unordered_map<ir::ValueId, Scalar> integers;  // the parameters that could be specialised on
+  std::map<std::pair<Object, Object>, Value> roots;  // literals and globals
 };
 
 // The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
@@ -108,7 +108,7 @@ struct Context {
   int64_t steps = 0;
   std::vector<LaneAccesses*> lanes;  // outermost first
   std::vector<bool> unrollable;      // for each open IR region: whether its turns can be evaluated one by one instead
-  std::unordered_map<ir::ValueId, RolledLoop> loops;  // by first result
+  std::unordered_map<ir::ValueId, RolledLoop> loops;                      // by first result
   std::unordered_map<LoopKey, std::pair<RolledLoop, int>> rolled_before;  // and after how many peeled turns
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far

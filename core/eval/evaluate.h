@@ -15,7 +15,8 @@ struct Evaluation {
   Interface interface;
 };
 
-// `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal for what cannot be compiled.
+// `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
+// for what cannot be compiled.
 Evaluation evaluate(Host& host, std::span<const Object> call);
 
 }  // namespace offload::eval

@@ -23,7 +23,8 @@ constexpr size_t kMemoryRefPointer = 0;
 // Where a static Symbol or Int key is among the fields.
 std::optional<size_t> find_field(Context& cx, const TypeInfo& info, const Value& key) {
   if (const auto number = static_integer(cx, key)) {
-    return *number >= 1 && *number <= std::ssize(info.fields) ? std::optional(static_cast<size_t>(*number - 1)) : std::nullopt;
+    return *number >= 1 && *number <= std::ssize(info.fields) ? std::optional(static_cast<size_t>(*number - 1))
+                                                              : std::nullopt;
   }
   const auto found = std::ranges::find(info.fields, key.object(), &Field::name);
   return found == info.fields.end() ? std::nullopt : std::optional(static_cast<size_t>(found - info.fields.begin()));
@@ -38,7 +39,8 @@ Value raise_no_field(Context& cx, const Value& object, const Value& key) {
 Value read_field(Context& cx, const Value& object, size_t index) {
   const Category category = info_of(cx, object).category;
   if ((category == Category::kMemory && index == kMemoryPointer) ||
-      (category == Category::kMemoryRef && index == kMemoryRefPointer) || (category == Category::kOpaque && !object.object())) {
+      (category == Category::kMemoryRef && index == kMemoryRefPointer) ||
+      (category == Category::kOpaque && !object.object())) {
     refuse(cx, fmt::format("the address of a {}", cx.host.show(type_of(cx, object))),
            "Code that works through pointers, such as a call to C, cannot run on the device. Use indexing.");
   }
@@ -54,7 +56,8 @@ Value field_at_run_time(Context& cx, const BuiltinCall& call) {
   const ir::ValueId position = cx.builder.apply(ir::Function::kSub, {lift(cx, call[1]), cx.builder.integer(1)});
   const ir::ValueId inside = cx.builder.apply(ir::Function::kUlt, {position, cx.builder.integer(count)});
   const bool is_checked = call.size() < 3 || call.arguments.back().object() != cx.known.false_value;
-  if (is_checked && !check(cx, cx.conditions.of(inside), [&] { return raise_bounds_error(cx, call[0], call[1]); })) return {};
+  if (is_checked && !check(cx, cx.conditions.of(inside), [&] { return raise_bounds_error(cx, call[0], call[1]); }))
+    return {};
   Values fields(static_cast<size_t>(count));
   for (size_t i = 0; i < fields.size(); ++i) fields[i] = read_field(cx, call[0], i);
   return pick(cx, fields, scalar(cx, cx.known.int_type, position));
@@ -82,12 +85,15 @@ Value set_field(Context& cx, const BuiltinCall& call) {
   const Value key = Static{require_static(cx, call[1], "the field to assign")};
   const auto index = find_field(cx, info, key);
   if (info.category == Category::kOpaque) {
-    refuse(cx, fmt::format("changing a {}", cx.host.show(type_of(cx, call[0]))), "Do it outside the compiled function.");
+    refuse(cx, fmt::format("changing a {}", cx.host.show(type_of(cx, call[0]))),
+           "Do it outside the compiled function.");
   }
   if (info.is_cell() && !index) return raise_no_field(cx, call[0], key);
   if (!info.is_cell() || info.fields[*index].is_const) {
-    const std::string what = info.is_cell() ? fmt::format("const field .{}", cx.host.show(info.fields[*index].name)) : "immutable struct";
-    const std::string message = fmt::format("setfield!: {} of type {} cannot be changed", what, cx.host.show(type_of(cx, call[0])));
+    const std::string what =
+        info.is_cell() ? fmt::format("const field .{}", cx.host.show(info.fields[*index].name)) : "immutable struct";
+    const std::string message =
+        fmt::format("setfield!: {} of type {} cannot be changed", what, cx.host.show(type_of(cx, call[0])));
     return raise_new(cx, cx.known.error_exception, {Static{cx.host.string(message)}});
   }
   Value value = assert_type(cx, call[2], info.fields[*index].type, "setfield!");
@@ -102,7 +108,8 @@ Value is_defined(Context& cx, const BuiltinCall& call) {
   }
   const auto index = find_field(cx, info_of(cx, call[0]), key);
   if (!index) return boolean(cx, false);
-  return split(cx, read_field(cx, call[0], *index), [&](const Value& field) { return boolean(cx, !field.as<Undefined>()); });
+  return split(cx, read_field(cx, call[0], *index),
+               [&](const Value& field) { return boolean(cx, !field.as<Undefined>()); });
 }
 
 Value count_fields(Context& cx, const BuiltinCall& call) {

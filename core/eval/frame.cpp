@@ -229,7 +229,8 @@ Value Frame::compute(const Statement& statement, const State& state) {
   }
   return split(cx_, operands[0], [&](const Value& type) {
     if (statement.kind == Kind::kNew) return instantiate(cx_, type.object(), {operands.begin() + 1, operands.end()});
-    return split(cx_, operands[1], [&](const Value& tuple) { return instantiate(cx_, type.object(), fields_of(cx_, tuple)); });
+    return split(cx_, operands[1],
+                 [&](const Value& tuple) { return instantiate(cx_, type.object(), fields_of(cx_, tuple)); });
   });
 }
 
@@ -237,7 +238,8 @@ size_t Frame::branch(const Statement& statement, const State& state, Worklist& w
   Value test = read(statement.operands[0], state);
   if (cx_.is_reachable() && (test.as<Choice>() || type_of(cx_, test) != cx_.known.bool_type)) {
     test = split(cx_, test, [&](const Value& option) {
-      return type_of(cx_, option) == cx_.known.bool_type ? option : raise_type_error(cx_, "if", cx_.known.bool_type, option);
+      return type_of(cx_, option) == cx_.known.bool_type ? option
+                                                         : raise_type_error(cx_, "if", cx_.known.bool_type, option);
     });
   }
   if (!cx_.is_reachable()) return kNone;

@@ -25,9 +25,9 @@ struct Cell {
   static constexpr uint32_t kVisible = 0;
 
   Object type = nullptr;
-  Values slots;                    // an object's fields, or the elements of a Memory that has no columns
+  Values slots;  // an object's fields, or the elements of a Memory that has no columns
   std::optional<Columns> columns;
-  int64_t length = 0;              // of a Memory
+  int64_t length = 0;                   // of a Memory
   Condition born = Condition::kAlways;  // where the object exists
   uint32_t age = kVisible;              // the birth time of the oldest cell that can reach it
   std::optional<size_t> input;          // which of the call's inputs it is

@@ -36,7 +36,7 @@ struct TypeInfo {
   Category category = Category::kOpaque;
   ir::Element element = ir::Element::kI1;  // of a kScalar
   std::vector<Field> fields;
-  Object eltype = nullptr;  // of a kMemory
+  Object eltype = nullptr;    // of a kMemory
   Object ref_type = nullptr;  // of a kMemory: its MemoryRef
   Object instance = nullptr;
   int64_t size = 0;  // in bytes, as an array's element
@@ -67,7 +67,8 @@ struct Target {
   Objects static_parameters;  // null where one is undefined
   bool is_foldable = false;   // declared safe to run at compile time
   std::string primitive;      // its name, if it is one of Offload.Primitives
-  // The rule that replaces the method. It is a method of `rule` that takes `rule_owner` before the function and its arguments.
+  // The rule that replaces the method. It is a method of `rule` that takes `rule_owner` before the function and its
+  // arguments.
   const Target* rule = nullptr;
   Object rule_owner = nullptr;
 };
@@ -91,7 +92,7 @@ struct Known {
   Object undef_ref_error, undef_var_error;
   Object rule;
   Object repeat_turns, next_turn, wide_intrinsic;  // functions among the rules
-  Object enter;  // enter(f, keywords, arguments...) makes that call
+  Object enter;                                    // enter(f, keywords, arguments...) makes that call
 };
 
 // Thrown for an exception in Julia code that the evaluator asked to run.

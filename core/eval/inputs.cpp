@@ -101,7 +101,8 @@ Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& in
     if (info.is_array && i == 0) {
       // An Array's own elements stand for its Memory, so spare capacity is no part of the signature.
       const Object memory = cx.host.info(field.type).fields[1].type;
-      const Value storage = import_cell(cx, child(cx, Source::kStorage, self, 0, ""), object, memory, Numbers::kDynamic);
+      const Value storage =
+          import_cell(cx, child(cx, Source::kStorage, self, 0, ""), object, memory, Numbers::kDynamic);
       fields.emplace_back(Struct{field.type, {integer(cx, 0), storage}});
     } else {
       const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
@@ -122,12 +123,15 @@ void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread) 
     return;
   }
   if (cell.length > limits::kBoxedElements) {
-    refuse(cx, fmt::format("an input with {} elements of type {} ({})", cell.length, cx.host.show(eltype), cx.table.inputs[self].path),
+    refuse(cx,
+           fmt::format("an input with {} elements of type {} ({})", cell.length, cx.host.show(eltype),
+                       cx.table.inputs[self].path),
            "Only arrays of plain data can be large: give the array a concrete element type that has no references.");
   }
   for (int64_t i = 0; i < cell.length; ++i) {
-    Value element = import(cx, child(cx, Source::kElement, self, static_cast<size_t>(i), fmt::format("[{}]", i + 1)),
-                           cx.host.element(unread.object, i), unread.is_structure ? Numbers::kStructure : Numbers::kDynamic);
+    Value element =
+        import(cx, child(cx, Source::kElement, self, static_cast<size_t>(i), fmt::format("[{}]", i + 1)),
+               cx.host.element(unread.object, i), unread.is_structure ? Numbers::kStructure : Numbers::kDynamic);
     if (is_plain) {
       cell.columns->items[i] = std::move(element);
       cell.columns->pending.push_back(i);
@@ -152,7 +156,9 @@ Value import_root(Context& cx, Object object, Source source, Object root, Object
 Value import_argument(Context& cx, Object argument, size_t position) {
   Input input;
   input.index = position;
-  input.path = position == 0 ? "(the function)" : position == 1 ? "(the keywords)" : fmt::format("(argument {})", position - 1);
+  input.path = position == 0   ? "(the function)"
+               : position == 1 ? "(the keywords)"
+                               : fmt::format("(argument {})", position - 1);
   return import(cx, std::move(input), argument, Numbers::kDynamic);
 }
 
@@ -177,7 +183,8 @@ Value import_global(Context& cx, Object module, Object name) {
 Value import_per_call(Context& cx, Object make, Object example) {
   const auto key = std::pair(make, example);
   if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
-  return cx.table.roots[key] = import_root(cx, cx.host.call(example, {}), Source::kCall, make, nullptr, cx.host.show(make));
+  return cx.table.roots[key] =
+             import_root(cx, cx.host.call(example, {}), Source::kCall, make, nullptr, cx.host.show(make));
 }
 
 void read_input(Context& cx, CellId id) {

@@ -76,8 +76,8 @@ struct Mutable {
   };
 
   Object type = nullptr;
-  std::optional<size_t> input;  // it exists already, and is updated if anything below is given
-  int64_t length = 0;           // of a Memory
+  std::optional<size_t> input;                   // it exists already, and is updated if anything below is given
+  int64_t length = 0;                            // of a Memory
   std::vector<std::pair<size_t, Recipe>> slots;  // fields or elements, by position
   std::vector<Data> data;
   std::optional<size_t> tags;  // with several Data: an i8 result that picks one for each element

@@ -28,11 +28,15 @@ class Operands {
 
   Element element(ValueId id) const { return b_.type(id).element; }
   int bits(ValueId id) const { return width(element(id)); }
-  ValueId operator()(ir::Function function, std::same_as<ValueId> auto... in) const { return b_.apply(function, {in...}); }
+  ValueId operator()(ir::Function function, std::same_as<ValueId> auto... in) const {
+    return b_.apply(function, {in...});
+  }
   ValueId like(ValueId id, int64_t value) const { return b_.constant(element(id), value); }
   ValueId lowest(ValueId id) const { return like(id, int64_t{1} << (bits(id) - 1)); }
   ValueId is_negative(ValueId id) const { return (*this)(kLt, id, like(id, 0)); }
-  ValueId convert(ValueId id, Element to, bool is_unsigned = false) const { return b_.add(ir::Convert{to, is_unsigned}, {id}); }
+  ValueId convert(ValueId id, Element to, bool is_unsigned = false) const {
+    return b_.add(ir::Convert{to, is_unsigned}, {id});
+  }
   ValueId cast(ValueId id, Element to) const { return b_.add(ir::Bitcast{to}, {id}); }
   ValueId as_integer(ValueId id) const { return cast(id, ir::integer_of_width(bits(id))); }
 
@@ -50,7 +54,8 @@ class Operands {
   Value converted(ValueId id) const { return result(call_[0].object(), id); }
 
   bool divides(ValueId fails) const {
-    return check(cx_, cx_.conditions.negate(cx_.conditions.of(fails)), [&] { return raise_new(cx_, cx_.known.divide_error, {}); });
+    return check(cx_, cx_.conditions.negate(cx_.conditions.of(fails)),
+                 [&] { return raise_new(cx_, cx_.known.divide_error, {}); });
   }
 
  private:
@@ -168,7 +173,8 @@ Value run(Context& cx, const BuiltinCall& intrinsic) {
   if (std::ranges::none_of(intrinsic.arguments, [&](const Value& operand) { return is_wide(cx, operand); })) {
     return Lower(Operands(cx, intrinsic));
   }
-  return call(cx, {Static{cx.known.wide_intrinsic}, Static{cx.host.symbol(intrinsic.name)}, tuple_of(cx, intrinsic.arguments)});
+  return call(
+      cx, {Static{cx.known.wide_intrinsic}, Static{cx.host.symbol(intrinsic.name)}, tuple_of(cx, intrinsic.arguments)});
 }
 
 template <Value (*Lower)(const Operands&)>

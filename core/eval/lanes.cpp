@@ -31,7 +31,8 @@ bool run_statically(Context& cx, const Value& function, const Dims& shape) {
   const size_t ops = cx.builder.graph().op_count();
   for (int64_t turn = 0; turn < ir::product(shape) && cx.is_reachable(); ++turn) {
     Values arguments = {function};
-    for (int64_t rest = turn; const int64_t size : shape) arguments.push_back(integer(cx, std::exchange(rest, rest / size) % size + 1));
+    for (int64_t rest = turn; const int64_t size : shape)
+      arguments.push_back(integer(cx, std::exchange(rest, rest / size) % size + 1));
     call(cx, std::move(arguments));
     if (cx.builder.graph().op_count() != ops) return false;
   }
@@ -40,7 +41,8 @@ bool run_statically(Context& cx, const Value& function, const Dims& shape) {
 }
 
 // Opens a map's body, which lasts as long as the attempt, and makes the call in it.
-Value call_in_lane(Context& cx, const Value& function, const Dims& shape, const Attempt& attempt, LaneAccesses& accesses) {
+Value call_in_lane(Context& cx, const Value& function, const Dims& shape, const Attempt& attempt,
+                   LaneAccesses& accesses) {
   ir::Builder& b = cx.builder;
   Values arguments = {function};
   for (const ValueId index : b.open_map(shape)) {
@@ -60,7 +62,8 @@ bool suits_lanes(const ir::Graph& graph, const ir::Region& region, int64_t lanes
       return graph.type(result).rank() == 0 || graph.type(result).count() <= kMaxLaneElements / lanes;
     };
     const int64_t inner = op.as<ir::Map>() ? ir::product(op.as<ir::Map>()->shape) : 1;
-    return !op.as<ir::Convolution>() && std::ranges::all_of(op.results, fits) && suits_lanes(graph, op.body, lanes * inner);
+    return !op.as<ir::Convolution>() && std::ranges::all_of(op.results, fits) &&
+           suits_lanes(graph, op.body, lanes * inner);
   });
 }
 
@@ -98,7 +101,8 @@ class LaneLoop {
       first_failure = b_.add(ir::Reduce{Function::kMin, ir::sequence(0, std::ssize(shape_))}, {failing});
     }
     for (const Write& write : writes_) {
-      ValueId mask = b_.apply(Function::kAnd, {results_[write.first], cx_.conditions.emit(store_condition(cx_, write.memory))});
+      ValueId mask =
+          b_.apply(Function::kAnd, {results_[write.first], cx_.conditions.emit(store_condition(cx_, write.memory))});
       if (failure_ && is_seen_after_failure(write.memory)) {
         mask = b_.apply(Function::kAnd, {mask, b_.apply(Function::kLe, {turn, first_failure})});
       }
@@ -107,11 +111,13 @@ class LaneLoop {
       if (write.offset) {
         store_block(cx_, write.memory, *write.offset, write.strides, tensors, mask);
       } else {
-        scatter_block(cx_, write.memory, b_.select(mask, results_[write.first + write.count + 1], b_.integer(-1)), tensors);
+        scatter_block(cx_, write.memory, b_.select(mask, results_[write.first + write.count + 1], b_.integer(-1)),
+                      tensors);
       }
     }
     if (failure_) {
-      check(cx_, cx_.conditions.of(b_.apply(Function::kEq, {first_failure, count})), [&] { return raise_from(first_failure); });
+      check(cx_, cx_.conditions.of(b_.apply(Function::kEq, {first_failure, count})),
+            [&] { return raise_from(first_failure); });
     }
   }
 
@@ -125,12 +131,15 @@ class LaneLoop {
     Dims strides;
   };
 
-  bool is_seen_after_failure(CellId memory) const { return cx_.open_tries > 0 || cx_.heap[memory].age == Cell::kVisible; }
+  bool is_seen_after_failure(CellId memory) const {
+    return cx_.open_tries > 0 || cx_.heap[memory].age == Cell::kVisible;
+  }
 
   void plan_write(CellId memory, const LaneAccesses::Write& write, const LaneAccesses& accesses,
                   const ir::Values& indices, ir::Values& yields) {
     Write plan{memory, yields.size(), write.scalars.size(), std::nullopt, {}};
-    const Condition matters = is_seen_after_failure(memory) ? accesses.entry : cx_.conditions.both(accesses.entry, cx_.alive);
+    const Condition matters =
+        is_seen_after_failure(memory) ? accesses.entry : cx_.conditions.both(accesses.entry, cx_.alive);
     yields.push_back(cx_.conditions.emit(cx_.conditions.given(write.condition, matters)));
     yields.insert(yields.end(), write.scalars.begin(), write.scalars.end());
 
@@ -145,8 +154,8 @@ class LaneLoop {
     for (const auto& [read, position] : accesses.reads) {
       if (read == memory && !(is_injective && position == write.position)) refuse_lanes(cx_);
     }
-    const bool is_in_range = write.condition == accesses.entry ||
-                             b_.facts().range(write.position).within({0, cx_.heap[memory].length - 1});
+    const bool is_in_range =
+        write.condition == accesses.entry || b_.facts().range(write.position).within({0, cx_.heap[memory].length - 1});
     if (is_injective && is_in_range) {
       plan.offset = b_.sum(rest);
     } else {
@@ -231,7 +240,8 @@ void defer_write(Context& cx, CellId memory, ValueId position, ir::Values scalar
   if (cx.builder.depth() != lane.depth || (is_repeated && write.position != position)) refuse_lanes(cx);
   const Condition condition = cx.conditions.either(write.condition, cx.guard);
   for (size_t c = 0; is_repeated && c < scalars.size(); ++c) {
-    scalars[c] = cx.builder.select(cx.conditions.emit(cx.conditions.given(cx.guard, condition)), scalars[c], write.scalars[c]);
+    scalars[c] =
+        cx.builder.select(cx.conditions.emit(cx.conditions.given(cx.guard, condition)), scalars[c], write.scalars[c]);
   }
   write = {position, condition, std::move(scalars)};
 }

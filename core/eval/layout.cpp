@@ -13,7 +13,8 @@ int64_t bytes(Element element) { return std::max(width(element) / 8, 1); }
 // What an element is cut into: its scalars if they are all of one type, and otherwise bytes.
 Element unit_of(const std::vector<Leaf>& leaves) {
   const auto differ = [](const Leaf& a, const Leaf& b) { return a.element != b.element; };
-  return leaves.empty() || std::ranges::adjacent_find(leaves, differ) != leaves.end() ? Element::kI8 : leaves[0].element;
+  return leaves.empty() || std::ranges::adjacent_find(leaves, differ) != leaves.end() ? Element::kI8
+                                                                                      : leaves[0].element;
 }
 
 }  // namespace

@@ -73,7 +73,8 @@ class Loop {
     const int64_t first_step = cx_.steps;
     State state = entry_;
     Exits exits;
-    for (int turns = 0; turns < kProbeTurns && graph.op_count() - first_op < kProbeOps && cx_.steps - first_step < kProbeSteps && exits.empty();) {
+    for (int turns = 0; turns < kProbeTurns && graph.op_count() - first_op < kProbeOps &&
+                        cx_.steps - first_step < kProbeSteps && exits.empty();) {
       const size_t before = graph.op_count();
       if (!take_turn(state, exits)) {
         attempt.keep();
@@ -93,10 +94,14 @@ class Loop {
       if (turns < most) continue;
       cx_.stack.back().pc = entry_.pc;
       if (!obstacle_) {
-        obstacle_ = Refusal{fmt::format("a loop of more than {} turns whose result is needed as a size or a type", most),
-                            "Compute that value outside the compiled function and pass it in.", cx_.stack, {}};
+        obstacle_ =
+            Refusal{fmt::format("a loop of more than {} turns whose result is needed as a size or a type", most),
+                    "Compute that value outside the compiled function and pass it in.",
+                    cx_.stack,
+                    {}};
       }
-      if (!exits.empty()) std::ranges::copy(cx_.conditions.support(exits[0].guard), std::back_inserter(obstacle_->suspects));
+      if (!exits.empty())
+        std::ranges::copy(cx_.conditions.support(exits[0].guard), std::back_inserter(obstacle_->suspects));
       throw Refusal(*obstacle_);
     }
     return exits;

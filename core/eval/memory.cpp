@@ -37,13 +37,15 @@ ir::Values encode(Context& cx, const Objects& members, const Value& element) {
     const auto kind = std::ranges::find(kinds, member, [&](const Alternative& a) { return type_of(cx, a.value); });
     append_scalars(cx, kind == kinds.end() ? zero_of(cx, member) : kind->value, scalars);
     if (kind != kinds.end()) {
-      if (tag > 0) scalars[0] = b.select(cx.conditions.emit(kind->condition), b.constant(Element::kI8, tag), scalars[0]);
+      if (tag > 0)
+        scalars[0] = b.select(cx.conditions.emit(kind->condition), b.constant(Element::kI8, tag), scalars[0]);
       kinds.erase(kind);
     }
     ++tag;
   }
   if (!kinds.empty()) {
-    refuse(cx, fmt::format("storing a {} in an array of mixed element types", cx.host.show(type_of(cx, kinds[0].value))),
+    refuse(cx,
+           fmt::format("storing a {} in an array of mixed element types", cx.host.show(type_of(cx, kinds[0].value))),
            "Make the function that filled the array return one type, as `zero(x)` does in place of `0`.");
   }
   return scalars;
@@ -54,7 +56,8 @@ Value decode(Context& cx, const Objects& members, std::span<const ValueId> scala
   const ValueId tag = std::exchange(scalars, scalars.subspan(1)).front();
   Value element = take_scalars(cx, members[0], scalars);
   for (size_t k = 1; k < members.size(); ++k) {
-    const ValueId is_k = cx.builder.apply(Function::kEq, {tag, cx.builder.constant(Element::kI8, static_cast<int64_t>(k))});
+    const ValueId is_k =
+        cx.builder.apply(Function::kEq, {tag, cx.builder.constant(Element::kI8, static_cast<int64_t>(k))});
     element = choose(cx, cx.conditions.of(is_k), take_scalars(cx, members[k], scalars), element);
   }
   return element;
@@ -170,7 +173,8 @@ const ir::Values& flush(Context& cx, Cell& cell) {
 }
 
 Value pick(Context& cx, const Values& items, const Value& position) {
-  if (const auto at = static_integer(cx, position)) return *at >= 0 && *at < std::ssize(items) ? narrow(cx, items[static_cast<size_t>(*at)]) : Value();
+  if (const auto at = static_integer(cx, position))
+    return *at >= 0 && *at < std::ssize(items) ? narrow(cx, items[static_cast<size_t>(*at)]) : Value();
   if (items.empty()) return {};
   Values narrowed = items;
   for (Value& item : narrowed) item = narrow(cx, item);
@@ -237,8 +241,9 @@ void store_block(Context& cx, CellId memory, ValueId offset, const ir::Dims& str
 }
 
 void scatter_block(Context& cx, CellId memory, ValueId positions, const ir::Values& tensors) {
-  update_vectors(cx, memory,
-                 [&](ValueId vector, size_t c) { return cx.builder.add(ir::Scatter{}, {vector, positions, tensors[c]}); });
+  update_vectors(cx, memory, [&](ValueId vector, size_t c) {
+    return cx.builder.add(ir::Scatter{}, {vector, positions, tensors[c]});
+  });
 }
 
 }  // namespace offload::eval

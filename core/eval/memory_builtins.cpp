@@ -16,20 +16,25 @@ using ir::Function;
 Value plus(Context& cx, const Value& a, const Value& b, int64_t constant) {
   const auto x = static_integer(cx, a);
   const auto y = static_integer(cx, b);
-  if (x && y) return integer(cx, static_cast<int64_t>(static_cast<uint64_t>(*x) + static_cast<uint64_t>(*y) + static_cast<uint64_t>(constant)));
+  if (x && y)
+    return integer(cx, static_cast<int64_t>(static_cast<uint64_t>(*x) + static_cast<uint64_t>(*y) +
+                                            static_cast<uint64_t>(constant)));
   const ir::ValueId sum = cx.builder.apply(Function::kAdd, {lift(cx, a), lift(cx, b)});
   return scalar(cx, cx.known.int_type, cx.builder.apply(Function::kAdd, {sum, cx.builder.integer(constant)}));
 }
 
 // Runs `use` on the memory that a ref points into, after a bounds check if the call asks for one.
-Value with_memory(Context& cx, const Value& ref, bool is_checked, const Value& index, const std::function<Value(CellId)>& use) {
+Value with_memory(Context& cx, const Value& ref, bool is_checked, const Value& index,
+                  const std::function<Value(CellId)>& use) {
   return split(cx, field_of(cx, ref, 1), [&](const Value& memory) {
     const CellId cell = memory.as<Reference>()->cell;
     if (!is_checked) return use(cell);
     const int64_t length = cx.heap[cell].length;
     const auto known = static_integer(cx, field_of(cx, ref, 0));
     Condition inside = known && *known >= 0 && *known < length ? Condition::kAlways : Condition::kNever;
-    if (!known) inside = cx.conditions.of(cx.builder.apply(Function::kUlt, {lift(cx, field_of(cx, ref, 0)), cx.builder.integer(length)}));
+    if (!known)
+      inside = cx.conditions.of(
+          cx.builder.apply(Function::kUlt, {lift(cx, field_of(cx, ref, 0)), cx.builder.integer(length)}));
     return check(cx, inside, [&] { return raise_bounds_error(cx, memory, index); }) ? use(cell) : Value();
   });
 }
@@ -41,7 +46,8 @@ Value with_element(Context& cx, const BuiltinCall& call, const std::function<Val
 Value new_memory(Context& cx, const BuiltinCall& call) {
   const int64_t length = require_integer(cx, call[1], "the size of an array");
   if (length < 0) {
-    return raise_new(cx, cx.known.argument_error, {Static{cx.host.string("invalid GenericMemory size: the number of elements is negative")}});
+    return raise_new(cx, cx.known.argument_error,
+                     {Static{cx.host.string("invalid GenericMemory size: the number of elements is negative")}});
   }
   return Reference{make_memory(cx, call[0].object(), length)};
 }

@@ -50,7 +50,8 @@ Value blend(Context& cx, Condition condition, const Value& yes, const Value& no)
   }
   Values fields = fields_of(cx, yes);
   for (size_t i = 0; i < fields.size(); ++i) fields[i] = choose(cx, condition, fields[i], field_of(cx, no, i));
-  return yes.as<Struct>() ? Struct{type, std::move(fields), is_deferred(yes)} : make_struct(cx, type, std::move(fields));
+  return yes.as<Struct>() ? Struct{type, std::move(fields), is_deferred(yes)}
+                          : make_struct(cx, type, std::move(fields));
 }
 
 // Blends the alternatives that can be.
@@ -99,7 +100,8 @@ bool is_identical(Context& cx, const Value& a, const Value& b) {
   }
   if (const auto* x = a.as<Struct>()) {
     const auto* y = b.as<Struct>();
-    return x == y || (y && x->type == y->type && x->is_deferred == y->is_deferred && are_identical(cx, x->fields, y->fields));
+    return x == y ||
+           (y && x->type == y->type && x->is_deferred == y->is_deferred && are_identical(cx, x->fields, y->fields));
   }
   if (const auto* x = a.as<Choice>()) {
     const auto* y = b.as<Choice>();

@@ -11,6 +11,9 @@ namespace {
 
 using Kind = Recipe::Kind;
 
+// What a value is part of: perhaps the `ref` of an Array, which may or may not fill its Memory.
+enum class Holder : uint8_t { kOther, kPartialArray, kWholeArray };
+
 class Describer {
  public:
   Describer(Context& cx, ir::Values& results) : cx_(cx), results_(results) {}
@@ -33,24 +36,29 @@ class Describer {
   }
 
  private:
-  Recipe describe(const Value& original, Condition known, bool is_whole = false) {
+  Recipe describe(const Value& original, Condition known, Holder holder = Holder::kOther) {
     const Value value = narrow(cx_, original, known);
     if (value.object()) return {Kind::kConstant, value.object()};
     if (const auto* dynamic = value.as<Dynamic>()) return {Kind::kScalar, dynamic->type, scalar_result(dynamic->id)};
     if (const auto* reference = value.as<Reference>()) {
+      const std::optional<size_t>& input = cx_.heap[reference->cell].input;
+      if (input && cx_.table.inputs[*input].source == Input::Source::kStorage && holder == Holder::kOther) {
+        refuse(cx_, "a result that holds the Memory behind an input array", "Return the array, or a view of it.");
+      }
       const size_t index = describe_cell(reference->cell);
-      interface_.mutables[index].is_whole &= is_whole;
+      interface_.mutables[index].is_whole &= holder == Holder::kWholeArray;
       return {Kind::kMutable, nullptr, index};
     }
     if (const auto* record = value.as<Struct>()) {
       const bool is_ref = cx_.host.info(record->type).category == Category::kMemoryRef;
       Recipe recipe{record->is_deferred ? Kind::kCall : is_ref ? Kind::kMemoryRef : Kind::kStruct, record->type};
-      for (const Value& field : record->fields) recipe.parts.push_back(describe(field, known, is_whole));
+      for (const Value& field : record->fields) recipe.parts.push_back(describe(field, known, holder));
       return recipe;
     }
     if (value.as<Undefined>()) return {};
     std::vector<std::pair<Condition, Recipe>> options;
-    for (const auto& [condition, option] : alternatives(value)) options.emplace_back(condition, describe(option, known));
+    for (const auto& [condition, option] : alternatives(value))
+      options.emplace_back(condition, describe(option, known, holder));
     return choice(std::move(options));
   }
 
@@ -80,7 +88,7 @@ class Describer {
     for (size_t i = 0; i < cell.slots.size(); ++i) {
       const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
       if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
-      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 && fills_its_memory(cell)));
+      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder_of(cell) : Holder::kOther));
     }
     object.is_whole = interface_.mutables[index].is_whole;
     interface_.mutables[index] = std::move(object);
@@ -96,8 +104,12 @@ class Describer {
     }
   }
 
+  Holder holder_of(const Cell& cell) {
+    if (!cx_.host.info(cell.type).is_array) return Holder::kOther;
+    return fills_its_memory(cell) ? Holder::kWholeArray : Holder::kPartialArray;
+  }
+
   bool fills_its_memory(const Cell& cell) {
-    if (!cx_.host.info(cell.type).is_array) return false;
     const Value ref = narrow(cx_, cell.slots[0], relevant(cx_, cell));
     const Value size = narrow(cx_, cell.slots[1], relevant(cx_, cell));
     if (!size.object() || !ref.as<Struct>() || static_integer(cx_, field_of(cx_, ref, 0)) != 0) return false;

@@ -47,7 +47,8 @@ Pattern::Change Pattern::widen(Context& cx, const Value& value, int depth) {
     for (const Alternative& alternative : alternatives(*only)) absorb(cx, alternative.value, depth);
     change = Change::kWidened;
   }
-  for (const Alternative& alternative : alternatives(value)) change = std::max(change, absorb(cx, alternative.value, depth));
+  for (const Alternative& alternative : alternatives(value))
+    change = std::max(change, absorb(cx, alternative.value, depth));
   return is_first ? Change::kWidened : change;
 }
 

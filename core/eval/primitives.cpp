@@ -47,7 +47,8 @@ Value deferred(Context& cx, Arguments in) {
 
 Value rethrow(Context& cx, Arguments /*in*/) {
   if (!cx.handled.as<Undefined>()) return raise(cx, cx.handled);
-  return raise_new(cx, cx.known.error_exception, {Static{cx.host.string("rethrow() not allowed outside a catch block")}});
+  return raise_new(cx, cx.known.error_exception,
+                   {Static{cx.host.string("rethrow() not allowed outside a catch block")}});
 }
 
 constexpr auto kPrimitives = std::to_array<Primitive>({

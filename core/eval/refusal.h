@@ -15,8 +15,8 @@ struct CallSite {
 
 // Thrown for valid Julia that cannot be compiled.
 struct Refusal {
-  std::string construct;  // what it is, in the user's terms
-  std::string hint;       // what to do about it
+  std::string construct;        // what it is, in the user's terms
+  std::string hint;             // what to do about it
   std::vector<CallSite> stack;  // outermost first
   // Run-time values that led here. If one depends only on integer inputs, specialising on those may avoid it.
   ir::Values suspects;

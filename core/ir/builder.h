@@ -53,7 +53,9 @@ class Builder {
   ValueId reshape(ValueId x, Dims shape) { return add(Reshape{std::move(shape)}, {x}); }
   ValueId flatten(ValueId x) { return reshape(x, {type(x).count()}); }
   // Makes the dimensions of x the leading ones of `shape`.
-  ValueId broadcast(ValueId x, Dims shape) { return add(Broadcast{std::move(shape), sequence(0, type(x).rank())}, {x}); }
+  ValueId broadcast(ValueId x, Dims shape) {
+    return add(Broadcast{std::move(shape), sequence(0, type(x).rank())}, {x});
+  }
   // result[i...] = sum(strides * i)
   ValueId positions(const Dims& shape, const Dims& strides);
 

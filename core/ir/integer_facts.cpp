@@ -137,7 +137,8 @@ std::optional<Range> IntegerFacts::derive(Function function, const Values& opera
   if ((function == kOr || function == kXor) && natural) {
     return Range{0, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(a.high | b.high) + 1) - 1)};
   }
-  if ((function == kAshr || (function == kLshr && natural)) && shift_known) return Range{a.low >> b.low, a.high >> b.low};
+  if ((function == kAshr || (function == kLshr && natural)) && shift_known)
+    return Range{a.low >> b.low, a.high >> b.low};
   if (b.low <= 0) return std::nullopt;
   if (function == kDiv || (function == kUdiv && natural)) {
     return corners(a, b, [](int64_t x, int64_t y, int64_t* z) { return *z = x / y, false; });

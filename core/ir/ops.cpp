@@ -54,6 +54,8 @@ Dims slide(const Window& window, const Type& x) {
 Types Constant::infer(const Signature& in) const {
   operands(in, 0);
   require(std::ssize(bits) == type.count(), "wrong number of elements");
+  const auto is_canonical = [&](int64_t value) { return canonical_bits(type.element, value) == value; };
+  require(std::ranges::all_of(bits, is_canonical), "bits out of range");
   return {type};
 }
 

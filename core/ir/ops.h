@@ -26,10 +26,10 @@ struct Signature {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define OFFLOAD_OP(Op, spelling, ...)                       \
-  static constexpr std::string_view kName = spelling;       \
-  Types infer(const Signature& in) const;                   \
-  bool operator==(const Op&) const = default;               \
+#define OFFLOAD_OP(Op, spelling, ...)                 \
+  static constexpr std::string_view kName = spelling; \
+  Types infer(const Signature& in) const;             \
+  bool operator==(const Op&) const = default;         \
   static void attributes([[maybe_unused]] auto& op, [[maybe_unused]] auto&& visit) { __VA_ARGS__; }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -225,8 +225,8 @@ struct CustomCall {
 #undef OFFLOAD_OP
 
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
-                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, Dot,
-                          Convolution, ReduceWindow, While, Map, Barrier, CustomCall>;
+                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
+                          Dot, Convolution, ReduceWindow, While, Map, Barrier, CustomCall>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -44,6 +44,7 @@ class Parser {
  private:
   Region region() {
     if (++depth_ > kMaxNesting) throw Error("regions nest too deeply");
+    const auto outer_names = names_;
     Region result;
     list('(', ')', [&] {
       const std::string_view name = value_name();
@@ -57,6 +58,7 @@ class Parser {
     result.yields = uses();
     expect('}');
     --depth_;
+    names_ = outer_names;
     return result;
   }
 

@@ -76,8 +76,12 @@ class Simplifier {
 
   Simpler operator()(const Reverse& op) const { return rearranged(op.dims.empty()); }
   Simpler operator()(const Slice& /*op*/) const { return rearranged(type(0) == result_); }
-  Simpler operator()(const Concatenate& /*op*/) const { return operands_.size() == 1 ? Simpler(operands_[0]) : Simpler(); }
-  Simpler operator()(const DynamicUpdate& /*op*/) const { return type(1) == result_ ? Simpler(operands_[1]) : Simpler(); }
+  Simpler operator()(const Concatenate& /*op*/) const {
+    return operands_.size() == 1 ? Simpler(operands_[0]) : Simpler();
+  }
+  Simpler operator()(const DynamicUpdate& /*op*/) const {
+    return type(1) == result_ ? Simpler(operands_[1]) : Simpler();
+  }
   Simpler operator()(const Reduce& op) const {
     const auto neutral = identity(op.function, result_.element);
     if (type(0).count() == 0 || graph_.splat(operands_[0]) == neutral) return b_.splat(result_, neutral.value_or(0));
@@ -116,7 +120,9 @@ class Simplifier {
     return b_.flatten(b_.select(operands_[3], operands_[2], b_.reshape(operands_[0], type(2).shape)));
   }
 
-  Simpler operator()(const Gather& /*op*/) const { return type(0).count() == 0 ? b_.zeros(result_) : rearranged(false); }
+  Simpler operator()(const Gather& /*op*/) const {
+    return type(0).count() == 0 ? b_.zeros(result_) : rearranged(false);
+  }
   Simpler operator()(const Scatter& /*op*/) const { return type(1).count() == 0 ? Simpler(operands_[0]) : Simpler(); }
   Simpler operator()(const Dot& /*op*/) const { return type(0).count() == 0 ? Simpler(b_.zeros(result_)) : Simpler(); }
   Simpler operator()(const auto& /*op*/) const { return std::nullopt; }

@@ -78,7 +78,11 @@ double float_value(Element element, int64_t bits) {
 }
 
 int64_t product(std::span<const int64_t> dims) {
-  return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
+  int64_t total = 1;
+  for (const int64_t size : dims) {
+    if (__builtin_mul_overflow(total, size, &total)) throw Error("too many elements");
+  }
+  return total;
 }
 
 Dims join(Dims front, std::span<const int64_t> back) {

@@ -27,12 +27,10 @@ Object named_field(Object named_tuple, const char* name) {
 
 void Callbacks::install(Object named_tuple) {
   const auto get = [&](const char* name) { return named_field(named_tuple, name); };
-  installed = {get("lookup"),         get("lowered"),        get("edge_methods"),  get("binding"),
-               get("global_value"),   get("describe_type"),  get("builtin_name"),  get("show"),
-               get("poll"),           get("unwrapped_type"), get("on_device"),     get("host_copy"),
-               get("new_memory"),     get("new_ref"),        get("store"),         get("compile_error"),
-               get("device_error"), get("internal_error"), get("failure"),
-               named_tuple};
+  installed = {get("lookup"),        get("lowered"),      get("edge_methods"),   get("binding"), get("global_value"),
+               get("describe_type"), get("builtin_name"), get("show"),           get("poll"),    get("unwrapped_type"),
+               get("on_device"),     get("host_copy"),    get("new_memory"),     get("new_ref"), get("store"),
+               get("compile_error"), get("device_error"), get("internal_error"), get("failure"), named_tuple};
 }
 
 const Callbacks& callbacks() { return installed; }
@@ -98,7 +96,8 @@ Elements elements_of(Object array_or_memory) {
   if (!layout->flags.arrayelem_isunion && layout->size != 0) {
     return {static_cast<char*>(ref.ptr_or_offset), static_cast<int64_t>(length), length * layout->size};
   }
-  return {reinterpret_cast<char*>(ref.mem) + reinterpret_cast<size_t>(ref.ptr_or_offset), static_cast<int64_t>(length), 0};
+  return {reinterpret_cast<char*>(ref.mem) + reinterpret_cast<size_t>(ref.ptr_or_offset), static_cast<int64_t>(length),
+          0};
 }
 
 bool is_on_device(Object value) { return handle(datatype(type_of(value))->name->wrapper) == callbacks().on_device; }

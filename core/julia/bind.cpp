@@ -62,7 +62,8 @@ class Binder {
   }
 
   void test(const Input& input, Object object) {
-    if (!object != (input.check == Check::kUndefined)) fail(input, object ? "defined" : "undefined", object ? "undefined" : "defined");
+    if (!object != (input.check == Check::kUndefined))
+      fail(input, object ? "defined" : "undefined", object ? "undefined" : "defined");
     if (!object) return;
     if (input.check == Check::kIdentical) {
       if (!jl_egal(raw(object), raw(input.expected))) fail(input, show(object), show(input.expected));
@@ -84,12 +85,14 @@ class Binder {
     if (input.source != Source::kStorage && elements.length != input.length) {
       fail(input, fmt::format("of length {}", elements.length), fmt::format("length {}", input.length));
     }
-    if (elements.length > 0) extents_.push_back({elements.data, elements.data + std::max<size_t>(elements.bytes, 1), &input});
+    if (elements.length > 0)
+      extents_.push_back({elements.data, elements.data + std::max<size_t>(elements.bytes, 1), &input});
   }
 
   static bool is_same(Object object, const Input& first, Object other) {
     if (first.check != Check::kStorage) return object == other;
-    return elements_of(object).data == elements_of(other).data && elements_of(object).length == elements_of(other).length;
+    return elements_of(object).data == elements_of(other).data &&
+           elements_of(object).length == elements_of(other).length;
   }
 
   void test_overlaps() {

@@ -30,13 +30,15 @@ class Decoder {
     code_.is_variadic = source->isva != 0;
     code_.propagates_inbounds = source->propagate_inbounds != 0;
     // Base's small accessors are inlined without asking to be. Anyone else's keep their checks, which is safe.
-    code_.is_inlined = source->inlining == kInline || (source->inlining != kNoInline && method->module == jl_base_module);
+    code_.is_inlined =
+        source->inlining == kInline || (source->inlining != kNoInline && method->module == jl_base_module);
     for (size_t i = 0; i < jl_array_nrows(source->slotnames); ++i) {
       code_.slot_names.push_back(handle(jl_array_ptr_ref(source->slotnames, i)));
     }
     for (size_t pc = 0; pc < jl_array_nrows(source->code); ++pc) {
       Statement& next = code_.statements.emplace_back(statement(jl_array_ptr_ref(source->code, pc)));
-      next.inbounds = pc < jl_array_nrows(source->ssaflags) && (jl_array_data(source->ssaflags, uint32_t)[pc] & kInboundsFlag) != 0;
+      next.inbounds =
+          pc < jl_array_nrows(source->ssaflags) && (jl_array_data(source->ssaflags, uint32_t)[pc] & kInboundsFlag) != 0;
     }
   }
 

@@ -1,5 +1,5 @@
-// The C functions that src/core.jl calls. Each takes a Vector{Any} for its roots first, and returns a Julia value, which
-// is a Failure if the package is to throw: no exception may cross between the two languages.
+// The C functions that src/core.jl calls. Each takes a Vector{Any} for its roots first, and returns a Julia value,
+// which is a Failure if the package is to throw: no exception may cross between the two languages.
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
@@ -18,16 +18,15 @@ namespace {
 Object nothing() { return handle(jl_nothing); }
 Object boolean(bool truth) { return handle(truth ? jl_true : jl_false); }
 
-std::span<const Object> items(Object vector) {
-  return {jl_array_data(vector, Object), jl_array_nrows(vector)};
-}
+std::span<const Object> items(Object vector) { return {jl_array_data(vector, Object), jl_array_nrows(vector)}; }
 
 Object translate(Roots& roots, const eval::Refusal& refusal) {
   Objects frames;
   for (const auto& [code, pc] : refusal.stack) {
     frames.push_back(roots.list(Objects{code->method, code->source, roots.integer(static_cast<int64_t>(pc) + 1)}));
   }
-  return roots.call(callbacks().compile_error, {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
+  return roots.call(callbacks().compile_error,
+                    {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
 }
 
 Object current_exception(Roots& roots) {

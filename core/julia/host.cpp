@@ -20,11 +20,29 @@ eval::Known find_known() {
   const auto in_rules = [&](const char* name) {
     return handle(jl_get_global(datatype(type_of(get("rule")))->name->module, jl_symbol(name)));
   };
-  return {handle(jl_nothing),      handle(jl_true),        handle(jl_false),       handle(jl_bool_type),
-          handle(jl_int64_type),   handle(jl_uint64_type), handle(jl_any_type),    handle(jl_symbol_type),
-          handle(jl_module_type),  get("argument_error"),  get("bounds_error"),    get("divide_error"),
-          get("error_exception"),  get("field_error"),     get("method_error"),    get("type_error"),
-          get("undef_ref_error"),  get("undef_var_error"), get("rule"), in_rules("repeat_turns"), in_rules("NextTurn"), in_rules("wide_intrinsic"), get("enter")};
+  return {handle(jl_nothing),
+          handle(jl_true),
+          handle(jl_false),
+          handle(jl_bool_type),
+          handle(jl_int64_type),
+          handle(jl_uint64_type),
+          handle(jl_any_type),
+          handle(jl_symbol_type),
+          handle(jl_module_type),
+          get("argument_error"),
+          get("bounds_error"),
+          get("divide_error"),
+          get("error_exception"),
+          get("field_error"),
+          get("method_error"),
+          get("type_error"),
+          get("undef_ref_error"),
+          get("undef_var_error"),
+          get("rule"),
+          in_rules("repeat_turns"),
+          in_rules("NextTurn"),
+          in_rules("wide_intrinsic"),
+          get("enter")};
 }
 
 std::optional<ir::Element> scalar_element(jl_datatype_t* type) {
@@ -34,7 +52,8 @@ std::optional<ir::Element> scalar_element(jl_datatype_t* type) {
   if (type == jl_float64_type) return ir::Element::kF64;
   const uint32_t size = jl_datatype_size(type);
   // Arithmetic on another kind of float, such as BFloat16, must not be mistaken for that of an integer.
-  if (size > 8 || !std::has_single_bit(size) || jl_subtype(raw(handle(type)), raw(handle(jl_floatingpoint_type))) != 0) return std::nullopt;
+  if (size > 8 || !std::has_single_bit(size) || jl_subtype(raw(handle(type)), raw(handle(jl_floatingpoint_type))) != 0)
+    return std::nullopt;
   return ir::integer_of_width(static_cast<int>(size) * 8);
 }
 
@@ -61,7 +80,8 @@ Host::Host(Roots& roots, Object assumptions) : roots_(roots), assumptions_(assum
 
 size_t Host::KeyHash::operator()(const Key& key) const {
   size_t hash = 0;
-  for (const auto& [object, is_value] : key) hash = std::rotl(hash, 17) * 0x9e3779b97f4a7c15 + reinterpret_cast<size_t>(object) + is_value;
+  for (const auto& [object, is_value] : key)
+    hash = std::rotl(hash, 17) * 0x9e3779b97f4a7c15 + reinterpret_cast<size_t>(object) + is_value;
   return hash;
 }
 
@@ -103,8 +123,8 @@ const eval::TypeInfo& Host::info(Object concrete_type) {
 }
 
 Object Host::tuple_type(std::span<const Object> types) {
-  // A concrete tuple type is cached by Julia, which keeps it alive.
-  return handle(jl_apply_tuple_type_v(reinterpret_cast<jl_value_t**>(const_cast<Object*>(types.data())), types.size()));
+  auto** parameters = reinterpret_cast<jl_value_t**>(const_cast<Object*>(types.data()));
+  return roots_.keep(jl_apply_tuple_type_v(parameters, types.size()));
 }
 
 int64_t Host::unbox(Object scalar) {
@@ -185,9 +205,11 @@ const eval::Target* Host::resolve(std::span<const eval::DispatchKey> call, Objec
   Objects types;
   for (const auto& [object, is_value] : call) {
     const bool is_exact = is_value && !jl_has_free_typevars(raw(object));
-    types.push_back(is_exact ? roots_.keep(jl_apply_type1(raw(handle(jl_type_type)), raw(object))) : is_value ? type_of(object) : object);
+    types.push_back(is_exact   ? roots_.keep(jl_apply_type1(raw(handle(jl_type_type)), raw(object)))
+                    : is_value ? type_of(object)
+                               : object);
   }
-  const Object signature = roots_.keep(tuple_type(types));
+  const Object signature = tuple_type(types);
   return resolved_[key] = make_target(ask(callbacks().lookup, {signature, declared ? declared : known_.nothing}));
 }
 

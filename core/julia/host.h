@@ -29,13 +29,19 @@ class Host final : public eval::Host {
 
   Object box(Object scalar_type, int64_t bits) override { return roots_.from_bytes(scalar_type, &bits); }
   int64_t unbox(Object scalar) override;
-  Object construct(Object immutable_type, std::span<const Object> fields) override { return roots_.construct(immutable_type, fields); }
+  Object construct(Object immutable_type, std::span<const Object> fields) override {
+    return roots_.construct(immutable_type, fields);
+  }
   Object field(Object value, size_t index) override { return roots_.field(value, index); }
   eval::Storage storage(Object array_or_memory) override;
-  Object element(Object array_or_memory, int64_t index) override { return roots_.element(array_or_memory, static_cast<size_t>(index)); }
+  Object element(Object array_or_memory, int64_t index) override {
+    return roots_.element(array_or_memory, static_cast<size_t>(index));
+  }
   Object symbol(std::string_view name) override { return handle(jl_symbol_n(name.data(), name.size())); }
   Object string(std::string_view text) override { return roots_.string(text); }
-  std::string builtin_name(Object builtin) override { return text_of(roots_.call(callbacks().builtin_name, {builtin})); }
+  std::string builtin_name(Object builtin) override {
+    return text_of(roots_.call(callbacks().builtin_name, {builtin}));
+  }
   std::string show(Object value) override;
 
   Object unwrap(Object input) override { return is_on_device(input) ? roots_.field(input, 0) : input; }

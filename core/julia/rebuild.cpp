@@ -19,7 +19,11 @@ class Rebuilder {
  public:
   Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
             std::vector<runtime::Buffer> results)
-      : roots_(roots), interface_(interface), inputs_(inputs), results_(std::move(results)), made_(interface.mutables.size()) {
+      : roots_(roots),
+        interface_(interface),
+        inputs_(inputs),
+        results_(std::move(results)),
+        made_(interface.mutables.size()) {
     // An update may give an Array other elements, but recipes mean the ones that it had.
     for (size_t i = 0; i < made_.size(); ++i) {
       const std::optional<size_t>& input = interface.mutables[i].input;
@@ -32,7 +36,8 @@ class Rebuilder {
   void update_inputs() {
     for (const Mutable& object : interface_.mutables) {
       if (is_resident(object) && !object.slots.empty() && jl_is_array(raw(inputs_[*object.input].object))) {
-        throw std::invalid_argument(interface_.inputs[*object.input].path + " is on the device, and cannot be resized there");
+        throw std::invalid_argument(interface_.inputs[*object.input].path +
+                                    " is on the device, and cannot be resized there");
       }
     }
     for (const Mutable& object : interface_.mutables) {
@@ -101,7 +106,8 @@ class Rebuilder {
   void update_slots(const Mutable& object, Object target) {
     for (const auto& [index, recipe] : object.slots) {
       const Object holder = inputs_[*object.input].object;
-      const Object old = jl_is_genericmemory_type(raw(object.type)) ? roots_.element(holder, index) : roots_.field(holder, index);
+      const Object old =
+          jl_is_genericmemory_type(raw(object.type)) ? roots_.element(holder, index) : roots_.field(holder, index);
       const bool was_on_device = old && is_on_device(old);
       Object value = make(recipe, was_on_device || is_resident(object) ? Side::kDevice : Side::kHost);
       if (value && was_on_device) value = roots_.call(callbacks().on_device, {value});
@@ -139,7 +145,9 @@ class Rebuilder {
     return made;
   }
 
-  Object new_memory(Object type, int64_t length) { return roots_.call(callbacks().new_memory, {type, roots_.integer(length)}); }
+  Object new_memory(Object type, int64_t length) {
+    return roots_.call(callbacks().new_memory, {type, roots_.integer(length)});
+  }
 
   void fill_mixed(const Mutable& object, Object memory) {
     const auto download = [&](size_t result) {
@@ -170,7 +178,8 @@ Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector
                std::vector<runtime::Buffer> results, bool updates_inputs) {
   Rebuilder rebuilder(roots, interface, inputs, std::move(results));
   if (updates_inputs) rebuilder.update_inputs();
-  return rebuilder.make(interface.outcome, std::ranges::any_of(inputs, &Bound::is_resident) ? Side::kDevice : Side::kHost);
+  return rebuilder.make(interface.outcome,
+                        std::ranges::any_of(inputs, &Bound::is_resident) ? Side::kDevice : Side::kHost);
 }
 
 }  // namespace offload::julia

@@ -117,7 +117,8 @@ class Vectorizer : public Rewriter {
     rewrite_ops(op.body);
     for (size_t i = 0; i < state.size(); ++i) {
       const ValueId next = spread(op.body.yields[i], lanes_of(state[i]));
-      yields.push_back(diverges ? b_.select(trail(lookup(state[0]), b_.type(next).shape), next, lookup(state[i])) : next);
+      yields.push_back(diverges ? b_.select(trail(lookup(state[0]), b_.type(next).shape), next, lookup(state[i]))
+                                : next);
     }
     if (diverges) {
       for (Values* values : {&operands, &yields}) {
@@ -152,7 +153,8 @@ class Vectorizer : public Rewriter {
 
   ValueId batch(const Slice& kind, const Site& site) {
     const size_t rank = site.lanes.size();
-    return add(Slice{join(kind.start, Dims(rank, 0)), join(kind.step, Dims(rank, 1)), join(kind.shape, site.lanes)}, site);
+    return add(Slice{join(kind.start, Dims(rank, 0)), join(kind.step, Dims(rank, 1)), join(kind.shape, site.lanes)},
+               site);
   }
 
   ValueId batch(const Load& kind, const Site& site) {

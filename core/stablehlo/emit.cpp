@@ -17,7 +17,7 @@ using Operands = std::vector<Operand>;
 constexpr std::string_view kFullPrecision =
     "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
 
-std::string list(const Operands& operands, std::string Operand::*field) {
+std::string list(const Operands& operands, std::string Operand::* field) {
   std::string text;
   for (const Operand& operand : operands) text += (text.empty() ? "" : ", ") + operand.*field;
   return text;
@@ -125,7 +125,8 @@ class Emitter {
   Operand lower(const ScatterReduce& kind, const Site& site) { return scatter(kind.function, site); }
 
   Operand lower(const Reduce& kind, const Site& site) {
-    return reduction("reduce", kind.function, site, "dimensions = " + array(mirror(kind.dims, operand_type(site, 0).rank())));
+    return reduction("reduce", kind.function, site,
+                     "dimensions = " + array(mirror(kind.dims, operand_type(site, 0).rank())));
   }
 
   Operand lower(const ReduceWindow& kind, const Site& site) {
@@ -188,11 +189,11 @@ class Emitter {
       }
       return fmt::format("[{}]", fmt::join(layouts, ", "));
     };
-    return op("custom_call", site,
-              fmt::format("call_target_name = \"{}\", api_version = 4 : i32, backend_config = {{{}}}, "
-                          "operand_layouts = {}, result_layouts = {}",
-                          kind.target, fmt::join(options, ", "), row_major(site.op.operands),
-                          row_major(site.op.results)));
+    return op(
+        "custom_call", site,
+        fmt::format("call_target_name = \"{}\", api_version = 4 : i32, backend_config = {{{}}}, "
+                    "operand_layouts = {}, result_layouts = {}",
+                    kind.target, fmt::join(options, ", "), row_major(site.op.operands), row_major(site.op.results)));
   }
 
   template <OneOf<Load, Store, Map> K>
@@ -225,7 +226,9 @@ class Emitter {
     return is_unsigned ? with_sign(result, type) : result;
   }
 
-  Operand without_sign(const Operand& x, const Type& type) { return op("bitcast_convert", {x}, tensor_type(type, true)); }
+  Operand without_sign(const Operand& x, const Type& type) {
+    return op("bitcast_convert", {x}, tensor_type(type, true));
+  }
   Operand with_sign(const Operand& x, const Type& type) { return op("bitcast_convert", {x}, tensor_type(type)); }
 
   // A region that combines two elements, or keeps the second.

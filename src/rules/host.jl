@@ -2,12 +2,21 @@
 
 # These reach C, or are long, and depend only on their arguments and on the methods that exist.
 @folds Core UnionAll Symbol
-@folds Base Core.Compiler.return_type Base.promote_op promote_type hasmethod methods which objectid hash nameof parentmodule
-@folds Base typejoin typeintersect fieldnames fieldcount fieldoffset isstructtype Base.aligned_sizeof Symbol
-@folds Base Base.datatype_alignment Base.datatype_haspadding Base.datatype_arrayelem Base.allocatedinline Base.elsize
-@folds Base (==) isequal cmp length ncodeunits codeunit startswith endswith occursin uppercase lowercase isuppercase
-@folds Base Base.throw_promote_shape_mismatch Base.dims2string join
-@folds Base isascii parse tryparse strip repeat
+@folds Base Core.Compiler.return_type Base.promote_op promote_type typejoin typeintersect hasmethod which objectid
+@folds Base nameof parentmodule fieldnames fieldcount fieldoffset isstructtype Base.aligned_sizeof Base.elsize
+@folds Base Base.datatype_alignment Base.datatype_haspadding Base.datatype_arrayelem Base.allocatedinline
+
+const Text = Union{String,SubString{String},Symbol,Char}
+
+@folds Base Symbol join Base.dims2string Base.throw_promote_shape_mismatch
+@folds Base parse(::Type{<:Number}, ::Text) tryparse(::Type{<:Number}, ::Text) hash(::Text, ::UInt...)
+for f in (:(==), :cmp, :length, :startswith, :endswith, :occursin, :uppercase, :lowercase, :isuppercase, :isascii,
+          :strip, :split, :reverse, :String)
+    @eval @folds Base $f(::Text, ::Text...)
+end
+for f in (:codeunit, :getindex, :iterate, :repeat, :first, :last)
+    @eval @folds Base $f(::Union{String,SubString{String}}, ::Union{Integer,UnitRange{Int}}...)
+end
 
 # Inference needs only the type of a closure, not what it has captured.
 @rule Base function (infer::typeof(Core.Compiler.return_type))(f::Any, arguments::DataType)

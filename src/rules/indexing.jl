@@ -31,7 +31,9 @@ end
     return tabulate!(I -> @inbounds(x[start + (I[1] - 1) * stride]), similar(x, n))
 end
 
-@rule function Base._unsafe_setindex!(style::IndexStyle, dest::AbstractArray, x::AbstractArray, indices::Union{Real,AbstractArray}...)
+@rule function Base._unsafe_setindex!(
+    style::IndexStyle, dest::AbstractArray, x::AbstractArray, indices::Union{Real,AbstractArray}...,
+)
     all(is_random_access, indices) || return original(Base._unsafe_setindex!, style, dest, x, indices...)
     source = Base.unalias(dest, x)
     positions = map(index -> Base.unalias(dest, index), indices)
@@ -42,7 +44,10 @@ end
     return dest
 end
 
-@rule Base.filter(keep::Any, x::Array) = isbitstype(eltype(x)) ? x[tabulate(I -> keep(@inbounds x[I])::Bool, Bool, size(x))] : original(filter, keep, x)
+@rule function Base.filter(keep::Any, x::Array)
+    isbitstype(eltype(x)) || return original(filter, keep, x)
+    return x[tabulate(I -> keep(@inbounds x[I])::Bool, Bool, size(x))]
+end
 
 "A function from an index within `shape` to the element of `x` that comes at the same place in column-major order."
 function in_order(x::AbstractArray, shape::Tuple)

@@ -5,7 +5,9 @@
 const Machine = Union{BitInteger64,IEEEFloat}
 
 "`f`, as a function of positions along `axes` that count from 1."
-at_position(f::Any, axes::Tuple) = (ks::Int...) -> f(CartesianIndex(map((k, axis) -> k - 1 + Int(first(axis)), ks, axes)))
+function at_position(f::Any, axes::Tuple)::Function
+    return (ks::Int...) -> f(CartesianIndex(map((k, axis) -> k - 1 + Int(first(axis)), ks, axes)))
+end
 
 lengths(axes::Tuple) = map(axis -> Int(length(axis)), axes)
 
@@ -27,8 +29,9 @@ end
 # Neighbouring bits share a word, so they cannot be written independently.
 function tabulate!(f::Any, dest::BitArray)
     bits = Array{Bool}(undef, size(dest))
-    written = is_static(size(dest)) && Primitives.in_lanes((ks::Int...) -> (@inbounds bits[ks...] = f(CartesianIndex(ks))), size(dest))
-    written || return invoke(tabulate!, Tuple{Any,AbstractArray}, f, dest)
+    set(I::CartesianIndex) = @inbounds bits[I] = f(I)
+    Primitives.in_lanes(at_position(set, axes(dest)), size(dest)) ||
+        return invoke(tabulate!, Tuple{Any,AbstractArray}, f, dest)
     Primitives.pack_bits!(dest.chunks, bits)
     return dest
 end
@@ -46,8 +49,8 @@ function dense(::Type{T}, x::AbstractArray) where {T}
 end
 
 """
-The array of `f(I)` over `axes`, with the element type that Base's widening arrives at. `allocate(T)` makes the array, and
-`types` are the `result_types`. With several of those, the element type depends on the data.
+The array of `f(I)` over `axes`, with the element type that Base's widening arrives at. `allocate(T)` makes the array,
+and `types` are the `result_types`. With several of those, the element type depends on the data.
 """
 tabulate_widening(f::Any, allocate::Any, ::Tuple, types::Tuple{Any}) = tabulate!(f, allocate(types[1]))
 

@@ -23,13 +23,13 @@ end
     return dest
 end
 
-@rule function Base.unsafe_copyto!(dest::Memory{T}, doffs::Integer, src::Memory{T}, soffs::Integer, n::Integer) where {T}
-    n == 0 || unsafe_copyto!(memoryref(dest, doffs), memoryref(src, soffs), Int(n))
+@rule function Base.unsafe_copyto!(dest::Memory{T}, to::Integer, src::Memory{T}, from::Integer, n::Integer) where {T}
+    n == 0 || unsafe_copyto!(memoryref(dest, to), memoryref(src, from), Int(n))
     return dest
 end
 
-@rule function Base.unsafe_copyto!(dest::Memory, doffs::Integer, src::Memory, soffs::Integer, n::Integer)
-    each_index(I -> (@inbounds dest[doffs + I[1] - 1] = src[soffs + I[1] - 1]), (Base.OneTo(n),))
+@rule function Base.unsafe_copyto!(dest::Memory, to::Integer, src::Memory, from::Integer, n::Integer)
+    each_index(I -> (@inbounds dest[to + I[1] - 1] = src[from + I[1] - 1]), (Base.OneTo(n),))
     return dest
 end
 
@@ -44,13 +44,13 @@ end
     extra >= 0 || throw(ArgumentError("grow requires delta >= 0"))
     n = length(v) + Int(extra)
     most = Primitives.upper_bound(n)
-    reserve!(v, v.ref.mem, most <= MAX_CAPACITY ? most : static(n, "the length of a vector that grows"))
+    reserve!(v, v.ref.mem, most <= MAX_CAPACITY ? most : static(n, "a growing vector's length"))
     setfield!(v, :size, (n,))
     return nothing
 end
 
 function reserve!(v::Vector{T}, memory::Memory{T}, n::Int)::Nothing where {T}
-    start = static(Core.memoryrefoffset(v.ref), "the start of a vector that grows")
+    start = static(Core.memoryrefoffset(v.ref), "a growing vector's first element")
     start + n - 1 <= length(memory) && return nothing
     larger = Memory{T}(undef, nextpow(2, max(n, 16)))
     unsafe_copyto!(larger, 1, memory, start, length(memory) - start + 1)

@@ -3,6 +3,8 @@
 
 using Random: TaskLocalRNG, Xoshiro
 
+const AnyXoshiro = Union{TaskLocalRNG,Xoshiro}
+
 fresh_generator()::Xoshiro = seeded(rand(UInt64))
 example_generator()::Xoshiro = seeded(UInt64(0))
 
@@ -14,7 +16,8 @@ generator(rng::Xoshiro)::Xoshiro = rng
 @rule Random.setstate!(rng::TaskLocalRNG, state::Tuple) = (Random.setstate!(generator(rng), state); rng)
 
 @rule function Random.seed!(::TaskLocalRNG, ::Any...)
-    return refuse("seeding the default generator", "Call `Random.seed!` before the compiled function, or pass it a Xoshiro.")
+    return refuse("seeding the default generator",
+                  "Call `Random.seed!` before the compiled function, or pass it a Xoshiro.")
 end
 
 "Output `n` of the SplitMix64 generator (Steele, Lea and Flood, 2014), which needs none of the earlier ones."
@@ -28,13 +31,13 @@ end
 seeded(key::UInt64, stream::Int = 0)::Xoshiro = Xoshiro(ntuple(k -> split_mix(key, 4 * stream + k), Val(4))...)
 
 "Fill `dest` with `draw` of a generator of each element's own, so that no element waits for another."
-function draw_each!(draw::Any, rng::Union{TaskLocalRNG,Xoshiro}, dest::AbstractArray)
+function draw_each!(draw::Any, rng::AnyXoshiro, dest::AbstractArray)
     key = rand(rng, UInt64)
     places = LinearIndices(dest)
     return tabulate!(I -> draw(seeded(key, places[I])), dest)
 end
 
-@rule function Random.rand!(rng::Union{TaskLocalRNG,Xoshiro}, dest::AbstractArray, sampler::Random.Sampler)
+@rule function Random.rand!(rng::AnyXoshiro, dest::AbstractArray, sampler::Random.Sampler)
     return draw_each!(own -> rand(own, sampler), rng, dest)
 end
 
@@ -42,5 +45,5 @@ end
 normal(rng::Xoshiro)::Float64 = apply(:sqrt, 2 * exponential(rng)) * apply(:cos, 2π * rand(rng))
 exponential(rng::Xoshiro)::Float64 = -apply(:log1p, -rand(rng))
 
-@rule Random.randn!(rng::Union{TaskLocalRNG,Xoshiro}, dest::AbstractArray{<:IEEEFloat}) = draw_each!(normal, rng, dest)
-@rule Random.randexp!(rng::Union{TaskLocalRNG,Xoshiro}, dest::AbstractArray{<:IEEEFloat}) = draw_each!(exponential, rng, dest)
+@rule Random.randn!(rng::AnyXoshiro, dest::AbstractArray{<:IEEEFloat}) = draw_each!(normal, rng, dest)
+@rule Random.randexp!(rng::AnyXoshiro, dest::AbstractArray{<:IEEEFloat}) = draw_each!(exponential, rng, dest)

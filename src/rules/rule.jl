@@ -7,11 +7,12 @@ belongs to the package `owner`, so a rule never hides a method of the user's.
 function rule end
 
 """
-    folds(::Val{owner}, typeof(f))
+    folds(::Val{owner}, f, args...)
 
-Whether `owner`'s methods of `f` run natively when all their arguments are static. They must have no effects.
+Has a method for each call that runs natively if its arguments are static and Julia finds a method of `owner`'s for it.
+Such a call must have no effects.
 """
-folds(::Val, ::Any) = false
+function folds end
 
 """
     @rule Owner.f(args...) = ...
@@ -41,11 +42,14 @@ function as_rule(owner::Union{Symbol,Expr}, callee::Expr, definition::Expr)::Exp
 end
 
 """
-    @folds Owner f g...
+    @folds Owner f g(::T, ::Any...)
 
-Declare that [`folds`](@ref) holds for these functions or constructors.
+Declare that these functions or constructors [`folds`](@ref): for any arguments, or for those given.
 """
-macro folds(owner::Symbol, functions::Union{Symbol,Expr}...)
-    definitions = [:($(@__MODULE__).folds(::Val{$owner}, ::Type{Core.Typeof($f)}) = true) for f in functions]
+macro folds(owner::Symbol, calls::Union{Symbol,Expr}...)
+    definitions = map(calls) do call
+        f, arguments... = Meta.isexpr(call, :call) ? call.args : (call, :(::Any...))
+        :($(@__MODULE__).folds(::Val{$owner}, ::Core.Typeof($f), $(arguments...)) = true)
+    end
     return esc(Expr(:block, definitions...))
 end

@@ -16,7 +16,9 @@ const INSERTION_SORT_LENGTH = 4
     return get(options, :scratch, nothing)
 end
 
-@rule function Base.sort!(v::AbstractVector, lo::Integer, hi::Integer, by::Union{Base.Sort.QuickSortAlg,Base.Sort.MergeSortAlg,PartialQuickSort}, order::Base.Ordering)
+const RecursiveSort = Union{typeof(QuickSort),typeof(MergeSort),PartialQuickSort}
+
+@rule function Base.sort!(v::AbstractVector, lo::Integer, hi::Integer, by::RecursiveSort, order::Base.Ordering)
     Base.Sort._sort!(v, by, order, (; lo, hi))
     return v
 end
@@ -45,7 +47,8 @@ function merge_runs(items::Vector{T}, width::Int, order::Base.Ordering)::Vector{
             taken, most = is_past ? (taken, middle) : (middle + 1, most)
         end
         i, j = left + taken + 1, right + rank - taken + 1
-        is_right = taken == left_length || (rank - taken < right_length && @inbounds Base.lt(order, items[j], items[i]))
+        has_right = rank - taken < right_length
+        is_right = taken == left_length || (has_right && @inbounds Base.lt(order, items[j], items[i]))
         @inbounds items[is_right ? j : i]
     end
 end
