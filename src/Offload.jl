@@ -8,6 +8,9 @@ module Offload
 
 using Libdl: Libdl
 
+# The evaluator reads lowered code and names Base's internals, both of which change between minor versions.
+(VERSION.major, VERSION.minor) == (1, 12) || error("Offload needs Julia 1.12, but this is Julia $VERSION")
+
 export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, stats, Program, OnDevice, Ops
 public CompileError, SignatureMismatch, DeviceError, InternalError
