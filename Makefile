@@ -3,13 +3,15 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_COUNT ?= 20000
+FUZZ_SEED ?= 1
 
 tools := $(CURDIR)/build/deps/bin
 
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all setup configure demo test test-core test-julia bench format lint clean distclean help
+.PHONY: all setup configure demo test test-core test-julia fuzz bench format lint clean distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
@@ -31,6 +33,9 @@ test-core: all ## Run the C++ tests
 
 test-julia: all ## Run the Julia tests
 	scripts/julia test/runtests.jl
+
+fuzz: all ## Compare FUZZ_COUNT generated programs with native Julia, from seed FUZZ_SEED on
+	scripts/julia -O0 test/fuzz/main.jl $(FUZZ_COUNT) $(FUZZ_SEED)
 
 bench: all ## Time VGG19 beside native Julia and other frameworks
 	benchmarks/run

@@ -1,0 +1,12 @@
+"The differential tester: it generates programs, compares Offload with native Julia on them, and shrinks a failure."
+module Fuzz
+
+using Offload, Random
+
+include("tree.jl")
+include("arguments.jl")
+include("generator.jl")
+include("runner.jl")
+include("shrinker.jl")
+
+end

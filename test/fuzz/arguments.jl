@@ -1,0 +1,64 @@
+# The variables that every program may use, and the values that it is called with.
+
+mutable struct Record
+    count::Int
+    data::Vector{Int}
+    extra::Union{Nothing,Int,Float64}
+end
+
+struct Failure <: Exception
+    code::Int
+    data::Vector{Int}
+end
+
+"What all calls of one executable have in common: sizes, and which arguments are the same object."
+struct Layout
+    ints::Int    # the length of a, b, c and tuples, and of a column of M
+    floats::Int  # the length of u and v
+    b_is_a::Bool
+    v_is_u::Bool
+    s_holds_a::Bool
+    t_is_s::Bool
+end
+
+# Arrays of more than 32 elements take other paths through the compiler than small ones.
+Layout(rng::AbstractRNG) = Layout(rand(rng, (3, 4, 9, 35)), rand(rng, (4, 40)), (rand(rng) < 0.2 for _ in 1:4)...)
+
+const PARAMETERS = (:i, :j, :x, :p, :a, :b, :u, :v, :M, :s, :t, :r, :rows, :tuples)
+
+"Variables that start with static values. `w` and the function `h` change type."
+const LOCALS = (k = "1", y = "2.0", q = "false", w = "0", c = "collect(1:INTS)", h = "identity",
+                holes = "Vector{Union{Nothing,Int}}(nothing, INTS)")
+
+function arguments(rng::AbstractRNG, layout::Layout)::NamedTuple{PARAMETERS}
+    int() = rand(rng) < 0.03 ? rand(rng, (typemin(Int), typemax(Int))) : rand(rng, -1:5)
+    ints() = rand(rng, -1:5, layout.ints)
+    floats() = rand(rng, -2:0.5:6, layout.floats)
+    a, u = ints(), floats()
+    b = layout.b_is_a ? a : ints()
+    v = layout.v_is_u ? u : floats()
+    s = Record(int(), layout.s_holds_a ? a : ints(), nothing)
+    t = layout.t_is_s ? s : Record(int(), ints(), int())
+    M = rand(rng, -1:5, layout.ints, 3)
+    i, j, x, p, r = int(), int(), rand(rng, -2:0.5:6), rand(rng, Bool), Ref(int())
+    rows = [ints(), b, ints()]
+    tuples = [(int(), rand(rng, -2:0.5:6)) for _ in 1:layout.ints]
+    return (; i, j, x, p, a, b, u, v, M, s, t, r, rows, tuples)
+end
+
+"A program, and how it is called."
+struct Case
+    body::Node
+    layout::Layout
+end
+
+mentions(text::String, name::Symbol) = occursin(Regex("\\b$name\\b"), text)
+
+parameters(case::Case) = filter(Base.Fix1(mentions, source(case.body)), PARAMETERS)
+
+function source(case::Case)::String
+    body = source(case.body)
+    locals = ["    $name = $value\n" for (name, value) in pairs(LOCALS) if mentions(body, name)]
+    text = string("function (", join(parameters(case), ", "), ")\n", locals..., body, "\nend")
+    return replace(text, "INTS" => case.layout.ints, "FLOATS" => case.layout.floats)
+end

@@ -1,0 +1,111 @@
+# Runs one program both ways, and says how the two differ.
+
+"Where programs are defined. Each runs only a few times natively, so Julia interprets it."
+module Programs
+Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
+using ..Fuzz: Record, Failure
+end
+
+"""
+`kind` is `:agrees`, `:wrong`, `:refused`, `:mismatch`, `:internal`, `:device`, `:crash` or `:hang`, or `:invalid` if
+the program is not well typed. Verdicts with the same `kind` and `summary` are taken to have one cause.
+"""
+struct Verdict
+    kind::Symbol
+    summary::String
+    details::String
+end
+
+Verdict(kind::Symbol) = Verdict(kind, "", "")
+
+cause(verdict::Verdict) = (verdict.kind, replace(verdict.summary, r"\d+" => "N"))
+
+const CALLS = 6
+
+"What a well-typed program can throw."
+const Expected = Union{Failure,ErrorException,BoundsError,DivideError,DomainError,InexactError}
+
+"Text that is equal for two values just if their types, contents and aliasing are. Mutable objects are numbered."
+function snapshot(@nospecialize(value), seen = IdDict{Any,Int}())::String
+    value isa Union{Number,Nothing,AbstractRange} && return repr(value)
+    haskey(seen, value) && return "#$(seen[value])"
+    label = ismutable(value) ? "#$(seen[value] = length(seen) + 1)=" : ""
+    value isa Array && return label * contents(value, seen)
+    fields = [snapshot(getfield(value, i), seen) for i in 1:nfields(value)]
+    return string(label, value isa Tuple ? "" : nameof(typeof(value)), "(", join(fields, ", "), ")")
+end
+
+function contents(array::Array, seen)::String
+    eltype(array) <: Array || return repr(array)
+    return "[" * join((snapshot(item, seen) for item in array), ", ") * "]"
+end
+
+contents(object, seen)::String = snapshot(ntuple(i -> getfield(object, i), nfields(object)), seen)
+
+describe(exception::Exception, seen) = "throws $(exception isa Failure ? snapshot(exception, seen) : typeof(exception))"
+
+function observe(@nospecialize(f), args::Vector{Any})
+    seen = IdDict{Any,Int}()
+    # Numbered before the call, so that an object keeps its number when the program moves it to another place.
+    foreach(arg -> snapshot(arg, seen), args)
+    objects = sort!(collect(keys(seen)); by = object -> seen[object])
+    result = try
+        snapshot(invokelatest(f, args...), seen)
+    catch exception
+        exception isa Expected || rethrow()
+        describe(exception, seen)
+    end
+    return (; result, afterwards = ["#$i=$(contents(object, seen))" for (i, object) in enumerate(objects)])
+end
+
+function compare(@nospecialize(f), inputs, wanted)::Verdict
+    program = try
+        invokelatest(Offload.compile, f, inputs(1)...)
+    catch exception
+        exception isa Expected || rethrow()
+        # That is right only if the call throws whatever the data.
+        results = [want.result for want in wanted]
+        is_right = all(startswith("throws"), results) && occursin(string(nameof(typeof(exception))), results[1])
+        return is_right ? Verdict(:agrees) : Verdict(:wrong, "", "compile throws $exception; Julia gives $results")
+    end
+    for (call, want) in enumerate(wanted)
+        got = observe(program, inputs(call))
+        got == want && continue
+        given = snapshot(Tuple(inputs(call)))
+        differs = want.afterwards .!= got.afterwards
+        return Verdict(:wrong, "", """
+            arguments: $given
+            Julia:     $(want.result), leaving $(join(want.afterwards[differs], ", "))
+            Offload:   $(got.result), leaving $(join(got.afterwards[differs], ", "))""")
+    end
+    return Verdict(:agrees)
+end
+
+"Compare one executable with native Julia on several inputs."
+function check(case::Case)::Verdict
+    names = parameters(case)
+    function inputs(call)
+        values = arguments(Xoshiro(call), case.layout)
+        return Any[values[name] for name in names]
+    end
+    f, wanted = try
+        native = Core.eval(Programs, Meta.parse(source(case)))
+        native, [observe(native, inputs(call)) for call in 1:CALLS]
+    catch exception
+        return Verdict(:invalid, string(typeof(exception)), sprint(showerror, exception))
+    end
+    try
+        return compare(f, inputs, wanted)
+    catch exception
+        exception isa InterruptException && rethrow()
+        details = sprint(showerror, exception)
+        exception isa Offload.CompileError && return Verdict(:refused, exception.construct, details)
+        exception isa Offload.SignatureMismatch && return Verdict(:mismatch, exception.reason, "")
+        kind = exception isa Offload.InternalError ? :internal : exception isa Offload.DeviceError ? :device : :wrong
+        return Verdict(kind, first(first(eachsplit(details, '\n')), 100), first(details, 2000))
+    end
+end
+
+function report(case::Case, verdict::Verdict)::String
+    return "$(case.layout)\n$(source(case))\n$(verdict.details)\n"
+end

@@ -1,0 +1,10 @@
+# Checks the cases that arrive on standard input, in a process that the supervisor can afford to lose.
+
+using Serialization
+
+include("Fuzz.jl")
+
+while !eof(stdin)
+    serialize(stdout, Fuzz.check(deserialize(stdin)))
+    flush(stdout)
+end
