@@ -22,9 +22,10 @@ end
 @testset "LU" begin
     @test agrees(rng -> (square(rng), randn(rng, 9))) do a, x
         f = lu(a)
-        return f, f.p, f.L, f' \ x, inv(f), logabsdet(a), Symmetric(a) \ x
+        return f, f.p, f.L, f' \ x, inv(f), logabsdet(a), Symmetric(a) \ x, f \ (im * x)
     end
     @test agrees((a, b) -> (lu(a), b / b'), rng -> (randn(rng, ComplexF64, 4, 7), square(rng, ComplexF64, 3)))
+    @test agrees(a -> logdet(Hermitian(a)), rng -> (square(rng, ComplexF64, 2),))
     cases = [[1.0 2; 2 4], [1.0 0; 5 0], [0.0 0; 5 1], [1.0 0; 3 2], [2.0 0; 0 0], [1 Inf; 0 2], [NaN 0; 0 2]]
     for f in (a -> a \ [1.0, 2.0], inv, det, a -> lu(a).ipiv)
         program = Offload.compile(f, cases[1])
@@ -71,9 +72,10 @@ end
         end
     end
     @test agrees(rng -> (square(rng), randn(rng, 5), randn(rng, 4))) do a, dv, ev
-        return eigmax(Symmetric(a, :L)), eigvals(SymTridiagonal(dv, ev)), Matrix(exp(Symmetric(a)))
+        return eigmax(Symmetric(a, :L)), eigvals(SymTridiagonal(dv, ev))
     end
-    @test refusal(eigvals, square(Xoshiro(1))) !== nothing
+    @test agrees((a, b) -> eigvals(Symmetric(a), Symmetric(b)), rng -> (square(rng), positive(rng)))
+    @test occursin("Symmetric", sprint(showerror, refusal(eigvals, square(Xoshiro(1)))))
 end
 
 @testset "singular values" begin

@@ -22,10 +22,15 @@ function cholesky_factor(a::Matrix{T}) where {T}
     return factor, info
 end
 
-"`a \\ x`, in place, from the factor of `a` in the `uplo` triangle of `factors`."
+"The lower and the upper factor, of which one is in the `uplo` triangle of `factors`."
+function cholesky_triangles(uplo::AbstractChar, factors::AbstractMatrix)
+    lower, upper = uplo == 'L' ? ('N', 'C') : ('C', 'N')
+    return Triangle(factors, uplo, lower, 'N'), Triangle(factors, uplo, upper, 'N')
+end
+
 function cholesky_solve!(uplo::AbstractChar, factors::AbstractMatrix, x::Matrix)
-    forward, backward = uplo == 'L' ? ('N', 'C') : ('C', 'N')
-    return substitute!(Triangle(factors, uplo, backward, 'N'), substitute!(Triangle(factors, uplo, forward, 'N'), x))
+    lower, upper = cholesky_triangles(uplo, factors)
+    return substitute!(upper, substitute!(lower, x))
 end
 
 @rule function LAPACK.potrf!(uplo::AbstractChar, a::AbstractMatrix{<:BlasFloat})

@@ -75,6 +75,15 @@ end
     return selected(spectrum(job, workspace(LinearAlgebra.SymTridiagonal(dv, ev))), range, above, upto, from, to)
 end
 
-@rule function LAPACK.geevx!(::AbstractChar, ::AbstractChar, ::AbstractChar, ::AbstractChar, ::AbstractMatrix)
-    return refuse("the eigenvalues of a general matrix", "If it is symmetric, wrap it in `Symmetric` or `Hermitian`.")
+# With `b = l * l'`, the eigenvalues of `a * x = λ * b * x` are those of `l \ a / l'`.
+@rule function LAPACK.sygvd!(
+    problem::Integer, job::AbstractChar, uplo::AbstractChar, a::AbstractMatrix{T}, b::AbstractMatrix{T},
+) where {T<:BlasFloat}
+    problem == 1 || refuse("the eigenvalues of a product of Hermitian matrices", "Use `eigen(A, B)`.")
+    _, info = LAPACK.potrf!(uplo, b)
+    LAPACK.chkposdef(info == 0 ? 0 : size(b, 1) + info)
+    forward, backward = cholesky_triangles(uplo, b)
+    half = substitute!(forward, workspace(LinearAlgebra.Hermitian(a, LinearAlgebra.sym_uplo(uplo))))
+    values, vectors = spectrum(job, workspace(LinearAlgebra.Hermitian(substitute!(forward, oriented(half, 'C')))))
+    return values, job == 'V' ? store!(a, substitute!(backward, vectors)) : a, b
 end

@@ -34,6 +34,13 @@ end
     return b isa AbstractVector ? vec(x) : x
 end
 
+# LinearAlgebra takes the real and imaginary parts apart through their memory.
+@rule function LinearAlgebra.:\(f::LinearAlgebra.Factorization{T}, b::VecOrMat{Complex{T}}) where {T<:BlasReal}
+    parts, k = f \ hcat(real.(b), imag.(b)), size(b, 2)
+    x = complex.(parts[:, 1:k], parts[:, k+1:2k])
+    return b isa Vector ? vec(x) : x
+end
+
 @rule function LinearAlgebra.inv(a::StridedMatrix{T}) where {T<:BlasFloat}
     n = checksquare(a)
     is_lower, is_upper = LinearAlgebra.istril(a), LinearAlgebra.istriu(a)
@@ -65,4 +72,9 @@ end
     checksquare(a)
     logarithm, phase = log_determinant(workspace(a))
     return logarithm, a isa LinearAlgebra.Hermitian ? T(sign(real(phase))) : phase
+end
+
+@rule function LinearAlgebra.logdet(a::DenseSelfAdjoint{<:BlasFloat})
+    logarithm, phase = LinearAlgebra.logabsdet(a)
+    return a isa LinearAlgebra.Hermitian ? real(logarithm + log(phase)) : logarithm + log(phase)
 end
