@@ -24,8 +24,7 @@ Value raise(Context& cx, const Value& exception) {
 }
 
 Value raise_new(Context& cx, Object type, Values fields) {
-  return raise(cx, cx.host.info(type).is_cell() ? make_object(cx, type, std::move(fields))
-                                                : make_struct(cx, type, std::move(fields)));
+  return raise(cx, instantiate(cx, type, std::move(fields)));
 }
 
 Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got) {

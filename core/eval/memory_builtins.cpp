@@ -54,7 +54,7 @@ Value new_memory(Context& cx, const BuiltinCall& call) {
 
 Value new_ref(Context& cx, const BuiltinCall& call) {
   const TypeInfo& info = info_of(cx, call[0]);
-  const Value start = info.category == Category::kMemory ? Struct{info.ref_type, {integer(cx, 0), call[0]}} : call[0];
+  Value start = info.category == Category::kMemory ? Struct{info.ref_type, {integer(cx, 0), call[0]}} : call[0];
   if (call.size() == 1) return start;
   Value moved = Struct{type_of(cx, start), {plus(cx, field_of(cx, start, 0), call[1], -1), field_of(cx, start, 1)}};
   if (call.size() > 2 && call[2].object() == cx.known.false_value) return moved;

@@ -38,7 +38,7 @@ const Callbacks& callbacks() { return installed; }
 Object Roots::keep(void* object) {
   if (!object) return nullptr;
   auto* value = static_cast<jl_value_t*>(object);
-  JL_GC_PUSH1(&value);
+  JL_GC_PUSH1(static_cast<void*>(&value));
   jl_array_ptr_1d_push(vector_, value);
   JL_GC_POP();
   return handle(value);
