@@ -21,7 +21,7 @@ end
 
 @testset "adjoints and transposes of $T" for T in (Float32, ComplexF32)
     @test agrees((a, b) -> (a' * b, transpose(a) * b, a * b', a' * a, a * a'), operands(T, (7, 6), (7, 6)))
-    @test agrees((a, x) -> (a' * x, x' * a, x' * x, x * x', dot(x, x)), operands(T, (7, 6), (7,)))
+    @test agrees((a, x) -> (a' * x, x' * a, x' * x, transpose(x) * x, x * x', dot(x, x)), operands(T, (7, 6), (7,)))
 end
 
 @testset "views and chains" begin
