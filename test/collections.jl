@@ -7,6 +7,8 @@ end
 
 @testset "lengths known only at run time" begin
     @test agrees(x -> sum(x[x .> 0]), rng -> (randn(rng, 70),))
+    @test agrees(x -> filter(>(0), x), rng -> (randn(rng, 20),); exact = true)
+    @test agrees(x -> foldl((v, a) -> a > 0 ? push!(v, a) : v, x; init = Float64[]), rng -> (randn(rng, 8),))
     @test agrees((x, k) -> sum(x[1:k]), rng -> (randn(rng, 20), rand(rng, 0:20)))
     @test agrees((x, i) -> x[i:(i + 3)], rng -> (randn(rng, 20), rand(rng, 1:22)); seeds = 1:8, exact = true)
 end

@@ -24,6 +24,15 @@ end
     @test agrees(tally!, rng -> (Tally(zeros(Int, 4), 0), rand(rng, 1:4, 30)))
 end
 
+@testset "a store under a branch that a loop then reads" begin
+    mark!(x, go) = (go && (x[4] = 0.0; foreach(identity, x)); nothing)
+    @test agrees(mark!, rng -> (randn(rng, 9), rand(rng, Bool)); seeds = 1:6)
+end
+
+@testset "copying from a run-time offset" begin
+    @test agrees((x, from) -> copyto!(x, 2, x, from, 3), rng -> (randn(rng, 8), rand(rng, 0:8)); seeds = 1:8)
+end
+
 @testset "aliasing" begin
     shift!(a, b) = (a[2:end] .= b[1:(end - 1)]; b[1] += 1; sum(a))
     @test agrees(shift!, rng -> (x = randn(rng, 40); (x, x)))

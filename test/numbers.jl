@@ -26,6 +26,10 @@ end
     @test agrees((a, b) -> a ./ b, rng -> (samples(rng, T), T(0.1 + rand(rng))); exact = true)
 end
 
+@testset "modular powers" begin
+    @test agrees(powermod, rng -> (rand(rng, 1:100), rand(rng, -50:50), 101); seeds = 1:8)
+end
+
 @testset "rationals and ranges" begin
     @test agrees((a, b) -> (a // 7 + 3 // b, a // 7 < 3 // b), rng -> (rand(rng, -99:99), rand(rng, 1:99)))
     @test agrees((a, b) -> collect(range(a, b; length = 9)), rng -> (rand(rng, 0:9) / 10, 1 + rand(rng)); exact = true)

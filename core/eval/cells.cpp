@@ -26,7 +26,9 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   }
   if (!value.as<Reference>()) return value;
   const CellId id = cx.heap.resolve(value.as<Reference>()->cell);
-  if (how == Copy::kOutline && cx.heap[id].input) return value;
+  // An input Array's elements are no object of the caller's, apart from that Array.
+  const std::optional<size_t>& input = cx.heap[id].input;
+  if (how == Copy::kOutline && input && cx.table.inputs[*input].source != Input::Source::kStorage) return value;
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};

@@ -103,6 +103,7 @@ std::optional<bool> IntegerFacts::decide(Function comparison, ValueId a, ValueId
   const bool or_equal = comparison == kLe || comparison == kUle;
   if (a == b) return or_equal || comparison == kEq;
   if (comparison == kUlt || comparison == kUle) {
+    if ((or_equal ? x : y).within({0, 0})) return or_equal;
     if (x.low >= 0 && y.high < 0) return true;
     if (x.high < 0 && y.low >= 0) return false;
     if (x.low < 0 || y.low < 0) return std::nullopt;

@@ -32,3 +32,8 @@ end
 
 # Exact, as Base's loop is.
 @rule Base.rem(x::T, y::T) where {T<:Hardware} = is_static((x, y)) ? original(rem, x, y) : apply(:rem, x, y)
+
+# For a negative power Base calls itself, to a depth that the evaluator cannot see is bounded.
+@rule function Base.powermod(x::Integer, p::Base.BitSigned, m::Integer)
+    return powermod(p < 0 ? invmod(x, m) : x, Base.uabs(p), m)
+end
