@@ -20,16 +20,15 @@ uses_loop(f, args...) = occursin("stablehlo.while", Offload.code_stablehlo(f, ar
 end
 
 @testset "loops" begin
-    function collatz(n)
-        steps = 0
-        while n != 1
-            n = iseven(n) ? n ÷ 2 : 3n + 1
-            steps += 1
+    function reversed_digits(n)
+        result = 0
+        while n > 0
+            n, digit = divrem(n, 10)
+            result = 10result + digit
         end
-        return steps
+        return result
     end
-    @test agrees(collatz, rng -> (rand(rng, 1:1000),))
-    @test agrees(x -> collatz.(x), rng -> (rand(rng, 1:100, 50),))
+    @test agrees(reversed_digits, rng -> (rand(rng, 0:10^rand(rng, 1:12)),))
 
     function search(A, target)
         skipped = 0

@@ -23,9 +23,7 @@ Value raise(Context& cx, const Value& exception) {
   return {};
 }
 
-Value raise_new(Context& cx, Object type, Values fields) {
-  return raise(cx, instantiate(cx, type, std::move(fields)));
-}
+Value raise_new(Context& cx, Object type, Values fields) { return raise(cx, instantiate(cx, type, std::move(fields))); }
 
 Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got) {
   return raise_new(cx, cx.known.type_error,
