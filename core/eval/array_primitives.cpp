@@ -72,11 +72,7 @@ bool has_items(Context& cx, const Value& ref, int64_t count) {
 
 Value copy_elements(Context& cx, Arguments in) {
   const int64_t count = require_integer(cx, in[2], "the number of elements to copy");
-  const auto at = [&](const Value& offset, int64_t i) {
-    if (const auto known = static_integer(cx, offset)) return integer(cx, *known + i);
-    return scalar(cx, cx.known.int_type,
-                  cx.builder.apply(ir::Function::kAdd, {lift(cx, offset), cx.builder.integer(i)}));
-  };
+  const auto at = [&](const Value& offset, int64_t i) { return plus(cx, offset, integer(cx, i), 0); };
   if (!has_items(cx, in[1], count)) {
     write(cx, in[0], read(cx, in[1], {count}));
     return in[0];

@@ -53,7 +53,7 @@ ir::Values encode(Context& cx, const Objects& members, const Value& element) {
 
 Value decode(Context& cx, const Objects& members, std::span<const ValueId> scalars) {
   if (members.size() == 1) return take_scalars(cx, members[0], scalars);
-  const ValueId tag = std::exchange(scalars, scalars.subspan(1)).front();
+  const ValueId tag = take(scalars);
   Value element = take_scalars(cx, members[0], scalars);
   for (size_t k = 1; k < members.size(); ++k) {
     const ValueId is_k =

@@ -13,16 +13,6 @@ namespace {
 
 using ir::Function;
 
-Value plus(Context& cx, const Value& a, const Value& b, int64_t constant) {
-  const auto x = static_integer(cx, a);
-  const auto y = static_integer(cx, b);
-  if (x && y)
-    return integer(cx, static_cast<int64_t>(static_cast<uint64_t>(*x) + static_cast<uint64_t>(*y) +
-                                            static_cast<uint64_t>(constant)));
-  const ir::ValueId sum = cx.builder.apply(Function::kAdd, {lift(cx, a), lift(cx, b)});
-  return scalar(cx, cx.known.int_type, cx.builder.apply(Function::kAdd, {sum, cx.builder.integer(constant)}));
-}
-
 // Runs `use` on the memory that a ref points into, after a bounds check if the call asks for one.
 Value with_memory(Context& cx, const Value& ref, bool is_checked, const Value& index,
                   const std::function<Value(CellId)>& use) {

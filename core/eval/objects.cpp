@@ -30,6 +30,16 @@ std::optional<int64_t> static_integer(Context& cx, const Value& value) {
   return cx.host.unbox(value.object());
 }
 
+Value plus(Context& cx, const Value& a, const Value& b, int64_t constant) {
+  const auto x = static_integer(cx, a);
+  const auto y = static_integer(cx, b);
+  if (x && y)
+    return integer(cx, static_cast<int64_t>(static_cast<uint64_t>(*x) + static_cast<uint64_t>(*y) +
+                                            static_cast<uint64_t>(constant)));
+  const ir::ValueId sum = cx.builder.apply(ir::Function::kAdd, {lift(cx, a), lift(cx, b)});
+  return scalar(cx, cx.known.int_type, cx.builder.apply(ir::Function::kAdd, {sum, cx.builder.integer(constant)}));
+}
+
 ir::ValueId lift(Context& cx, const Value& scalar) {
   if (const auto* dynamic = scalar.as<Dynamic>()) return dynamic->id;
   const TypeInfo& info = info_of(cx, scalar);
@@ -83,7 +93,7 @@ void append_scalars(Context& cx, const Value& data, ir::Values& out) {
 
 Value take_scalars(Context& cx, Object bits_type, std::span<const ir::ValueId>& in) {
   const TypeInfo& info = cx.host.info(bits_type);
-  if (info.category == Category::kScalar) return scalar(cx, bits_type, std::exchange(in, in.subspan(1)).front());
+  if (info.category == Category::kScalar) return scalar(cx, bits_type, take(in));
   Values fields;
   for (const Field& field : info.fields) fields.push_back(take_scalars(cx, field.type, in));
   return make_struct(cx, bits_type, std::move(fields));

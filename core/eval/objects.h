@@ -17,7 +17,8 @@ bool is_instance(Context& cx, const Value& value, Object type);
 Value boolean(Context& cx, bool truth);
 Value boolean(Context& cx, Condition truth);
 Value integer(Context& cx, int64_t number);
-std::optional<int64_t> static_integer(Context& cx, const Value& value);  // of an Int
+std::optional<int64_t> static_integer(Context& cx, const Value& value);     // of an Int
+Value plus(Context& cx, const Value& a, const Value& b, int64_t constant);  // of Ints, wrapping
 
 // A scalar as an IR value, and back. An IR constant comes back Static.
 ir::ValueId lift(Context& cx, const Value& scalar);
@@ -29,6 +30,9 @@ Value make_struct(Context& cx, Object type, Values fields);
 size_t field_count(Context& cx, const Value& aggregate);
 Value field_of(Context& cx, const Value& aggregate, size_t index);
 Values fields_of(Context& cx, const Value& aggregate);
+
+// Removes the first of a flat list of IR values, and returns it.
+inline ir::ValueId take(std::span<const ir::ValueId>& in) { return std::exchange(in, in.subspan(1)).front(); }
 
 // Plain data, as the scalars in it, in order.
 void append_scalars(Context& cx, const Value& data, ir::Values& out);

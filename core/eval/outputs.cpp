@@ -97,7 +97,7 @@ class Describer {
 
   void describe_columns(Cell& cell, Mutable& object) {
     std::span<const ir::ValueId> columns = flush(cx_, cell);
-    if (cell.columns->members.size() > 1) object.tags = result(std::exchange(columns, columns.subspan(1)).front());
+    if (cell.columns->members.size() > 1) object.tags = result(take(columns));
     for (const Object member : cell.columns->members) {
       object.data.push_back({member, result(from_columns(cx_, member, columns, cell.length))});
       columns = columns.subspan(leaves_of(cx_.host, member).size());

@@ -8,8 +8,6 @@
 namespace offload::eval {
 namespace {
 
-ir::ValueId take(std::span<const ir::ValueId>& in) { return std::exchange(in, in.subspan(1)).front(); }
-
 bool is_outside(Context& cx, const Value& value, int depth) {
   const auto outside = [&](ir::ValueId id) { return cx.builder.depth(id) < depth; };
   if (const auto* dynamic = value.as<Dynamic>()) return outside(dynamic->id);
