@@ -66,8 +66,11 @@ storage_id(object::Any) = uncompiled()
 "Fill `y` with `x` reduced, by the IR function `name`, over the dimensions in which their sizes differ."
 reduce!(y::Array{T}, name::Symbol, x::Array{T}) where {T} = uncompiled()
 
-"Fill `c` with the matrix product of `a` and `b`."
-multiply!(c::Array{T}, a::Matrix{T}, b::Matrix{T}) where {T} = uncompiled()
+"Fold each of `values` into `y` at its position, by the IR function `name`. Positions outside `y` are skipped."
+scatter_reduce!(y::Vector{T}, name::Symbol, positions::Array{Int}, values::Array{T}) where {T} = uncompiled()
+
+"Fill `c` with the matrix products of `a` and `b`, one for each index into their dimensions after the second."
+multiply!(c::Array{T}, a::Array{T,N}, b::Array{T,N}) where {T,N} = uncompiled()
 
 "Fill `y` with `Ops.convolve` of the other arguments."
 convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Window, groups::Int, flipped::Bool) where {T} = uncompiled()

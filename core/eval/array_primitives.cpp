@@ -109,6 +109,17 @@ Value reduce(Context& cx, Arguments in) {
   return fill(cx, in[0], std::move(columns));
 }
 
+Value scatter_reduce(Context& cx, Arguments in) {
+  ir::Builder& b = cx.builder;
+  const ValueId positions = b.apply(ir::Function::kSub, {read_array(cx, in[2]), b.integer(1)});
+  ir::Values columns = read_columns(cx, in[0]);
+  for (size_t c = 0; const ValueId values : read_columns(cx, in[3])) {
+    columns[c] = b.add(ir::ScatterReduce{function_of(cx, in[1])}, {columns[c], positions, values});
+    ++c;
+  }
+  return fill(cx, in[0], std::move(columns));
+}
+
 Value multiply(Context& cx, Arguments in) {
   return fill(cx, in[0], {cx.builder.add(ir::Dot{}, {read_array(cx, in[1]), read_array(cx, in[2])})});
 }
@@ -147,6 +158,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"mixed_memory", mixed_memory},
     {"storage_id", storage_id},
     {"reduce!", reduce},
+    {"scatter_reduce!", scatter_reduce},
     {"multiply!", multiply},
     {"convolve!", convolve},
     {"reduce_window!", reduce_window},

@@ -140,9 +140,8 @@ Value swap_bytes(const Operands& x) {
 }
 
 ValueId copy_sign(const Operands& x, ValueId magnitude, ValueId sign) {
-  const ValueId bits = x.as_integer(sign);
-  const ValueId kept = x(kAnd, x.as_integer(magnitude), x(kNot, x.lowest(bits)));
-  return x.cast(x(kOr, kept, x(kAnd, bits, x.lowest(bits))), x.element(magnitude));
+  const ValueId positive = x(kAbs, magnitude);
+  return x(kSelect, x.is_negative(x.as_integer(sign)), x(kNeg, positive), positive);
 }
 
 Value truncate_float(const Operands& x) { return x.same(copy_sign(x, x(kFloor, x(kAbs, x[0])), x[0])); }

@@ -23,6 +23,9 @@ class Builder {
   const IntegerFacts& facts() const { return facts_; }
   const Type& type(ValueId value) const { return graph_.type(value); }
 
+  // A promise about a scalar integer, for the ops that are added from now on.
+  void assume(ValueId value, Range range) { facts_.assume(value, range); }
+
   ValueId input(Type type);  // a further parameter of the graph
   Graph finish(Values yields) &&;
 

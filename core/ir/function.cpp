@@ -54,6 +54,7 @@ constexpr auto kTable = std::to_array<FunctionInfo>({
     {kAtan2, "atan2", 2, kFloat, "atan2"},
     {kPow, "pow", 2, kFloat, "power"},
     {kMulAdd, "muladd", 3, kFloat, ""},
+    {kScale, "scale", 2, kFloat, ""},
     {kSelect, "select", 3, kAny, "select"},
 });
 

@@ -223,10 +223,40 @@ Types Convolution::infer(const Signature& in) const {
   return {{x.element, shape}};
 }
 
+Types ConvolutionInput::infer(const Signature& in) const {
+  const Type& dy = operands(in, 2)[0];
+  const Type x{dy.element, shape};
+  require(forward.infer({{x, in.operands[1]}, {}, {}}).front() == dy, "needs a cotangent of the convolution's result");
+  return {x};
+}
+
+Types ConvolutionFilter::infer(const Signature& in) const {
+  const Type& x = operands(in, 2)[0];
+  const Type& dy = in.operands[1];
+  const int64_t space = std::ssize(forward.window.size);
+  require(x.rank() == space + 2 && dy.rank() == space + 2 && forward.groups > 0, "needs images");
+  const Type w{x.element, join(forward.window.size, Dims{x.size(space) / forward.groups, dy.size(space)})};
+  require(forward.infer({{x, w}, {}, {}}).front() == dy, "needs a cotangent of the convolution's result");
+  return {w};
+}
+
 Types ReduceWindow::infer(const Signature& in) const {
   const Type& x = only_operand(in);
   require_reducer(function, x.element);
   return {{x.element, slide(window, x)}};
+}
+
+Types WindowSelect::infer(const Signature& in) const {
+  require(operands(in, 2)[0] == in.operands[1], "operand types differ");
+  require(forward.function == Function::kMax || forward.function == Function::kMin, "needs an extremum");
+  return forward.infer({{in.operands[0]}, {}, {}});
+}
+
+Types WindowScatter::infer(const Signature& in) const {
+  const Type& x = operands(in, 2)[0];
+  require(forward.function != Function::kMul && is_float(x.element), "needs a sum or an extremum of floats");
+  require(forward.infer({{x}, {}, {}}).front() == in.operands[1], "needs a value per window");
+  return {x};
 }
 
 Types While::infer(const Signature& in) const {
@@ -243,7 +273,21 @@ Types Map::infer(const Signature& in) const {
   return results;
 }
 
-Types Barrier::infer(const Signature& in) const { return {only_operand(in)}; }
+Types Barrier::infer(const Signature& in) const {
+  require(!in.operands.empty(), "needs an operand");
+  return {in.operands.front()};
+}
+
+Types Variable::infer(const Signature& in) const { return {only_operand(in)}; }
+
+Types StopGradient::infer(const Signature& in) const { return {only_operand(in)}; }
+
+Types CustomGradient::infer(const Signature& in) const {
+  Types all = in.parameters;
+  all.insert(all.end(), in.yields.begin(), in.yields.end());
+  require(all == in.operands && !in.parameters.empty(), "the body must take a cotangent per y and yield one per x");
+  return in.parameters;
+}
 
 Types CustomCall::infer(const Signature& /*in*/) const { return {type}; }
 

@@ -188,6 +188,20 @@ struct Convolution {
              visit("reversed", op.reversed))
 };
 
+// (dy, w): the transpose of `forward` in its first operand, which has the shape `shape`.
+struct ConvolutionInput {
+  Convolution forward;
+  Dims shape;
+  OFFLOAD_OP(ConvolutionInput, "convolution_input", Convolution::attributes(op.forward, visit),
+             visit("shape", op.shape))
+};
+
+// (x, dy): the transpose of `forward` in its second operand.
+struct ConvolutionFilter {
+  Convolution forward;
+  OFFLOAD_OP(ConvolutionFilter, "convolution_filter", Convolution::attributes(op.forward, visit))
+};
+
 // Reduces each window. The padding is the function's identity.
 struct ReduceWindow {
   Function function = Function::kMax;
@@ -195,9 +209,24 @@ struct ReduceWindow {
   OFFLOAD_OP(ReduceWindow, "reduce_window", visit("function", op.function), Window::attributes(op.window, visit))
 };
 
+// (x, t): for each window of `forward`, a maximum or minimum, the element of t at the first place where x has that.
+struct WindowSelect {
+  ReduceWindow forward;
+  OFFLOAD_OP(WindowSelect, "window_select", ReduceWindow::attributes(op.forward, visit))
+};
+
+// (x, values): zeros like x, plus each window's value at the place that WindowSelect takes it from; or, if `forward`
+// is a sum, at each place in the window.
+struct WindowScatter {
+  ReduceWindow forward;
+  OFFLOAD_OP(WindowScatter, "window_scatter", ReduceWindow::attributes(op.forward, visit))
+};
+
 // (go, state...): replaces its operands by what the body yields for them, for as long as the i1 `go` is true.
 struct While {
-  OFFLOAD_OP(While, "while")
+  int64_t most_turns = 0;   // a promise, unless it is 0
+  bool is_counted = false;  // nothing but a counter ends it, so it is likely to take that many
+  OFFLOAD_OP(While, "while", visit("most_turns", op.most_turns), visit("counted", op.is_counted))
 };
 
 // Runs the body for each index into `shape` (a *lane*), given as i64 parameters counted from 0. Each result stacks one
@@ -207,9 +236,26 @@ struct Map {
   OFFLOAD_OP(Map, "map", visit("shape", op.shape))
 };
 
-// The operand, hidden from XLA's optimiser.
+// (x, after...): x, hidden from XLA's optimiser, and not to be had before the others are.
 struct Barrier {
   OFFLOAD_OP(Barrier, "barrier")
+};
+
+// The operand, as a value of its own that something can be differentiated with respect to.
+struct Variable {
+  int64_t serial = 0;
+  OFFLOAD_OP(Variable, "variable", visit("serial", op.serial))
+};
+
+// The operand, with a derivative of zero.
+struct StopGradient {
+  OFFLOAD_OP(StopGradient, "stop_gradient")
+};
+
+// (y..., x...): the ys, which to differentiation depend on the xs too. The body is the pullback of that dependence: it
+// takes a cotangent for each y, and yields one for each x.
+struct CustomGradient {
+  OFFLOAD_OP(CustomGradient, "custom_gradient")
 };
 
 // A kernel of our own, called through XLA's FFI.
@@ -226,13 +272,21 @@ struct CustomCall {
 
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
-                          Dot, Convolution, ReduceWindow, While, Map, Barrier, CustomCall>;
+                          Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
+                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, CustomCall>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);
 
 std::string_view name(const Kind& kind);
-inline bool has_body(const Kind& kind) { return holds_alternative<While>(kind) || holds_alternative<Map>(kind); }
+inline bool has_body(const Kind& kind) {
+  return holds_alternative<While>(kind) || holds_alternative<Map>(kind) || holds_alternative<CustomGradient>(kind);
+}
+
+inline bool is_convolution(const Kind& kind) {
+  return holds_alternative<Convolution>(kind) || holds_alternative<ConvolutionInput>(kind) ||
+         holds_alternative<ConvolutionFilter>(kind);
+}
 
 // The result types, or an Error that says which part of the op's rule is broken.
 Types infer(const Kind& kind, const Signature& in);

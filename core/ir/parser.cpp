@@ -68,7 +68,8 @@ class Parser {
     expect('=');
     Kind kind = known(kind_named(word()), "an op");
     Values operands = uses();
-    if (!holds_alternative<Elementwise>(kind)) std::visit([&](auto& op) { attributes(op); }, kind);
+    const bool has_attributes = has_body(kind) ? peek() == '{' : !holds_alternative<Elementwise>(kind);
+    if (has_attributes) std::visit([&](auto& op) { attributes(op); }, kind);
     Region body = has_body(kind) ? region() : Region{};
     const OpId id = graph_.create_op(std::move(kind), std::move(operands), std::move(body));
     const Values& results = graph_.op(id).results;

@@ -23,7 +23,7 @@ std::string spell(const CustomCall::Options& options) {
 }
 
 std::string spell_attributes(const Kind& kind) {
-  if (holds_alternative<Elementwise>(kind)) return "";
+  if (holds_alternative<Elementwise>(kind) || kind == Kind(While{})) return "";
   std::vector<std::string> entries;
   const auto add = [&](std::string_view key, const auto& value) {
     entries.push_back(fmt::format("{} = {}", key, spell(value)));

@@ -180,6 +180,11 @@ class Simplifier {
     return std::nullopt;
   }
 
+  bool is_complement(ValueId x, ValueId of) const {
+    const Op* negation = graph_.defined_by(kNot, x);
+    return negation && negation->operands[0] == of;
+  }
+
   Simpler integer_binary(Function function, ValueId x, ValueId y) const {
     const Element element = type(0).element;
     const auto right = graph_.splat(y);
@@ -189,6 +194,9 @@ class Simplifier {
     if (right == 1 && (function == kDiv || function == kUdiv)) return x;
     if (right == canonical_bits(element, -1) && function == kOr) return y;
     if (x == y && (function == kAnd || function == kOr)) return x;
+    if ((function == kAnd || function == kOr) && (is_complement(x, y) || is_complement(y, x))) {
+      return b_.splat(result_, function == kOr ? -1 : 0);
+    }
     if (right && function == kEq && element == Element::kI1) return *right != 0 ? x : b_.apply(kNot, {x});
     if (result_.rank() > 0 || element == Element::kI1) return std::nullopt;
     if (function == kMax || function == kMin) {

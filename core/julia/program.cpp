@@ -20,6 +20,15 @@ void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
   }
 }
 
+// XLA's older code generator compiles in half the time, and its newer one pays that back only on large arrays.
+runtime::CompileOptions options_for(const ir::Graph& graph) {
+  constexpr int64_t kSmallArray = 4096;
+  for (size_t i = 0; i < graph.value_count(); ++i) {
+    if (graph.type(static_cast<ir::ValueId>(i)).count() > kSmallArray) return {};
+  }
+  return {{{"xla_cpu_use_fusion_emitters", false}}};
+}
+
 void add_references(const eval::Recipe& recipe, Objects& objects) {
   objects.push_back(recipe.object);
   for (const eval::Recipe& part : recipe.parts) add_references(part, objects);
@@ -35,11 +44,12 @@ Program::Program(Host& host, std::span<const Object> call, const passes::Options
   drop_unused_parameters(graph, interface_);
   for (const ir::Type& type : graph.types(graph.main.parameters)) parameters_.push_back(shape_of(type));
   stablehlo_ = stablehlo::emit(graph);
+  options_ = options_for(graph);
 }
 
 void Program::load() {
   const CollectorFree scope;
-  executable_ = client().compile(stablehlo_, parameters_);
+  executable_ = client().compile(stablehlo_, parameters_, options_);
   count(Counter::kCompilations);
 }
 

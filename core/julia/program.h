@@ -8,6 +8,7 @@
 #include "core/julia/bind.h"
 #include "core/julia/host.h"
 #include "core/passes/pipeline.h"
+#include "core/runtime/compile_options.h"
 #include "core/runtime/executable.h"
 
 namespace offload::julia {
@@ -31,6 +32,7 @@ class Program {
   eval::Interface interface_;
   std::string stablehlo_;
   std::vector<runtime::Shape> parameters_;
+  runtime::CompileOptions options_;
   std::optional<runtime::Executable> executable_;
 };
 

@@ -6,11 +6,13 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
+#include "core/passes/finish_derivatives.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
 #include "core/passes/pin_rounding.h"
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
+#include "core/passes/simplify_loops.h"
 #include "core/passes/vectorize.h"
 
 namespace offload::passes {
@@ -27,6 +29,8 @@ ir::Graph finish(std::string_view stage, const ir::Graph& graph) {
 
 ir::Graph optimize(const ir::Graph& graph, const Options& options) {
   ir::Graph result = finish("evaluate", graph);
+  result = finish("finish_derivatives", finish_derivatives(result));
+  result = finish("simplify_loops", simplify_loops(result));
   result = finish("vectorize", vectorize(result));
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   result = finish("lower_memory", lower_memory(result));

@@ -19,8 +19,11 @@ void record_needs(const Graph& graph, const Region& region, std::vector<Values>&
       if (op.as<While>()) {
         needed = {op.operands[i], op.body.yields[i], op.results[0]};
         needs[index(op.body.parameters[i])] = {op.results[i]};
+      } else if (op.as<Map>()) {
+        needed = {op.body.yields[i]};
       } else {
-        needed = op.as<Map>() ? Values{op.body.yields[i]} : op.operands;
+        needed = op.operands;
+        needed.insert(needed.end(), op.body.yields.begin(), op.body.yields.end());
       }
     }
   }
@@ -46,7 +49,7 @@ class DeadCodeRemover : public Rewriter {
  private:
   void rewrite(const Op& op) override {
     if (std::ranges::none_of(op.results, [&](ValueId id) { return live_[index(id)]; })) return;
-    if (!has_body(op.kind)) return copy(op);
+    if (!op.as<While>() && !op.as<Map>()) return copy(op);
 
     const bool is_loop = op.as<While>() != nullptr;
     if (is_loop) {

@@ -38,6 +38,8 @@ class LaneAnalysis {
         visit_map(op, lanes);
       } else if (op.as<While>()) {
         visit_loop(op, lanes);
+      } else if (op.as<CustomGradient>()) {
+        visit_custom(op, lanes);
       } else {
         for (const ValueId operand : op.operands) raise(op.result(), rank(operand));
         facts_.learn(op);
@@ -68,6 +70,12 @@ class LaneAnalysis {
     for (size_t i = 0; i < state.size(); ++i) raise(op.results[i], rank(state[i]));
   }
 
+  void visit_custom(const Op& op, int64_t lanes) {
+    for (const ValueId parameter : op.body.parameters) raise(parameter, lanes);
+    visit(op.body, lanes);
+    for (const ValueId result : op.results) raise(result, lanes);
+  }
+
   bool raise(ValueId value, int64_t at_least) {
     return std::exchange(ranks_[index(value)], std::max(rank(value), at_least)) < at_least;
   }
@@ -92,6 +100,7 @@ class Vectorizer : public Rewriter {
   void rewrite(const Op& op) override {
     if (op.as<Map>()) return inline_map(op);
     if (op.as<While>()) return rewrite_loop(op);
+    if (op.as<CustomGradient>()) return rewrite_custom(op);
     if (analysis_.rank(op.result()) == 0) return copy(op);
     const Site site{op, lanes_of(op.result())};
     bind(op.result(), std::visit([&](const auto& kind) { return batch(kind, site); }, op.kind));
@@ -126,18 +135,40 @@ class Vectorizer : public Rewriter {
         values->insert(values->begin(), b_.add(Reduce{kOr, sequence(0, b_.type(going).rank())}, {going}));
       }
     }
-    const Values results = b_.close(While{}, operands, yields);
+    const Values results = b_.close(op.kind, operands, yields);
     bind(op.results, Values(results.end() - std::ssize(state), results.end()));
   }
 
-  template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, Dot, ReduceWindow, Barrier> K>
+  void rewrite_custom(const Op& op) {
+    const Values operands = spread(op.operands, lanes_);
+    b_.open();
+    for (size_t i = 0; const ValueId old : op.body.parameters) bind(old, b_.parameter(b_.type(operands[i++])));
+    rewrite_ops(op.body);
+    bind(op.results, b_.close(op.kind, operands, spread(op.body.yields, lanes_)));
+  }
+
+  template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, Dot, ReduceWindow, WindowSelect,
+                  WindowScatter, Barrier, Variable, StopGradient>
+                K>
   ValueId batch(const K& kind, const Site& site) {
     return add(kind, site);  // these treat trailing dimensions as a batch already
   }
 
-  template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, Convolution, While, Map, CustomCall> K>
+  template <
+      OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, CustomCall> K>
   ValueId batch(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} cannot vary with a lane", K::kName));
+  }
+
+  // The lanes join the images' batch.
+  template <OneOf<Convolution, ConvolutionInput> K>
+  ValueId batch(K kind, const Site& site) {
+    if (analysis_.rank(site.op.operands[1]) > 0) throw Error("filters cannot vary with a lane");
+    const auto merged = [&](Dims shape) { return shape.back() *= product(site.lanes), shape; };
+    if constexpr (std::is_same_v<K, ConvolutionInput>) kind.shape = merged(kind.shape);
+    const ValueId images = b_.reshape(lookup(site.op.operands[0]), merged(source().type(site.op.operands[0]).shape));
+    return b_.reshape(b_.add(kind, {images, lookup(site.op.operands[1])}),
+                      join(source().type(site.op.result()).shape, site.lanes));
   }
 
   ValueId batch(const Reshape& kind, const Site& site) { return add(Reshape{join(kind.shape, site.lanes)}, site); }
@@ -201,11 +232,7 @@ class Vectorizer : public Rewriter {
     return scatter(kind, spread(in[0], site.lanes), spread(in[1], site.lanes), spread(in[2], site.lanes), site.lanes);
   }
 
-  ValueId add(Kind kind, const Site& site) {
-    Values operands;
-    for (const ValueId old : site.op.operands) operands.push_back(spread(old, site.lanes));
-    return b_.add(std::move(kind), std::move(operands));
-  }
+  ValueId add(Kind kind, const Site& site) { return b_.add(std::move(kind), spread(site.op.operands, site.lanes)); }
 
   ValueId positions(ValueId old_offset, const Dims& shape, const Dims& strides, const Dims& lanes) {
     return b_.apply(kAdd, {trail(lookup(old_offset), join(shape, lanes)), b_.positions(shape, strides)});
@@ -242,6 +269,11 @@ class Vectorizer : public Rewriter {
     const int64_t has = analysis_.rank(old);
     const Dims dims = join(sequence(0, own.rank()), sequence(own.rank() + std::ssize(lanes) - has, has));
     return b_.add(Broadcast{join(own.shape, lanes), dims}, {lookup(old)});
+  }
+
+  Values spread(Values values, const Dims& lanes) {
+    for (ValueId& value : values) value = spread(value, lanes);
+    return values;
   }
 
   // Makes the dimensions of x the trailing ones of `shape`.

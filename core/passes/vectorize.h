@@ -6,7 +6,7 @@ namespace offload::passes {
 
 // Replaces each map by whole-array ops: a value that varies with the lane gets the lanes as trailing dimensions.
 // A load whose offset is affine in the lane's indices stays one strided load, and a loop runs until every lane is done.
-// Assumes that no convolution or op of a later pass varies with a lane.
+// Assumes that no filters of a convolution, and no op of a later pass, vary with a lane.
 ir::Graph vectorize(const ir::Graph& graph);
 
 }  // namespace offload::passes

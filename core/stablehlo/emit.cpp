@@ -29,6 +29,28 @@ std::string declare(const Operands& parameters) {
   return text;
 }
 
+Dims whole(const Dims& leading, int64_t rank, int64_t rest) {
+  return join(leading, Dims(static_cast<size_t>(rank) - leading.size(), rest));
+}
+
+std::string window_attributes(const Window& window, int64_t rank) {
+  return fmt::format("window_dimensions = {}, window_strides = {}, window_dilations = {}, padding = {}",
+                     size_array(whole(window.size, rank, 1)), size_array(whole(window.stride, rank, 1)),
+                     size_array(whole(window.dilation, rank, 1)),
+                     padding(whole(window.pad_low, rank, 0), whole(window.pad_high, rank, 0)));
+}
+
+// The window that leads from a result, with its elements a stride apart, back to the input.
+Window transposed(Window window, const Dims& input, const Dims& result) {
+  for (size_t d = 0; d < window.size.size(); ++d) {
+    const int64_t reach = (window.size[d] - 1) * window.dilation[d];
+    window.pad_high[d] = input[d] + window.pad_low[d] - (result[d] - 1) * window.stride[d] - 1;
+    window.pad_low[d] = reach - window.pad_low[d];
+    window.stride[d] = 1;
+  }
+  return window;
+}
+
 class Emitter {
  public:
   explicit Emitter(const Graph& graph) : graph_(graph), printed_(graph.value_count()) {}
@@ -77,7 +99,13 @@ class Emitter {
 
   Operand lower(const Bitcast& /*kind*/, const Site& site) { return op("bitcast_convert", site); }
   Operand lower(const Reshape& /*kind*/, const Site& site) { return op("reshape", site); }
-  Operand lower(const Barrier& /*kind*/, const Site& site) { return op("optimization_barrier", site); }
+
+  Operand lower(const Barrier& /*kind*/, const Site& site) {
+    Operands results = site.in;
+    for (Operand& result : results) result.name = fresh();
+    write("optimization_barrier", site.in, results, "", "");
+    return results[0];
+  }
 
   Operand lower(const Broadcast& kind, const Site& site) {
     return op("broadcast_in_dim", site, "broadcast_dimensions = " + array(mirror(kind.dims, site.result.rank())));
@@ -130,15 +158,50 @@ class Emitter {
   }
 
   Operand lower(const ReduceWindow& kind, const Site& site) {
-    const Window& window = kind.window;
-    const auto whole = [&](const Dims& leading, int64_t rest) {
-      return join(leading, Dims(site.result.shape.size() - leading.size(), rest));
-    };
-    return reduction("reduce_window", kind.function, site,
-                     fmt::format("window_dimensions = {}, window_strides = {}, window_dilations = {}, padding = {}",
-                                 size_array(whole(window.size, 1)), size_array(whole(window.stride, 1)),
-                                 size_array(whole(window.dilation, 1)),
-                                 padding(whole(window.pad_low, 0), whole(window.pad_high, 0))));
+    return reduction("reduce_window", kind.function, site, window_attributes(kind.window, site.result.rank()));
+  }
+
+  Operand lower(const WindowSelect& kind, const Site& site) {
+    const Type scalar{site.result.element, {}};
+    const Operand neutral = constant({scalar, {*identity(kind.forward.function, scalar.element)}});
+    const Operand zero = constant({scalar, {0}});
+    const Operands in = {fresh(scalar), fresh(scalar), fresh(scalar), fresh(scalar)};
+    const std::string choose = region(in, [&] {
+      const Operand stays = keeps_first(kind.forward.function, in[0], in[2], scalar);
+      return Operands{apply(Function::kSelect, {stays, in[0], in[2]}, scalar),
+                      apply(Function::kSelect, {stays, in[1], in[3]}, scalar)};
+    });
+    const Operands results = {fresh(site.result), fresh(site.result)};
+    write("reduce_window", {site.in[0], site.in[1], neutral, zero}, results,
+          window_attributes(kind.forward.window, site.result.rank()), choose);
+    return results[1];
+  }
+
+  Operand lower(const WindowScatter& kind, const Site& site) {
+    const auto& [function, window] = kind.forward;
+    const int64_t rank = site.result.rank();
+    if (function == Function::kAdd) {
+      const Window back = transposed(window, site.result.shape, operand_type(site, 1).shape);
+      return reduction(
+          "reduce_window", function, {site.op, site.result, {site.in[1]}},
+          window_attributes(back, rank) + ", base_dilations = " + size_array(whole(window.stride, rank, 1)));
+    }
+    if (product(window.dilation) != 1) throw Error("window_scatter has no dilated form in StableHLO");
+    const Type scalar{site.result.element, {}};
+    const Operands pair = {fresh(scalar), fresh(scalar)};
+    const Operand zero = constant({scalar, {0}});
+    const std::string choose = region(pair, [&] { return Operands{keeps_first(function, pair[0], pair[1], scalar)}; });
+    return op("select_and_scatter", {site.in[0], site.in[1], zero}, tensor_type(site.result),
+              fmt::format("window_dimensions = {}, window_strides = {}, padding = {}",
+                          size_array(whole(window.size, rank, 1)), size_array(whole(window.stride, rank, 1)),
+                          padding(whole(window.pad_low, rank, 0), whole(window.pad_high, rank, 0))),
+              choose + ", " + combiner(Function::kAdd, scalar.element));
+  }
+
+  Operand keeps_first(Function extremum, const Operand& a, const Operand& b, const Type& type) {
+    const Type flag{Element::kI1, {}};
+    const Operand wins = apply(Function::kLe, extremum == Function::kMax ? Operands{b, a} : Operands{a, b}, type);
+    return apply(Function::kOr, {wins, apply(Function::kNot, {apply(Function::kEq, {a, a}, type)}, flag)}, flag);
   }
 
   // Reversing the dimensions transposes each matrix, and (A B)' is B' A'.
@@ -153,18 +216,58 @@ class Emitter {
   }
 
   Operand lower(const Convolution& kind, Site site) {
-    const Window& window = kind.window;
-    const Dims space = sequence(0, std::ssize(window.size));
-    if (kind.reversed) {
-      const std::string dims = "dimensions = " + array(mirror(space, site.result.rank()));
-      site.in[1] = op("reverse", {site.in[1]}, site.in[1].type, dims);
+    if (kind.reversed) site.in[1] = reverse_space(site.in[1], site.result.rank());
+    return convolve(site, "[b, f, {0}]x[o, i, {0}]->[b, f, {0}]", kind.window, {}, kind.groups, 1);
+  }
+
+  Operand lower(const ConvolutionInput& kind, Site site) {
+    const auto& [window, groups, reversed] = kind.forward;
+    if (!reversed) site.in[1] = reverse_space(site.in[1], site.result.rank());
+    if (groups > 1) {
+      // The groups move from the filters' outputs to their inputs.
+      const Type& w = operand_type(site, 1);
+      const int64_t space = w.rank() - 2;
+      const int64_t outputs = w.size(space + 1) / groups;
+      const auto type = [&](const Dims& channels) { return tensor_type({w.element, join(window.size, channels)}); };
+      const Dims order = join(sequence(0, space + 1), Dims{space + 2, space + 1});
+      const Operand split = op("reshape", {site.in[1]}, type({w.size(space), outputs, groups}));
+      const Operand moved = op("transpose", {split}, type({w.size(space), groups, outputs}),
+                               "permutation = " + array(mirror(order, space + 3)));
+      site.in[1] = op("reshape", {moved}, type({w.size(space) * groups, outputs}));
     }
+    const Window back = transposed(window, kind.shape, operand_type(site, 0).shape);
+    return convolve(site, "[b, f, {0}]x[i, o, {0}]->[b, f, {0}]", back, window.stride, groups, 1);
+  }
+
+  // The cotangent is the window here, and the batch is what is summed over.
+  Operand lower(const ConvolutionFilter& kind, const Site& site) {
+    const auto& [window, groups, reversed] = kind.forward;
+    Window across{{}, window.dilation, window.pad_low, {}, window.stride};
+    for (size_t d = 0; d < window.size.size(); ++d) {
+      across.size.push_back(operand_type(site, 1).shape[d]);
+      const int64_t reach = (across.size[d] - 1) * window.stride[d] + (window.size[d] - 1) * window.dilation[d] + 1;
+      across.pad_high.push_back(reach - operand_type(site, 0).shape[d] - window.pad_low[d]);
+    }
+    const Operand filters = convolve(site, "[f, b, {0}]x[i, o, {0}]->[f, b, {0}]", across, {}, 1, groups);
+    return reversed ? reverse_space(filters, site.result.rank()) : filters;
+  }
+
+  Operand reverse_space(const Operand& x, int64_t rank) {
+    return op("reverse", {x}, x.type, "dimensions = " + array(mirror(sequence(0, rank - 2), rank)));
+  }
+
+  // `spacing` is how far apart the first operand's elements are taken to be, if not 1.
+  Operand convolve(const Site& site, std::string_view roles, const Window& window, const Dims& spacing,
+                   int64_t feature_groups, int64_t batch_groups) {
+    const int64_t space = std::ssize(window.size);
     return op("convolution", site,
-              fmt::format("dimension_numbers = #stablehlo.conv<[b, f, {0}]x[o, i, {0}]->[b, f, {0}]>, "
-                          "window_strides = {1}, padding = {2}, rhs_dilation = {3}, feature_group_count = {4} : i64, "
-                          "batch_group_count = 1 : i64, {5}",
-                          fmt::join(space, ", "), size_array(window.stride), padding(window.pad_low, window.pad_high),
-                          size_array(window.dilation), kind.groups, kFullPrecision));
+              fmt::format("dimension_numbers = #stablehlo.conv<{}>, window_strides = {}, padding = {}, "
+                          "lhs_dilation = {}, rhs_dilation = {}, feature_group_count = {} : i64, "
+                          "batch_group_count = {} : i64, {}",
+                          fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
+                          size_array(window.stride), padding(window.pad_low, window.pad_high),
+                          size_array(whole(spacing, space, 1)), size_array(window.dilation), feature_groups,
+                          batch_groups, kFullPrecision));
   }
 
   Operand lower(const While& /*kind*/, const Site& site) {
@@ -196,7 +299,7 @@ class Emitter {
                     kind.target, fmt::join(options, ", "), row_major(site.op.operands), row_major(site.op.results)));
   }
 
-  template <OneOf<Load, Store, Map> K>
+  template <OneOf<Load, Store, Map, Variable, StopGradient, CustomGradient> K>
   Operand lower(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} has no StableHLO counterpart", K::kName));
   }
@@ -281,6 +384,7 @@ class Emitter {
   }
 
   void line(const std::string& text) { text_ += margin_ + text + "\n"; }
+  Operand fresh(const Type& type) { return {fresh(), tensor_type(type)}; }
   std::string fresh() { return fmt::format("%{}", names_++); }
   const Type& operand_type(const Site& site, size_t i) const { return graph_.type(site.op.operands[i]); }
 
