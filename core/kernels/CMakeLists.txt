@@ -1,12 +1,17 @@
 add_library(offload_kernels STATIC
   calls.cpp
+  channel_sums.cpp
   convolution.cpp
   dense.cpp
   direct_convolution.cpp
   direct_tile.cpp
   epilogue.cpp
+  filter_gradient.cpp
+  filter_share.cpp
   machine.cpp
   panel_product.cpp
+  pooling.cpp
+  pooling_rows.cpp
   registry.cpp
   scratch.cpp
   tiles.cpp

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <limits>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace offload::kernels {
@@ -18,13 +20,14 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
   }
 }
 
-void require_dimensions(std::string_view role, const Array& array, const Dimensions& expected) {
-  require(array.dimensions == expected, "the {} must have shape {}, not {}", role, expected, array.dimensions);
-}
-
-void require_counts(const Call& call, std::size_t attributes) {
-  require(call.operands.size() == 2 || call.operands.size() == 3, "expected 2 or 3 operands, not {}",
-          call.operands.size());
+void require_counts(const Call& call, std::size_t operands, bool has_optional, std::size_t attributes) {
+  const std::size_t given = call.operands.size();
+  if (has_optional) {
+    require(given == operands || given == operands + 1, "expected {} or {} operands, not {}", operands, operands + 1,
+            given);
+  } else {
+    require(given == operands, "expected {} operands, not {}", operands, given);
+  }
   require(call.attributes.size() == attributes, "expected {} attributes, not {}", attributes, call.attributes.size());
 }
 
@@ -41,12 +44,17 @@ Activation decode_activation(const Call& call) {
       decode_attribute(call, attribute::kActivation, static_cast<std::size_t>(kLastActivation)));
 }
 
+template <class T = float>
+T* decode_array(std::string_view role, const Array& array, const Dimensions& expected) {
+  constexpr bool kIsFloat = std::is_same_v<T, float>;
+  require(array.element == (kIsFloat ? Element::kF32 : Element::kI8), "the {} must have dtype {}", role,
+          kIsFloat ? "f32" : "i8");
+  require(array.dimensions == expected, "the {} must have shape {}, not {}", role, expected, array.dimensions);
+  return static_cast<T*>(array.data);
+}
+
 const float* decode_bias(const Call& call, std::size_t outputs) {
-  if (call.operands.size() < 3) {
-    return nullptr;
-  }
-  require_dimensions("bias", call.operands[2], {outputs});
-  return call.operands[2].data;
+  return call.operands.size() < 3 ? nullptr : decode_array("bias", call.operands[2], {outputs});
 }
 
 Layout layout_of(const Array& image) {
@@ -60,52 +68,159 @@ Dimensions dimensions_of(const ImageShape& shape) {
   return {shape.batch, shape.blocks(), shape.height, shape.width, kChannelBlock};
 }
 
-std::size_t output_extent(std::size_t input, std::size_t padding, bool max_pool) {
+ImageShape shape_of(std::string_view role, const Array& image, std::size_t channels) {
+  const Dimensions& dimensions = image.dimensions;
+  require(dimensions.size() >= kPlanarRank, "the {} must be an image, not of shape {}", role, dimensions);
+  return {layout_of(image), dimensions[0], channels, dimensions[2], dimensions[3]};
+}
+
+// For an image whose size follows from another's, and whose layout is its own.
+ImageShape laid_out_as(const Array& image, ImageShape shape) {
+  shape.layout = layout_of(image);
+  return shape;
+}
+
+float* decode_pixels(std::string_view role, const Array& image, const ImageShape& shape) {
+  return decode_array(role, image, dimensions_of(laid_out_as(image, shape)));
+}
+
+Image decode_image(std::string_view role, const Array& image, const ImageShape& shape) {
+  return {laid_out_as(image, shape), decode_pixels(role, image, shape)};
+}
+
+std::size_t output_extent(std::size_t input, std::size_t padding) {
   require(input > 0 && input + padding >= kFilterSize, "an image of extent {} with padding {} is too small", input,
           padding);
-  return (input + padding - kFilterSize + 1) / (max_pool ? kPoolSize : 1);
+  return input + padding - kFilterSize + 1;
+}
+
+// What a convolution has in common with its gradients, each of which has one of its operands as the result.
+struct Geometry {
+  ImageShape input;
+  ImageShape output;  // before any pooling, and in no particular layout
+  float* weights;
+  std::size_t pad_top;
+  std::size_t pad_left;
+  bool reverse;
+};
+
+constexpr std::size_t kGeometryAttributes = 5;
+
+Geometry decode_geometry(const Call& call, const Array& input, const Array& weights) {
+  const std::size_t top = decode_attribute(call, attribute::kPadTop, kMaxPadding);
+  const std::size_t bottom = decode_attribute(call, attribute::kPadBottom, kMaxPadding);
+  const std::size_t left = decode_attribute(call, attribute::kPadLeft, kMaxPadding);
+  const std::size_t right = decode_attribute(call, attribute::kPadRight, kMaxPadding);
+  require(weights.dimensions.size() == kPlanarRank, "the weights must have rank 4, not shape {}", weights.dimensions);
+
+  const ImageShape from = shape_of("input", input, weights.dimensions[1]);
+  const ImageShape to{from.layout, from.batch, weights.dimensions[0], output_extent(from.height, top + bottom),
+                      output_extent(from.width, left + right)};
+  require(from.channels > 0, "there must be an input channel");
+  return {.input = from,
+          .output = to,
+          .weights = decode_array("weights", weights, {to.channels, from.channels, kFilterSize, kFilterSize}),
+          .pad_top = top,
+          .pad_left = left,
+          .reverse = decode_attribute(call, attribute::kReverse, 1) == 1};
+}
+
+// The shape of the larger image of a pooling call.
+ImageShape decode_unpooled_shape(const Call& call, std::string_view role, const Array& image) {
+  return shape_of(role, image, decode_attribute(call, attribute::kChannels, std::numeric_limits<std::int32_t>::max()));
+}
+
+std::uint8_t* decode_choices(const Array& choices, const ImageShape& unpooled) {
+  return decode_array<std::uint8_t>("choices", choices, dimensions_of(pooled_shape(unpooled)));
 }
 
 }  // namespace
 
 Convolution decode_convolution(const Call& call) {
-  require_counts(call, /*attributes=*/7);
-  const std::size_t top = decode_attribute(call, attribute::kPadTop, kMaxPadding);
-  const std::size_t bottom = decode_attribute(call, attribute::kPadBottom, kMaxPadding);
-  const std::size_t left = decode_attribute(call, attribute::kPadLeft, kMaxPadding);
-  const std::size_t right = decode_attribute(call, attribute::kPadRight, kMaxPadding);
+  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 2);
+  const Geometry geometry = decode_geometry(call, call.operands[0], call.operands[1]);
   const bool max_pool = decode_attribute(call, attribute::kMaxPool, 1) == 1;
-
-  const Array& input = call.operands[0];
-  const Array& weights = call.operands[1];
-  require(input.dimensions.size() >= kPlanarRank, "the input must be an image, not of shape {}", input.dimensions);
-  require(weights.dimensions.size() == kPlanarRank, "the weights must have rank 4, not shape {}", weights.dimensions);
-
-  const ImageShape from{layout_of(input), input.dimensions[0], weights.dimensions[1], input.dimensions[2],
-                        input.dimensions[3]};
-  const ImageShape to{layout_of(call.result), from.batch, weights.dimensions[0],
-                      output_extent(from.height, top + bottom, max_pool),
-                      output_extent(from.width, left + right, max_pool)};
-  require(from.channels > 0, "there must be an input channel");
-  require_dimensions("weights", weights, {to.channels, from.channels, kFilterSize, kFilterSize});
-  require_dimensions("input", input, dimensions_of(from));
-  require_dimensions("result", call.result, dimensions_of(to));
-
-  return {.input_shape = from,
-          .output_shape = to,
-          .input = input.data,
-          .weights = weights.data,
-          .bias = decode_bias(call, to.channels),
-          .output = call.result.data,
-          .pad_top = top,
-          .pad_left = left,
-          .reverse = decode_attribute(call, attribute::kReverse, 1) == 1,
+  const ImageShape output = laid_out_as(call.result, max_pool ? pooled_shape(geometry.output) : geometry.output);
+  return {.input_shape = geometry.input,
+          .output_shape = output,
+          .input = decode_pixels("input", call.operands[0], geometry.input),
+          .weights = geometry.weights,
+          .bias = decode_bias(call, output.channels),
+          .output = decode_pixels("result", call.result, output),
+          .pad_top = geometry.pad_top,
+          .pad_left = geometry.pad_left,
+          .reverse = geometry.reverse,
           .activation = decode_activation(call),
           .max_pool = max_pool};
 }
 
+// An input pixel went to the outputs that it now collects from: by the same filters, turned round.
+Convolution decode_input_gradient(const Call& call) {
+  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 1);
+  const Geometry geometry = decode_geometry(call, call.result, call.operands[1]);
+  const Image cotangent = decode_image("cotangent", call.operands[0], geometry.output);
+  require(cotangent.shape.channels > 0, "there must be an output channel");
+  const Activation activation = decode_activation(call);
+  const bool is_gated = call.operands.size() > 2;
+  require(is_gated == (activation != Activation::kNone), "a gate and an activation need each other");
+  return {.input_shape = cotangent.shape,
+          .output_shape = geometry.input,
+          .input = cotangent.values,
+          .weights = geometry.weights,
+          .output = decode_pixels("result", call.result, geometry.input),
+          .pad_top = kFilterSize - 1 - geometry.pad_top,
+          .pad_left = kFilterSize - 1 - geometry.pad_left,
+          .reverse = !geometry.reverse,
+          .activation = activation,
+          .transposed = true,
+          .gate = is_gated ? decode_image("gate", call.operands[2], geometry.input) : Image{}};
+}
+
+FilterGradient decode_filter_gradient(const Call& call) {
+  require_counts(call, /*operands=*/2, /*has_optional=*/false, kGeometryAttributes);
+  const Geometry geometry = decode_geometry(call, call.operands[0], call.result);
+  require(geometry.output.size() > 0, "the cotangent must not be empty");
+  return {.input_shape = geometry.input,
+          .input = decode_pixels("input", call.operands[0], geometry.input),
+          .cotangent = decode_image("cotangent", call.operands[1], geometry.output),
+          .output = geometry.weights,
+          .pad_top = geometry.pad_top,
+          .pad_left = geometry.pad_left,
+          .reverse = geometry.reverse};
+}
+
+ChannelSums decode_channel_sums(const Call& call) {
+  require_counts(call, /*operands=*/1, /*has_optional=*/false, /*attributes=*/0);
+  const Array& input = call.operands[0];
+  require(layout_of(input) == Layout::kBlocked && call.result.dimensions.size() == 1,
+          "expected a blocked image and a vector, not shapes {} and {}", input.dimensions, call.result.dimensions);
+  const ImageShape shape = shape_of("input", input, call.result.dimensions[0]);
+  return {decode_image("input", input, shape), decode_array("result", call.result, {shape.channels})};
+}
+
+PoolChoice decode_pool_choose(const Call& call) {
+  require_counts(call, /*operands=*/1, /*has_optional=*/false, /*attributes=*/1);
+  const ImageShape shape = decode_unpooled_shape(call, "input", call.operands[0]);
+  return {decode_image("input", call.operands[0], shape), decode_choices(call.result, shape)};
+}
+
+PoolMove decode_pool_gather(const Call& call) {
+  require_counts(call, /*operands=*/2, /*has_optional=*/false, /*attributes=*/1);
+  const ImageShape shape = decode_unpooled_shape(call, "input", call.operands[0]);
+  const ImageShape pooled = laid_out_as(call.result, pooled_shape(shape));
+  return {decode_image("input", call.operands[0], shape), decode_choices(call.operands[1], shape), pooled,
+          decode_pixels("result", call.result, pooled)};
+}
+
+PoolMove decode_pool_scatter(const Call& call) {
+  require_counts(call, /*operands=*/2, /*has_optional=*/false, /*attributes=*/1);
+  const ImageShape shape = decode_unpooled_shape(call, "result", call.result);
+  return {decode_image("input", call.operands[0], pooled_shape(shape)), decode_choices(call.operands[1], shape), shape,
+          decode_pixels("result", call.result, shape)};
+}
+
 Dense decode_dense(const Call& call) {
-  require_counts(call, /*attributes=*/1);
+  require_counts(call, /*operands=*/2, /*has_optional=*/true, /*attributes=*/1);
   const Array& input = call.operands[0];
   const Array& weights = call.operands[1];
   require(input.dimensions.size() == 2 && weights.dimensions.size() == 2,
@@ -115,16 +230,13 @@ Dense decode_dense(const Call& call) {
   const std::size_t inputs = weights.dimensions[0];
   const std::size_t outputs = weights.dimensions[1];
   require(inputs > 0, "the weights must have a row");
-  require_dimensions("input", input, {batch, inputs});
-  require_dimensions("result", call.result, {batch, outputs});
-
   return {.batch = batch,
           .inputs = inputs,
           .outputs = outputs,
-          .input = input.data,
-          .weights = weights.data,
+          .input = decode_array("input", input, {batch, inputs}),
+          .weights = decode_array("weights", weights, {inputs, outputs}),
           .bias = decode_bias(call, outputs),
-          .output = call.result.data,
+          .output = decode_array("result", call.result, {batch, outputs}),
           .activation = decode_activation(call)};
 }
 

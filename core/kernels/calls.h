@@ -7,16 +7,22 @@
 #include <string_view>
 #include <vector>
 
+#include "core/kernels/channel_sums.h"
 #include "core/kernels/convolution.h"
 #include "core/kernels/dense.h"
+#include "core/kernels/filter_gradient.h"
+#include "core/kernels/pooling.h"
 
 namespace offload::kernels {
 
 using Dimensions = std::vector<std::size_t>;
 
+enum class Element : std::uint8_t { kF32, kI8, kOther };
+
 struct Array {
-  float* data = nullptr;
+  void* data = nullptr;
   Dimensions dimensions;
+  Element element = Element::kF32;
 };
 
 struct Call {
@@ -25,8 +31,14 @@ struct Call {
   std::map<std::string_view, std::int64_t> attributes;
 };
 
-// Both throw std::invalid_argument, saying what is wrong.
+// All throw std::invalid_argument, saying what is wrong.
 Convolution decode_convolution(const Call& call);
+Convolution decode_input_gradient(const Call& call);
+FilterGradient decode_filter_gradient(const Call& call);
+ChannelSums decode_channel_sums(const Call& call);
+PoolChoice decode_pool_choose(const Call& call);
+PoolMove decode_pool_gather(const Call& call);
+PoolMove decode_pool_scatter(const Call& call);
 Dense decode_dense(const Call& call);
 
 }  // namespace offload::kernels

@@ -1,5 +1,5 @@
 // What the compiler and the kernels agree on: the custom calls' names, attributes and layouts.
-// Shapes here are XLA's, with the last dimension fastest. Every array is Float32 and every attribute an i64.
+// Shapes here are XLA's, with the last dimension fastest. Arrays are Float32 unless stated, and attributes i64.
 #pragma once
 
 #include <cstddef>
@@ -30,25 +30,49 @@ inline constexpr std::size_t kFilterSize = 3;
 inline constexpr std::size_t kMaxPadding = 2;
 inline constexpr std::size_t kPoolSize = 2;
 
+// (cotangent, weights, optional gate) -> image: a convolution's gradient with respect to its input. The padding and the
+// reversal are that convolution's. The gate is an image of the result's size, and the result is zero wherever the
+// activation would put a zero in place of the gate's element.
+inline constexpr std::string_view kInputGradientTarget = "offload_conv3x3_input";
+
+// (image, cotangent) -> [Cout, Cin, 3, 3]: its gradient with respect to the weights.
+inline constexpr std::string_view kFilterGradientTarget = "offload_conv3x3_filter";
+
+// (blocked image) -> [C]: the sum of each channel, which is the gradient with respect to a bias.
+inline constexpr std::string_view kChannelSumsTarget = "offload_channel_sums";
+
+// (image) -> choices: where each whole kPoolSize square has its first maximum, counted in memory order. NaN is above
+// everything and -0.0 is below 0.0. The choices are i8, in the shape of the pooled image when that is blocked.
+inline constexpr std::string_view kPoolChooseTarget = "offload_pool_choose";
+
+// (image, choices) -> pooled image: the chosen element of each square.
+inline constexpr std::string_view kPoolGatherTarget = "offload_pool_gather";
+
+// (pooled image, choices) -> image: each element at the chosen place of its square, and zeros elsewhere.
+inline constexpr std::string_view kPoolScatterTarget = "offload_pool_scatter";
+
 // (inputs [N, K], weights [K, M], optional bias [M]) -> [N, M]: activation(product + bias).
 inline constexpr std::string_view kDenseTarget = "offload_dense";
 
 namespace attribute {
 
-// Both calls: an Activation.
+// Convolution, input gradient and dense: an Activation.
 inline constexpr std::string_view kActivation = "activation";
 
-// Convolution: the zeros added on each side, 0 to kMaxPadding. "Top" and "left" are the low ends of H and W.
+// Convolution and its gradients: the zeros added on each side, 0 to kMaxPadding. "Top" and "left" are the low ends.
 inline constexpr std::string_view kPadTop = "pad_top";
 inline constexpr std::string_view kPadBottom = "pad_bottom";
 inline constexpr std::string_view kPadLeft = "pad_left";
 inline constexpr std::string_view kPadRight = "pad_right";
 
-// Convolution: 1 reverses the filters along H and W, 0 correlates.
+// Convolution and its gradients: 1 reverses the filters along H and W, 0 correlates.
 inline constexpr std::string_view kReverse = "reverse";
 
 // Convolution: 1 takes the maximum of each whole kPoolSize square, with that stride. NaN propagates.
 inline constexpr std::string_view kMaxPool = "max_pool";
+
+// Pooling: C, which the shape of a blocked image does not tell.
+inline constexpr std::string_view kChannels = "channels";
 
 }  // namespace attribute
 

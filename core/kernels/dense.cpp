@@ -110,7 +110,7 @@ class Pass {
 }  // namespace
 
 void apply_dense(const Dense& dense, const Workers& workers) {
-  const Workers team = workers.limited_to(static_cast<double>(dense.inputs * dense.outputs) * kMaxPassVectors);
+  const Workers team = workers.limited_to_stream(dense.inputs * dense.outputs);
   const auto passes = Partition::at_most({0, dense.batch}, kMaxPassVectors);
   for (std::size_t pass = 0; pass < passes.parts(); ++pass) Pass(dense, passes[pass], team).run();
 }

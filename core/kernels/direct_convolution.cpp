@@ -25,7 +25,7 @@ void convolve_directly(const Convolution& convolution, const Workers& workers) {
     Tile sums;
     for (std::size_t tile = tasks[task].begin; tile < tasks[task].end; ++tile) {
       const TileOrigin origin = grid[tile];
-      const PatchView patch = read_patch(convolution, origin, 0, buffer);
+      const SquareView patch = read_patch(padded_input(convolution), origin, 0, buffer);
       for (std::size_t block = 0; block < filters.size(); ++block) {
         correlate_patch(patch, filters[block], /*accumulate=*/false, sums);
         write_tile(convolution, origin, block, sums);
@@ -40,7 +40,8 @@ void compute_tile_directly(const Convolution& convolution, const TileOrigin& ori
   FilterBlock filters;
   for (std::size_t block = 0; block < convolution.input_shape.blocks(); ++block) {
     read_filters(convolution, block, output_block, filters);
-    correlate_patch(read_patch(convolution, origin, block, buffer), filters, /*accumulate=*/block > 0, sums);
+    correlate_patch(read_patch(padded_input(convolution), origin, block, buffer), filters, /*accumulate=*/block > 0,
+                    sums);
   }
 }
 

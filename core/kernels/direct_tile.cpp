@@ -31,7 +31,7 @@ HWY_INLINE void add_tap(const float* pixels, std::size_t row_stride, const float
 
 }  // namespace
 
-void correlate_patch(const PatchView& patch, const FilterBlock& filters, bool accumulate, Tile& sums) {
+void correlate_patch(const SquareView& patch, const FilterBlock& filters, bool accumulate, Tile& sums) {
   for (std::size_t top = 0; top < kTileSize; top += kStripRows) {
     float* strip_sums = &sums.values[top * Tile::kRowStride];
     Strip strip;
@@ -52,6 +52,34 @@ void correlate_patch(const PatchView& patch, const FilterBlock& filters, bool ac
   }
 }
 
+void correlate_cotangent(const SquareView& patch, const SquareView& cotangent, std::size_t rows, std::size_t columns,
+                         FilterBlock& sums) {
+  for (std::size_t input = 0; input < sums.inputs; ++input) {
+    for (std::size_t top = 0; top < kFilterSize; ++top) {
+      Vectors<kFilterSize * kVectorsPerBlock> taps;
+      HWY_UNROLL(16)
+      for (Vector& tap : taps) tap = hn::Zero(kFloats);
+      // Down the columns, because along a row GCC would keep the shared inputs in registers that the sums need.
+      for (std::size_t x = 0; x < columns; ++x) {
+        for (std::size_t y = 0; y < rows; ++y) {
+          const auto pixel =
+              load_strided<kVectorsPerBlock>(cotangent.values + y * cotangent.row_stride + x * kChannelBlock, kLanes);
+          const float* inputs = patch.values + (top + y) * patch.row_stride + x * kChannelBlock + input;
+          HWY_UNROLL(16)
+          for (std::size_t i = 0; i < taps.size(); ++i) {
+            taps[i] = scale_add(inputs[i / kVectorsPerBlock * kChannelBlock], pixel[i % kVectorsPerBlock], taps[i]);
+          }
+        }
+      }
+      HWY_UNROLL(16)
+      for (std::size_t i = 0; i < taps.size(); ++i) {
+        float* sum = sums.tap(input, top * kFilterSize + i / kVectorsPerBlock) + i % kVectorsPerBlock * kLanes;
+        store(hn::Add(load(sum), taps[i]), sum);
+      }
+    }
+  }
+}
+
 }  // namespace offload::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -59,9 +87,15 @@ HWY_AFTER_NAMESPACE();
 namespace offload::kernels {
 
 HWY_EXPORT(correlate_patch);
+HWY_EXPORT(correlate_cotangent);
 
-void correlate_patch(const PatchView& patch, const FilterBlock& filters, bool accumulate, Tile& sums) {
+void correlate_patch(const SquareView& patch, const FilterBlock& filters, bool accumulate, Tile& sums) {
   HWY_DYNAMIC_DISPATCH(correlate_patch)(patch, filters, accumulate, sums);
+}
+
+void correlate_cotangent(const SquareView& patch, const SquareView& cotangent, std::size_t rows, std::size_t columns,
+                         FilterBlock& sums) {
+  HWY_DYNAMIC_DISPATCH(correlate_cotangent)(patch, cotangent, rows, columns, sums);
 }
 
 }  // namespace offload::kernels

@@ -14,20 +14,22 @@ namespace offload::kernels::HWY_NAMESPACE {
 namespace {
 
 // Comparisons, because what Max does with NaN and signed zeros differs between targets.
-HWY_INLINE Vector activate(Activation activation, Vector x) {
+HWY_INLINE Vector apply_gate(Activation activation, Vector gate, Vector x) {
   const Vector zero = hn::Zero(kFloats);
   switch (activation) {
     case Activation::kNone:
       break;
     case Activation::kMaxWithZero:
-      return hn::IfThenZeroElse(hn::Le(x, zero), x);
+      return hn::IfThenZeroElse(hn::Le(gate, zero), x);
     case Activation::kZeroIfNegative:
-      return hn::IfThenZeroElse(hn::Lt(x, zero), x);
+      return hn::IfThenZeroElse(hn::Lt(gate, zero), x);
     case Activation::kKeepIfPositive:
-      return hn::IfThenElseZero(hn::Gt(x, zero), x);
+      return hn::IfThenElseZero(hn::Gt(gate, zero), x);
   }
   return x;
 }
+
+HWY_INLINE Vector activate(Activation activation, Vector x) { return apply_gate(activation, x, x); }
 
 // IEEE 754's `maximum`. Its sign bit is set only if all the operands' are, which settles ties between zeros.
 HWY_INLINE Vector maximum(Vector a, Vector b, Vector c, Vector d) {
@@ -86,6 +88,17 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
   }
 }
 
+void finish_gated_tile(Activation activation, const SquareView& gate, const Tile& sums, float* results,
+                       std::size_t row_stride) {
+  for (std::size_t y = 0; y < kTileSize; ++y) {
+    const float* tested = gate.values + y * gate.row_stride;
+    for (std::size_t i = 0; i < Tile::kRowStride; i += kLanes) {
+      const Vector sum = load(&sums.values[y * Tile::kRowStride + i]);
+      store(apply_gate(activation, load(tested + i), sum), results + y * row_stride + i);
+    }
+  }
+}
+
 }  // namespace offload::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -95,6 +108,7 @@ namespace offload::kernels {
 HWY_EXPORT(finish_row);
 HWY_EXPORT(finish_tile);
 HWY_EXPORT(finish_pooled_tile);
+HWY_EXPORT(finish_gated_tile);
 
 void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
   HWY_DYNAMIC_DISPATCH(finish_row)(epilogue, sums, results);
@@ -106,6 +120,11 @@ void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std
 
 void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
   HWY_DYNAMIC_DISPATCH(finish_pooled_tile)(epilogue, sums, results, row_stride);
+}
+
+void finish_gated_tile(Activation activation, const SquareView& gate, const Tile& sums, float* results,
+                       std::size_t row_stride) {
+  HWY_DYNAMIC_DISPATCH(finish_gated_tile)(activation, gate, sums, results, row_stride);
 }
 
 }  // namespace offload::kernels

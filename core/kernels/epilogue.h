@@ -24,4 +24,8 @@ void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std
 // The same, but writes the 2x2 maxima.
 void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride);
 
+// Like finish_tile, but with no bias, and the activation tests the gate to decide which sums become zero.
+void finish_gated_tile(Activation activation, const SquareView& gate, const Tile& sums, float* results,
+                       std::size_t row_stride);
+
 }  // namespace offload::kernels

@@ -20,14 +20,15 @@ constexpr std::size_t kTileColumns = kTileVectors * kLanes;
 
 using Row = Vectors<kTileVectors>;
 
-template <std::size_t kRows>
+// The elements of the column are kStride floats apart.
+template <std::size_t kStride, std::size_t kRows>
 HWY_INLINE void add_outer_product(const float* column, const float* panel_row, std::array<Row, kRows>& sums) {
   const Row row = load_strided<kTileVectors>(panel_row, kLanes);
   HWY_UNROLL(16)
   for (std::size_t r = 0; r < kRows; ++r) {
     HWY_UNROLL(4)
     for (std::size_t v = 0; v < kTileVectors; ++v) {
-      sums[r][v] = scale_add(column[r * kChannelBlock], row[v], sums[r][v]);
+      sums[r][v] = scale_add(column[r * kStride], row[v], sums[r][v]);
     }
   }
 }
@@ -50,11 +51,11 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
     if (first + kChannelBlock <= product.depth) {
       HWY_UNROLL(16)
       for (std::size_t k = 0; k < kChannelBlock; ++k) {
-        add_outer_product(left + k, panel + k * stride, sums);
+        add_outer_product<kChannelBlock>(left + k, panel + k * stride, sums);
       }
     } else {
       for (std::size_t k = 0; first + k < product.depth; ++k) {
-        add_outer_product(left + k, panel + k * stride, sums);
+        add_outer_product<kChannelBlock>(left + k, panel + k * stride, sums);
       }
     }
   }
@@ -63,6 +64,36 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
   for (std::size_t r = 0; r < kRows; ++r) {
     store_strided(sums[r], result + r * kTileColumns, kLanes);
   }
+}
+
+template <std::size_t kRows>
+void multiply_transposed_group(const TransposedProduct& product, const float* left, float* result) {
+  std::array<Row, kRows> sums;
+  HWY_UNROLL(16)
+  for (Row& row : sums) {
+    HWY_UNROLL(4)
+    for (Vector& sum : row) sum = hn::Zero(kFloats);
+  }
+
+  const float* const end = product.panel + product.depth * kTileColumns;
+  HWY_UNROLL(4)
+  for (const float* panel = product.panel; panel != end; panel += kTileColumns, left += kChannelBlock) {
+    add_outer_product<1>(left, panel, sums);
+  }
+
+  HWY_UNROLL(16)
+  for (std::size_t r = 0; r < kRows; ++r) {
+    HWY_UNROLL(4)
+    for (std::size_t v = 0; v < kTileVectors; ++v) {
+      float* target = result + r * kTileColumns + v * kLanes;
+      store(product.accumulate ? hn::Add(sums[r][v], load(target)) : sums[r][v], target);
+    }
+  }
+}
+
+template <std::size_t... kIndices>
+constexpr auto transposed_group_kernels(std::index_sequence<kIndices...> /*indices*/) {
+  return std::array{&multiply_transposed_group<kIndices + 1>...};
 }
 
 template <std::size_t... kIndices>
@@ -83,6 +114,20 @@ void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Pre
   }
 }
 
+void multiply_transposed(const TransposedProduct& product) {
+  // A block is cut into equal groups, so the largest can be smaller than the register tile.
+  constexpr std::size_t kMaxRows = Partition::at_most({0, kChannelBlock}, kTileRows).largest();
+  static constexpr auto kByRows = transposed_group_kernels(std::make_index_sequence<kMaxRows>());
+  for (std::size_t first = 0; first < product.rows; first += kChannelBlock) {
+    const auto groups = Partition::at_most({0, std::min(kChannelBlock, product.rows - first)}, kMaxRows);
+    for (std::size_t g = 0; g < groups.parts(); ++g) {
+      const Range rows = groups[g];
+      kByRows[rows.size() - 1](product, product.left + first * product.depth + rows.begin,
+                               product.result + (first + rows.begin) * kTileColumns);
+    }
+  }
+}
+
 }  // namespace offload::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -91,12 +136,15 @@ namespace offload::kernels {
 
 HWY_EXPORT(register_tile);
 HWY_EXPORT(multiply_panel);
+HWY_EXPORT(multiply_transposed);
 
 RegisterTile register_tile() { return HWY_DYNAMIC_DISPATCH(register_tile)(); }
 
 void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher) {
   HWY_DYNAMIC_DISPATCH(multiply_panel)(layout, product, prefetcher);
 }
+
+void multiply_transposed(const TransposedProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_transposed)(product); }
 
 }  // namespace offload::kernels
 #endif

@@ -52,4 +52,16 @@ struct PanelProduct {
 // Takes layout.steps() steps of the prefetcher.
 void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher);
 
+// A product whose left operand is given transposed, which is how a sum over tiles finds it.
+struct TransposedProduct {
+  const float* left;  // for each block of kChannelBlock rows, `depth` columns of that many floats
+  std::size_t rows;
+  const float* panel;  // `depth` consecutive rows of register_tile().columns floats
+  std::size_t depth;
+  float* result;    // row-major, as wide as the panel
+  bool accumulate;  // whether to add the finished sums to the result, which rounds less than continuing from it
+};
+
+void multiply_transposed(const TransposedProduct& product);
+
 }  // namespace offload::kernels

@@ -25,15 +25,16 @@ T value_or_throw(const ffi::ErrorOr<T>& decoded) {
   return decoded.value();
 }
 
-Array to_array(const ffi::Buffer<ffi::F32>& buffer) {
-  return {buffer.typed_data(), Dimensions(buffer.dimensions().begin(), buffer.dimensions().end())};
+Array to_array(const ffi::AnyBuffer& buffer) {
+  const ffi::DataType type = buffer.element_type();
+  return {buffer.untyped_data(), Dimensions(buffer.dimensions().begin(), buffer.dimensions().end()),
+          type == ffi::F32 ? Element::kF32 : (type == ffi::S8 ? Element::kI8 : Element::kOther)};
 }
 
-Call to_call(const ffi::RemainingArgs& operands, const ffi::Buffer<ffi::F32>& result,
-             const ffi::Dictionary& attributes) {
+Call to_call(const ffi::RemainingArgs& operands, const ffi::AnyBuffer& result, const ffi::Dictionary& attributes) {
   Call call{{}, to_array(result), {}};
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    call.operands.push_back(to_array(value_or_throw(operands.get<ffi::Buffer<ffi::F32>>(i))));
+    call.operands.push_back(to_array(value_or_throw(operands.get<ffi::AnyBuffer>(i))));
   }
   for (const std::string_view name : attributes) {
     call.attributes.emplace(name, value_or_throw(attributes.get<std::int64_t>(name)));
@@ -49,7 +50,7 @@ Workers workers_of(ffi::ThreadPool& pool) {
 
 // No exception may cross into XLA.
 template <const std::string_view& kTarget, auto kDecode, auto kRun>
-ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::ResultBuffer<ffi::F32> result,
+ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::Result<ffi::AnyBuffer> result,
                    ffi::Dictionary attributes) {
   try {
     kRun(kDecode(to_call(operands, *result, attributes)), workers_of(pool));
@@ -70,7 +71,7 @@ Handler make_handler() {
     static const auto* const binding = ffi::Ffi::Bind()
                                            .Ctx<ffi::ThreadPool>()
                                            .RemainingArgs()
-                                           .Ret<ffi::Buffer<ffi::F32>>()
+                                           .Ret<ffi::AnyBuffer>()
                                            .Attrs()
                                            .To(execute<kTarget, kDecode, kRun>)
                                            .release();
@@ -83,6 +84,12 @@ Handler make_handler() {
 
 std::span<const Handler> handlers() {
   static const std::array all{make_handler<kConvolutionTarget, decode_convolution, convolve>(),
+                              make_handler<kInputGradientTarget, decode_input_gradient, convolve>(),
+                              make_handler<kFilterGradientTarget, decode_filter_gradient, compute_filter_gradient>(),
+                              make_handler<kChannelSumsTarget, decode_channel_sums, sum_channels>(),
+                              make_handler<kPoolChooseTarget, decode_pool_choose, choose_maxima>(),
+                              make_handler<kPoolGatherTarget, decode_pool_gather, gather_chosen>(),
+                              make_handler<kPoolScatterTarget, decode_pool_scatter, scatter_chosen>(),
                               make_handler<kDenseTarget, decode_dense, apply_dense>()};
   return all;
 }

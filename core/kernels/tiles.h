@@ -24,8 +24,8 @@ struct alignas(kCacheLineBytes) Square {
 using Tile = Square<kTileSize>;
 using Patch = Square<kPatchSize>;
 
-// A patch that is either a copy or still inside its image.
-struct PatchView {
+// A tile or a patch that is either a copy or still inside its image.
+struct SquareView {
   const float* values;
   std::size_t row_stride;
 };
@@ -37,8 +37,11 @@ struct alignas(kCacheLineBytes) FilterBlock {
   bool reversed;
 
   // The output channels' weights for one tap, counted as a correlation does.
-  [[nodiscard]] const float* tap(std::size_t input, std::size_t index) const {
-    return &values[(input * kFilterTaps + (reversed ? kFilterTaps - 1 - index : index)) * kChannelBlock];
+  [[nodiscard]] const float* tap(std::size_t input, std::size_t index) const { return &values[offset(input, index)]; }
+  [[nodiscard]] float* tap(std::size_t input, std::size_t index) { return &values[offset(input, index)]; }
+
+  [[nodiscard]] std::size_t offset(std::size_t input, std::size_t index) const {
+    return (input * kFilterTaps + (reversed ? kFilterTaps - 1 - index : index)) * kChannelBlock;
   }
 };
 
@@ -52,6 +55,9 @@ struct TileOrigin {
 // The tiles of the whole batch, numbered in memory order.
 class TileGrid {
  public:
+  // Covers an image in which a tile takes `side` pixels each way.
+  explicit TileGrid(const ImageShape& shape, std::size_t side = kTileSize)
+      : images_(shape.batch), rows_(ceil_div(shape.height, side)), columns_(ceil_div(shape.width, side)) {}
   explicit TileGrid(const Convolution& convolution);
 
   [[nodiscard]] std::size_t size() const { return images_ * rows_ * columns_; }
@@ -67,8 +73,23 @@ class TileGrid {
   std::size_t columns_;
 };
 
+// A convolution's input.
+struct PaddedImage {
+  Image image;
+  std::size_t top = 0;
+  std::size_t left = 0;
+};
+
+// Of a Convolution or a FilterGradient.
+PaddedImage padded_input(const auto& kernel) {
+  return {{kernel.input_shape, kernel.input}, kernel.pad_top, kernel.pad_left};
+}
+
 // The input that a tile depends on, with zeros outside the image. Uses `buffer` only if a copy is needed.
-PatchView read_patch(const Convolution& convolution, const TileOrigin& origin, std::size_t block, Patch& buffer);
+SquareView read_patch(const PaddedImage& input, const TileOrigin& origin, std::size_t block, Patch& buffer);
+
+// The same for the tile itself, in an image of the output's size.
+SquareView read_tile(const Image& image, const TileOrigin& origin, std::size_t block, Tile& buffer);
 
 // Output channels that do not exist get zero weights.
 void read_filters(const Convolution& convolution, std::size_t input_block, std::size_t output_block,

@@ -1,29 +1,19 @@
 #include "core/kernels/winograd_steps.h"
 
 #include "core/kernels/direct_convolution.h"
-#include "core/kernels/machine.h"
 #include "core/kernels/panel_product.h"
 #include "core/kernels/winograd_transforms.h"
 
 namespace offload::kernels {
-namespace {
-
-// A transform touches all 36 matrices at the same offset. An odd number of cache lines between them spreads those
-// accesses over the cache's sets, where a round number would put them all in one.
-std::size_t point_stride(std::size_t rows, std::size_t columns) {
-  return (ceil_div(rows * columns, kCacheLineFloats) | 1U) * kCacheLineFloats;
-}
-
-}  // namespace
 
 WinogradSteps::WinogradSteps(const Convolution& convolution, std::size_t max_batch_tiles, std::size_t slice_channels)
     : convolution_(convolution),
       grid_(convolution),
       slice_channels_(slice_channels),
       panel_channels_(register_tile().columns),
-      inputs_stride_(point_stride(max_batch_tiles, slice_channels)),
-      weights_stride_(point_stride(slice_channels, panel_channels_)),
-      products_stride_(point_stride(max_batch_tiles, panel_channels_)) {}
+      inputs_stride_(point_stride_for(max_batch_tiles, slice_channels)),
+      weights_stride_(point_stride_for(slice_channels, panel_channels_)),
+      products_stride_(point_stride_for(max_batch_tiles, panel_channels_)) {}
 
 std::size_t WinogradSteps::input_blocks() const { return convolution_.input_shape.blocks(); }
 std::size_t WinogradSteps::slices() const { return ceil_div(convolution_.input_shape.channels, slice_channels_); }
@@ -47,9 +37,10 @@ void WinogradSteps::transform_inputs(Range batch, std::size_t block, float* inpu
   const std::size_t slice = block * kChannelBlock / slice_channels_;
   const std::size_t block_in_slice = block - blocks_of(slice).begin;
   const PackedLayout layout(batch.size(), channels_of(slice).size());
+  const PaddedImage input = padded_input(convolution_);
   Patch buffer;
   for (std::size_t row = 0; row < batch.size(); ++row) {
-    const PatchView patch = read_patch(convolution_, grid_[batch.begin + row], block, buffer);
+    const SquareView patch = read_patch(input, grid_[batch.begin + row], block, buffer);
     transform_patch(patch, inputs + inputs_offset(slice) + layout.offset(row, block_in_slice), inputs_stride_);
   }
 }
@@ -67,11 +58,16 @@ void WinogradSteps::transform_weights(std::size_t slice, std::size_t panel, floa
 }
 
 Submatrix WinogradSteps::raw_weights(std::size_t slice, std::size_t panel) const {
+  const auto filters = [&](Range rows, Range columns, std::size_t row_filters) {
+    return Submatrix{convolution_.weights,
+                     row_filters * kFilterTaps,
+                     rows,
+                     {columns.begin * kFilterTaps, columns.end * kFilterTaps}};
+  };
   const Range inputs = channels_of(slice);
-  return {.matrix = convolution_.weights,
-          .stride = convolution_.input_shape.channels * kFilterTaps,
-          .rows = piece(panel, panel_channels_, convolution_.output_shape.channels),
-          .columns = {inputs.begin * kFilterTaps, inputs.end * kFilterTaps}};
+  const Range outputs = piece(panel, panel_channels_, convolution_.output_shape.channels);
+  return convolution_.transposed ? filters(inputs, outputs, convolution_.output_shape.channels)
+                                 : filters(outputs, inputs, convolution_.input_shape.channels);
 }
 
 void WinogradSteps::multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,

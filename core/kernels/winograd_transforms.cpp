@@ -52,14 +52,35 @@ HWY_INLINE Points transform_taps(const Vectors<kFilterSize>& g) {
           g[2]};
 }
 
-// Pixel i sums each point's product, times the point to the power i, over the point's denominator.
-HWY_INLINE Vectors<kTileSize> transform_points(const Points& m) {
+// The same with a term g[3] x^3.
+HWY_INLINE Points transform_taps(const Vectors<kTileSize>& g) {
+  const Vector even_a = scale_add(kA2, g[2], g[0]);
+  const Vector odd_a = scale_add(kA2, g[3], g[1]);
+  const Vector even_b = scale_add(kB2, g[2], g[0]);
+  const Vector odd_b = scale_add(kB2, g[3], g[1]);
+  return {g[0],
+          scale_add(kA, odd_a, even_a),
+          scale_subtract(kA, odd_a, even_a),
+          scale_add(kB, odd_b, even_b),
+          scale_subtract(kB, odd_b, even_b),
+          g[3]};
+}
+
+// Result i sums each point's product, times the point to the power i, over the point's denominator. Infinity counts
+// only for the last result.
+template <std::size_t kResults>
+HWY_INLINE Vectors<kResults> transform_points(const Points& m) {
   const Vector even_a = hn::Mul(splat(static_cast<float>(1 / kDenominatorA)), hn::Add(m[1], m[2]));
   const Vector odd_a = hn::Mul(splat(static_cast<float>(kA / kDenominatorA)), hn::Sub(m[1], m[2]));
   const Vector even_b = hn::Mul(splat(static_cast<float>(1 / kDenominatorB)), hn::Add(m[3], m[4]));
   const Vector odd_b = hn::Mul(splat(static_cast<float>(kB / kDenominatorB)), hn::Sub(m[3], m[4]));
-  return {scale_add(static_cast<float>(1 / kDenominator0), m[0], hn::Add(even_a, even_b)), hn::Add(odd_a, odd_b),
-          scale_add(kA2, even_a, hn::Mul(splat(kB2), even_b)), scale_add(kA2, odd_a, scale_add(kB2, odd_b, m[5]))};
+  const Vector first = scale_add(static_cast<float>(1 / kDenominator0), m[0], hn::Add(even_a, even_b));
+  if constexpr (kResults == kFilterSize) {
+    return {first, hn::Add(odd_a, odd_b), scale_add(kA2, even_a, scale_add(kB2, even_b, m[5]))};
+  } else {
+    return {first, hn::Add(odd_a, odd_b), scale_add(kA2, even_a, hn::Mul(splat(kB2), even_b)),
+            scale_add(kA2, odd_a, scale_add(kB2, odd_b, m[5]))};
+  }
 }
 
 template <std::size_t kRows, std::size_t kColumns>
@@ -77,7 +98,7 @@ HWY_INLINE Vectors<kRows> column_of(const Matrix<kRows, kColumns>& matrix, std::
 
 }  // namespace
 
-void transform_patch(const PatchView& patch, float* points, std::size_t point_stride) {
+void transform_patch(const SquareView& patch, float* points, std::size_t point_stride) {
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
     Matrix<kPatchSize, kPatchSize> half;
     HWY_UNROLL(6)
@@ -99,7 +120,7 @@ void transform_filters(const FilterBlock& filters, float* points, std::size_t po
       HWY_UNROLL(3)
       for (std::size_t y = 0; y < kFilterSize; ++y) {
         const auto tap = [&](std::size_t x) { return filters.tap(input, y * kFilterSize + x) + c; };
-        half[y] = transform_taps({load(tap(0)), load(tap(1)), load(tap(2))});
+        half[y] = transform_taps(Vectors<kFilterSize>{load(tap(0)), load(tap(1)), load(tap(2))});
       }
       HWY_UNROLL(6)
       for (std::size_t x = 0; x < kPatchSize; ++x) {
@@ -117,13 +138,51 @@ bool transform_products(const float* points, std::size_t point_stride, Tile& sum
     HWY_UNROLL(6)
     for (std::size_t x = 0; x < kPatchSize; ++x) {
       const float* column = points + x * kPatchSize * point_stride + c;
-      half[x] = transform_points(load_strided<kPatchSize>(column, point_stride));
+      half[x] = transform_points<kTileSize>(load_strided<kPatchSize>(column, point_stride));
     }
     HWY_UNROLL(4)
     for (std::size_t y = 0; y < kTileSize; ++y) {
-      const Vectors<kTileSize> row = transform_points(column_of(half, y));
+      const Vectors<kTileSize> row = transform_points<kTileSize>(column_of(half, y));
       store_strided(row, &sums.values[y * Tile::kRowStride + c], kChannelBlock);
       total = hn::Add(total, hn::Add(hn::Add(row[0], row[1]), hn::Add(row[2], row[3])));
+    }
+  }
+  return hn::AllTrue(kFloats, hn::IsFinite(total));
+}
+
+void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride) {
+  for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+    Matrix<kTileSize, kPatchSize> half;
+    HWY_UNROLL(4)
+    for (std::size_t y = 0; y < kTileSize; ++y) {
+      half[y] = transform_taps(load_strided<kTileSize>(tile.values + y * tile.row_stride + c, kChannelBlock));
+    }
+    HWY_UNROLL(6)
+    for (std::size_t x = 0; x < kPatchSize; ++x) {
+      store_strided(transform_taps(column_of(half, x)), points + x * kPatchSize * point_stride + c, point_stride);
+    }
+  }
+}
+
+bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                               std::size_t outputs, FilterBlock& sums) {
+  Vector total = hn::Zero(kFloats);
+  for (std::size_t input = 0; input < sums.inputs; ++input, points += input_stride) {
+    for (std::size_t c = 0; c < outputs; c += kLanes) {
+      const auto exists = hn::FirstN(kFloats, outputs - c);
+      Matrix<kPatchSize, kFilterSize> half;
+      HWY_UNROLL(6)
+      for (std::size_t x = 0; x < kPatchSize; ++x) {
+        const float* column = points + x * kPatchSize * point_stride + c;
+        half[x] = transform_points<kFilterSize>(load_strided<kPatchSize>(column, point_stride));
+      }
+      HWY_UNROLL(3)
+      for (std::size_t y = 0; y < kFilterSize; ++y) {
+        const Vectors<kFilterSize> row = transform_points<kFilterSize>(column_of(half, y));
+        HWY_UNROLL(3)
+        for (std::size_t x = 0; x < kFilterSize; ++x) store(row[x], sums.tap(input, y * kFilterSize + x) + c);
+        total = hn::Add(total, hn::IfThenElseZero(exists, hn::Add(hn::Add(row[0], row[1]), row[2])));
+      }
     }
   }
   return hn::AllTrue(kFloats, hn::IsFinite(total));
@@ -138,8 +197,10 @@ namespace offload::kernels {
 HWY_EXPORT(transform_patch);
 HWY_EXPORT(transform_filters);
 HWY_EXPORT(transform_products);
+HWY_EXPORT(transform_cotangent);
+HWY_EXPORT(transform_filter_products);
 
-void transform_patch(const PatchView& patch, float* points, std::size_t point_stride) {
+void transform_patch(const SquareView& patch, float* points, std::size_t point_stride) {
   HWY_DYNAMIC_DISPATCH(transform_patch)(patch, points, point_stride);
 }
 
@@ -149,6 +210,15 @@ void transform_filters(const FilterBlock& filters, float* points, std::size_t po
 
 bool transform_products(const float* points, std::size_t point_stride, Tile& sums) {
   return HWY_DYNAMIC_DISPATCH(transform_products)(points, point_stride, sums);
+}
+
+void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride) {
+  HWY_DYNAMIC_DISPATCH(transform_cotangent)(tile, points, point_stride);
+}
+
+bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                               std::size_t outputs, FilterBlock& sums) {
+  return HWY_DYNAMIC_DISPATCH(transform_filter_products)(points, point_stride, input_stride, outputs, sums);
 }
 
 }  // namespace offload::kernels

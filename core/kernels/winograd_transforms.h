@@ -1,8 +1,11 @@
-// The three transforms of Winograd's F(4x4, 3x3), each on one block of channels.
+// The transforms of Winograd's F(4x4, 3x3), each on one block of channels.
 //
 // A tile is the correlation of a patch with a filter. Both are taken to 6x6 "points", multiplied there point by point,
 // and brought back: 36 multiplications for what takes 144 directly. The values of consecutive points are `point_stride`
 // floats apart, because each point is part of a matrix product of its own.
+//
+// The filter's gradient is the correlation of the same patch with the tile's cotangent. That is F(3x3, 4x4), on the
+// same points, with the tile and the filter in each other's roles.
 #pragma once
 
 #include <cstddef>
@@ -13,12 +16,25 @@ namespace offload::kernels {
 
 inline constexpr std::size_t kPoints = kPatchSize * kPatchSize;
 
-void transform_patch(const PatchView& patch, float* points, std::size_t point_stride);
+// For a matrix of this size at each point. A transform touches all 36 at the same offset. An odd number of cache lines
+// between them spreads those accesses over the cache's sets, where a round number would put them all in one.
+constexpr std::size_t point_stride_for(std::size_t rows, std::size_t columns) {
+  return (ceil_div(rows * columns, kCacheLineFloats) | 1U) * kCacheLineFloats;
+}
+
+void transform_patch(const SquareView& patch, float* points, std::size_t point_stride);
 
 // At each point, the rows of consecutive input channels are `input_stride` floats apart.
 void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride);
 
 // Returns false if any of the sums is not finite, and perhaps if they come close to overflowing.
 [[nodiscard]] bool transform_products(const float* points, std::size_t point_stride, Tile& sums);
+
+void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride);
+
+// Fills in the values of `sums`, from points laid out as by transform_filters. Returns what transform_products would,
+// of the first `outputs` output channels.
+[[nodiscard]] bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                                             std::size_t outputs, FilterBlock& sums);
 
 }  // namespace offload::kernels

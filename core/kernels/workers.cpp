@@ -12,6 +12,9 @@ namespace {
 // Some tens of microseconds of work, which is what waking a thread costs.
 constexpr double kMultiplyAddsPerWorker = 1 << 20;
 
+// What a core can compute while one float comes from main memory.
+constexpr double kMultiplyAddsPerFloat = 16;
+
 // Shared with the pool's jobs, which may start long after the loop has ended. They then find no task left, and so
 // never touch `body_`, which lives only as long as the loop.
 class Loop {
@@ -48,6 +51,10 @@ Workers::Workers(std::size_t count, Submit submit)
 Workers Workers::limited_to(double multiply_adds) const {
   const double worthwhile = std::min(multiply_adds / kMultiplyAddsPerWorker, static_cast<double>(count_));
   return {static_cast<std::size_t>(worthwhile), submit_};
+}
+
+Workers Workers::limited_to_stream(std::size_t floats) const {
+  return limited_to(static_cast<double>(floats) * kMultiplyAddsPerFloat);
 }
 
 void Workers::for_each(std::size_t tasks, const Body& body) const {

@@ -25,6 +25,9 @@ class Workers {
   // As many of these workers as it pays to wake for a job of this size.
   [[nodiscard]] Workers limited_to(double multiply_adds) const;
 
+  // The same for a job that does little but move this many floats through memory.
+  [[nodiscard]] Workers limited_to_stream(std::size_t floats) const;
+
   // Runs every task in [0, tasks) and returns when all are done. The caller takes tasks too, and waits only for ones
   // that another thread has begun, so a busy pool slows the loop down but cannot block it.
   void for_each(std::size_t tasks, const Body& body) const;

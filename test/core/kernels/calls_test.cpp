@@ -23,6 +23,14 @@ Call dense_call() {
   return {{{nullptr, {2, 7}}, {nullptr, {7, 5}}, {nullptr, {5}}}, {nullptr, {2, 5}}, {{attribute::kActivation, 0}}};
 }
 
+// A call about the convolution above, without its pooling.
+Call gradient_call(std::vector<Array> operands, Array result) {
+  Call call{std::move(operands), std::move(result), convolution_call().attributes};
+  call.attributes.erase(attribute::kMaxPool);
+  if (call.operands.size() < 3) call.attributes.erase(attribute::kActivation);
+  return call;
+}
+
 auto refuses(const char* reason) { return testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(reason)); }
 
 // Every array's shape is tied to another's, so no single dimension can change, appear or vanish on its own. Only an
@@ -60,6 +68,29 @@ TEST(CallsTest, RefusesWrongShapes) {
   EXPECT_NO_THROW(decode_dense(dense_call()));
   expect_every_wrong_shape_refused(convolution_call(), decode_convolution);
   expect_every_wrong_shape_refused(dense_call(), decode_dense);
+}
+
+TEST(CallsTest, RefusesWrongShapesInGradients) {
+  const auto check = [](const Call& call, auto decode) {
+    EXPECT_NO_THROW(decode(call));
+    expect_every_wrong_shape_refused(call, decode);
+  };
+  const Array input{nullptr, {2, 2, 9, 8, 16}};
+  const Array weights{nullptr, {5, 20, 3, 3}};
+  const Array cotangent{nullptr, {2, 5, 8, 10}};
+  check(gradient_call({cotangent, weights, input}, {nullptr, {2, 20, 9, 8}}), decode_input_gradient);
+  check(gradient_call({input, cotangent}, weights), decode_filter_gradient);
+
+  const Array pooled{nullptr, {2, 20, 4, 4}};
+  const Array choices{nullptr, {2, 2, 4, 4, 16}, Element::kI8};
+  check({{input}, choices, {{attribute::kChannels, 20}}}, decode_pool_choose);
+  check({{input, choices}, pooled, {{attribute::kChannels, 20}}}, decode_pool_gather);
+  check({{pooled, choices}, input, {{attribute::kChannels, 20}}}, decode_pool_scatter);
+
+  EXPECT_THAT([&] { decode_channel_sums({{input}, {nullptr, {33}}, {}}); }, refuses("must have shape"));
+  EXPECT_THAT([&] { decode_channel_sums({{pooled}, {nullptr, {20}}, {}}); }, refuses("a blocked image"));
+  EXPECT_THAT([&] { decode_pool_choose({{input}, {nullptr, choices.dimensions}, {{attribute::kChannels, 20}}}); },
+              refuses("dtype i8"));
 }
 
 TEST(CallsTest, RefusesWrongNumbersOfOperands) {

@@ -1,6 +1,7 @@
 #include "test/core/kernels/reference.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -8,8 +9,8 @@ namespace offload::kernels::reference {
 namespace {
 
 template <class Element>
-std::vector<float> tabulate(const ImageShape& shape, Element element) {
-  std::vector<float> planar;
+auto tabulate(const ImageShape& shape, Element element) {
+  std::vector<decltype(element(0U, 0U, 0U, 0U))> planar;
   for (std::size_t n = 0; n < shape.batch; ++n) {
     for (std::size_t c = 0; c < shape.channels; ++c) {
       for (std::size_t y = 0; y < shape.height; ++y) {
@@ -45,6 +46,27 @@ float before_pooling(const Convolution& conv, std::size_t n, std::size_t output,
   return activate(conv.activation, static_cast<float>(sum));
 }
 
+ImageShape planar(ImageShape shape) {
+  shape.layout = Layout::kPlanar;
+  return shape;
+}
+
+// Calls `visit` for each product in a convolution, with the indices of its output and its weight, and the place of
+// its input in the padded image.
+template <class Visit>
+void for_each_product(const Convolution& conv, Visit visit) {
+  std::size_t output = 0;
+  tabulate(conv.output_shape, [&](std::size_t n, std::size_t o, std::size_t y, std::size_t x) {
+    for (std::size_t c = 0; c < conv.input_shape.channels; ++c) {
+      for (std::size_t tap = 0; tap < 9; ++tap) {
+        const std::size_t weight = (o * conv.input_shape.channels + c) * 9 + (conv.reverse ? 8 - tap : tap);
+        visit(output, weight, n, c, y + tap / 3, x + tap % 3);
+      }
+    }
+    return ++output;
+  });
+}
+
 }  // namespace
 
 float activate(Activation activation, float x) {
@@ -57,6 +79,20 @@ float activate(Activation activation, float x) {
       return x < 0 ? 0.0F : x;
     case Activation::kKeepIfPositive:
       return x > 0 ? x : 0.0F;
+  }
+  return x;
+}
+
+float apply_gate(Activation activation, float gate, float x) {
+  switch (activation) {
+    case Activation::kNone:
+      break;
+    case Activation::kMaxWithZero:
+      return gate <= 0 ? 0.0F : x;
+    case Activation::kZeroIfNegative:
+      return gate < 0 ? 0.0F : x;
+    case Activation::kKeepIfPositive:
+      return gate > 0 ? x : 0.0F;
   }
   return x;
 }
@@ -96,6 +132,40 @@ std::vector<float> apply_dense(const Dense& dense) {
   return output;
 }
 
+std::vector<float> input_gradient(const Convolution& convolution, const std::vector<float>& cotangent) {
+  ImageShape padded = planar(convolution.input_shape);
+  padded.height = convolution.output_shape.height + 2;
+  padded.width = convolution.output_shape.width + 2;
+  std::vector<double> sums(padded.size());
+  for_each_product(convolution, [&](std::size_t output, std::size_t weight, auto... place) {
+    sums[index_of(padded, place...)] += double{cotangent[output]} * convolution.weights[weight];
+  });
+  return tabulate(convolution.input_shape, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+    return static_cast<float>(sums[index_of(padded, n, c, y + convolution.pad_top, x + convolution.pad_left)]);
+  });
+}
+
+std::vector<float> filter_gradient(const Convolution& convolution, const std::vector<float>& cotangent) {
+  std::vector<double> sums(convolution.output_shape.channels * convolution.input_shape.channels * 9);
+  for_each_product(convolution, [&](std::size_t output, std::size_t weight, auto... place) {
+    sums[weight] += double{cotangent[output]} * padded_input(convolution, place...);
+  });
+  return {sums.begin(), sums.end()};
+}
+
+std::vector<std::size_t> first_maxima(const ImageShape& shape, const std::vector<float>& image) {
+  const ImageShape pooled{Layout::kPlanar, shape.batch, shape.channels, shape.height / 2, shape.width / 2};
+  return tabulate(pooled, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+    const std::size_t first = index_of(planar(shape), n, c, 2 * y, 2 * x);
+    const std::array places{first, first + 1, first + shape.width, first + shape.width + 1};
+    const float largest =
+        maximum(maximum(image[places[0]], image[places[1]]), maximum(image[places[2]], image[places[3]]));
+    return *std::ranges::find_if(places, [&](std::size_t i) {
+      return std::isnan(image[i]) || (image[i] == largest && std::signbit(image[i]) == std::signbit(largest));
+    });
+  });
+}
+
 std::size_t index_of(const ImageShape& shape, std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
   if (shape.layout == Layout::kPlanar) {
     return ((n * shape.channels + c) * shape.height + y) * shape.width + x;
@@ -108,6 +178,13 @@ std::vector<float> to_planar(const ImageShape& shape, const float* image) {
   return tabulate(shape, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
     return image[index_of(shape, n, c, y, x)];
   });
+}
+
+std::vector<float> from_planar(const ImageShape& shape, const std::vector<float>& image) {
+  std::vector<float> result(shape.size(), std::numeric_limits<float>::quiet_NaN());
+  auto next = image.begin();
+  tabulate(shape, [&](auto... place) { return result[index_of(shape, place...)] = *next++; });
+  return result;
 }
 
 }  // namespace offload::kernels::reference

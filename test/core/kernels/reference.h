@@ -10,13 +10,24 @@
 namespace offload::kernels::reference {
 
 float activate(Activation activation, float x);
+float apply_gate(Activation activation, float gate, float x);
 float maximum(float a, float b);
 
 // Both return the output, which for an image is planar whatever its shape says, and leave the `output` field alone.
 std::vector<float> convolve(const Convolution& convolution);
 std::vector<float> apply_dense(const Dense& dense);
 
+// These take a convolution without its epilogue, and a planar cotangent of its output.
+std::vector<float> input_gradient(const Convolution& convolution, const std::vector<float>& cotangent);
+std::vector<float> filter_gradient(const Convolution& convolution, const std::vector<float>& cotangent);
+
+// For each pooled element of a planar image, the index of the element that it is.
+std::vector<std::size_t> first_maxima(const ImageShape& shape, const std::vector<float>& image);
+
 std::size_t index_of(const ImageShape& shape, std::size_t n, std::size_t c, std::size_t y, std::size_t x);
 std::vector<float> to_planar(const ImageShape& shape, const float* image);
+
+// Spare channels get NaN, which would show if a kernel let them count.
+std::vector<float> from_planar(const ImageShape& shape, const std::vector<float>& image);
 
 }  // namespace offload::kernels::reference

@@ -1,0 +1,150 @@
+#include "core/kernels/filter_share.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/kernels/direct_tile.h"
+#include "core/kernels/panel_product.h"
+#include "core/kernels/transpose.h"
+#include "core/kernels/winograd_transforms.h"
+
+namespace offload::kernels {
+namespace {
+
+// Each batch reads and writes all the products, so it must be deep enough to hide that.
+constexpr std::size_t kMaxBatchTiles = 64;
+
+// Up to this many, transforming a tile costs more than it saves.
+constexpr std::size_t kMaxDirectInputs = 2;
+
+// As many blocks of sums as stay in the level 1 cache, when there are few inputs.
+constexpr std::size_t kDirectBlocks = 4;
+
+}  // namespace
+
+FilterShare::FilterShare(const FilterGradient& gradient, Range tiles, Range input_blocks, Range output_blocks)
+    : gradient_(gradient),
+      grid_(gradient.cotangent.shape),
+      tiles_(tiles),
+      input_blocks_(input_blocks),
+      output_blocks_(output_blocks),
+      input_channels_(gradient.input_shape.channels_of(input_blocks.end - 1).end - input_blocks.begin * kChannelBlock),
+      panel_channels_(register_tile().columns),
+      panels_(ceil_div(output_blocks.size() * kChannelBlock, panel_channels_)),
+      inputs_stride_(point_stride_for(kMaxBatchTiles, input_blocks.size() * kChannelBlock)),
+      cotangents_stride_(point_stride_for(kMaxBatchTiles, panels_ * panel_channels_)),
+      products_stride_(point_stride_for(input_channels_, panels_ * panel_channels_)) {}
+
+std::size_t FilterShare::scratch_size() const {
+  return kPoints * (inputs_stride_ + cotangents_stride_ + products_stride_);
+}
+
+void FilterShare::compute(float* scratch, float* filters) const {
+  if (gradient_.input_shape.channels <= kMaxDirectInputs) {
+    const auto groups = Partition::at_most(output_blocks_, kDirectBlocks);
+    for (std::size_t g = 0; g < groups.parts(); ++g) compute_directly(0, groups[g], filters);
+    return;
+  }
+  float* const inputs = scratch;
+  float* const cotangents = inputs + kPoints * inputs_stride_;
+  float* const products = cotangents + kPoints * cotangents_stride_;
+  const auto batches = Partition::at_most(tiles_, kMaxBatchTiles);
+  for (std::size_t b = 0; b < batches.parts(); ++b) {
+    transform_inputs(batches[b], inputs);
+    transform_cotangents(batches[b], cotangents);
+    multiply(batches[b], inputs, cotangents, products);
+  }
+  finish(products, filters);
+}
+
+void FilterShare::transform_inputs(Range batch, float* inputs) const {
+  const PaddedImage input = padded_input(gradient_);
+  Patch buffer;
+  for (std::size_t block = input_blocks_.begin; block < input_blocks_.end; ++block) {
+    for (std::size_t tile = batch.begin; tile < batch.end; ++tile, inputs += kChannelBlock) {
+      transform_patch(read_patch(input, grid_[tile], block, buffer), inputs, inputs_stride_);
+    }
+  }
+}
+
+void FilterShare::transform_cotangents(Range batch, float* cotangents) const {
+  Tile buffer;
+  for (std::size_t i = 0; i < panels_ * panel_channels_ / kChannelBlock; ++i) {
+    // The last panel may be wider than the blocks that are left. It repeats one, whose products nobody reads.
+    const std::size_t block = std::min(output_blocks_.begin + i, output_blocks_.end - 1);
+    float* points = cotangents + panel_offset(i, batch.size());
+    for (std::size_t tile = batch.begin; tile < batch.end; ++tile, points += panel_channels_) {
+      transform_cotangent(read_tile(gradient_.cotangent, grid_[tile], block, buffer), points, cotangents_stride_);
+    }
+  }
+}
+
+void FilterShare::multiply(Range batch, const float* inputs, const float* cotangents, float* products) const {
+  for (std::size_t point = 0; point < kPoints; ++point) {
+    for (std::size_t panel = 0; panel < panels_; ++panel) {
+      multiply_transposed({.left = inputs + point * inputs_stride_,
+                           .rows = input_channels_,
+                           .panel = cotangents + point * cotangents_stride_ + panel * batch.size() * panel_channels_,
+                           .depth = batch.size(),
+                           .result = products + point * products_stride_ + panel * input_channels_ * panel_channels_,
+                           .accumulate = batch.begin > tiles_.begin});
+    }
+  }
+}
+
+void FilterShare::finish(const float* products, float* filters) const {
+  for (std::size_t output = output_blocks_.begin; output < output_blocks_.end; ++output) {
+    const std::size_t outputs = gradient_.cotangent.shape.channels_of(output).size();
+    const float* points = products + panel_offset(output - output_blocks_.begin, input_channels_);
+    for (std::size_t input = input_blocks_.begin; input < input_blocks_.end; ++input) {
+      FilterBlock sums = zero_sums(input);
+      if (transform_filter_products(points, products_stride_, panel_channels_, outputs, sums)) {
+        write(sums, input, output, filters);
+      } else {
+        // The transforms spread one Inf or NaN over the whole filter, and can overflow where the sums would not.
+        compute_directly(input, {output, output + 1}, filters);
+      }
+      points += sums.inputs * panel_channels_;
+    }
+  }
+}
+
+void FilterShare::compute_directly(std::size_t input_block, Range output_blocks, float* filters) const {
+  std::array<FilterBlock, kDirectBlocks> sums;
+  std::fill_n(sums.begin(), output_blocks.size(), zero_sums(input_block));
+
+  const PaddedImage input = padded_input(gradient_);
+  const Image& cotangent = gradient_.cotangent;
+  Patch patch_buffer;
+  Tile tile_buffer;
+  for (std::size_t tile = tiles_.begin; tile < tiles_.end; ++tile) {
+    const TileOrigin origin = grid_[tile];
+    const SquareView patch = read_patch(input, origin, input_block, patch_buffer);
+    const std::size_t rows = std::min(kTileSize, cotangent.shape.height - origin.y);
+    const std::size_t columns = std::min(kTileSize, cotangent.shape.width - origin.x);
+    for (std::size_t i = 0; i < output_blocks.size(); ++i) {
+      const SquareView pixels = read_tile(cotangent, origin, output_blocks.begin + i, tile_buffer);
+      correlate_cotangent(patch, pixels, rows, columns, sums[i]);
+    }
+  }
+  for (std::size_t i = 0; i < output_blocks.size(); ++i) write(sums[i], input_block, output_blocks.begin + i, filters);
+}
+
+FilterBlock FilterShare::zero_sums(std::size_t input_block) const {
+  return {.values = {}, .inputs = gradient_.input_shape.channels_of(input_block).size(), .reversed = gradient_.reverse};
+}
+
+void FilterShare::write(const FilterBlock& sums, std::size_t input_block, std::size_t output_block,
+                        float* filters) const {
+  const Range outputs = gradient_.cotangent.shape.channels_of(output_block);
+  const std::size_t stride = gradient_.input_shape.channels * kFilterTaps;
+  deinterleave_channels({outputs.size(), stride, sums.inputs * kFilterTaps}, sums.values.data(),
+                        filters + outputs.begin * stride + input_block * kChannelBlock * kFilterTaps);
+}
+
+std::size_t FilterShare::panel_offset(std::size_t block, std::size_t rows) const {
+  const std::size_t channel = block * kChannelBlock;
+  return channel / panel_channels_ * rows * panel_channels_ + channel % panel_channels_;
+}
+
+}  // namespace offload::kernels

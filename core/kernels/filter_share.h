@@ -1,0 +1,54 @@
+// One task of a filter gradient: what some tiles contribute to the filters between some of the channels.
+//
+// At each of Winograd's 36 points that is a matrix product, [inputs, tiles] x [tiles, outputs]. The tiles are
+// transformed and multiplied a batch at a time, and only the total of the products is transformed back.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/filter_gradient.h"
+#include "core/kernels/partition.h"
+#include "core/kernels/tiles.h"
+
+namespace offload::kernels {
+
+class FilterShare {
+ public:
+  FilterShare(const FilterGradient& gradient, Range tiles, Range input_blocks, Range output_blocks);
+
+  // In floats and in whole cache lines.
+  [[nodiscard]] std::size_t scratch_size() const;
+
+  // Overwrites this share's part of `filters`, an array like the gradient's output.
+  void compute(float* scratch, float* filters) const;
+
+ private:
+  void transform_inputs(Range batch, float* inputs) const;
+  void transform_cotangents(Range batch, float* cotangents) const;
+  void multiply(Range batch, const float* inputs, const float* cotangents, float* products) const;
+  void finish(const float* products, float* filters) const;
+
+  void compute_directly(std::size_t input_block, Range output_blocks, float* filters) const;
+
+  [[nodiscard]] FilterBlock zero_sums(std::size_t input_block) const;
+  void write(const FilterBlock& sums, std::size_t input_block, std::size_t output_block, float* filters) const;
+
+  // Where a block of outputs starts, counted from the first, in a row of panels that have `rows` rows each.
+  [[nodiscard]] std::size_t panel_offset(std::size_t block, std::size_t rows) const;
+
+  const FilterGradient& gradient_;
+  TileGrid grid_;
+  Range tiles_;
+  Range input_blocks_;
+  Range output_blocks_;
+  std::size_t input_channels_;
+  std::size_t panel_channels_;
+  std::size_t panels_;
+
+  // Floats from one point's matrix to the next.
+  std::size_t inputs_stride_;
+  std::size_t cotangents_stride_;
+  std::size_t products_stride_;
+};
+
+}  // namespace offload::kernels

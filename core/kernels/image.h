@@ -1,0 +1,36 @@
+// A batch of images, in either layout.
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/contract.h"
+#include "core/kernels/partition.h"
+
+namespace offload::kernels {
+
+struct ImageShape {
+  Layout layout = Layout::kPlanar;
+  std::size_t batch = 0;
+  std::size_t channels = 0;
+  std::size_t height = 0;
+  std::size_t width = 0;
+
+  [[nodiscard]] std::size_t blocks() const { return ceil_div(channels, kChannelBlock); }
+  [[nodiscard]] Range channels_of(std::size_t block) const { return piece(block, kChannelBlock, channels); }
+  [[nodiscard]] std::size_t plane_size() const { return height * width; }
+  [[nodiscard]] std::size_t size() const { return offset(batch, 0, 0, 0); }
+
+  // Where the first channel of a block is, for one pixel.
+  [[nodiscard]] std::size_t offset(std::size_t image, std::size_t block, std::size_t y, std::size_t x) const {
+    const std::size_t pixel = y * width + x;
+    return layout == Layout::kPlanar ? (image * channels + block * kChannelBlock) * plane_size() + pixel
+                                     : ((image * blocks() + block) * plane_size() + pixel) * kChannelBlock;
+  }
+};
+
+struct Image {
+  ImageShape shape;
+  const float* values = nullptr;
+};
+
+}  // namespace offload::kernels
