@@ -57,7 +57,7 @@ const EXPRESSIONS = Dict(
         2 => "(<vector> .- <vector>)", 1 => "fill(<int>, INTS)", 2 => "<record>.data", 0.5 => "reverse(<ints>)",
         0.5 => "M[:, mod1(<int>, 3)]", 0.3 => "cumsum(<ints>)", 2 => "rows[<row>]",
         0.7 => "(<ints>, <ints>, <ints>)[<row>]", 0.5 => "<vector>[<positions>]",
-        0.5 => "ifelse.(<mask>, <vector>, <int>)",
+        0.5 => "identity(ifelse.(<mask>, <vector>, <int>))",
         0.3 => "[<int>; <ints>[2:end]]", 0.3 => "sort(<ints>)", 0.3 => "vec(sum(M; dims = 2))",
     ],
     :vector => [6 => "<ints>", 1 => "view(M, :, mod1(<int>, 3))", 1 => "view(<ints>, INTS:-1:1)",
@@ -216,10 +216,18 @@ function generate(scope::Scope, sort::Symbol, depth::Int)::Node
     return expression(scope, sort, depth)
 end
 
+"A program's cost grows faster than its size, so only every eighth may have more nodes than this in its statements."
+const SMALL = 48
+
+has_control_flow(statements::Node) = occursin("\n    end", source(statements))
+
 "The program that a seed stands for."
 function generate(seed::Integer)::Case
     rng = Xoshiro(seed)
     statements = block(Scope(; rng), 2:5)
+    while seed % 8 != 0 && !(weight(statements) <= SMALL && has_control_flow(statements))
+        statements = block(Scope(; rng), 1:2)
+    end
     # Variables that are dead at the end take other paths than live ones, so only some are returned.
     used = filter(Base.Fix1(mentions, source(statements)), setdiff([PARAMETERS..., keys(LOCALS)...], [:h]))
     results = Node(:tuple, "", [Node(:any, string(name)) for name in randsubseq(rng, used, 0.7)])

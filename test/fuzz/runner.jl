@@ -31,8 +31,7 @@ function snapshot(@nospecialize(value), seen = IdDict{Any,Int}())::String
     haskey(seen, value) && return "#$(seen[value])"
     label = ismutable(value) ? "#$(seen[value] = length(seen) + 1)=" : ""
     value isa Array && return label * contents(value, seen)
-    fields = [snapshot(getfield(value, i), seen) for i in 1:nfields(value)]
-    return string(label, value isa Tuple ? "" : nameof(typeof(value)), "(", join(fields, ", "), ")")
+    return string(label, value isa Tuple ? "" : nameof(typeof(value)), contents(value, seen))
 end
 
 function contents(array::Array, seen)::String
@@ -40,7 +39,14 @@ function contents(array::Array, seen)::String
     return "[" * join((snapshot(item, seen) for item in array), ", ") * "]"
 end
 
-contents(object, seen)::String = snapshot(ntuple(i -> getfield(object, i), nfields(object)), seen)
+# Here and below, a closure or a comprehension would make Julia compile code for each new program and type of result.
+function contents(@nospecialize(object), seen)::String
+    fields = String[]
+    for i in 1:nfields(object)
+        push!(fields, snapshot(getfield(object, i), seen))
+    end
+    return "(" * join(fields, ", ") * ")"
+end
 
 describe(exception::Exception, seen) = "throws $(exception isa Failure ? snapshot(exception, seen) : typeof(exception))"
 
@@ -50,7 +56,7 @@ function observe(@nospecialize(f), args::Vector{Any})
     foreach(arg -> snapshot(arg, seen), args)
     objects = sort!(collect(keys(seen)); by = object -> seen[object])
     result = try
-        snapshot(invokelatest(f, args...), seen)
+        snapshot(Core.invokelatest(f, args...), seen)
     catch exception
         exception isa Expected || rethrow()
         describe(exception, seen)
@@ -88,9 +94,13 @@ function check(case::Case)::Verdict
         values = arguments(Xoshiro(call), case.layout)
         return Any[values[name] for name in names]
     end
-    f, wanted = try
-        native = Core.eval(Programs, Meta.parse(source(case)))
-        native, [observe(native, inputs(call)) for call in 1:CALLS]
+    local f
+    wanted = []
+    try
+        f = Core.eval(Programs, Meta.parse(source(case)))
+        for call in 1:CALLS
+            push!(wanted, observe(f, inputs(call)))
+        end
     catch exception
         return Verdict(:invalid, string(typeof(exception)), sprint(showerror, exception))
     end
