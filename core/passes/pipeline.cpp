@@ -6,9 +6,11 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
+#include "core/passes/block_images.h"
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
+#include "core/passes/move_gates.h"
 #include "core/passes/pin_rounding.h"
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
@@ -34,7 +36,11 @@ ir::Graph optimize(const ir::Graph& graph, const Options& options) {
   result = finish("vectorize", vectorize(result));
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   result = finish("lower_memory", lower_memory(result));
-  if (options.cpu_kernels) result = finish("select_kernels", select_kernels(result));
+  if (options.cpu_kernels) {
+    result = finish("move_gates", move_gates(result));
+    result = finish("select_kernels", select_kernels(result));
+    result = finish("block_images", block_images(result));
+  }
   result = finish("legalize", legalize(result));
   // Last, since what it adds would hide the patterns that the others look for.
   return finish("pin_rounding", pin_rounding(result));

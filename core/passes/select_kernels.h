@@ -4,8 +4,9 @@
 
 namespace offload::passes {
 
-// Replaces the convolutions and products that suit our CPU kernels, with what can be fused into them, by custom calls.
-// Assumes no maps, loads, stores or dead code, and may leave dead code.
+// Replaces the convolutions, poolings and products that suit our CPU kernels, and their gradients, with what can be
+// fused into them, by custom calls on planar images. Assumes no maps, loads, stores or dead code, and may leave dead
+// code.
 ir::Graph select_kernels(const ir::Graph& graph);
 
 }  // namespace offload::passes

@@ -161,19 +161,34 @@ class Emitter {
     return reduction("reduce_window", kind.function, site, window_attributes(kind.window, site.result.rank()));
   }
 
+  // XLA folds a window in any order and starts from the padding's value, so each element brings its position along.
   Operand lower(const WindowSelect& kind, const Site& site) {
-    const Type scalar{site.result.element, {}};
-    const Operand neutral = constant({scalar, {*identity(kind.forward.function, scalar.element)}});
-    const Operand zero = constant({scalar, {0}});
-    const Operands in = {fresh(scalar), fresh(scalar), fresh(scalar), fresh(scalar)};
-    const std::string choose = region(in, [&] {
-      const Operand stays = keeps_first(kind.forward.function, in[0], in[2], scalar);
-      return Operands{apply(Function::kSelect, {stays, in[0], in[2]}, scalar),
-                      apply(Function::kSelect, {stays, in[1], in[3]}, scalar)};
+    const Function extremum = kind.forward.function;
+    const Type& image = operand_type(site, 0);
+    const Type scalar{image.element, {}};
+    const Type position{Element::kI64, {}};
+    const Type flag{Element::kI1, {}};
+    const Operand numbers = op("iota", {}, tensor_type({Element::kI64, {image.count()}}), "iota_dimension = 0 : i64");
+    const Operands in = {site.in[0],
+                         site.in[1],
+                         op("reshape", {numbers}, tensor_type({Element::kI64, image.shape})),
+                         constant({scalar, {*identity(extremum, image.element)}}),
+                         constant({scalar, {0}}),
+                         constant({position, {image.count()}})};
+
+    const Operands a = {fresh(scalar), fresh(scalar), fresh(position)};
+    const Operands b = {fresh(scalar), fresh(scalar), fresh(position)};
+    const std::string choose = region({a[0], a[1], a[2], b[0], b[1], b[2]}, [&] {
+      const Operand stays =
+          apply(Function::kSelect,
+                {apply(Function::kLt, {a[2], b[2]}, position), is_as_extreme(extremum, a[0], b[0], scalar),
+                 apply(Function::kNot, {is_as_extreme(extremum, b[0], a[0], scalar)}, flag)},
+                flag);
+      const auto chosen = [&](size_t i) { return op("select", {stays, a[i], b[i]}, a[i].type); };
+      return Operands{chosen(0), chosen(1), chosen(2)};
     });
-    const Operands results = {fresh(site.result), fresh(site.result)};
-    write("reduce_window", {site.in[0], site.in[1], neutral, zero}, results,
-          window_attributes(kind.forward.window, site.result.rank()), choose);
+    const Operands results = {fresh(site.result), fresh(site.result), fresh({Element::kI64, site.result.shape})};
+    write("reduce_window", in, results, window_attributes(kind.forward.window, site.result.rank()), choose);
     return results[1];
   }
 
@@ -190,7 +205,8 @@ class Emitter {
     const Type scalar{site.result.element, {}};
     const Operands pair = {fresh(scalar), fresh(scalar)};
     const Operand zero = constant({scalar, {0}});
-    const std::string choose = region(pair, [&] { return Operands{keeps_first(function, pair[0], pair[1], scalar)}; });
+    const std::string choose =
+        region(pair, [&] { return Operands{is_as_extreme(function, pair[0], pair[1], scalar)}; });
     return op("select_and_scatter", {site.in[0], site.in[1], zero}, tensor_type(site.result),
               fmt::format("window_dimensions = {}, window_strides = {}, padding = {}",
                           size_array(whole(window.size, rank, 1)), size_array(whole(window.stride, rank, 1)),
@@ -198,10 +214,17 @@ class Emitter {
               choose + ", " + combiner(Function::kAdd, scalar.element));
   }
 
-  Operand keeps_first(Function extremum, const Operand& a, const Operand& b, const Type& type) {
+  // In the order of kMax and kMin: a NaN beats any number, and -0.0 is below 0.0.
+  Operand is_as_extreme(Function extremum, const Operand& a, const Operand& b, const Type& type) {
     const Type flag{Element::kI1, {}};
-    const Operand wins = apply(Function::kLe, extremum == Function::kMax ? Operands{b, a} : Operands{a, b}, type);
-    return apply(Function::kOr, {wins, apply(Function::kNot, {apply(Function::kEq, {a, a}, type)}, flag)}, flag);
+    const Operand ordered = op(
+        "compare", extremum == Function::kMax ? Operands{b, a} : Operands{a, b}, tensor_type(flag),
+        fmt::format(
+            "comparison_direction = #stablehlo<comparison_direction LE>, compare_type = #stablehlo<comparison_type {}>",
+            is_float(type.element) ? "TOTALORDER" : "SIGNED"));
+    const Operand a_is_nan = apply(Function::kNot, {apply(Function::kEq, {a, a}, type)}, flag);
+    return apply(Function::kOr, {a_is_nan, apply(Function::kAnd, {apply(Function::kEq, {b, b}, type), ordered}, flag)},
+                 flag);
   }
 
   // Reversing the dimensions transposes each matrix, and (A B)' is B' A'.

@@ -9,15 +9,21 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
+#include "core/passes/block_images.h"
+#include "core/passes/move_gates.h"
 #include "core/passes/remove_dead_code.h"
 
 namespace offload::passes {
 namespace {
 
 ir::Graph select(const std::string& text) {
-  const ir::Graph graph = select_kernels(ir::parse(text));
-  ir::verify(graph);
-  return remove_dead_code(graph);
+  ir::Graph graph = ir::parse(text);
+  for (const auto pass : {move_gates, select_kernels, block_images}) {
+    const ir::Graph result = pass(graph);
+    ir::verify(result);
+    graph = remove_dead_code(result);
+  }
+  return graph;
 }
 
 // The ops that compute something, in order. A kernel shows its number of operands, what it fuses, and its result.
@@ -54,15 +60,19 @@ const std::string kSame =
 const std::string kHalve =
     "{function = max, size = [2,2], stride = [2,2], pad_low = [0,0], pad_high = [0,0], dilation = [1,1]}";
 
-// A convolution %y and things of its shape, followed by `rest`, in which {same} and {halve} stand for the above.
-// The image is as wide as it has channels, so that only the dimension tells a bias from another vector.
+const std::string kBack = replace(kSame, "}", ", shape = [20,7,20,2]}");
+
+// A convolution %y and things of its shape, followed by `rest`, in which {same}, {halve} and {back} stand for the
+// above. The image is as wide as it has channels, so that only the dimension tells a bias from another vector.
 std::string after_convolution(const std::string& rest) {
   return R"((%x: f32[20,7,20,2], %w: f32[3,3,20,20], %b: f32[20], %go: i1) {
     %scalar = constant {type = f32, bits = [0]}
     %zero = broadcast %scalar {shape = [20,7,20,2], dims = []}
     %bias = broadcast %b {shape = [20,7,20,2], dims = [2]}
     %y = convolution %x, %w )" +
-         kSame + "\n" + fmt::format(fmt::runtime(rest), fmt::arg("same", kSame), fmt::arg("halve", kHalve)) + "\n}";
+         kSame + "\n" +
+         fmt::format(fmt::runtime(rest), fmt::arg("same", kSame), fmt::arg("halve", kHalve), fmt::arg("back", kBack)) +
+         "\n}";
 }
 
 TEST(SelectKernelsTest, FusesLayersAndKeepsTheBlockedLayoutBetweenThem) {
@@ -187,6 +197,71 @@ TEST(SelectKernelsTest, StaysPlanarIfAnythingElseReadsTheImage) {
   }})",
                                 kSame)),
             "offload_conv3x3/2 f32[3,3,8,8]; offload_conv3x3/2 f32[3,3,8,8]");
+}
+
+TEST(SelectKernelsTest, KeepsTheBlockedLayoutThroughVectorsAlongTheChannels) {
+  const auto scaled = [](const std::string& dim) {
+    return outline(after_convolution("%v = broadcast %b {{shape = [20,7,20,2], dims = [" + dim + R"(]}}
+      %s = mul %y, %v
+      %z = convolution %s, %w {same}
+      yield %z)"));
+  };
+  EXPECT_EQ(scaled("2"), "offload_conv3x3/2 f32[16,20,7,2,2]; concatenate; mul; offload_conv3x3/2 f32[20,7,20,2]");
+  EXPECT_EQ(scaled("0"), "offload_conv3x3/2 f32[20,7,20,2]; mul; offload_conv3x3/2 f32[20,7,20,2]");
+}
+
+TEST(SelectKernelsTest, SumsABlockedImageOnlyOntoItsChannels) {
+  const auto reduced = [](const std::string& how) {
+    return outline(after_convolution("%z = reduce %y {{" + how + "}}\nyield %z"));
+  };
+  EXPECT_EQ(reduced("function = add, dims = [0,1,3]"),
+            "offload_conv3x3/2 f32[16,20,7,2,2]; offload_channel_sums/1 f32[20]");
+  EXPECT_EQ(reduced("function = add, dims = [1,2,3]"), "offload_conv3x3/2 f32[20,7,20,2]; reduce");
+  EXPECT_EQ(reduced("function = max, dims = [0,1,3]"), "offload_conv3x3/2 f32[20,7,20,2]; reduce");
+}
+
+TEST(SelectKernelsTest, GatesAnInputGradientByTheRectifiersResultWhereThatIsExact) {
+  // `rectify` defines %r from %y, and `gate` defines %g from %d.
+  const auto backward = [](const std::string& rectify, const std::string& gate) {
+    return outline(after_convolution(rectify + "\n%d = convolution_input %x, %w {back}\n" + gate +
+                                     "\n%dw = convolution_filter %r, %g {same}\nyield %dw"));
+  };
+  const auto calls = [](const std::string& forward, int gate) {
+    return fmt::format(
+        "offload_conv3x3/2 {}; offload_conv3x3_input/3 activation={} f32[16,20,7,2,2]; "
+        "offload_conv3x3_filter/2 f32[3,3,20,20]",
+        forward, gate);
+  };
+  const std::string positive = "%p = lt %zero, %y\n%r = select %p, %y, %zero";
+  EXPECT_EQ(backward("%r = max %y, %zero", "%t = lt %zero, %r\n%g = select %t, %d, %zero"),
+            calls("activation=1 f32[16,20,7,2,2]", 3));
+  EXPECT_EQ(backward(positive, "%g = select %p, %d, %zero"), calls("activation=3 f32[16,20,7,2,2]", 3));
+  EXPECT_EQ(backward("%t = le %y, %zero\n%r = select %t, %zero, %y", "%g = select %t, %zero, %d"),
+            calls("activation=1 f32[16,20,7,2,2]", 1));
+
+  // These results do not tell a negative number from zero, or from NaN.
+  EXPECT_EQ(backward("%t = lt %y, %zero\n%r = select %t, %zero, %y", "%g = select %t, %zero, %d"),
+            calls("f32[16,20,7,2,2]; lt; select", 2));
+  EXPECT_EQ(backward(positive, "%t = le %y, %zero\n%g = select %t, %zero, %d"),
+            calls("f32[16,20,7,2,2]; lt; select", 1));
+}
+
+TEST(SelectKernelsTest, KeepsOnlyTheChoicesOfAPoolingForItsGradient) {
+  const std::string text = after_convolution(R"(
+    %r = max %y, %zero
+    %p = reduce_window %r {halve}
+    %z = convolution %p, %w {same}
+    %dp = convolution_input %z, %w HALF
+    %d = window_scatter %r, %dp {halve}
+    %t = lt %zero, %r
+    %g = select %t, %d, %zero
+    %dw = convolution_filter %x, %g {same}
+    yield %dw)");
+  EXPECT_EQ(outline(replace(text, "HALF", replace(kBack, "20,7", "10,3"))),
+            "offload_conv3x3/2 activation=1 f32[16,20,7,2,2]; offload_pool_choose/1 i8[16,10,3,2,2]; "
+            "offload_pool_gather/2 f32[16,10,3,2,2]; offload_conv3x3/2 f32[16,10,3,2,2]; "
+            "offload_conv3x3_input/3 activation=3 f32[16,10,3,2,2]; offload_pool_scatter/2 f32[16,20,7,2,2]; "
+            "offload_conv3x3_filter/2 f32[3,3,20,20]");
 }
 
 TEST(SelectKernelsTest, SelectsInsideLoopsButMovesNothingIntoThem) {

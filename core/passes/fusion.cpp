@@ -1,0 +1,146 @@
+#include "core/passes/fusion.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/passes/idioms.h"
+
+namespace offload::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kFilterSize = kernels::kFilterSize;
+constexpr int64_t kPoolSize = kernels::kPoolSize;
+
+// Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
+constexpr int64_t kMinDenseColumns = 2;
+constexpr int64_t kMaxDenseColumns = 12;
+constexpr int64_t kMinDenseSide = 768;
+
+bool is_filled_with(const Dims& dims, int64_t value) {
+  return std::ranges::all_of(dims, [&](int64_t entry) { return entry == value; });
+}
+
+bool is_square(const Window& window, int64_t size, int64_t stride, int64_t max_padding) {
+  const auto is_allowed = [&](int64_t padding) { return 0 <= padding && padding <= max_padding; };
+  return window.size == Dims{size, size} && is_filled_with(window.stride, stride) &&
+         is_filled_with(window.dilation, 1) && std::ranges::all_of(join(window.pad_low, window.pad_high), is_allowed);
+}
+
+bool suits_kernel(const Graph& graph, const Op& op) {
+  const Convolution* convolution = convolution_of(op);
+  if (!convolution && !op.as<Dot>()) return false;
+  const Type& first = graph.type(op.operands[0]);
+  const Type& result = graph.type(op.result());
+  if (result.element != Element::kF32 || first.count() == 0 || graph.type(op.operands[1]).count() == 0 ||
+      result.count() == 0)
+    return false;
+
+  if (convolution) {
+    return convolution->groups == 1 && is_square(convolution->window, kFilterSize, 1, kernels::kMaxPadding);
+  }
+  return result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide && result.size(1) >= kMinDenseColumns &&
+         result.size(1) <= kMaxDenseColumns;
+}
+
+// Grows a fusion from its head, in the order in which the kernels apply things: bias, activation, pooling.
+class Fuser {
+ public:
+  Fuser(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head)
+      : graph_(graph),
+        uses_(uses),
+        taken_(taken),
+        fusion_{{&head}, graph.type(head.result()), std::nullopt, std::nullopt} {}
+
+  Fusion run() && {
+    const Op& head = fusion_.head();
+    absorb_reshape();
+    if (head.as<ConvolutionInput>()) {
+      absorb_gate();
+    } else if (!head.as<ConvolutionFilter>()) {
+      absorb_bias(head.as<Convolution>() ? int64_t{kChannels} : 0);
+      absorb_reshape();
+      absorb_rectifier();
+      absorb_reshape();
+      if (head.as<Convolution>()) absorb_pooling();
+    }
+    return std::move(fusion_);
+  }
+
+ private:
+  // Neither a bias nor an activation depends on the shape, only on the order of the elements.
+  void absorb_reshape() {
+    if (const Op* reshape = uses_.sole<Reshape>(fusion_.result())) fusion_.ops.push_back(reshape);
+  }
+
+  void absorb_bias(int64_t dim) {
+    const ValueId x = fusion_.result();
+    const Op* add = uses_.sole<Elementwise>(x);
+    if (!add || add->as<Elementwise>()->function != Function::kAdd) return;
+    if (taken_.contains(add)) return;  // Two kernels can each look like the other's bias.
+    fusion_.bias = repeated_vector(graph_, add->operands[add->operands[0] == x ? 1 : 0], Axis(fusion_.type.shape, dim));
+    if (fusion_.bias) fusion_.ops.push_back(add);
+  }
+
+  void absorb_rectifier() {
+    const ValueId x = fusion_.result();
+    for (const Op* user : uses_.of(x)) {
+      const std::optional<Gate> gate = user ? match_gate(graph_, *user) : std::nullopt;
+      if (!gate || !gate->is_rectifier()) continue;
+      if (user->as<Elementwise>()->function == Function::kSelect) {
+        const Op* test = graph_.definition(user->operands[0]);
+        if (!uses_.are_only(x, {test, user}) || !uses_.are_only(test->result(), {user})) continue;
+        fusion_.ops.push_back(test);
+      } else if (!uses_.are_only(x, {user})) {
+        continue;
+      }
+      fusion_.activation = gate->activation;
+      fusion_.ops.push_back(user);
+    }
+  }
+
+  // The gate's test is left where it is, to die if nothing else needs it.
+  void absorb_gate() {
+    const Op* user = uses_.sole<Elementwise>(fusion_.result());
+    const std::optional<Gate> gate = user ? match_gate(graph_, *user) : std::nullopt;
+    if (!gate || gate->is_rectifier()) return;
+    fusion_.gate = gate->tested;
+    fusion_.activation = gate->activation;
+    fusion_.ops.push_back(user);
+  }
+
+  void absorb_pooling() {
+    const Op* op = uses_.sole<ReduceWindow>(fusion_.result());
+    if (!op || graph_.type(fusion_.result()) != fusion_.type || !suits_kernels(*op->as<ReduceWindow>(), fusion_.type))
+      return;
+    fusion_.max_pool = true;
+    fusion_.type = graph_.type(op->result());
+    fusion_.ops.push_back(op);
+  }
+
+  const Graph& graph_;
+  const Uses& uses_;
+  const OpSet& taken_;  // by other fusions
+  Fusion fusion_;
+};
+
+}  // namespace
+
+std::optional<Fusion> fuse(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head) {
+  if (!suits_kernel(graph, head)) return std::nullopt;
+  return Fuser(graph, uses, taken, head).run();
+}
+
+const Convolution* convolution_of(const Op& op) {
+  if (const auto* gradient = op.as<ConvolutionInput>()) return &gradient->forward;
+  if (const auto* gradient = op.as<ConvolutionFilter>()) return &gradient->forward;
+  return op.as<Convolution>();
+}
+
+bool suits_kernels(const ReduceWindow& pooling, const Type& image) {
+  return pooling.function == Function::kMax && is_square(pooling.window, kPoolSize, kPoolSize, 0) &&
+         image.element == Element::kF32 && image.rank() == kImageRank;
+}
+
+}  // namespace offload::passes

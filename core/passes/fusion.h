@@ -1,0 +1,38 @@
+// Which ops one call of a kernel can compute.
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "core/ir/graph.h"
+#include "core/kernels/contract.h"
+#include "core/passes/uses.h"
+
+namespace offload::passes {
+
+using OpSet = std::unordered_set<const ir::Op*>;
+
+// A convolution, one of its gradients or a product, and the ops after it that the kernel computes as well.
+struct Fusion {
+  std::vector<const ir::Op*> ops;
+  ir::Type type;  // of the kernel's result; the last op may have the same elements in another shape
+  std::optional<ir::ValueId> bias;
+  std::optional<ir::ValueId> gate;  // what the activation tests, if not its argument
+  kernels::Activation activation = kernels::Activation::kNone;
+  bool max_pool = false;
+
+  const ir::Op& head() const { return *ops.front(); }
+  ir::ValueId result() const { return ops.back()->result(); }
+};
+
+// The fusion that starts at `head` and has none of the `taken` ops, if a kernel suits `head`.
+std::optional<Fusion> fuse(const ir::Graph& graph, const Uses& uses, const OpSet& taken, const ir::Op& head);
+
+// The convolution that `op` is, or is a gradient of; null for any other op.
+const ir::Convolution* convolution_of(const ir::Op& op);
+
+// Whether the kernels can pool an image so.
+bool suits_kernels(const ir::ReduceWindow& pooling, const ir::Type& image);
+
+}  // namespace offload::passes

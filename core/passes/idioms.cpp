@@ -1,0 +1,61 @@
+#include "core/passes/idioms.h"
+
+#include <algorithm>
+
+namespace offload::passes {
+
+using namespace ir;
+using enum Function;
+using kernels::Activation;
+
+ValueId unshaped(const Graph& graph, ValueId value) {
+  const Op* reshape = graph.defined_by<Reshape>(value);
+  return reshape ? unshaped(graph, reshape->operands[0]) : value;
+}
+
+std::optional<Gate> match_gate(const Graph& graph, const Op& op) {
+  const auto* kind = op.as<Elementwise>();
+  if (!kind || !is_float(graph.type(op.result()).element)) return std::nullopt;
+  const auto is_zero = [&](ValueId value) { return graph.splat(value) == 0; };  // Not -0.0.
+  const auto gate = [&](Activation activation, ValueId tested, ValueId passed) {
+    return Gate{activation, unshaped(graph, tested), unshaped(graph, passed)};
+  };
+
+  const Values& in = op.operands;
+  if (kind->function == kMax && is_zero(in[1])) return gate(Activation::kMaxWithZero, in[0], in[0]);
+  if (kind->function == kMax && is_zero(in[0])) return gate(Activation::kMaxWithZero, in[1], in[1]);
+  if (kind->function != kSelect) return std::nullopt;
+
+  const Op* test = graph.defined_by<Elementwise>(unshaped(graph, in[0]));
+  if (!test || graph.type(test->operands[0]).element != graph.type(op.result()).element) return std::nullopt;
+  const Function comparison = test->as<Elementwise>()->function;
+  if (comparison != kLt && comparison != kLe) return std::nullopt;
+  const ValueId a = test->operands[0];
+  const ValueId b = test->operands[1];
+  if (is_zero(b) && is_zero(in[1])) {
+    return gate(comparison == kLt ? Activation::kZeroIfNegative : Activation::kMaxWithZero, a, in[2]);
+  }
+  if (is_zero(a) && is_zero(in[2]) && comparison == kLt) return gate(Activation::kKeepIfPositive, b, in[1]);
+  return std::nullopt;
+}
+
+std::optional<ValueId> repeated_vector(const Graph& graph, ValueId value, const Axis& axis) {
+  if (graph.type(value).count() == axis.length) return value;
+  const Op* op = graph.defined_by<Broadcast>(unshaped(graph, value));
+  if (!op || graph.type(op->operands[0]).count() != axis.length) return std::nullopt;
+  const Broadcast& broadcast = *op->as<Broadcast>();
+  const auto holds_vector = [&](int64_t dim) { return Axis(broadcast.shape, dim) == axis; };
+  if (axis.length > 1 && std::ranges::none_of(broadcast.dims, holds_vector)) return std::nullopt;
+  return op->operands[0];
+}
+
+bool sums_onto(const Graph& graph, const Op& op, const Axis& axis) {
+  const auto* reduce = op.as<Reduce>();
+  if (!reduce || reduce->function != kAdd || graph.type(op.result()).count() != axis.length) return false;
+  const Type& summed = graph.type(op.operands[0]);
+  return std::ranges::any_of(sequence(0, summed.rank()), [&](int64_t dim) {
+    return Axis(summed.shape, dim) == axis && std::ranges::count(reduce->dims, dim) == 0;
+  });
+}
+
+}  // namespace offload::passes
