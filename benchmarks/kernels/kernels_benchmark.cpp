@@ -8,7 +8,9 @@
 #include <chrono>
 #include <cstdint>
 #include <random>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/kernels/contract.h"
@@ -20,9 +22,9 @@ namespace offload::kernels {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: kernels_benchmark conv BATCH INPUTS OUTPUTS SIDE\n"
-    "       kernels_benchmark dense BATCH INPUTS OUTPUTS\n"
-    "       kernels_benchmark vgg19 BATCH\n";
+    "usage: kernels_benchmark [gradients] conv BATCH INPUTS OUTPUTS SIDE\n"
+    "       kernels_benchmark [gradients] dense BATCH INPUTS OUTPUTS\n"
+    "       kernels_benchmark [gradients] vgg19 BATCH\n";
 
 using Dims = std::vector<std::int64_t>;
 
@@ -46,54 +48,82 @@ std::string custom_call(std::string_view target, std::string_view attributes) {
                      attributes);
 }
 
-// Our images are blocked, as they are between layers, unless there are too few channels to have come from one.
-Comparison convolution(std::int64_t batch, std::int64_t inputs, std::int64_t outputs, std::int64_t side) {
-  const auto planar = [&](std::int64_t channels) { return Dims{batch, channels, side, side}; };
-  const auto blocked = [&](std::int64_t channels) {
-    constexpr std::int64_t kBlock = kChannelBlock;
-    return channels < kBlock ? planar(channels) : Dims{batch, (channels + kBlock - 1) / kBlock, side, side, kBlock};
-  };
-  const Dims weights{outputs, inputs, 3, 3};
-  return {fmt::format("conv {} -> {}, {}x{}", inputs, outputs, side, side),
-          batch * inputs * outputs * side * side * 9,
-          {custom_call(kConvolutionTarget,
-                       "activation = 0, max_pool = 0, pad_top = 1, pad_bottom = 1, pad_left = 1, pad_right = 1, "
-                       "reverse = 0"),
-           blocked(inputs), weights, blocked(outputs)},
-          {"stablehlo.convolution(%x, %w) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1], "
-           "window = {pad = [[1, 1], [1, 1]]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64}",
-           planar(inputs), weights, planar(outputs)}};
+std::string xla_convolution(std::string_view roles) {
+  return fmt::format(
+      "stablehlo.convolution(%x, %w) dim_numbers = {}, window = {{pad = [[1, 1], [1, 1]]}} "
+      "{{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}",
+      roles);
 }
 
-Comparison dense(std::int64_t batch, std::int64_t inputs, std::int64_t outputs) {
-  const auto program = [&](std::string operation) {
-    return Program{std::move(operation), {batch, inputs}, {inputs, outputs}, {batch, outputs}};
-  };
-  return {fmt::format("dense {} -> {}", inputs, outputs), batch * inputs * outputs,
-          program(custom_call(kDenseTarget, "activation = 0")),
-          program("stablehlo.dot_general %x, %w, contracting_dims = [1] x [0]")};
-}
+// Collects the comparisons for some layers: of their forward passes, or else of their gradients.
+struct Layers {
+  bool gradients = false;
+  std::vector<Comparison> comparisons;
 
-// Each distinct layer once.
-std::vector<Comparison> vgg19(std::int64_t batch) {
-  return {convolution(batch, 3, 64, 224),    convolution(batch, 64, 64, 224),  convolution(batch, 64, 128, 112),
-          convolution(batch, 128, 128, 112), convolution(batch, 128, 256, 56), convolution(batch, 256, 256, 56),
-          convolution(batch, 256, 512, 28),  convolution(batch, 512, 512, 28), convolution(batch, 512, 512, 14),
-          dense(batch, 25088, 4096),         dense(batch, 4096, 4096),         dense(batch, 4096, 1000)};
-}
+  // Our images are blocked, as they are between layers, unless there are too few channels to have come from one.
+  void add_convolution(std::int64_t batch, std::int64_t inputs, std::int64_t outputs, std::int64_t side) {
+    const auto planar = [&](std::int64_t channels) { return Dims{batch, channels, side, side}; };
+    const auto blocked = [&](std::int64_t channels) {
+      constexpr std::int64_t kBlock = kChannelBlock;
+      return channels < kBlock ? planar(channels) : Dims{batch, (channels + kBlock - 1) / kBlock, side, side, kBlock};
+    };
+    const auto call = [](std::string_view target, const std::string& attributes) {
+      return custom_call(target, attributes + "pad_top = 1, pad_bottom = 1, pad_left = 1, pad_right = 1, reverse = 0");
+    };
+    const auto add = [&](std::string_view kind, Program ours, Program theirs) {
+      comparisons.push_back({fmt::format("{0} {1} -> {2}, {3}x{3}", kind, inputs, outputs, side),
+                             batch * inputs * outputs * side * side * 9, std::move(ours), std::move(theirs)});
+    };
+    const Dims weights{outputs, inputs, 3, 3};
+    if (!gradients) {
+      return add(
+          "conv",
+          {call(kConvolutionTarget, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
+          {xla_convolution("[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]"), planar(inputs), weights, planar(outputs)});
+    }
+    add("input", {call(kInputGradientTarget, "activation = 0, "), blocked(outputs), weights, blocked(inputs)},
+        {xla_convolution("[b, f, 0, 1]x[i, o, 0, 1]->[b, f, 0, 1]"), planar(outputs), weights, planar(inputs)});
+    add("filter", {call(kFilterGradientTarget, ""), blocked(inputs), blocked(outputs), weights},
+        {xla_convolution("[f, b, 0, 1]x[i, o, 0, 1]->[f, b, 0, 1]"), planar(inputs), planar(outputs), weights});
+  }
 
-std::vector<Comparison> parse(const std::vector<std::string>& words) {
+  // The gradient is the one for its input.
+  void add_dense(std::int64_t batch, std::int64_t inputs, std::int64_t outputs) {
+    const auto program = [&](std::string operation) {
+      return Program{std::move(operation),
+                     {batch, gradients ? outputs : inputs},
+                     {inputs, outputs},
+                     {batch, gradients ? inputs : outputs}};
+    };
+    comparisons.push_back(
+        {fmt::format("dense {} -> {}", inputs, outputs), batch * inputs * outputs,
+         program(custom_call(kDenseTarget, fmt::format("activation = 0, transposed = {:d}", gradients))),
+         program(fmt::format("stablehlo.dot_general %x, %w, contracting_dims = [1] x [{:d}]", gradients))});
+  }
+
+  // Each distinct layer once.
+  void add_vgg19(std::int64_t batch) {
+    std::int64_t inputs = 3;
+    std::int64_t side = 224;
+    for (const std::int64_t channels : {64, 128, 256, 512}) {
+      add_convolution(batch, std::exchange(inputs, channels), channels, side);
+      add_convolution(batch, channels, channels, std::exchange(side, side / 2));
+    }
+    add_convolution(batch, inputs, inputs, side);
+    add_dense(batch, 25088, 4096);
+    add_dense(batch, 4096, 4096);
+    add_dense(batch, 4096, 1000);
+  }
+};
+
+std::vector<Comparison> parse(std::span<const std::string> words) {
+  Layers layers{!words.empty() && words[0] == "gradients", {}};
+  if (layers.gradients) words = words.subspan(1);
   const auto number = [&](std::size_t i) { return std::stoll(words[i]); };
-  if (words.size() == 5 && words[0] == "conv") {
-    return {convolution(number(1), number(2), number(3), number(4))};
-  }
-  if (words.size() == 4 && words[0] == "dense") {
-    return {dense(number(1), number(2), number(3))};
-  }
-  if (words.size() == 2 && words[0] == "vgg19") {
-    return vgg19(number(1));
-  }
-  return {};
+  if (words.size() == 5 && words[0] == "conv") layers.add_convolution(number(1), number(2), number(3), number(4));
+  if (words.size() == 4 && words[0] == "dense") layers.add_dense(number(1), number(2), number(3));
+  if (words.size() == 2 && words[0] == "vgg19") layers.add_vgg19(number(1));
+  return layers.comparisons;
 }
 
 runtime::Buffer random_buffer(const runtime::Client& client, const Dims& dims) {
@@ -136,11 +166,11 @@ void report(const std::vector<Comparison>& comparisons) {
   const auto client = runtime::Client::create(plugin);
 
   fmt::print("{} cores, {}\n", usable_cores(), hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()));
-  fmt::print("{:<26} {:>10} {:>10} {:>10} {:>8}\n", "", "ms", "GFLOP/s", "XLA ms", "speedup");
+  fmt::print("{:<28} {:>10} {:>10} {:>10} {:>8}\n", "", "ms", "GFLOP/s", "XLA ms", "speedup");
   for (const Comparison& comparison : comparisons) {
     const double ours = best_seconds(*client, comparison.ours);
     const double theirs = best_seconds(*client, comparison.theirs);
-    fmt::print("{:<26} {:>10.3f} {:>10.0f} {:>10.3f} {:>8.2f}\n", comparison.name, ours * 1e3,
+    fmt::print("{:<28} {:>10.3f} {:>10.0f} {:>10.3f} {:>8.2f}\n", comparison.name, ours * 1e3,
                2e-9 * static_cast<double>(comparison.multiply_adds) / ours, theirs * 1e3, theirs / ours);
   }
 }
@@ -149,7 +179,7 @@ void report(const std::vector<Comparison>& comparisons) {
 }  // namespace offload::kernels
 
 int main(int argc, char** argv) try {
-  const auto comparisons = offload::kernels::parse({argv + 1, argv + argc});
+  const auto comparisons = offload::kernels::parse(std::vector<std::string>(argv + 1, argv + argc));
   if (comparisons.empty()) {
     fmt::print(stderr, "{}", offload::kernels::kUsage);
     return 2;

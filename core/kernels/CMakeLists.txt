@@ -16,6 +16,7 @@ add_library(offload_kernels STATIC
   scratch.cpp
   tiles.cpp
   transpose.cpp
+  transposed_dense.cpp
   winograd_convolution.cpp
   winograd_steps.cpp
   winograd_transforms.cpp

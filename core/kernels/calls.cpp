@@ -220,24 +220,26 @@ PoolMove decode_pool_scatter(const Call& call) {
 }
 
 Dense decode_dense(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/true, /*attributes=*/1);
+  require_counts(call, /*operands=*/2, /*has_optional=*/true, /*attributes=*/2);
+  const bool transposed = decode_attribute(call, attribute::kTransposed, 1) == 1;
   const Array& input = call.operands[0];
   const Array& weights = call.operands[1];
   require(input.dimensions.size() == 2 && weights.dimensions.size() == 2,
           "the input and the weights must be matrices, not of shapes {} and {}", input.dimensions, weights.dimensions);
 
   const std::size_t batch = input.dimensions[0];
-  const std::size_t inputs = weights.dimensions[0];
-  const std::size_t outputs = weights.dimensions[1];
-  require(inputs > 0, "the weights must have a row");
+  const std::size_t inputs = weights.dimensions[transposed ? 1 : 0];
+  const std::size_t outputs = weights.dimensions[transposed ? 0 : 1];
+  require(inputs > 0, "there must be an input");
   return {.batch = batch,
           .inputs = inputs,
           .outputs = outputs,
           .input = decode_array("input", input, {batch, inputs}),
-          .weights = decode_array("weights", weights, {inputs, outputs}),
+          .weights = decode_array("weights", weights, weights.dimensions),
           .bias = decode_bias(call, outputs),
           .output = decode_array("result", call.result, {batch, outputs}),
-          .activation = decode_activation(call)};
+          .activation = decode_activation(call),
+          .transposed = transposed};
 }
 
 }  // namespace offload::kernels

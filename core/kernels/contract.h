@@ -71,6 +71,9 @@ inline constexpr std::string_view kReverse = "reverse";
 // Convolution: 1 takes the maximum of each whole kPoolSize square, with that stride. NaN propagates.
 inline constexpr std::string_view kMaxPool = "max_pool";
 
+// Dense: 1 takes weights of [M, K].
+inline constexpr std::string_view kTransposed = "transposed";
+
 // Pooling: C, which the shape of a blocked image does not tell.
 inline constexpr std::string_view kChannels = "channels";
 

@@ -6,6 +6,7 @@
 #include "core/kernels/partition.h"
 #include "core/kernels/prefetcher.h"
 #include "core/kernels/scratch.h"
+#include "core/kernels/transposed_dense.h"
 
 namespace offload::kernels {
 namespace {
@@ -111,6 +112,7 @@ class Pass {
 
 void apply_dense(const Dense& dense, const Workers& workers) {
   const Workers team = workers.limited_to_stream(dense.inputs * dense.outputs);
+  if (dense.transposed) return apply_transposed_dense(dense, team);
   const auto passes = Partition::at_most({0, dense.batch}, kMaxPassVectors);
   for (std::size_t pass = 0; pass < passes.parts(); ++pass) Pass(dense, passes[pass], team).run();
 }

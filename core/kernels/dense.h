@@ -18,6 +18,7 @@ struct Dense {
   const float* bias = nullptr;     // [outputs], optional
   float* output = nullptr;         // [batch, outputs]
   Activation activation = Activation::kNone;
+  bool transposed = false;  // The weights are [outputs, inputs], as they are for a layer's gradient.
 };
 
 // Requires at least one input. Throws std::bad_alloc.

@@ -82,12 +82,12 @@ void FilterShare::transform_cotangents(Range batch, float* cotangents) const {
 void FilterShare::multiply(Range batch, const float* inputs, const float* cotangents, float* products) const {
   for (std::size_t point = 0; point < kPoints; ++point) {
     for (std::size_t panel = 0; panel < panels_; ++panel) {
-      multiply_transposed({.left = inputs + point * inputs_stride_,
-                           .rows = input_channels_,
-                           .panel = cotangents + point * cotangents_stride_ + panel * batch.size() * panel_channels_,
-                           .depth = batch.size(),
-                           .result = products + point * products_stride_ + panel * input_channels_ * panel_channels_,
-                           .accumulate = batch.begin > tiles_.begin});
+      multiply_columns({.left = inputs + point * inputs_stride_,
+                        .rows = input_channels_,
+                        .panel = cotangents + point * cotangents_stride_ + panel * batch.size() * panel_channels_,
+                        .depth = batch.size(),
+                        .result = products + point * products_stride_ + panel * input_channels_ * panel_channels_,
+                        .accumulate = batch.begin > tiles_.begin});
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "core/kernels/panel_product.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/panel_product.cpp"
@@ -20,15 +21,16 @@ constexpr std::size_t kTileColumns = kTileVectors * kLanes;
 
 using Row = Vectors<kTileVectors>;
 
-// The elements of the column are kStride floats apart.
-template <std::size_t kStride, std::size_t kRows>
-HWY_INLINE void add_outer_product(const float* column, const float* panel_row, std::array<Row, kRows>& sums) {
+// The elements of the column are `stride` floats apart.
+template <std::size_t kRows>
+HWY_INLINE void add_outer_product(const float* column, std::size_t stride, const float* panel_row,
+                                  std::array<Row, kRows>& sums) {
   const Row row = load_strided<kTileVectors>(panel_row, kLanes);
   HWY_UNROLL(16)
   for (std::size_t r = 0; r < kRows; ++r) {
     HWY_UNROLL(4)
     for (std::size_t v = 0; v < kTileVectors; ++v) {
-      sums[r][v] = scale_add(column[r * kStride], row[v], sums[r][v]);
+      sums[r][v] = scale_add(column[r * stride], row[v], sums[r][v]);
     }
   }
 }
@@ -51,11 +53,11 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
     if (first + kChannelBlock <= product.depth) {
       HWY_UNROLL(16)
       for (std::size_t k = 0; k < kChannelBlock; ++k) {
-        add_outer_product<kChannelBlock>(left + k, panel + k * stride, sums);
+        add_outer_product(left + k, kChannelBlock, panel + k * stride, sums);
       }
     } else {
       for (std::size_t k = 0; first + k < product.depth; ++k) {
-        add_outer_product<kChannelBlock>(left + k, panel + k * stride, sums);
+        add_outer_product(left + k, kChannelBlock, panel + k * stride, sums);
       }
     }
   }
@@ -66,8 +68,10 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
   }
 }
 
-template <std::size_t kRows>
-void multiply_transposed_group(const TransposedProduct& product, const float* left, float* result) {
+enum class Order : std::uint8_t { kRows, kColumns };
+
+template <Order kOrder, std::size_t kRows>
+void multiply_unpacked_group(const UnpackedProduct& product, const float* left, float* result) {
   std::array<Row, kRows> sums;
   HWY_UNROLL(16)
   for (Row& row : sums) {
@@ -75,10 +79,12 @@ void multiply_transposed_group(const TransposedProduct& product, const float* le
     for (Vector& sum : row) sum = hn::Zero(kFloats);
   }
 
+  const std::size_t row_stride = kOrder == Order::kRows ? product.depth : 1;
+  const std::size_t column_stride = kOrder == Order::kRows ? 1 : kChannelBlock;
   const float* const end = product.panel + product.depth * kTileColumns;
   HWY_UNROLL(4)
-  for (const float* panel = product.panel; panel != end; panel += kTileColumns, left += kChannelBlock) {
-    add_outer_product<1>(left, panel, sums);
+  for (const float* panel = product.panel; panel != end; panel += kTileColumns, left += column_stride) {
+    add_outer_product(left, row_stride, panel, sums);
   }
 
   HWY_UNROLL(16)
@@ -91,9 +97,9 @@ void multiply_transposed_group(const TransposedProduct& product, const float* le
   }
 }
 
-template <std::size_t... kIndices>
-constexpr auto transposed_group_kernels(std::index_sequence<kIndices...> /*indices*/) {
-  return std::array{&multiply_transposed_group<kIndices + 1>...};
+template <Order kOrder, std::size_t... kIndices>
+constexpr auto unpacked_group_kernels(std::index_sequence<kIndices...> /*indices*/) {
+  return std::array{&multiply_unpacked_group<kOrder, kIndices + 1>...};
 }
 
 template <std::size_t... kIndices>
@@ -114,10 +120,22 @@ void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Pre
   }
 }
 
-void multiply_transposed(const TransposedProduct& product) {
+void multiply_rows(const UnpackedProduct& product) {
+  // Rows that are a power of two apart share a set of the level 1 cache, which has at least this many ways.
+  constexpr std::size_t kMaxRows = std::min<std::size_t>(kTileRows, 8);
+  static constexpr auto kByRows = unpacked_group_kernels<Order::kRows>(std::make_index_sequence<kMaxRows>());
+  const auto groups = Partition::at_most({0, product.rows}, kMaxRows);
+  for (std::size_t g = 0; g < groups.parts(); ++g) {
+    const Range rows = groups[g];
+    kByRows[rows.size() - 1](product, product.left + rows.begin * product.depth,
+                             product.result + rows.begin * kTileColumns);
+  }
+}
+
+void multiply_columns(const UnpackedProduct& product) {
   // A block is cut into equal groups, so the largest can be smaller than the register tile.
   constexpr std::size_t kMaxRows = Partition::at_most({0, kChannelBlock}, kTileRows).largest();
-  static constexpr auto kByRows = transposed_group_kernels(std::make_index_sequence<kMaxRows>());
+  static constexpr auto kByRows = unpacked_group_kernels<Order::kColumns>(std::make_index_sequence<kMaxRows>());
   for (std::size_t first = 0; first < product.rows; first += kChannelBlock) {
     const auto groups = Partition::at_most({0, std::min(kChannelBlock, product.rows - first)}, kMaxRows);
     for (std::size_t g = 0; g < groups.parts(); ++g) {
@@ -136,7 +154,8 @@ namespace offload::kernels {
 
 HWY_EXPORT(register_tile);
 HWY_EXPORT(multiply_panel);
-HWY_EXPORT(multiply_transposed);
+HWY_EXPORT(multiply_rows);
+HWY_EXPORT(multiply_columns);
 
 RegisterTile register_tile() { return HWY_DYNAMIC_DISPATCH(register_tile)(); }
 
@@ -144,7 +163,9 @@ void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Pre
   HWY_DYNAMIC_DISPATCH(multiply_panel)(layout, product, prefetcher);
 }
 
-void multiply_transposed(const TransposedProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_transposed)(product); }
+void multiply_rows(const UnpackedProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_rows)(product); }
+
+void multiply_columns(const UnpackedProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_columns)(product); }
 
 }  // namespace offload::kernels
 #endif

@@ -52,9 +52,9 @@ struct PanelProduct {
 // Takes layout.steps() steps of the prefetcher.
 void multiply_panel(const PackedLayout& layout, const PanelProduct& product, Prefetcher& prefetcher);
 
-// A product whose left operand is given transposed, which is how a sum over tiles finds it.
-struct TransposedProduct {
-  const float* left;  // for each block of kChannelBlock rows, `depth` columns of that many floats
+// A product whose left operand is read where it lies.
+struct UnpackedProduct {
+  const float* left;
   std::size_t rows;
   const float* panel;  // `depth` consecutive rows of register_tile().columns floats
   std::size_t depth;
@@ -62,6 +62,11 @@ struct TransposedProduct {
   bool accumulate;  // whether to add the finished sums to the result, which rounds less than continuing from it
 };
 
-void multiply_transposed(const TransposedProduct& product);
+// The left operand is row-major.
+void multiply_rows(const UnpackedProduct& product);
+
+// For each block of kChannelBlock rows, the left operand has `depth` columns of that many floats. That is how a sum
+// over tiles finds it.
+void multiply_columns(const UnpackedProduct& product);
 
 }  // namespace offload::kernels

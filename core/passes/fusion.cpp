@@ -16,6 +16,7 @@ constexpr int64_t kPoolSize = kernels::kPoolSize;
 // Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
 constexpr int64_t kMinDenseColumns = 2;
 constexpr int64_t kMaxDenseColumns = 12;
+constexpr int64_t kMaxTransposedDenseColumns = 256;
 constexpr int64_t kMinDenseSide = 768;
 
 bool is_filled_with(const Dims& dims, int64_t value) {
@@ -40,8 +41,10 @@ bool suits_kernel(const Graph& graph, const Op& op) {
   if (convolution) {
     return convolution->groups == 1 && is_square(convolution->window, kFilterSize, 1, kernels::kMaxPadding);
   }
+  const int64_t max_columns =
+      graph.defined_by<Transpose>(op.operands[0]) ? kMaxTransposedDenseColumns : kMaxDenseColumns;
   return result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide && result.size(1) >= kMinDenseColumns &&
-         result.size(1) <= kMaxDenseColumns;
+         result.size(1) <= max_columns;
 }
 
 // Grows a fusion from its head, in the order in which the kernels apply things: bias, activation, pooling.

@@ -20,7 +20,9 @@ Call convolution_call() {
 }
 
 Call dense_call() {
-  return {{{nullptr, {2, 7}}, {nullptr, {7, 5}}, {nullptr, {5}}}, {nullptr, {2, 5}}, {{attribute::kActivation, 0}}};
+  return {{{nullptr, {2, 7}}, {nullptr, {7, 5}}, {nullptr, {5}}},
+          {nullptr, {2, 5}},
+          {{attribute::kActivation, 0}, {attribute::kTransposed, 0}}};
 }
 
 // A call about the convolution above, without its pooling.

@@ -21,7 +21,7 @@ class DenseTest : public EveryTarget {
     const auto activation = static_cast<Activation>(random.between(0, static_cast<std::size_t>(kLastActivation)));
     const Dense dense{batch,         inputs,         outputs,
                       input.data(),  weights.data(), random.coin() ? bias.data() : nullptr,
-                      output.data(), activation};
+                      output.data(), activation,     random.coin()};
     apply_dense(dense, pool.workers(random.between(1, 4)));
     return all_close(output, reference::apply_dense(dense)) << " for " << batch << "x" << inputs << "x" << outputs;
   }

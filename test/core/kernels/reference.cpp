@@ -124,7 +124,8 @@ std::vector<float> apply_dense(const Dense& dense) {
     for (std::size_t m = 0; m < dense.outputs; ++m) {
       double sum = dense.bias == nullptr ? 0.0 : dense.bias[m];
       for (std::size_t k = 0; k < dense.inputs; ++k) {
-        sum += double{dense.input[n * dense.inputs + k]} * dense.weights[k * dense.outputs + m];
+        sum += double{dense.input[n * dense.inputs + k]} *
+               dense.weights[dense.transposed ? m * dense.inputs + k : k * dense.outputs + m];
       }
       output.push_back(activate(dense.activation, static_cast<float>(sum)));
     }

@@ -60,7 +60,8 @@ TEST(RegistryTest, DenseAgreesWithXla) {
       run(R"(
     func.func @main(%x: tensor<9x700xf32>, %w: tensor<700x500xf32>, %b: tensor<500xf32>)
         -> (tensor<9x500xf32>, tensor<9x500xf32>) {
-      %ours = stablehlo.custom_call @offload_dense(%x, %w, %b) {api_version = 4 : i32, backend_config = {activation = 0}}
+      %ours = stablehlo.custom_call @offload_dense(%x, %w, %b)
+          {api_version = 4 : i32, backend_config = {activation = 0, transposed = 0}}
           : (tensor<9x700xf32>, tensor<700x500xf32>, tensor<500xf32>) -> tensor<9x500xf32>
       %product = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0]
           : (tensor<9x700xf32>, tensor<700x500xf32>) -> tensor<9x500xf32>
@@ -76,7 +77,8 @@ TEST(RegistryTest, AWrongShapeIsAnError) {
   const auto call = [] {
     run(R"(
       func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
-        %y = stablehlo.custom_call @offload_dense(%x, %x) {api_version = 4 : i32, backend_config = {activation = 0}}
+        %y = stablehlo.custom_call @offload_dense(%x, %x)
+            {api_version = 4 : i32, backend_config = {activation = 0, transposed = 0}}
             : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
         return %y : tensor<2x3xf32>
       })",
@@ -90,7 +92,8 @@ TEST(RegistryTest, AWrongElementTypeIsAnError) {
   const auto call = [] {
     run(R"(
       func.func @main(%x: tensor<2x2xi32>) -> tensor<2x2xf32> {
-        %y = stablehlo.custom_call @offload_dense(%x, %x) {api_version = 4 : i32, backend_config = {activation = 0}}
+        %y = stablehlo.custom_call @offload_dense(%x, %x)
+            {api_version = 4 : i32, backend_config = {activation = 0, transposed = 0}}
             : (tensor<2x2xi32>, tensor<2x2xi32>) -> tensor<2x2xf32>
         return %y : tensor<2x2xf32>
       })",

@@ -290,10 +290,16 @@ TEST(SelectKernelsTest, FusesADenseLayer) {
     yield %relu
   })");
   EXPECT_EQ(ir::print(graph), R"((%0: f32[1000,1200], %1: f32[1200,10], %2: f32[1000]) {
-  %3 = custom_call %1, %0, %2 {target = offload_dense, options = {activation = 1}, type = f32[1000,10]} : f32[1000,10]
+  %3 = custom_call %1, %0, %2 {target = offload_dense, options = {activation = 1, transposed = 0}, type = f32[1000,10]} : f32[1000,10]
   yield %3
 }
 )");
+}
+
+TEST(SelectKernelsTest, ReadsTransposedWeightsInPlace) {
+  EXPECT_EQ(
+      outline("(%w: f32[800,900], %g: f32[800,20]) {\n%t = transpose %w {order = [1,0]}\n%y = dot %t, %g\nyield %y\n}"),
+      "offload_dense/2 f32[900,20]");
 }
 
 TEST(SelectKernelsTest, LeavesProductsAloneWhereXlaIsAsFast) {
