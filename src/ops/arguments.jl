@@ -25,23 +25,31 @@ function check_rank(x::AbstractArray)
     ))
 end
 
-"`option` as one positive `Int` for each dimension of `spatial`."
-function positive_extents(name::String, option::Any, spatial::Dims{N}) where {N}
-    extents = integers(name, option, spatial)
-    if length(extents) != N
-        throw(DimensionMismatch(lazy"$name must have one entry for each of $N spatial dimensions, but is $option"))
-    end
+"`option` as one `Int` for each dimension of `spatial`."
+function one_for_each(name::String, option::Any, spatial::Dims{N}) where {N}
+    amounts = integers(name, option, spatial)
+    length(amounts) == N && return amounts
+    throw(DimensionMismatch(lazy"$name must have one entry for each of $N dimensions, but is $option"))
+end
+
+function positive_extents(name::String, option::Any, spatial::Dims)
+    extents = one_for_each(name, option, spatial)
     any(map(<(1), extents)) && throw(ArgumentError(lazy"$name must be positive, but is $option"))
     return extents
 end
 
-"`pad` as the amounts before and the amounts after each dimension of `spatial`."
-function padding(pad::Any, spatial::Dims{N}) where {N}
-    amounts = integers("pad", pad, spatial)
-    any(map(<(0), amounts)) && throw(ArgumentError(lazy"pad must not be negative, but is $pad"))
+"`option` as the amounts before and the amounts after each dimension of `spatial`."
+function both_sides(name::String, option::Any, spatial::Dims{N}) where {N}
+    amounts = integers(name, option, spatial)
     length(amounts) == N && return amounts, amounts
     length(amounts) == 2N && return ntuple(d -> amounts[2d - 1], Val(N)), ntuple(d -> amounts[2d], Val(N))
-    throw(DimensionMismatch(lazy"pad must have one or two entries for each of $N spatial dimensions, but is $pad"))
+    throw(DimensionMismatch(lazy"$name must have one or two entries for each of $N dimensions, but is $option"))
+end
+
+function padding(pad::Any, spatial::Dims)
+    before, after = both_sides("pad", pad, spatial)
+    any(map(<(0), (before..., after...))) && throw(ArgumentError(lazy"pad must not be negative, but is $pad"))
+    return before, after
 end
 
 integers(::String, option::Integer, spatial::Dims) = map(_ -> Int(option), spatial)

@@ -9,7 +9,7 @@ The largest element under each position of a sliding window, for each channel of
 """
 function maxpool(x::AbstractArray, window::Any; stride::Any = window, pad::Any = 0)
     check_rank(x)
-    return window_max(x, checked_window(x, window, stride, pad, 1))
+    return window_reduce(max, typemin(eltype(x)), x, checked_window(x, window, stride, pad, 1))
 end
 
 """
@@ -29,3 +29,5 @@ function meanpool(x::AbstractArray, window::Any; stride::Any = window, pad::Any 
     counts = window_sum(ones(Int, spatial_size(x)..., 1, 1), sliding)
     return sums ./ max.(counts, 1)
 end
+
+window_sum(x::AbstractArray, window::Window) = window_reduce(+, zero(eltype(x)), x, window)

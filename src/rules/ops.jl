@@ -14,10 +14,56 @@ static_window(window::Ops.Window) = static(window, "a window, stride or padding"
     return Primitives.convolve!(window_result(input, fixed, size(w, ndims(w))), input, weights, fixed, groups, flipped)
 end
 
-function reduce_windows(op::Any, x::AbstractArray{T}, window::Ops.Window) where {T}
+@rule function Ops.window_reduce(op::Any, init::T, x::AbstractArray{T}, window::Ops.Window) where {T}
     input, fixed = dense(T, x), static_window(window)
-    return Primitives.reduce_window!(window_result(input, fixed, size(x, ndims(x) - 1)), reducer(op, T), input, fixed)
+    y = window_result(input, fixed, size(x, ndims(x) - 1))
+    reducer(op, T) === nothing && return tabulate!(I -> fold_window(op, init, input, fixed, I), y)
+    Primitives.reduce_window!(y, reducer(op, T), input, fixed)
+    return is_static(init) && is_neutral(op, init) ? y : op.(init, y)
 end
 
-@rule Ops.window_max(x::AbstractArray{T}, window::Ops.Window) where {T<:Machine} = reduce_windows(max, x, window)
-@rule Ops.window_sum(x::AbstractArray{T}, window::Ops.Window) where {T<:Machine} = reduce_windows(+, x, window)
+is_neutral(op::Any, x::Number)::Bool = op === (+) ? iszero(x) : op === max && x === typemin(x)
+
+function fold_window(op::Any, init::T, x::Array{T}, window::Ops.Window{N}, I::CartesianIndex)::T where {T,N}
+    position, rest = Base.IteratorsMD.split(I, Val(N))
+    return foldl(CartesianIndices(window.size); init) do total, tap
+        source = CartesianIndex(Ops.source_index(window, tap, position), rest)
+        checkbounds(Bool, x, source) ? convert(T, op(total, @inbounds x[source])) : total
+    end
+end
+
+@rule function Ops.multiply_batches(a::AbstractArray{T,N}, b::AbstractArray{T,N}) where {T<:Multipliable,N}
+    return product(T, a, b)
+end
+
+@rule function Ops.fold_into!(op::Any, dest::AbstractArray{T}, positions::Array{Int}, values::AbstractArray) where {T}
+    is_whole = T <: Union{Bool,Machine} && reducer(op, T) !== nothing && eltype(values) === T
+    is_whole || return original(Ops.fold_into!, op, dest, positions, values)
+    totals = vec(dense(T, dest))
+    Primitives.scatter_reduce!(totals, reducer(op, T), dense(Int, positions), dense(T, values))
+    return dest isa Array ? dest : copyto!(dest, totals)
+end
+
+"Up to this many of the largest elements are picked one at a time, which is faster than sorting."
+const MOST_PICKED = 64
+
+@rule function Ops.largest_rows(x::AbstractMatrix{<:Machine}, k::Int)
+    static(k, "the `k` of `top_k`") <= MOST_PICKED || return original(Ops.largest_rows, x, k)
+    keys, n = order_key.(x), size(x, 1)
+    rows, is_left = zeros(Int, k, size(x, 2)), fill(true, size(x))
+    for place in 1:k
+        best = maximum(ifelse.(is_left, keys, typemin(eltype(keys))); dims = 1)
+        row = minimum(ifelse.(is_left .& (keys .== best), 1:n, n); dims = 1)
+        rows[place:place, :] = row
+        is_left .&= (1:n) .!= row
+    end
+    return rows
+end
+
+"An integer that `<` orders as `isless` does `x`."
+order_key(x::Integer) = x
+
+function order_key(x::IEEEFloat)
+    bits = reinterpret(Signed, x)
+    return isnan(x) ? typemax(bits) : bits < 0 ? xor(bits, typemax(bits)) : bits
+end

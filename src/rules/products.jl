@@ -2,15 +2,15 @@
 
 const Multipliable = Union{Machine,Complex{<:Machine}}
 
-as_matrix(x::Array) = reshape(x, size(x, 1), size(x, 2))
+as_matrices(x::Array) = ndims(x) == 1 ? reshape(x, length(x), 1) : x
 
-"The product of two matrices, or of a matrix and a vector, as a `Matrix{T}`."
-function product(::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T<:Machine}
-    left, right = as_matrix(dense(T, a)), as_matrix(dense(T, b))
-    return Primitives.multiply!(Matrix{T}(undef, size(left, 1), size(right, 2)), left, right)
+"The product of two matrices, or of each pair in two stacks of them, as an `Array{T}`. A vector counts as one column."
+function product(::Type{T}, a::AbstractArray, b::AbstractArray) where {T<:Machine}
+    left, right = as_matrices(dense(T, a)), as_matrices(dense(T, b))
+    return Primitives.multiply!(Array{T}(undef, size(left, 1), Base.tail(size(right))...), left, right)
 end
 
-function product(::Type{Complex{T}}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T<:Machine}
+function product(::Type{Complex{T}}, a::AbstractArray, b::AbstractArray) where {T<:Machine}
     part(f::Any, g::Any) = product(T, f.(a), g.(b))
     eltype(a) <: Real && return complex.(part(real, real), part(real, imag))
     eltype(b) <: Real && return complex.(part(real, real), part(imag, real))
@@ -58,7 +58,9 @@ end
 end
 
 @rule function LinearAlgebra.dot(x::StridedArray{T}, y::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}
-    length(x) == length(y) || throw(DimensionMismatch(lazy"dot product of arrays of lengths $(length(x)) and $(length(y))"))
+    if length(x) != length(y)
+        throw(DimensionMismatch(lazy"dot product of arrays of lengths $(length(x)) and $(length(y))"))
+    end
     partner = in_order(y, axes(x))
     return sum(tabulate(I -> conj(@inbounds x[I]) * partner(I), T, size(x)); init = zero(T))
 end
