@@ -13,6 +13,24 @@ end
     @test agrees((x, i) -> x[i:(i + 3)], rng -> (randn(rng, 20), rand(rng, 1:22)); seeds = 1:8, exact = true)
 end
 
+@testset "filters stay loops" begin
+    peaks(y) = [i for i in 2:(length(y) - 1) if y[i - 1] < y[i] > y[i + 1]]
+    f(y) = (diff(peaks(y)), Float32[sqrt(v) for v in y if v > 0], filter(<(0), view(y, 2:9)))
+    @test agrees(f, rng -> (randn(rng, 50_000),); exact = true)
+end
+
+@testset "arrays as sets" begin
+    numbers(rng) = (rand(rng, [NaN, 0.0, -0.0, 1.0, 2.0, 3.5], 40), rand(rng, 0:9, 8))
+    @test agrees((x, y) -> (unique(x), unique(isodd, y), allunique(x), unique(y[y .> 3])), numbers; exact = true)
+    @test agrees((x, y) -> (union(y, x), intersect(y, x), setdiff(1:9, y), unique!(y)), numbers; exact = true)
+    @test agrees(sortperm, rng -> (rand(rng, 1:3, 12),))
+end
+
+@testset "text as configuration" begin
+    f(x) = x * parse(Int, match(r"\d+", last(split(replace("a = 1, b = 2", "2" => "34"), r",\s*"))).match)
+    @test agrees(f, rng -> (randn(rng),))
+end
+
 @testset "dictionaries as configuration" begin
     settings(rng) = Dict(:rate => rand(rng), :decay => rand(rng))
     @test agrees((s, x) -> x .* s[:rate] .+ get(s, :shift, 1.0), rng -> (settings(rng), randn(rng, 3)))

@@ -39,3 +39,8 @@
         @test moves(x -> (reverse(x; dims = 2), reverse(vec(x)), circshift(x, (1, -1, 0)), repeat(x, 2, 1, 1)))
     end
 end
+
+@testset "messages with run-time values in them" begin
+    @test agrees(x -> x[findlast(>(1), x)], rng -> (randn(rng, 4),); seeds = 1:6)
+    @test agrees((x, i, j) -> x[1:i, :] = x[1:j, :], rng -> (randn(rng, 3, 2), rand(rng, 2:3), 3); seeds = 1:6)
+end

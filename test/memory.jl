@@ -48,3 +48,41 @@ end
     GC.gc()
     @test to_host(program(bias, :made1, "texttext")) == ([3, 5], :made1, "texttext")
 end
+
+mutable struct Link
+    const weights::Vector{Float64}
+    label::String
+end
+
+mutable struct Ring
+    links::Dict{Symbol,Any}
+    next::Ring
+    Ring(links) = (ring = new(links); ring.next = ring)
+end
+
+struct Handle
+    data::Vector{Int}
+end
+Base.deepcopy_internal(handle::Handle, ::IdDict) = handle
+
+@testset "deepcopy" begin
+    function f(x)
+        link = Link(x, "first")
+        ring = Ring(Dict(:a => link, :b => (link, reshape(x, 2, 2))))
+        twin = deepcopy(ring)
+        twin.links[:a].weights[1] += 1
+        return twin.links[:b], twin.next === twin, twin.links[:a] === twin.links[:b][1], twin.links[:a] === link
+    end
+    @test agrees(f, rng -> (randn(rng, 4),))
+    @test occursin("deepcopy_internal", refusal(deepcopy, [Handle([1])]).construct)
+end
+
+@testset "reinterpreted arrays" begin
+    function f(z, bytes, i)
+        reinterpret(reshape, Float32, z)[2, :] .= 1:3
+        reinterpret(UInt16, z)[i] = 0x3f80
+        pixels = reinterpret(NTuple{3,UInt8}, bytes)
+        return reinterpret(UInt32, bytes)[2:3], pixels[2], collect(reinterpret(UInt8, z)), reinterpret(Int, z[1])
+    end
+    @test agrees(f, rng -> (randn(rng, ComplexF32, 3), rand(rng, UInt8, 12), rand(rng, 1:14)); exact = true)
+end

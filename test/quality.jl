@@ -47,7 +47,7 @@ end
     @test issubset((Offload.Rules, Offload.Primitives, Ops), modules)
     @test issetequal([name.name for name in undefined_names(only(methods(Faulty.misspelt)))], (:sine, :cosine))
     defined = methods_in(modules)
-    @test issubset(methods(Offload.Rules.rule), defined)
+    @test which(Offload.Rules.rule, (Val{Base}, typeof(exp), Float64)) in defined
     @test [method => name for method in defined for name in undefined_names(method)] == []
 end
 

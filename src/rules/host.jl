@@ -8,12 +8,14 @@
 
 const Text = Union{String,SubString{String},Symbol,Char}
 
-@folds Base Symbol join Base.dims2string Base.throw_promote_shape_mismatch
+@folds Base Symbol join Base.throw_promote_shape_mismatch
 @folds Base parse(::Type{<:Number}, ::Text) tryparse(::Type{<:Number}, ::Text) hash(::Text, ::UInt...)
 for f in (:(==), :cmp, :length, :startswith, :endswith, :occursin, :uppercase, :lowercase, :isuppercase, :isascii,
-          :strip, :split, :reverse, :String)
-    @eval @folds Base $f(::Text, ::Text...)
+          :strip, :lstrip, :rstrip, :split, :rsplit, :reverse, :String, :titlecase, :uppercasefirst, :chop,
+          :chopprefix, :chopsuffix, :findfirst, :findlast, :match, :count)
+    @eval @folds Base $f(::Union{Text,Regex}, ::Union{Text,Regex}...)
 end
+@folds Base replace(::Text, ::Pair{<:Union{Text,Regex},<:Union{Text,SubstitutionString}}...)
 for f in (:codeunit, :getindex, :iterate, :repeat, :first, :last)
     @eval @folds Base $f(::Union{String,SubString{String}}, ::Union{Integer,UnitRange{Int}}...)
 end
@@ -28,7 +30,9 @@ end
 # A message with run-time values in it is put together on the host, if it turns out to be needed.
 @rule Base.string(parts::Any...) = deferred(String, string, parts...)
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
+@rule Base.dims2string(dims::Any) = deferred(String, Base.dims2string, dims)
 @rule Base.repr(x::Any) = deferred(String, repr, x)
+@rule Base.limitrepr(x::Any) = deferred(String, Base.limitrepr, x)
 @rule Base.summary(x::Any) = deferred(String, summary, Primitives.outline(x))
 
 @rule Base.rethrow() = Primitives.rethrow_handled()

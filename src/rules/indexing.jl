@@ -44,11 +44,6 @@ end
     return dest
 end
 
-@rule function Base.filter(keep::Any, x::Array)
-    isbitstype(eltype(x)) || return original(filter, keep, x)
-    return x[tabulate(I -> keep(@inbounds x[I])::Bool, Bool, size(x))]
-end
-
 "A function from an index within `shape` to the element of `x` that comes at the same place in column-major order."
 function in_order(x::AbstractArray, shape::Tuple)
     is_static(shape) && is_static(axes(x)) && shape == axes(x) && return I -> @inbounds x[I]

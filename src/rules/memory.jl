@@ -59,7 +59,6 @@ function reserve!(v::Vector{T}, memory::Memory{T}, n::Int)::Nothing where {T}
 end
 
 @rule Base.sizehint!(v::Vector, ::Integer) = v
-@rule Base.deepcopy(x::Array) = isbitstype(eltype(x)) ? copy(x) : original(deepcopy, x)
 
 # Forgetting an element only helps the collector.
 @rule Base._unsetindex!(ref::MemoryRef) = ref

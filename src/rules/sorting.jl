@@ -16,6 +16,13 @@ const INSERTION_SORT_LENGTH = 4
     return get(options, :scratch, nothing)
 end
 
+# Base counts integers that lie close together, in a table whose size depends on them.
+@rule Base function (::typeof(Core.kwcall))(
+    (; alg, order, scratch)::NamedTuple{(:alg, :order, :scratch)}, ::typeof(Base.Sort._sortperm), x::Vector{<:Integer},
+)
+    return sort!(collect(eachindex(x)); alg, scratch, order = Base.Order.Perm(order, x))
+end
+
 const RecursiveSort = Union{typeof(QuickSort),typeof(MergeSort),PartialQuickSort}
 
 @rule function Base.sort!(v::AbstractVector, lo::Integer, hi::Integer, by::RecursiveSort, order::Base.Ordering)
