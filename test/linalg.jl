@@ -71,7 +71,21 @@ end
     end
     @test agrees((dv, ev) -> eigmax(SymTridiagonal(dv, ev)), rng -> (randn(rng, 9), randn(rng, 8)))
     @test agrees((a, b) -> eigvals(Symmetric(a), Symmetric(b)), rng -> (square(rng), positive(rng)))
-    @test occursin("Symmetric", sprint(showerror, refusal(eigvals, square(Xoshiro(1)))))
+    @test occursin("Symmetric", sprint(showerror, refusal(schur, square(Xoshiro(1)))))
+end
+
+@testset "eigenvalues of a general matrix" begin
+    program = Offload.compile(eigen, zeros(5, 5))
+    a, cycle = square(Xoshiro(1), Float64, 5), circshift(Matrix(1.0I, 5, 5), 1)
+    repeated, jordan, graded = a * Diagonal([1, 1, 2, 2, 2]) / a, I + tril(cycle), a .* 1e3 .^ ((1:5) .- (1:5)')
+    for b in (a, 1e200a, a + a', triu(a), cycle, jordan, graded)
+        values, vectors = program(b)
+        @test same(eigvals(b), values)
+        @test b * vectors ≈ vectors * Diagonal(values) && norm.(eachcol(vectors)) ≈ ones(5)
+    end
+    @test Matrix(program(repeated)) ≈ repeated
+    @test_throws ArgumentError program(fill(NaN, 5, 5))
+    @test agrees(eigvals, rng -> (square(rng, ComplexF32, 4),))
 end
 
 @testset "singular values" begin
