@@ -13,11 +13,13 @@ using Libdl: Libdl
 
 export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, stats, Program, OnDevice, Ops
+public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
 include("ops/Ops.jl")
 include("primitives.jl")
 include("rules/Rules.jl")
+include("derivatives/Derivatives.jl")
 
 include("errors.jl")
 include("on_device.jl")
@@ -27,6 +29,7 @@ include("transfer.jl")
 include("executable.jl")
 include("compile.jl")
 include("cache.jl")
+include("gradients.jl")
 include("macros.jl")
 
 include("precompile.jl")

@@ -1,6 +1,6 @@
 """
-The operations that the evaluator itself implements, in `core/eval/primitives.cpp` and `array_primitives.cpp`. Rules are
-written with them. They have a meaning only in code that is being compiled.
+The operations that the evaluator itself implements, in `core/eval/*primitives.cpp`. Rules are written with them.
+They have a meaning only in code that is being compiled.
 """
 module Primitives
 
@@ -54,6 +54,9 @@ rethrow_handled() = uncompiled()
 "Stop the compilation with a `CompileError`."
 refuse(construct::String, hint::String) = uncompiled()
 
+"As `refuse`, at the end of the method that `f(args...)` calls."
+refuse_call(construct::String, hint::String, f::Any, args::Any...) = uncompiled()
+
 "Copy `n` elements, which may overlap their destination."
 copy_elements!(destination::MemoryRef{T}, source::MemoryRef{T}, n::Int) where {T} = uncompiled()
 
@@ -78,10 +81,48 @@ convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Window, groups::Int, fl
 "Fill `y` with each window of `x` reduced by the IR function `name`."
 reduce_window!(y::Array{T}, name::Symbol, x::Array{T}, window::Window) where {T} = uncompiled()
 
+"""
+`allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size
+`dims`. If `in_lanes` could not make those calls, do nothing and return `nothing`.
+"""
+stack_lanes(f::Any, n::Int, allocate::Any) = uncompiled()
+
 "Fill the `chunks` of a `BitArray`."
 pack_bits!(chunks::Vector{UInt64}, bits::Array{Bool}) = uncompiled()
 
 "Bit `i` of the `chunks` of a `BitArray`."
 read_bit(chunks::Vector{UInt64}, i::Int) = uncompiled()
+
+# Differentiation. A *shadow* of a value is a deep copy of it with a derivative in place of each float.
+
+"`(f(args...), inputs, outputs)`: the last two are copies of `args` and of the result, to take derivatives between."
+trace(f::Any, args::Tuple) = uncompiled()
+
+"The shadow of `inputs` that holds the gradient of `number`."
+pull_back(number::AbstractFloat, inputs::Tuple) = uncompiled()
+
+"The shadow of `outputs` that holds their derivatives along the gradient of `number` with respect to `inputs`."
+push_forward(number::AbstractFloat, inputs::Tuple, outputs::Any) = uncompiled()
+
+"A copy of `y` whose gradient, the shadow `dy`, adds to that of `x` the gradient of `pair(x, pullback(dy))`."
+attach(y::Any, x::Tuple, pullback::Any, pair::Any) = uncompiled()
+
+"`f(stop_gradient(args)...)`, which is refused if it changes an object that it did not make."
+call_on_constants(f::Any, args::Tuple) = uncompiled()
+
+"`f()`, whose pullback computes again what it needs."
+checkpoint(f::Any) = uncompiled()
+
+"How many differentiations are waiting for the result of this code."
+order() = uncompiled()
+at_order(f::Any, order::Int) = uncompiled()
+
+# Deep copies: as it is, with no derivative, and with each float zero.
+copied(x::Any) = uncompiled()
+stop_gradient(x::Any) = uncompiled()
+zeroed(x::Any) = uncompiled()
+
+"Set the floats in the fields of a mutable object to zero, but not those of the objects that it refers to."
+clear!(object::Any) = uncompiled()
 
 end

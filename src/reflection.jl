@@ -33,7 +33,7 @@ function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any)
     found === nothing && return nothing
     method = found[1]::Method
     primitive = method.module === Primitives ? method.name : nothing
-    method.module === Rules && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
+    method.module in (Rules, Derivatives) && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
     owner = Core.apply_type(Val, owner_of(method.module))
     folds = is_declared_foldable(method) ||
             find_method(Tuple{typeof(Rules.folds),owner,signature.parameters...}, nothing) !== nothing
@@ -97,7 +97,7 @@ enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keyword
 function compile_error(construct::String, hint::String, frames::Core.SimpleVector)::CompileError
     stack = CallSite[]
     for (method, code, pc) in frames
-        method.module in (Offload, Rules) && continue
+        method.module in (Offload, Rules, Derivatives) && continue
         # The first of these is the method's own line, and the others are within the macros that it calls.
         lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
         place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/eval/call.h"
 #include "core/eval/cells.h"
+#include "core/eval/lanes.h"
 #include "core/eval/memory.h"
 #include "core/eval/merge.h"
 #include "core/eval/primitives.h"
@@ -114,7 +116,7 @@ Value scatter_reduce(Context& cx, Arguments in) {
   const ValueId positions = b.apply(ir::Function::kSub, {read_array(cx, in[2]), b.integer(1)});
   ir::Values columns = read_columns(cx, in[0]);
   for (size_t c = 0; const ValueId values : read_columns(cx, in[3])) {
-    columns[c] = b.add(ir::ScatterReduce{function_of(cx, in[1])}, {columns[c], positions, values});
+    columns[c] = note_site(cx, b.add(ir::ScatterReduce{function_of(cx, in[1])}, {columns[c], positions, values}));
     ++c;
   }
   return fill(cx, in[0], std::move(columns));
@@ -133,8 +135,21 @@ Value convolve(Context& cx, Arguments in) {
 Value reduce_window(Context& cx, Arguments in) {
   const ir::ReduceWindow op{function_of(cx, in[1]), window_of(cx, in[3])};
   ir::Values columns = read_columns(cx, in[2]);
-  for (ValueId& column : columns) column = cx.builder.add(op, {column});
+  for (ValueId& column : columns) column = note_site(cx, cx.builder.add(op, {column}));
   return fill(cx, in[0], std::move(columns));
+}
+
+Value stack_lanes(Context& cx, Arguments in) {
+  Values allocation = {in[2]};
+  const auto take_columns = [&](const Value& array) {
+    const Value size = load_slot(cx, array.as<Reference>()->cell, 1);
+    allocation.insert(allocation.end(),
+                      {Static{type_of(cx, array)}, Static{require_static(cx, size, "the size of an array")}});
+    return read_columns(cx, array);
+  };
+  const auto stacked = collect_from_lanes(cx, in[0], require_integer(cx, in[1], "a size"), take_columns);
+  if (!stacked) return Static{cx.known.nothing};
+  return cx.is_reachable() ? fill(cx, call(cx, allocation), *stacked) : Value();
 }
 
 Value pack_bits(Context& cx, Arguments in) {
@@ -162,6 +177,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"multiply!", multiply},
     {"convolve!", convolve},
     {"reduce_window!", reduce_window},
+    {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},
 });

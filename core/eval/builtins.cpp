@@ -43,8 +43,14 @@ Value egal(Context& cx, const Value& a, const Value& b) {
     return scalar(cx, cx.known.bool_type, cx.builder.apply(Function::kEq, {x, cx.builder.add(bits, {lift(cx, b)})}));
   }
   if (!info.is_cell()) refuse(cx, "comparing a string that is made from run-time values", "Compare the values.");
-  const auto x = cx.heap[a.as<Reference>()->cell].input;
-  const auto y = cx.heap[b.as<Reference>()->cell].input;
+  const auto original = [&](const Value& object) {
+    CellId id = cx.heap.resolve(object.as<Reference>()->cell);
+    while (const auto& next = cx.heap[id].twin_of) id = cx.heap.resolve(*next);
+    return id;
+  };
+  if (original(a) == original(b)) return boolean(cx, true);
+  const auto x = cx.heap[original(a)].input;
+  const auto y = cx.heap[original(b)].input;
   if (x && y) cx.table.inputs[*x].is_exclusive = true;
   return boolean(cx, false);
 }

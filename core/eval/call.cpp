@@ -38,6 +38,13 @@ const Activation* find_tail_caller(const Context& cx, const Target* target, cons
   return nullptr;
 }
 
+// Such a rule has the form of any other, and comes before it while something is being differentiated.
+const Target* find_derivative_rule(Context& cx, const Target& target, Values arguments) {
+  if (cx.derivative_order == 0 || std::ranges::all_of(arguments, &Value::object)) return nullptr;
+  arguments.insert(arguments.begin(), {Static{cx.known.derivative_rule}, Static{target.rule_owner}});
+  return resolve(cx, arguments);
+}
+
 Value dispatch(Context& cx, Values arguments, const How& how) {
   for (Value& argument : arguments) {
     if (!argument.as<Choice>()) continue;
@@ -64,7 +71,11 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
       return call(cx, {Static{function}, tuple_of(cx, arguments)});
     }
   }
-  if (target->rule && how.uses_rules) {
+  const Target* derivative = how.uses_rules && !how.declared ? find_derivative_rule(cx, *target, arguments) : nullptr;
+  if (derivative) {
+    arguments.insert(arguments.begin(), {Static{cx.known.derivative_rule}, Static{target->rule_owner}});
+    target = derivative;
+  } else if (target->rule && how.uses_rules) {
     arguments.insert(arguments.begin(), {Static{cx.known.rule}, Static{target->rule_owner}});
     target = target->rule;
   }

@@ -90,6 +90,7 @@ CellId allocate(Context& cx, Cell cell) {
   cell.born = cx.guard;
   cell.age = cx.heap.now();
   cell.input.reset();
+  cell.twin_of.reset();
   return cx.heap.add(std::move(cell));
 }
 

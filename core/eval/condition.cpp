@@ -10,6 +10,7 @@ using enum Condition;
 
 // Beyond this many Bools, an `&` or `|` is taken as a fresh Bool: it is more likely data than control.
 constexpr size_t kMaxSupport = 16;
+constexpr size_t kStepsBetweenPolls = 1 << 16;
 
 uint32_t id(Condition condition) { return static_cast<uint32_t>(condition); }
 
@@ -17,6 +18,10 @@ uint32_t id(Condition condition) { return static_cast<uint32_t>(condition); }
 
 size_t Conditions::KeyHash::operator()(const Key& key) const {
   return (key[0] * uint64_t{0x9e3779b97f4a7c15} + key[1]) * uint64_t{0xc2b2ae3d27d4eb4f} + key[2];
+}
+
+void Conditions::count_step() {
+  if (++work_ % kStepsBetweenPolls == 0) poll_();
 }
 
 Condition Conditions::make(uint32_t variable, Condition yes, Condition no) {
@@ -38,6 +43,7 @@ Condition Conditions::branch(Condition test, Condition yes, Condition no) {
   if (yes == kAlways && no == kNever) return test;
   const Key key = {id(test), id(yes), id(no)};
   if (const auto found = branches_.find(key); found != branches_.end()) return found->second;
+  count_step();
   const uint32_t top = std::max({node(test).variable, node(yes).variable, node(no).variable});
   const Node t = cofactors(test, top);
   const Node y = cofactors(yes, top);
@@ -52,6 +58,7 @@ Condition Conditions::given(Condition condition, Condition known) {
   if (condition == known || known == kNever) return kAlways;
   const Key key = {id(condition), id(known), 0};
   if (const auto found = restrictions_.find(key); found != restrictions_.end()) return found->second;
+  count_step();
   const uint32_t top = std::max(node(condition).variable, node(known).variable);
   const Node c = cofactors(condition, top);
   const Node k = cofactors(known, top);

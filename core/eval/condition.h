@@ -7,7 +7,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/ir/builder.h"
@@ -18,7 +20,10 @@ enum class Condition : uint32_t { kNever, kAlways };
 
 class Conditions {
  public:
-  explicit Conditions(ir::Builder& builder) : builder_(builder) {}
+  // One operation can take exponential time, so `poll` is called now and then within them. It may throw.
+  explicit Conditions(
+      ir::Builder& builder, std::function<void()> poll = [] {})
+      : builder_(builder), poll_(std::move(poll)) {}
 
   Condition of(ir::ValueId boolean);
   ir::ValueId emit(Condition condition);
@@ -34,7 +39,8 @@ class Conditions {
 
   // The Bools that it depends on.
   ir::Values support(Condition condition) const;
-  size_t size() const { return nodes_.size(); }
+  // The steps that all operations so far have taken.
+  size_t work() const { return work_; }
 
  private:
   // The variable is an IR value's index plus one; the two constants have variable 0.
@@ -51,10 +57,13 @@ class Conditions {
 
   Node node(Condition condition) const { return nodes_[static_cast<size_t>(condition)]; }
   Node cofactors(Condition condition, uint32_t variable) const;
+  void count_step();
   Condition make(uint32_t variable, Condition yes, Condition no);
   Condition branch(Condition test, Condition yes, Condition no);
 
   ir::Builder& builder_;
+  std::function<void()> poll_;
+  size_t work_ = 0;
   std::vector<Node> nodes_{2};
   Table unique_;
   Table branches_;

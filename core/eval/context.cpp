@@ -1,5 +1,9 @@
 #include "core/eval/context.h"
 
+#include <fmt/format.h>
+
+#include "core/eval/limits.h"
+
 namespace offload::eval {
 
 Attempt::Attempt(Context& cx)
@@ -31,6 +35,24 @@ Alternatives Attempt::take_thrown() {
   Alternatives taken(cx_.thrown.begin() + static_cast<ptrdiff_t>(thrown_), cx_.thrown.end());
   cx_.thrown.resize(thrown_);
   return taken;
+}
+
+void check_limits(Context& cx) {
+  cx.host.poll();
+  const auto enforce = [&](bool holds, auto limit, std::string_view what, const char* hint) {
+    if (!holds)
+      throw Refusal{fmt::format("a program that needs more than {} {}", limit, what), hint, cx.stack, {}, true};
+  };
+  const char* endless = "Look for a loop that never ends, or for recursion whose depth depends on run-time values.";
+  enforce(cx.steps <= limits::kSteps, limits::kSteps, "steps of evaluation", endless);
+  enforce(cx.builder.graph().op_count() <= limits::kOps, limits::kOps, "operations", endless);
+  enforce(cx.conditions.work() <= limits::kConditionSteps, limits::kConditionSteps, "steps to tell its branches apart",
+          "Choose between numbers at run time, not between objects: keep a population as the columns of one matrix.");
+}
+
+ir::ValueId note_site(Context& cx, ir::ValueId value) {
+  if (cx.derivative_order > 0 && is_float(cx.builder.type(value).element)) cx.sites.try_emplace(value, cx.stack);
+  return value;
 }
 
 void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects) {

@@ -82,6 +82,10 @@ struct RolledLoop {
   bool is_counted = false;  // it showed no run-time exit
 };
 
+struct Context;
+// Refuses the program if its evaluation has grown too long, and lets the user stop it.
+void check_limits(Context& cx);
+
 struct Context {
   Context(Host& julia, Decisions& so_far) : host(julia), known(julia.known()), decisions(so_far) {}
 
@@ -89,7 +93,7 @@ struct Context {
   const Known& known;
   Decisions& decisions;
   ir::Builder builder;
-  Conditions conditions{builder};
+  Conditions conditions{builder, [this] { check_limits(*this); }};
   Heap heap;
   InputTable table;
 
@@ -106,8 +110,10 @@ struct Context {
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;
-  std::vector<LaneAccesses*> lanes;  // outermost first
-  std::vector<bool> unrollable;      // for each open IR region: whether its turns can be evaluated one by one instead
+  int derivative_order = 0;  // how many differentiations are waiting for the result of this code
+  std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
+  std::vector<LaneAccesses*> lanes;                              // outermost first
+  std::vector<bool> unrollable;  // for each open IR region: whether its turns can be evaluated one by one instead
   std::unordered_map<ir::ValueId, RolledLoop> loops;                      // by first result
   std::unordered_map<LoopKey, std::pair<RolledLoop, int>> rolled_before;  // and after how many peeled turns
   std::unordered_map<const Code*, Flow> flows;
@@ -156,6 +162,9 @@ class Scoped {
   T& variable_;
   T saved_;
 };
+
+// Remembers where a value comes from, in case differentiation has to refuse it.
+ir::ValueId note_site(Context& cx, ir::ValueId value);
 
 [[noreturn]] void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects = {});
 

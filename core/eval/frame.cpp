@@ -22,21 +22,6 @@ constexpr size_t kNone = Statement::kNone;
 constexpr int64_t kStepsBetweenPolls = 1 << 14;
 constexpr size_t kCallsBetweenDepthChecks = 32;
 
-void check_limits(Context& cx) {
-  cx.host.poll();
-  const auto enforce = [&](bool holds, auto limit, std::string_view what) {
-    if (holds) return;
-    throw Refusal{fmt::format("a program that needs more than {} {}", limit, what),
-                  "Look for a loop that never ends, or for recursion whose depth depends on run-time values.",
-                  cx.stack,
-                  {},
-                  true};
-  };
-  enforce(cx.steps <= limits::kSteps, limits::kSteps, "steps of evaluation");
-  enforce(cx.builder.graph().op_count() <= limits::kOps, limits::kOps, "operations");
-  enforce(cx.conditions.size() <= limits::kConditionNodes, limits::kConditionNodes, "branch conditions");
-}
-
 void check_depth(Context& cx) {
   std::set<Condition> branches;
   for (const Activation& activation : cx.activations) {

@@ -33,6 +33,7 @@ struct Cell {
   std::optional<size_t> input;          // which of the call's inputs it is
   bool is_written = false;
   std::optional<CellId> fused_into;  // objects that never exist together can share a cell
+  std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
 };
 
 class Heap {

@@ -37,6 +37,7 @@ struct TypeInfo {
   ir::Element element = ir::Element::kI1;  // of a kScalar
   std::vector<Field> fields;
   Object eltype = nullptr;    // of a kMemory
+  Objects members;            // of a kMemory: the types in an element type that is plain data, or a Union of such
   Object ref_type = nullptr;  // of a kMemory: its MemoryRef
   Object instance = nullptr;
   int64_t size = 0;  // in bytes, as an array's element
@@ -90,7 +91,7 @@ struct Known {
   Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
   Object undef_ref_error, undef_var_error;
-  Object rule;
+  Object rule, derivative_rule;
   Object repeat_turns, next_turn, wide_intrinsic;  // functions among the rules
   Object enter;                                    // enter(f, keywords, arguments...) makes that call
 };

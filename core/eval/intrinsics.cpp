@@ -51,7 +51,7 @@ class Operands {
 
   // For conversions, whose first operand is the type to convert to.
   Element target() const { return element(lift(cx_, zero_of(cx_, call_[0].object()))); }
-  Value converted(ValueId id) const { return result(call_[0].object(), id); }
+  Value converted(ValueId id) const { return result(call_[0].object(), note_site(cx_, id)); }
 
   bool divides(ValueId fails) const {
     return check(cx_, cx_.conditions.negate(cx_.conditions.of(fails)),

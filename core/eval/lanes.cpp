@@ -55,15 +55,17 @@ Value call_in_lane(Context& cx, const Value& function, const Dims& shape, const 
 }
 
 // Whether every op of a body can be given lanes, at a bearable cost in memory.
-bool suits_lanes(const ir::Graph& graph, const ir::Region& region, int64_t lanes) {
+bool suits_lanes(const ir::Builder& b, const ir::Region& region, int64_t lanes) {
+  const ir::Graph& graph = b.graph();
   return std::ranges::all_of(region.ops, [&](ir::OpId id) {
     const ir::Op& op = graph.op(id);
     const auto fits = [&](ValueId result) {
       return graph.type(result).rank() == 0 || graph.type(result).count() <= kMaxLaneElements / lanes;
     };
     const int64_t inner = op.as<ir::Map>() ? ir::product(op.as<ir::Map>()->shape) : 1;
-    return !op.as<ir::Convolution>() && std::ranges::all_of(op.results, fits) &&
-           suits_lanes(graph, op.body, lanes * inner);
+    const bool has_own_filters =
+        is_convolution(op.kind) && (op.as<ir::ConvolutionFilter>() || b.depth(op.operands[1]) >= b.depth());
+    return !has_own_filters && std::ranges::all_of(op.results, fits) && suits_lanes(b, op.body, lanes * inner);
   });
 }
 
@@ -71,14 +73,29 @@ class LaneLoop {
  public:
   LaneLoop(Context& cx, const Dims& shape) : cx_(cx), b_(cx.builder), shape_(shape), carrier_(cx, {}, cx.heap.now()) {}
 
+  // The stacked tensors, or nothing if the turns cannot be lanes.
+  std::optional<ir::Values> run(const Value& function, const TakeTensors& take) {
+    try {
+      evaluate(function, take);
+    } catch (const Refusal& refusal) {
+      if (refusal.is_final) throw;
+      return std::nullopt;
+    }
+    apply();
+    return ir::Unpacker(results_).some(taken_);
+  }
+
+ private:
   // Builds the map, and leaves the context as it was.
-  void evaluate(const Value& function) {
+  void evaluate(const Value& function, const TakeTensors& take) {
     Attempt attempt(cx_);
     LaneAccesses accesses;
-    call_in_lane(cx_, function, shape_, attempt, accesses);
+    const Value result = call_in_lane(cx_, function, shape_, attempt, accesses);
     const ir::Values indices = b_.innermost().parameters;
 
-    ir::Values yields;
+    if (take && !narrow(cx_, result).as<Reference>()) refuse_lanes(cx_);
+    ir::Values yields = take ? take(narrow(cx_, result)) : ir::Values{};
+    taken_ = yields.size();
     for (const auto& [memory, write] : accesses.writes) plan_write(memory, write, accesses, indices, yields);
     const auto [failed, exception] = merge(cx_, attempt.take_thrown());
     if (failed != Condition::kNever) {
@@ -88,7 +105,7 @@ class LaneLoop {
       carrier_.add_result(load, failed, exception);
       std::ranges::copy(carrier_.flatten(load), std::back_inserter(yields));
     }
-    if (!suits_lanes(b_.graph(), b_.innermost(), ir::product(shape_))) refuse_lanes(cx_);
+    if (!suits_lanes(b_, b_.innermost(), ir::product(shape_))) refuse_lanes(cx_);
     if (!yields.empty()) results_ = b_.close(ir::Map{shape_}, {}, std::move(yields));
   }
 
@@ -121,7 +138,6 @@ class LaneLoop {
     }
   }
 
- private:
   // The map's results for a write are its mask, `count` columns and, unless they are strided, its positions.
   struct Write {
     CellId memory{};
@@ -182,6 +198,7 @@ class LaneLoop {
   Carrier carrier_;  // of the exception
   std::vector<Write> writes_;
   std::optional<size_t> failure_;  // the result that says which lanes threw; the exception follows it
+  size_t taken_ = 0;               // the first results
   ir::Values results_;
 };
 
@@ -189,16 +206,12 @@ class LaneLoop {
 
 bool run_in_lanes(Context& cx, const Value& function, const Dims& shape) {
   if (ir::product(shape) <= kStaticTurns && run_statically(cx, function, shape)) return true;
-  if (ir::product(shape) == 1) return false;
-  LaneLoop loop(cx, shape);
-  try {
-    loop.evaluate(function);
-  } catch (const Refusal& refusal) {
-    if (refusal.is_final) throw;
-    return false;
-  }
-  loop.apply();
-  return true;
+  return ir::product(shape) > 1 && LaneLoop(cx, shape).run(function, nullptr);
+}
+
+std::optional<ir::Values> collect_from_lanes(Context& cx, const Value& function, int64_t count,
+                                             const TakeTensors& take) {
+  return count > 1 ? LaneLoop(cx, {count}).run(function, take) : std::nullopt;
 }
 
 std::optional<Objects> types_in_lanes(Context& cx, const Value& function, const Dims& shape) {

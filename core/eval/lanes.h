@@ -13,6 +13,12 @@ namespace offload::eval {
 // returns false and has none.
 bool run_in_lanes(Context& cx, const Value& function, const ir::Dims& shape);
 
+// Calls `function(i)` for i from 1 to `count` in the same way, and stacks the tensors that `take` finds in the object
+// that a call returns. Nothing if that cannot be done.
+using TakeTensors = std::function<ir::Values(const Value&)>;
+std::optional<ir::Values> collect_from_lanes(Context& cx, const Value& function, int64_t count,
+                                             const TakeTensors& take);
+
 // The types that those calls can return, if the calls are independent and the types are all plain data. Has no effect.
 std::optional<Objects> types_in_lanes(Context& cx, const Value& function, const ir::Dims& shape);
 

@@ -133,7 +133,7 @@ void update_vectors(Context& cx, CellId memory, const std::function<ValueId(Valu
 
 CellId make_memory(Context& cx, Object type, int64_t length, Objects members) {
   const Object eltype = cx.host.info(type).eltype;
-  if (members.empty() && cx.host.is_concrete(eltype) && cx.host.info(eltype).is_bits) members = {eltype};
+  if (members.empty()) members = cx.host.info(type).members;
   if (const int64_t most = members.empty() ? limits::kBoxedElements : limits::kElements; length > most) {
     refuse(cx, fmt::format("an array of {} elements of type {}", length, cx.host.show(eltype)),
            fmt::format("The limit for that type is {}; only arrays of plain data can be large.", most));

@@ -5,7 +5,7 @@
 
 namespace offload::eval {
 
-// `members` are the types of plain data that the elements are limited to; by default, the element type if it is one.
+// `members` are the types of plain data that the elements are limited to; by default, those of the type.
 CellId make_memory(Context& cx, Object type, int64_t length, Objects members = {});
 
 // An element that was never assigned is Undefined, or for plain data anything.

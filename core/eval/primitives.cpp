@@ -51,6 +51,15 @@ Value rethrow(Context& cx, Arguments /*in*/) {
                    {Static{cx.host.string("rethrow() not allowed outside a catch block")}});
 }
 
+Value refuse_call(Context& cx, Arguments in) {
+  Refusal refusal{text(cx, in[0]), text(cx, in[1]), cx.stack, {}};
+  if (const Target* target = resolve(cx, in.subspan(2))) {
+    const Code& code = cx.host.code(*target);
+    refusal.stack.push_back({&code, code.statements.size() - 1});
+  }
+  throw Refusal(refusal);
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
@@ -66,13 +75,15 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"deferred", deferred},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
     {"rethrow_handled", rethrow},
+    {"refuse_call", refuse_call},
     {"refuse", [](Context& cx, Arguments in) -> Value { refuse(cx, text(cx, in[0]), text(cx, in[1])); }},
 });
 
 }  // namespace
 
 Value call_primitive(Context& cx, std::string_view name, Arguments arguments) {
-  for (const std::span<const Primitive> table : {std::span<const Primitive>(kPrimitives), array_primitives()}) {
+  for (const std::span<const Primitive> table :
+       {std::span<const Primitive>(kPrimitives), array_primitives(), derivative_primitives()}) {
     const auto found = std::ranges::find(table, name, &Primitive::name);
     if (found != table.end()) return found->run(cx, arguments);
   }

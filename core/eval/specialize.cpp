@@ -62,7 +62,7 @@ class Origins {
       const auto found = parameters_.find(id);
       is_decidable_ = found != parameters_.end();
       if (is_decidable_) pending_.push_back(found->second);
-    } else if (op->as<ir::While>()) {
+    } else if (op->as<ir::While>() && cx_.loops.contains(op->result())) {
       const size_t i = index(id) - index(op->result());
       const RolledLoop& loop = cx_.loops.at(op->result());
       loops_.push_back(loop.key);
@@ -70,7 +70,7 @@ class Origins {
       pending_.insert(pending_.end(), {op->operands[i], op->body.yields[i]});
       if (!loop.is_counted) pending_.push_back(op->body.yields[0]);
     } else {
-      is_decidable_ = !op->as<ir::Map>();
+      is_decidable_ = !has_body(op->kind);
       pending_.insert(pending_.end(), op->operands.begin(), op->operands.end());
     }
   }

@@ -33,6 +33,18 @@ ValueId Builder::parameter(Type type) {
   return regions_.back().parameters.emplace_back(graph_.create_parameter(std::move(type)));
 }
 
+Values Builder::inputs(const Types& types) {
+  Values added;
+  for (const Type& type : types) added.push_back(input(type));
+  return added;
+}
+
+Values Builder::parameters(const Types& types) {
+  Values added;
+  for (const Type& type : types) added.push_back(parameter(type));
+  return added;
+}
+
 Graph Builder::finish(Values yields) && {
   graph_.main = std::move(regions_.front());
   graph_.main.yields = std::move(yields);
@@ -104,6 +116,12 @@ Values Builder::close(Kind kind, Values operands, Values yields) {
 }
 
 void Builder::abandon() { regions_.pop_back(); }
+
+Values Builder::loop(const Values& state, const std::function<Values(const Values&)>& turn, While kind) {
+  open();
+  Values yields = turn(parameters(graph_.types(state)));
+  return close(kind, state, std::move(yields));
+}
 
 ValueId Builder::constant(Element element, int64_t bits) {
   return add(Constant{{element, {}}, {canonical_bits(element, bits)}});

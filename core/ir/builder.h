@@ -4,6 +4,7 @@
 // where its operands are all defined. So whatever a loop or a map does not depend on is already outside it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -27,6 +28,7 @@ class Builder {
   void assume(ValueId value, Range range) { facts_.assume(value, range); }
 
   ValueId input(Type type);  // a further parameter of the graph
+  Values inputs(const Types& types);
   Graph finish(Values yields) &&;
 
   // Adds an op that has no body. The result may be an earlier value.
@@ -36,8 +38,11 @@ class Builder {
   void open();
   Values open_map(const Dims& shape);  // returns the lane's indices
   ValueId parameter(Type type);
+  Values parameters(const Types& types);
   Values close(Kind kind, Values operands, Values yields);
   void abandon();
+  // A While from `state`, whose body yields `turn` of its parameters.
+  Values loop(const Values& state, const std::function<Values(const Values&)>& turn, While kind = {});
   int depth() const { return static_cast<int>(regions_.size()) - 1; }
   int depth(ValueId value) const { return depths_[index(value)]; }
   const Region& innermost() const { return regions_.back(); }
@@ -45,6 +50,7 @@ class Builder {
   ValueId constant(Element element, int64_t bits);
   ValueId integer(int64_t value) { return constant(Element::kI64, value); }
   ValueId boolean(bool value) { return constant(Element::kI1, value ? 1 : 0); }
+  ValueId real(Element element, double value) { return constant(element, float_bits(element, value)); }
   ValueId splat(const Type& type, int64_t bits) { return broadcast(constant(type.element, bits), type.shape); }
   ValueId zeros(const Type& type) { return splat(type, 0); }
 

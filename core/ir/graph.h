@@ -1,11 +1,13 @@
 // A program in SSA form: ops in nested regions. A region may use any value defined before it in an enclosing one.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/ir/ops.h"
@@ -18,6 +20,31 @@ using Values = std::vector<ValueId>;
 
 inline size_t index(ValueId id) { return static_cast<size_t>(id); }
 inline size_t index(OpId id) { return static_cast<size_t>(id); }
+
+// The lists, end to end.
+template <std::same_as<Values>... Rest>
+Values concat(Values first, const Rest&... rest) {
+  (first.insert(first.end(), rest.begin(), rest.end()), ...);
+  return first;
+}
+
+// Hands out a list of values piece by piece.
+class Unpacker {
+ public:
+  explicit Unpacker(Values values) : values_(std::move(values)) {}
+
+  ValueId one() { return values_.at(taken_++); }
+  Values some(size_t count) {
+    Values part(count);
+    for (ValueId& value : part) value = one();
+    return part;
+  }
+  Values rest() { return some(values_.size() - taken_); }
+
+ private:
+  Values values_;
+  size_t taken_ = 0;
+};
 
 struct Region {
   Values parameters;
@@ -51,6 +78,7 @@ class Graph {
 
   // The op that defines a value; null for a parameter.
   const Op* definition(ValueId id) const;
+  std::optional<OpId> defining_op(ValueId id) const { return values_[index(id)].definition; }
   // The same, but null unless that op is a K, or applies `function`.
   template <class K>
   const Op* defined_by(ValueId id) const {

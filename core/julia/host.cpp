@@ -1,5 +1,6 @@
 #include "core/julia/host.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -39,6 +40,7 @@ eval::Known find_known() {
           get("undef_ref_error"),
           get("undef_var_error"),
           get("rule"),
+          in_rules("derivative_rule"),
           in_rules("repeat_turns"),
           in_rules("NextTurn"),
           in_rules("wide_intrinsic"),
@@ -55,6 +57,14 @@ std::optional<ir::Element> scalar_element(jl_datatype_t* type) {
   if (size > 8 || !std::has_single_bit(size) || jl_subtype(raw(handle(type)), raw(handle(jl_floatingpoint_type))) != 0)
     return std::nullopt;
   return ir::integer_of_width(static_cast<int>(size) * 8);
+}
+
+Objects union_members(Object type) {
+  if (!jl_is_uniontype(raw(type))) return {type};
+  const auto* both = reinterpret_cast<jl_uniontype_t*>(type);
+  Objects members = union_members(handle(both->a));
+  std::ranges::copy(union_members(handle(both->b)), std::back_inserter(members));
+  return members;
 }
 
 std::vector<eval::Field> fields_of(jl_datatype_t* type, Object structural) {
@@ -105,6 +115,9 @@ const eval::TypeInfo& Host::info(Object concrete_type) {
     info.category = Category::kMemory;
     info.eltype = handle(jl_tparam1(type));
     info.ref_type = item(description, 3);
+    info.members = union_members(info.eltype);
+    const auto is_plain = [&](Object member) { return is_concrete(member) && this->info(member).is_bits; };
+    if (!std::ranges::all_of(info.members, is_plain)) info.members.clear();
   } else if (jl_is_genericmemoryref_type(type)) {
     info.category = Category::kMemoryRef;
   } else if (!jl_is_primitivetype(type)) {

@@ -41,7 +41,7 @@ class RoundingPinner : public Rewriter {
   // The identity but for a NaN's bits, which neither XLA nor LLVM sees through. Unlike a barrier, it can be fused.
   ValueId seal(ValueId x) {
     const Element element = b_.type(x).element;
-    return b_.select(b_.apply(kEq, {x, x}), x, b_.constant(element, float_bits(element, std::nan(""))));
+    return b_.select(b_.apply(kEq, {x, x}), x, b_.real(element, std::nan("")));
   }
 
   Builder& b_ = builder();

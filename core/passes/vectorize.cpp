@@ -60,13 +60,16 @@ class LaneAnalysis {
   void visit_loop(const Op& op, int64_t lanes) {
     const Values& state = op.body.parameters;
     for (size_t i = 0; i < state.size(); ++i) raise(state[i], rank(op.operands[i]));
+    const int64_t enclosing = diverging_;
     for (bool changed = true; changed;) {
+      diverging_ = std::max(enclosing, rank(state[0]));
       visit(op.body, lanes);
-      changed = false;
+      changed = rank(state[0]) > 0 && raise(state[0], enclosing);
       for (size_t i = 0; i < state.size(); ++i) {
         changed |= raise(state[i], std::max(rank(op.body.yields[i]), rank(state[0])));
       }
     }
+    diverging_ = enclosing;
     for (size_t i = 0; i < state.size(); ++i) raise(op.results[i], rank(state[i]));
   }
 
@@ -84,6 +87,7 @@ class LaneAnalysis {
   IntegerFacts facts_;
   std::vector<int64_t> ranks_;
   std::unordered_map<ValueId, int64_t> lanes_;
+  int64_t diverging_ = 0;  // the rank of the flags of the loops around
 };
 
 class Vectorizer : public Rewriter {
@@ -120,10 +124,14 @@ class Vectorizer : public Rewriter {
     Values operands;
     Values yields;
     for (size_t i = 0; i < state.size(); ++i) operands.push_back(spread(op.operands[i], lanes_of(state[i])));
+    // A lane that has left the loop around this one has a state that Julia never reaches, from which this may not end.
+    if (diverges && going_) operands[0] = b_.apply(kAnd, {operands[0], trail(*going_, b_.type(operands[0]).shape)});
     b_.open();
     if (diverges) b_.parameter({Element::kI1, {}});
     for (size_t i = 0; i < state.size(); ++i) bind(state[i], b_.parameter(b_.type(operands[i])));
+    const std::optional<ValueId> enclosing = std::exchange(going_, diverges ? lookup(state[0]) : going_);
     rewrite_ops(op.body);
+    going_ = enclosing;
     for (size_t i = 0; i < state.size(); ++i) {
       const ValueId next = spread(op.body.yields[i], lanes_of(state[i]));
       yields.push_back(diverges ? b_.select(trail(lookup(state[0]), b_.type(next).shape), next, lookup(state[i]))
@@ -147,7 +155,7 @@ class Vectorizer : public Rewriter {
     bind(op.results, b_.close(op.kind, operands, spread(op.body.yields, lanes_)));
   }
 
-  template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, Dot, ReduceWindow, WindowSelect,
+  template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, ReduceWindow, WindowSelect,
                   WindowScatter, Barrier, Variable, StopGradient>
                 K>
   ValueId batch(const K& kind, const Site& site) {
@@ -158,6 +166,15 @@ class Vectorizer : public Rewriter {
       OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, CustomCall> K>
   ValueId batch(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} cannot vary with a lane", K::kName));
+  }
+
+  // If the lanes share the left matrix, their columns go side by side in one product.
+  ValueId batch(const Dot& kind, const Site& site) {
+    const Values& in = site.op.operands;
+    const Type& right = source().type(in[1]);
+    if (analysis_.rank(in[0]) > 0 || right.rank() > 2) return add(kind, site);
+    const ValueId columns = b_.reshape(lookup(in[1]), {right.size(0), right.size(1) * product(site.lanes)});
+    return b_.reshape(b_.add(kind, {lookup(in[0]), columns}), join(source().type(site.op.result()).shape, site.lanes));
   }
 
   // The lanes join the images' batch.
@@ -285,6 +302,7 @@ class Vectorizer : public Rewriter {
   Builder& b_ = builder();
   LaneAnalysis analysis_;
   Dims lanes_;
+  std::optional<ValueId> going_;  // the lanes that are still in the innermost loop that diverges
 };
 
 }  // namespace

@@ -6,6 +6,9 @@ belongs to the package `owner`, so a rule never hides a method of the user's.
 """
 function rule end
 
+"As [`rule`](@ref), while something is being differentiated. See `Derivatives.@derivative`."
+function derivative_rule end
+
 """
     folds(::Val{owner}, f, args...)
 

@@ -51,13 +51,16 @@ function squared_exp(a::Matrix{T}) where {T}
     return x
 end
 
+function balanced_exp(a::Matrix)
+    d = balancing(a)
+    return squared_exp(a .* (d' ./ d)) .* (d ./ d')
+end
+
 @rule function LinearAlgebra.exp!(a::StridedMatrix{T}) where {T<:BlasFloat}
     checksquare(a) == 0 && return a
     is_diagonal, is_hermitian = LinearAlgebra.isdiag(a), LinearAlgebra.ishermitian(a)
     is_diagonal || check_finite(a)
-    finite = workspace(ifelse.(isfinite.(a), a, zero(T)))
-    d = balancing(finite)
-    x = squared_exp(finite .* (d' ./ d)) .* (d ./ d')
+    x = balanced_exp(workspace(ifelse.(isfinite.(a), a, zero(T))))
     # Julia's result is exact for a diagonal matrix, and exactly Hermitian for a Hermitian one.
     return build(T, size(a)...) do i, j
         element, mirrored = @inbounds (x[i, j], conj(x[j, i]))

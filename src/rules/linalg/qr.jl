@@ -11,6 +11,10 @@ function reflect_column!(a::Matrix{T}, k::Int)::T where {T}
     head = @inbounds a[k, k]
     column = build(i -> ifelse(i >= k, @inbounds(a[i, k]), zero(T)), T, m)
     is_reduced = isreal(head) & all(build(i -> (i == k) | iszero(@inbounds column[i]), Bool, m))
+    # LAPACK skips the reflection there, which makes its factors jump. Those of every matrix nearby have a derivative.
+    if Primitives.order() > 0
+        is_reduced &= iszero(head) | (T <: Real) & (k == m)
+    end
     diagonal = ifelse(is_reduced, real(head), -copysign(LinearAlgebra.norm2(column), real(head)))
     τ = (diagonal - head) / ifelse(is_reduced, one(diagonal), diagonal)
     divisor = ifelse(is_reduced, one(T), head - diagonal)

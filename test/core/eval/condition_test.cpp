@@ -142,7 +142,7 @@ TEST(Conditions, GrowByAConstantForEachFurtherBranch) {
   for (size_t i = 0; i < kBranches; ++i) {
     path = conditions.without(path, conditions.of(builder.input({ir::Element::kI1, {}})));
   }
-  EXPECT_LT(conditions.size(), 3 * kBranches);
+  EXPECT_LT(conditions.work(), 3 * kBranches);
 }
 
 }  // namespace

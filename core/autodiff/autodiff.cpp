@@ -1,0 +1,102 @@
+#include "core/autodiff/autodiff.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "core/autodiff/dependence.h"
+#include "core/autodiff/forward.h"
+#include "core/autodiff/obstacles.h"
+#include "core/autodiff/transpose.h"
+#include "core/autodiff/transpose_rules.h"
+#include "core/ir/closure.h"
+#include "core/ir/rewriter.h"
+#include "core/passes/remove_dead_code.h"
+#include "core/passes/simplify_loops.h"
+#include "core/passes/vectorize.h"
+
+namespace offload::autodiff {
+namespace {
+
+using namespace ir;
+
+// The ops that compute `outputs`, in order, as far back as `follows` allows.
+std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std::function<bool(const Op&)>& follows) {
+  std::set<OpId> cone;
+  std::set<OpId> nested;
+  const std::function<void(const Op&)> note_nested = [&](const Op& op) {
+    for (const OpId inner : op.body.ops) nested.insert(inner), note_nested(graph.op(inner));
+  };
+  for (Values pending = outputs; !pending.empty();) {
+    const std::optional<OpId> id = graph.defining_op(pending.back());
+    pending.pop_back();
+    if (!id || nested.contains(*id) || !follows(graph.op(*id)) || !cone.insert(*id).second) continue;
+    note_nested(graph.op(*id));
+    graph.for_each_use(graph.op(*id), [&](ValueId used) { pending.push_back(used); });
+  }
+  return {cone.begin(), cone.end()};
+}
+
+// The way from `inputs` to `outputs` as a graph without maps, and with bounds on its loops' turns.
+Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs, size_t first) {
+  const ValueSet leaves(inputs.begin(), inputs.end());
+  const auto is_between = [&](const Op& op) { return index(op.result()) >= first && !leaves.contains(op.result()); };
+  const Dependence dependence(graph, find_cone(graph, outputs, is_between));
+  const ValueSet varied = dependence.downstream(inputs);
+  check_for_obstacles(graph, dependence, varied, dependence.upstream(outputs));
+
+  // The builder shares the copy of any other op with its original, but a loop would run twice.
+  const auto is_needed = [&](const Op& op) {
+    const auto varies = [&](ValueId result) { return varied.contains(result); };
+    return is_between(op) && (!op.as<While>() || std::ranges::any_of(op.results, varies));
+  };
+  Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
+  for (const auto pass :
+       {passes::remove_dead_code, passes::simplify_loops, passes::vectorize, passes::remove_dead_code}) {
+    closure.graph = pass(closure.graph);
+  }
+  return closure;
+}
+
+}  // namespace
+
+Values push_forward(Builder& b, const Values& inputs, const Values& tangents, const Values& outputs) {
+  const size_t first = inputs.empty() ? b.graph().value_count() : index(std::ranges::min(inputs));
+  const auto [graph, captured] = isolate(b.graph(), inputs, outputs, first);
+  return inline_graph(b, linearize(graph, inputs.size(), Purpose::kEvaluate), concat(inputs, captured, tangents));
+}
+
+Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const Values& cotangents) {
+  if (inputs.empty()) return {};
+  const auto [graph, captured] = isolate(b.graph(), inputs, outputs, index(std::ranges::min(inputs)));
+  return emit_pullback(b, graph, inputs.size(), concat(inputs, captured), cotangents);
+}
+
+Values close_custom_gradient(Builder& b, const Values& ys, const Values& xs, Values yields) {
+  ValueId used = b.boolean(false);
+  for (const ValueId cotangent : Values(b.innermost().parameters)) {
+    used = b.apply(Function::kOr, {used, is_used(b, cotangent, b.type(cotangent).rank())});
+  }
+  for (ValueId& yield : yields) yield = hide_unused(b, yield, used);
+  return b.close(CustomGradient{}, concat(ys, xs), std::move(yields));
+}
+
+Values checkpoint(Builder& b, size_t first, const Values& outputs) {
+  const Graph& graph = b.graph();
+  const auto is_new = [&](const Op& op) { return index(op.result()) >= first; };
+  Values inputs = close_over(graph, {{}, find_cone(graph, outputs, is_new), outputs}).captured;
+  std::erase_if(inputs, [&](ValueId input) { return !is_float(graph.type(input).element); });
+  if (inputs.empty()) return outputs;
+  const Closure closure = isolate(graph, inputs, outputs, first);
+
+  Values stopped;
+  for (const ValueId output : outputs) stopped.push_back(b.add(StopGradient{}, {output}));
+  b.open();
+  const Values cotangents = b.parameters(graph.types(outputs));
+  Values again;
+  for (const ValueId input : inputs) again.push_back(b.add(Barrier{}, concat({input}, cotangents)));
+  Values yields = emit_pullback(b, closure.graph, inputs.size(), concat(again, closure.captured), cotangents);
+  return b.close(CustomGradient{}, concat(stopped, inputs), std::move(yields));
+}
+
+}  // namespace offload::autodiff

@@ -1,0 +1,34 @@
+// Differentiation of a graph that is still being built. Derivatives are ordinary ops, added to the same builder, so
+// they can be differentiated and batched in turn.
+//
+// Forward mode applies each op's tangent rule (forward.h). Reverse mode is forward mode followed by transposing the ops
+// that are linear in the tangents (transpose.h), so it has no rules for the nonlinear ones.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/ir/builder.h"
+
+namespace offload::autodiff {
+
+// Thrown if the outputs depend on the inputs through something that has no derivative.
+struct NoDerivative {
+  ir::ValueId value{};
+  std::string construct;
+};
+
+// `inputs` are results of Variable ops, and all the values are floats. These two return a tangent for each output, and
+// a cotangent for each input.
+ir::Values push_forward(ir::Builder& b, const ir::Values& inputs, const ir::Values& tangents,
+                        const ir::Values& outputs);
+ir::Values pull_back(ir::Builder& b, const ir::Values& inputs, const ir::Values& outputs, const ir::Values& cotangents);
+
+// Closes the innermost region as the pullback of a CustomGradient. Where its cotangents are all zero, as in a branch
+// that is not taken, it yields no NaNs.
+ir::Values close_custom_gradient(ir::Builder& b, const ir::Values& ys, const ir::Values& xs, ir::Values yields);
+
+// The outputs again, but with a pullback that computes anew whatever it needs of the values from number `first` on.
+ir::Values checkpoint(ir::Builder& b, size_t first, const ir::Values& outputs);
+
+}  // namespace offload::autodiff

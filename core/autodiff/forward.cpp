@@ -1,0 +1,115 @@
+#include "core/autodiff/forward.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/autodiff/dependence.h"
+#include "core/autodiff/tangent_rules.h"
+#include "core/autodiff/transpose.h"
+#include "core/ir/closure.h"
+#include "core/ir/rewriter.h"
+#include "core/passes/remove_dead_code.h"
+
+namespace offload::autodiff {
+namespace {
+
+using namespace ir;
+
+class Linearizer : public Copier {
+ public:
+  Linearizer(const Graph& graph, Builder& b, const Values& inputs, Purpose purpose)
+      : Copier(graph, b),
+        b_(b),
+        purpose_(purpose),
+        varied_(Dependence(graph, graph.main.ops).downstream(inputs)),
+        tangents_(graph.value_count()) {}
+
+  void bind_tangents(const Values& old, const Values& tangents) {
+    for (size_t i = 0; i < old.size(); ++i) tangents_[index(old[i])] = tangents[i];
+  }
+
+  Values dense_tangents(Values old) {
+    for (ValueId& value : old) value = tangents_[index(value)].value_or(b_.zeros(source().type(value)));
+    return old;
+  }
+
+ private:
+  void rewrite(const Op& op) override {
+    if (std::ranges::none_of(op.results, [&](ValueId id) { return varied_.contains(id); })) return copy(op);
+    if (op.as<While>()) return rewrite_loop(op);
+    copy(op);
+    if (op.as<CustomGradient>()) return rewrite_custom(op);
+    std::vector<Tangent> tangents;
+    for (const ValueId operand : op.operands) tangents.push_back(tangents_[index(operand)]);
+    if (std::ranges::none_of(tangents, &Tangent::has_value)) return;
+    tangents_[index(op.result())] = tangent_of(b_, op.kind, {lookup(op.operands), lookup(op.result())}, tangents);
+  }
+
+  // Each state that varies gets a tangent, after all the others.
+  void rewrite_loop(const Op& op) {
+    const auto varying = [&](const Values& slots) {
+      Values picked;
+      for (size_t i = 0; i < slots.size(); ++i) {
+        if (varied_.contains(op.results[i])) picked.push_back(slots[i]);
+      }
+      return picked;
+    };
+    const auto turn = [&](const Values& state) {
+      Unpacker in(state);
+      const Values values = in.some(op.operands.size());
+      bind_tangents(varying(op.body.parameters), in.rest());
+      const Values next = apply(op.body, values);
+      return concat(next, dense_tangents(varying(op.body.yields)));
+    };
+    Unpacker out(b_.loop(concat(lookup(op.operands), dense_tangents(varying(op.operands))), turn, *op.as<While>()));
+    bind(op.results, out.some(op.results.size()));
+    bind_tangents(varying(op.results), out.rest());
+  }
+
+  void rewrite_custom(const Op& op) {
+    Unpacker operands(op.operands);
+    const Values ys = operands.some(op.results.size());
+    const Values xs = operands.rest();
+    const bool is_used = std::ranges::any_of(xs, [&](ValueId x) { return tangents_[index(x)].has_value(); });
+    const Values added = is_used ? custom_tangents(op, dense_tangents(xs)) : Values{};
+    for (size_t i = 0; i < ys.size(); ++i) {
+      tangents_[index(op.results[i])] = sum(b_, tangents_[index(ys[i])], is_used ? Tangent(added[i]) : Tangent());
+    }
+  }
+
+  Values custom_tangents(const Op& op, const Values& tangents) {
+    const Types types = source().types(op.results);
+    Values constants;
+    for (const Type& type : types) {
+      constants.push_back(b_.broadcast(b_.real(type.element, purpose_ == Purpose::kTranspose ? 0 : 1), type.shape));
+    }
+    if (purpose_ == Purpose::kTranspose) {
+      b_.open();
+      Values yields = apply(op.body, b_.parameters(types));
+      return b_.close(op.kind, concat(constants, tangents), std::move(yields));
+    }
+    // The pullback is linear, so its own pullback is the pushforward. That is taken at ones, as zeros invite shortcuts.
+    const auto [pullback, captured] = close_over(source(), op.body);
+    return emit_pullback(b_, pullback, constants.size(), concat(constants, lookup(captured)), tangents);
+  }
+
+  Builder& b_;
+  Purpose purpose_;
+  ValueSet varied_;
+  std::vector<Tangent> tangents_;
+};
+
+}  // namespace
+
+Graph linearize(const Graph& graph, size_t inputs, Purpose purpose) {
+  Builder b;
+  const Values roots = Unpacker(graph.main.parameters).some(inputs);
+  Linearizer linearizer(graph, b, roots, purpose);
+  const Values parameters = b.inputs(graph.types(graph.main.parameters));
+  linearizer.bind_tangents(roots, b.inputs(graph.types(roots)));
+  linearizer.apply(graph.main, parameters);
+  Values results = linearizer.dense_tangents(graph.main.yields);
+  return passes::remove_dead_code(std::move(b).finish(std::move(results)));
+}
+
+}  // namespace offload::autodiff

@@ -1,0 +1,185 @@
+#include "core/autodiff/tangent_rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace offload::autodiff {
+namespace {
+
+using namespace ir;
+using enum Function;
+
+class TangentRules {
+ public:
+  TangentRules(Builder& b, const Primal& primal, const std::vector<Tangent>& tangents)
+      : b_(b), x_(primal.operands), y_(primal.result), tangents_(tangents) {}
+
+  Tangent operator()(const Elementwise& op) const {
+    if (op.function == kAdd) return sum(b_, tangents_[0], tangents_[1]);
+    if (op.function == kNeg) return f(kNeg, dense(0));
+    if (op.function == kSub) return sum(b_, tangents_[0], tangents_[1] ? Tangent(f(kNeg, dense(1))) : Tangent());
+    if (op.function == kSelect) return b_.select(x_[0], dense(1), dense(2));
+    // A tie goes to the second operand. Testing the result spares keeping the first, which is a rectifier's input.
+    if (op.function == kMax) return b_.select(f(kLt, x_[1], y_), dense(0), dense(1));
+    if (op.function == kMin) return b_.select(f(kLt, y_, x_[1]), dense(0), dense(1));
+    // With kScale, the zero cotangent of a branch that is not taken hides whatever that branch computes.
+    Tangent total;
+    for (size_t i = 0; i < x_.size(); ++i) {
+      const Tangent slope = tangents_[i] ? partial(op.function, i) : Tangent();
+      if (slope) total = sum(b_, total, f(kScale, dense(i), *slope));
+    }
+    return total;
+  }
+
+  // Linear in all their float operands together.
+  template <OneOf<Convert, Reshape, Broadcast, Transpose, Reverse, Slice, Concatenate, Load, Store, Gather, Scatter> K>
+  Tangent operator()(const K& op) const {
+    return linear(op);
+  }
+
+  // Linear in each of two operands.
+  template <OneOf<Dot, Convolution, ConvolutionInput, ConvolutionFilter> K>
+  Tangent operator()(const K& op) const {
+    const Tangent left = tangents_[0] ? Tangent(b_.add(op, {dense(0), x_[1]})) : Tangent();
+    return sum(b_, left, tangents_[1] ? Tangent(b_.add(op, {x_[0], dense(1)})) : Tangent());
+  }
+
+  template <OneOf<WindowSelect, WindowScatter> K>
+  Tangent operator()(const K& op) const {
+    return tangents_[1] ? Tangent(b_.add(op, {x_[0], dense(1)})) : Tangent();
+  }
+
+  Tangent operator()(const Reduce& op) const {
+    if (op.function == kAdd) return linear(op);
+    if (op.function == kMul) return product_tangent(op);
+    return b_.add(Reduce{kAdd, op.dims}, {b_.select(is_first_extremum(op), dense(0), number(0))});
+  }
+
+  // Those that have no rule were seen not to matter; see obstacles.h.
+  Tangent operator()(const ReduceWindow& op) const {
+    if (op.function == kMul) return std::nullopt;
+    return op.function == kAdd ? linear(op) : b_.add(WindowSelect{op}, {x_[0], dense(0)});
+  }
+
+  Tangent operator()(const ScatterReduce& op) const {
+    if (op.function == kAdd) return linear(op);
+    if (op.function == kMul) return std::nullopt;
+    const ValueId wins = f(kEq, x_[2], b_.add(Gather{}, {y_, x_[1]}));
+    return b_.add(Scatter{}, {dense(0), b_.select(wins, x_[1], b_.integer(-1)), dense(2)});
+  }
+
+  template <OneOf<Barrier, Variable> K>
+  Tangent operator()(const K& /*op*/) const {
+    return tangents_[0];
+  }
+
+  template <OneOf<Constant, Iota, Bitcast, StopGradient> K>
+  Tangent operator()(const K& /*op*/) const {
+    return std::nullopt;
+  }
+
+  template <OneOf<DynamicSlice, DynamicUpdate, While, Map, CustomGradient, CustomCall> K>
+  Tangent operator()(const K& /*op*/) const {
+    throw Error(fmt::format("{} has no tangent rule", K::kName));
+  }
+
+ private:
+  ValueId f(Function function, std::same_as<ValueId> auto... in) const { return b_.apply(function, {in...}); }
+  ValueId number(double value) const { return b_.real(b_.type(y_).element, value); }
+  ValueId inverse(ValueId x) const { return f(kDiv, number(1), x); }
+  ValueId dense(size_t i) const { return tangents_[i].value_or(b_.zeros(b_.type(x_[i]))); }
+
+  ValueId linear(const Kind& op) const {
+    Values operands = x_;
+    for (size_t i = 0; i < x_.size(); ++i) {
+      if (is_float(b_.type(x_[i]).element)) operands[i] = dense(i);
+    }
+    return b_.add(op, std::move(operands));
+  }
+
+  // The derivative with respect to operand i.
+  Tangent partial(Function function, size_t i) const {
+    const ValueId a = x_[0];
+    const ValueId b = x_.back();
+    const bool is_first = i == 0;
+    // clang-format off
+    switch (function) {
+      case kMul: case kScale: return x_[1 - i];
+      case kMulAdd: return i == 2 ? number(1) : x_[1 - i];
+      case kDiv: return is_first ? inverse(b) : f(kNeg, f(kDiv, y_, b));
+      case kRem: return is_first ? number(1) : f(kRound, f(kDiv, f(kSub, y_, a), b));
+      case kAbs: return b_.select(f(kLt, a, number(0)), number(-1), b_.select(f(kLt, number(0), a), number(1), number(0)));
+      case kSqrt: return f(kDiv, number(0.5), y_);
+      case kExp: return y_;
+      case kExpm1: return f(kExp, a);
+      case kLog: return inverse(a);
+      case kLog1p: return inverse(f(kAdd, a, number(1)));
+      case kSin: return f(kCos, a);
+      case kCos: return f(kNeg, f(kSin, a));
+      case kTan: return f(kAdd, number(1), f(kMul, y_, y_));
+      case kTanh: return f(kSub, number(1), f(kMul, y_, y_));
+      case kAtan2: return f(kDiv, is_first ? b : f(kNeg, a), f(kAdd, f(kMul, a, a), f(kMul, b, b)));
+      case kPow: return is_first ? f(kScale, b, f(kPow, a, f(kSub, b, number(1)))) : f(kScale, y_, f(kLog, a));
+      case kFloor: case kCeil: case kRound: return std::nullopt;
+      default: throw Error(fmt::format("{} has no tangent rule", name(function)));
+    }
+    // clang-format on
+  }
+
+  Dims kept_dims(const Reduce& op) const {
+    Dims kept = sequence(0, b_.type(x_[0]).rank());
+    std::erase_if(kept, [&](int64_t d) { return std::ranges::binary_search(op.dims, d); });
+    return kept;
+  }
+
+  ValueId is_first_extremum(const Reduce& op) const {
+    const Dims& shape = b_.type(x_[0]).shape;
+    const Broadcast spread{shape, kept_dims(op)};
+    const ValueId attains = f(kOr, f(kEq, x_[0], b_.add(spread, {y_})), f(kNot, f(kEq, x_[0], x_[0])));
+    const ValueId place = b_.positions(shape, dense_strides(shape));
+    const ValueId first = b_.add(Reduce{kMin, op.dims}, {b_.select(attains, place, b_.integer(product(shape)))});
+    return f(kEq, place, b_.add(spread, {first}));
+  }
+
+  // Dividing the product by a factor fails at zeros, so the halves are multiplied together until one factor is left.
+  ValueId product_tangent(const Reduce& op) const {
+    const int64_t rows = b_.type(y_).count();
+    const auto as_rows = [&](ValueId x) {
+      return b_.reshape(b_.add(Transpose{join(kept_dims(op), op.dims)}, {x}), {rows, b_.type(x).count() / rows});
+    };
+    ValueId value = as_rows(x_[0]);
+    ValueId tangent = as_rows(dense(0));
+    for (int64_t n = b_.type(value).size(1); n > 1; n -= n / 2) {
+      const auto part = [&](ValueId x, int64_t k, int64_t size) {
+        return b_.add(Slice{{0, k * (n / 2)}, {1, 1}, {rows, size}}, {x});
+      };
+      const auto half = [&](ValueId x, int64_t k) { return part(x, k, n / 2); };
+      const auto with_rest = [&](ValueId pairs, ValueId x) {
+        return n % 2 == 0 ? pairs : b_.add(Concatenate{1}, {pairs, part(x, 2, 1)});
+      };
+      tangent = with_rest(
+          f(kAdd, f(kScale, half(tangent, 0), half(value, 1)), f(kScale, half(tangent, 1), half(value, 0))), tangent);
+      value = with_rest(f(kMul, half(value, 0), half(value, 1)), value);
+    }
+    return b_.reshape(tangent, b_.type(y_).shape);
+  }
+
+  Builder& b_;
+  const Values& x_;
+  ValueId y_;
+  const std::vector<Tangent>& tangents_;
+};
+
+}  // namespace
+
+Tangent tangent_of(Builder& b, const Kind& kind, const Primal& primal, const std::vector<Tangent>& tangents) {
+  return std::visit(TangentRules(b, primal, tangents), kind);
+}
+
+Tangent sum(Builder& b, Tangent x, Tangent y) {
+  if (x && y) return b.apply(kAdd, {*x, *y});
+  return x ? x : y;
+}
+
+}  // namespace offload::autodiff

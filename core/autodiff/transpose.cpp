@@ -1,0 +1,235 @@
+#include "core/autodiff/transpose.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <utility>
+
+#include "core/autodiff/dependence.h"
+#include "core/autodiff/forward.h"
+#include "core/autodiff/reverse_loop.h"
+#include "core/autodiff/transpose_rules.h"
+#include "core/ir/closure.h"
+#include "core/ir/rewriter.h"
+#include "core/passes/remove_dead_code.h"
+
+namespace offload::autodiff {
+namespace {
+
+using namespace ir;
+
+// What a parameter of a linearized graph is.
+enum class Role : uint8_t {
+  kChanging,     // a value that some loop around the graph changes, so that keeping it costs memory in each turn
+  kStable,       // any other value
+  kLinear,       // a tangent
+  kAccumulated,  // a tangent from outside the loop, whose cotangent the turns pass on and add to
+};
+
+bool is_tangent(Role role) { return role == Role::kLinear || role == Role::kAccumulated; }
+
+// One half of a list, by a mask.
+Values pick(const Values& values, const std::vector<bool>& mask, bool wanted) {
+  Values picked;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (mask[i] == wanted) picked.push_back(values[i]);
+  }
+  return picked;
+}
+
+class Transposer {
+ public:
+  // `loops` is how many are around the graph.
+  Transposer(const Graph& graph, const std::vector<Role>& roles, int loops)
+      : graph_(graph), loops_(loops), forward_(graph, f_), cotangents_(graph.value_count()) {
+    for (size_t i = 0; const ValueId parameter : graph.main.parameters) {
+      const Role role = roles[i++];
+      if (is_tangent(role)) tangents_.push_back(parameter);
+      if (role == Role::kAccumulated) accumulated_.push_back(parameter);
+      if (!is_tangent(role)) forward_.bind(parameter, f_.input(graph.type(parameter)));
+      if (role == Role::kStable) stable_.insert(forward_.lookup(parameter));
+    }
+    linear_ = Dependence(graph, graph.main.ops).downstream(tangents_);
+  }
+
+  Halves run(const std::vector<bool>& linear_yields) && {
+    for (const OpId id : graph_.main.ops) run_forward(graph_.op(id));
+
+    const Values seeded = concat(pick(graph_.main.yields, linear_yields, true), accumulated_);
+    for (const ValueId value : seeded) add_cotangent(value, b_.input(graph_.type(value)), loops_ > 0);
+    for (const OpId id : graph_.main.ops | std::views::reverse) run_backward(graph_.op(id));
+    Values results = dense_cotangents(tangents_);
+    Graph backward = passes::remove_dead_code(std::move(b_).finish(std::move(results)));
+
+    Values yields = forward_.lookup(pick(graph_.main.yields, linear_yields, false));
+    const std::vector<int> uses = backward.count_uses();
+    Unpacker parameters(backward.main.parameters);
+    backward.main.parameters = parameters.some(seeded.size());
+    for (const ValueId residual : residuals_) {
+      const ValueId parameter = parameters.one();
+      if (uses[index(parameter)] == 0) continue;
+      backward.main.parameters.push_back(parameter);
+      yields.push_back(residual);
+    }
+    return {passes::remove_dead_code(std::move(f_).finish(std::move(yields))), std::move(backward)};
+  }
+
+ private:
+  // A loop with tangents in its state, between its two passes.
+  struct PendingLoop {
+    std::vector<bool> is_linear;  // by state
+    Values accumulated;
+    ReversibleLoop loop;
+    Values kept;
+  };
+
+  class Site : public LinearOp {
+   public:
+    Site(Transposer& owner, const Op& op) : owner_(owner), op_(op) {}
+    const Type& operand_type(size_t i) const override { return owner_.graph_.type(op_.operands[i]); }
+    ValueId primal(size_t i) override { return owner_.recall(owner_.forward_.lookup(op_.operands[i])); }
+    bool is_conditional() const override { return owner_.conditional_.contains(op_.result()); }
+
+   private:
+    Transposer& owner_;
+    const Op& op_;
+  };
+
+  bool is_linear(ValueId value) const { return linear_.contains(value); }
+  bool is_linear(const Op& op) const {
+    return std::ranges::any_of(op.results, [&](ValueId result) { return is_linear(result); });
+  }
+  bool is_stable(ValueId value) const { return loops_ == 0 || stable_.contains(value); }
+
+  void run_forward(const Op& op) {
+    if (!is_linear(op)) return forward_.copy(op);
+    if (!op.as<While>()) return;
+
+    const auto [body, captured] = close_over(graph_, op.body);
+    std::vector<bool> is_linear_state;
+    std::vector<Role> roles;
+    for (const ValueId result : op.results) {
+      is_linear_state.push_back(is_linear(result));
+      roles.push_back(is_linear(result) ? Role::kLinear : Role::kChanging);
+    }
+    Values accumulated;
+    Values fixed;
+    for (const ValueId value : captured) {
+      (is_linear(value) ? accumulated : fixed).push_back(is_linear(value) ? value : forward_.lookup(value));
+      roles.push_back(is_linear(value)          ? Role::kAccumulated
+                      : is_stable(fixed.back()) ? Role::kStable
+                                                : Role::kChanging);
+    }
+    const Values state = forward_.lookup(pick(op.operands, is_linear_state, false));
+    ReversibleLoop loop(Transposer(body, roles, loops_ + 1).run(is_linear_state), state.size(), *op.as<While>(),
+                        loops_ > 0);
+    auto [results, kept] = loop.emit_forward(f_, state, fixed);
+    forward_.bind(pick(op.results, is_linear_state, false), results);
+    pending_.emplace(&op, PendingLoop{is_linear_state, accumulated, std::move(loop), std::move(kept)});
+  }
+
+  void run_backward(const Op& op) {
+    const auto has_cotangent = [&](ValueId result) { return cotangents_[index(result)].has_value(); };
+    if (std::ranges::none_of(op.results, has_cotangent)) return;
+    if (op.as<While>()) return reverse_loop(op, pending_.at(&op));
+    if (op.as<CustomGradient>()) return apply_pullback(op);
+    Site site(*this, op);
+    // A store's values come first, so that they are read before the cotangent is changed in place.
+    for (size_t i = op.operands.size(); i-- > 0;) {
+      const ValueId operand = op.operands[i];
+      if (!is_linear(operand)) continue;
+      Tangent& total = cotangents_[index(operand)];
+      total = accumulate(b_, op.kind, site, i, dense_cotangents(op.results)[0], total);
+      if (site.is_conditional() || is_branch(op)) conditional_.insert(operand);
+    }
+  }
+
+  // Whether the op chooses by one condition for many elements, as a branch does and a rectifier does not.
+  bool is_branch(const Op& op) const {
+    if (!op.as<Store>() && !graph_.defined_by(Function::kSelect, op.result())) return false;
+    const ValueId condition = op.as<Store>() ? op.operands[3] : op.operands[0];
+    return !graph_.splat(condition) && (graph_.type(condition).rank() == 0 || graph_.defined_by<Broadcast>(condition));
+  }
+
+  void reverse_loop(const Op& op, const PendingLoop& pending) {
+    const Values carried = dense_cotangents(concat(pick(op.results, pending.is_linear, true), pending.accumulated));
+    const Values results = pending.loop.emit_backward(b_, recall(pending.kept), carried);
+    for (const ValueId value : pending.accumulated) cotangents_[index(value)].reset();
+    for (size_t i = 0; const ValueId value : concat(pick(op.operands, pending.is_linear, true), pending.accumulated)) {
+      add_cotangent(value, results[i++], true);
+    }
+  }
+
+  void apply_pullback(const Op& op) {
+    const auto [pullback, captured] = close_over(graph_, op.body);
+    const Values cotangents = dense_cotangents(op.results);
+    const Values results = inline_graph(b_, pullback, concat(cotangents, recall(forward_.lookup(captured))));
+    const bool is_conditional = std::ranges::any_of(op.results, [&](ValueId id) { return conditional_.contains(id); });
+    for (size_t i = 0; i < results.size(); ++i)
+      add_cotangent(op.operands[op.results.size() + i], results[i], is_conditional);
+  }
+
+  void add_cotangent(ValueId value, ValueId part, bool is_conditional) {
+    if (!is_linear(value)) return;
+    cotangents_[index(value)] = sum(b_, cotangents_[index(value)], part);
+    if (is_conditional) conditional_.insert(value);
+  }
+
+  Values dense_cotangents(Values values) {
+    for (ValueId& value : values) value = cotangents_[index(value)].value_or(b_.zeros(graph_.type(value)));
+    return values;
+  }
+
+  // A value of the forward part, in the backward part: computed again if that is cheaper than keeping it.
+  ValueId recall(ValueId value) {
+    if (const auto found = recalled_.find(value); found != recalled_.end()) return found->second;
+    const Op* op = f_.graph().definition(value);
+    if (op && is_cheap(*op)) return recalled_[value] = b_.add(op->kind, recall(op->operands));
+    residuals_.push_back(value);
+    return recalled_[value] = b_.input(f_.type(value));
+  }
+
+  Values recall(Values values) {
+    for (ValueId& value : values) value = recall(value);
+    return values;
+  }
+
+  bool is_cheap(const Op& op) const {
+    if (op.as<Constant>() || op.as<Iota>() || op.as<Broadcast>()) return true;
+    if (loops_ == 0) return false;
+    if (op.as<Reshape>() || op.as<Transpose>()) return true;
+    if (op.as<Load>() || op.as<Gather>()) return is_stable(op.operands[0]);
+    // An index with one changing term costs no more to keep than that term, which other indices may share.
+    const auto changes = [&](ValueId operand) { return !f_.graph().splat(operand) && !is_stable(operand); };
+    const auto is_index = [&](ValueId operand) { return f_.type(operand) == Type{Element::kI64, {}}; };
+    return op.as<Elementwise>() && std::ranges::all_of(op.operands, is_index) &&
+           std::ranges::count_if(op.operands, changes) <= 1;
+  }
+
+  const Graph& graph_;
+  const int loops_;
+  Builder f_;
+  Builder b_;
+  Copier forward_;
+  Values tangents_;
+  Values accumulated_;
+  ValueSet linear_;
+  ValueSet stable_;  // in f_
+  std::map<const Op*, PendingLoop> pending_;
+  std::vector<Tangent> cotangents_;
+  ValueSet conditional_;
+  std::unordered_map<ValueId, ValueId> recalled_;  // from f_ to b_
+  Values residuals_;                               // in f_
+};
+
+}  // namespace
+
+Values emit_pullback(Builder& b, const Graph& graph, size_t inputs, const Values& arguments, const Values& cotangents) {
+  const Graph linearized = linearize(graph, inputs, Purpose::kTranspose);
+  std::vector<Role> roles(arguments.size(), Role::kStable);
+  roles.resize(arguments.size() + inputs, Role::kLinear);
+  const auto [forward, backward] = Transposer(linearized, roles, 0).run(std::vector<bool>(cotangents.size(), true));
+  return inline_graph(b, backward, concat(cotangents, inline_graph(b, forward, arguments)));
+}
+
+}  // namespace offload::autodiff

@@ -1,0 +1,25 @@
+"""
+The bodies of `gradient` and its kin, which run only as compiled code. The core differentiates floats, wherever they
+sit. This module turns that into Julia's values, in Zygote's convention, and states the derivatives that Base's own code
+would not give.
+"""
+module Derivatives
+
+using Base: IEEEFloat
+using LinearAlgebra: LinearAlgebra
+
+using ..Primitives: Primitives, static
+using ..Rules: Rules
+
+include("tangents.jl")
+include("pairing.jl")
+include("transforms.jl")
+include("custom.jl")
+include("batch.jl")
+
+include("rule.jl")
+include("scalars.jl")
+include("ranges.jl")
+include("linalg.jl")
+
+end

@@ -1,0 +1,30 @@
+# Base builds a range of floats from fractions of integers, and computes with it in pairs of floats.
+
+"`range`, with the derivatives of one whose first element is `start` and whose step is `pace`."
+function range_as(range::StepRangeLen{T,R,S}, start::Real, pace::Real) where {T,R,S}
+    reference = start + (range.offset - 1) * pace
+    return StepRangeLen{T,R,S}(number_as(range.ref, reference), number_as(range.step, pace), range.len, range.offset)
+end
+
+number_as(x::IEEEFloat, model::Real) = differentiated_as(x, oftype(x, model))
+number_as(x::Base.TwicePrecision, model::Real) = typeof(x)(number_as(x.hi, model), x.lo)
+
+@derivative function Base.range_start_stop_length(start::T, stop::T, n::Integer) where {T<:IEEEFloat}
+    return range_as(constant(Base.range_start_stop_length, start, stop, n), start, (stop - start) / max(n - 1, 1))
+end
+
+@derivative function Base.range_start_step_length(start::T, pace::T, n::Integer) where {T<:IEEEFloat}
+    return range_as(constant(Base.range_start_step_length, start, pace, n), start, pace)
+end
+
+@derivative function Base.:(:)(start::T, pace::T, stop::T) where {T<:IEEEFloat}
+    return range_as(constant(:, start, pace, stop), start, pace)
+end
+
+# The callers of these two put whatever is left in a second float, which takes the derivative.
+@derivative Base.truncbits(x::IEEEFloat, n::Integer) = constant(Base.truncbits, x, n)
+
+@derivative function Base.mul12(x::T, y::T) where {T<:IEEEFloat}
+    high, low = constant(Base.mul12, x, y)
+    return differentiated_as(high, x * y), low
+end
