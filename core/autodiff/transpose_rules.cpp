@@ -138,7 +138,7 @@ class TransposeRules {
   }
 
   template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, While, Map, Barrier, Variable, StopGradient,
-                  CustomGradient, CustomCall>
+                  CustomGradient, Call, CustomCall>
                 K>
   ValueId operator()(const K& /*op*/) const {
     throw Error(fmt::format("{} has no transpose rule", K::kName));

@@ -289,6 +289,11 @@ Types CustomGradient::infer(const Signature& in) const {
   return in.parameters;
 }
 
+Types Call::infer(const Signature& in) const {
+  require(in.parameters == in.operands, "the body must take the operands");
+  return in.yields;
+}
+
 Types CustomCall::infer(const Signature& /*in*/) const { return {type}; }
 
 std::string_view name(const Kind& kind) {

@@ -258,6 +258,11 @@ struct CustomGradient {
   OFFLOAD_OP(CustomGradient, "custom_gradient")
 };
 
+// What the body yields for the operands, as a function that XLA does not inline. The body uses no value from outside.
+struct Call {
+  OFFLOAD_OP(Call, "call")
+};
+
 // A kernel of our own, called through XLA's FFI.
 struct CustomCall {
   using Options = std::vector<std::pair<std::string, int64_t>>;
@@ -273,14 +278,15 @@ struct CustomCall {
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, CustomCall>;
+                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);
 
 std::string_view name(const Kind& kind);
 inline bool has_body(const Kind& kind) {
-  return holds_alternative<While>(kind) || holds_alternative<Map>(kind) || holds_alternative<CustomGradient>(kind);
+  return holds_alternative<While>(kind) || holds_alternative<Map>(kind) || holds_alternative<CustomGradient>(kind) ||
+         holds_alternative<Call>(kind);
 }
 
 inline bool is_convolution(const Kind& kind) {

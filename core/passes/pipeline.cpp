@@ -8,6 +8,7 @@
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
 #include "core/passes/finish_derivatives.h"
+#include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
 #include "core/passes/move_gates.h"
@@ -42,6 +43,7 @@ ir::Graph optimize(const ir::Graph& graph, const Options& options) {
     result = finish("block_images", block_images(result));
   }
   result = finish("legalize", legalize(result));
+  result = finish("keep_updates_in_place", keep_updates_in_place(result));
   // Last, since what it adds would hide the patterns that the others look for.
   return finish("pin_rounding", pin_rounding(result));
 }

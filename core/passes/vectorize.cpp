@@ -162,8 +162,9 @@ class Vectorizer : public Rewriter {
     return add(kind, site);  // these treat trailing dimensions as a batch already
   }
 
-  template <
-      OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, CustomCall> K>
+  template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, Call,
+                  CustomCall>
+                K>
   ValueId batch(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} cannot vary with a lane", K::kName));
   }

@@ -56,11 +56,8 @@ class Emitter {
   explicit Emitter(const Graph& graph) : graph_(graph), printed_(graph.value_count()) {}
 
   std::string module() {
-    const Operands parameters = define(graph_.main.parameters);
-    const Operands results = emit_ops(graph_.main);
-    line(fmt::format("\"func.return\"({}) : ({}) -> ()", list(results, &Operand::name), list(results, &Operand::type)));
-    return fmt::format("module @offload {{\n  func.func @main({}) -> ({}) {{\n{}  }}\n}}\n", declare(parameters),
-                       list(results, &Operand::type), text_);
+    const std::string main = function("@main", graph_.main);
+    return fmt::format("module @offload {{\n{}{}}}\n", main, callees_);
   }
 
  private:
@@ -70,6 +67,17 @@ class Emitter {
     const Type& result;
     Operands in;
   };
+
+  std::string function(const std::string& heading, const Region& body) {
+    std::string caller = std::exchange(text_, "");
+    std::string margin = std::exchange(margin_, "    ");
+    const Operands parameters = define(body.parameters);
+    const Operands results = emit_ops(body);
+    line(fmt::format("\"func.return\"({}) : ({}) -> ()", list(results, &Operand::name), list(results, &Operand::type)));
+    margin_ = std::move(margin);
+    return fmt::format("  func.func {}({}) -> ({}) {{\n{}  }}\n", heading, declare(parameters),
+                       list(results, &Operand::type), std::exchange(text_, std::move(caller)));
+  }
 
   Operands emit_ops(const Region& region) {
     for (const OpId id : region.ops) {
@@ -303,6 +311,17 @@ class Emitter {
     return results[0];
   }
 
+  Operand lower(const Call& /*kind*/, const Site& site) {
+    const std::string callee = fmt::format("@f{}", names_++);
+    callees_ += function("private " + callee, site.op.body);
+    const Operands results = define(site.op.results);
+    line(fmt::format(
+        "{} = \"func.call\"({}) {{callee = {}, mhlo.frontend_attributes = {{inlineable = \"false\"}}}} : ({}) -> ({})",
+        list(results, &Operand::name), list(site.in, &Operand::name), callee, list(site.in, &Operand::type),
+        list(results, &Operand::type)));
+    return results[0];
+  }
+
   Operand lower(const CustomCall& kind, const Site& site) {
     std::vector<std::string> options;
     for (const auto& [key, value] : kind.options) options.push_back(fmt::format("{} = {} : i64", key, value));
@@ -425,7 +444,8 @@ class Emitter {
   const Graph& graph_;
   Operands printed_;
   std::string text_;
-  std::string margin_ = "    ";
+  std::string callees_;
+  std::string margin_;
   int64_t names_ = 0;
 };
 

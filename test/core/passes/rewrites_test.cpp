@@ -1,4 +1,5 @@
 // The passes that need no kernels, as IR text in and out.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,10 +10,12 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
+#include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
 #include "core/passes/pin_rounding.h"
 #include "core/passes/remove_dead_code.h"
+#include "core/passes/simplify_loops.h"
 #include "core/passes/vectorize.h"
 
 namespace offload::passes {
@@ -346,6 +349,55 @@ TEST(PinRounding, LeavesWhatDoesNotRound) {
     %square = mul %n, %n
     %sum = add %square, %n
     yield %positive, %sum)");
+}
+
+// A loop whose counter starts at 1, and which yields whether that was ever 11 or more.
+std::string simplified_loop(const std::string& step, const std::string& go) {
+  return ir::print(remove_dead_code(simplify_loops(ir::parse(R"((%n: i64) {
+    %yes = constant {type = i1, bits = [1]}
+    %no = constant {type = i1, bits = [0]}
+    %one = constant {type = i64, bits = [1]}
+    %ten = constant {type = i64, bits = [10]}
+    %step = constant {type = i64, bits = [)" + step + R"(]}
+    %a, %b, %c = while %yes, %one, %no (%go: i1, %i: i64, %seen: i1) {
+      %next = add %i, %step
+      %is_past = lt %ten, %i
+      %now = or %seen, %is_past
+      )" + go + R"(
+      yield %again, %next, %now
+    }
+    yield %b, %c})"))));
+}
+
+TEST(SimplifyLoops, BoundsACounterThatMeetsItsLimit) {
+  for (const char* go :
+       {"%last = eq %i, %ten\n%again = not %last", "%again = le %next, %ten", "%again = ult %i, %ten"}) {
+    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_turns = 10, counted = true}"));
+    EXPECT_THAT(simplified_loop("1", go), testing::Not(testing::HasSubstr(" or ")));
+  }
+  EXPECT_THAT(simplified_loop("3", "%last = eq %i, %ten\n%again = not %last"), testing::HasSubstr("most_turns = 4"));
+}
+
+TEST(SimplifyLoops, KeepsTheChecksOfACounterThatMayPassItsLimit) {
+  EXPECT_THAT(simplified_loop("2", "%last = eq %i, %ten\n%again = not %last"), testing::HasSubstr(" or "));
+  EXPECT_THAT(simplified_loop("1", "%again = le %i, %ten"), testing::HasSubstr(" or "));
+  EXPECT_THAT(simplified_loop("1", "%again = lt %i, %n"), testing::HasSubstr(" or "));
+}
+
+std::string with_updates_kept(const std::string& array) {
+  return ir::print(keep_updates_in_place(ir::parse("(%go: i1, %x: " + array + R"(, %i: i64, %new: f32[1]) {
+    %a, %b, %c = while %go, %x, %new (%again: i1, %v: )" +
+                                                   array + R"(, %last: f32[1]) {
+      %old = dynamic_slice %v, %i {shape = [1]}
+      %next = dynamic_update %v, %last, %i
+      yield %again, %next, %old
+    }
+    yield %b})")));
+}
+
+TEST(KeepUpdatesInPlace, OrdersAReadOfALargeArrayBeforeItsUpdate) {
+  EXPECT_THAT(with_updates_kept("f32[256]"), testing::ContainsRegex("call .*dynamic_slice .* add .*dynamic_update"));
+  EXPECT_THAT(with_updates_kept("f32[255]"), testing::Not(testing::HasSubstr("call")));
 }
 
 }  // namespace
