@@ -81,9 +81,10 @@ struct Layers {
           {call(kConvolutionTarget, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
           {xla_convolution("[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]"), planar(inputs), weights, planar(outputs)});
     }
-    add("input", {call(kInputGradientTarget, "activation = 0, "), blocked(outputs), weights, blocked(inputs)},
+    add("input",
+        {call(kInputGradientTarget, "activation = 0, skip_unused = 0, "), blocked(outputs), weights, blocked(inputs)},
         {xla_convolution("[b, f, 0, 1]x[i, o, 0, 1]->[b, f, 0, 1]"), planar(outputs), weights, planar(inputs)});
-    add("filter", {call(kFilterGradientTarget, ""), blocked(inputs), blocked(outputs), weights},
+    add("filter", {call(kFilterGradientTarget, "skip_unused = 0, "), blocked(inputs), blocked(outputs), weights},
         {xla_convolution("[f, b, 0, 1]x[i, o, 0, 1]->[f, b, 0, 1]"), planar(inputs), planar(outputs), weights});
   }
 

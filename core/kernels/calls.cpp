@@ -156,7 +156,7 @@ Convolution decode_convolution(const Call& call) {
 
 // An input pixel went to the outputs that it now collects from: by the same filters, turned round.
 Convolution decode_input_gradient(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 1);
+  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 2);
   const Geometry geometry = decode_geometry(call, call.result, call.operands[1]);
   const Image cotangent = decode_image("cotangent", call.operands[0], geometry.output);
   require(cotangent.shape.channels > 0, "there must be an output channel");
@@ -173,11 +173,12 @@ Convolution decode_input_gradient(const Call& call) {
           .reverse = !geometry.reverse,
           .activation = activation,
           .transposed = true,
-          .gate = is_gated ? decode_image("gate", call.operands[2], geometry.input) : Image{}};
+          .gate = is_gated ? decode_image("gate", call.operands[2], geometry.input) : Image{},
+          .skip_unused = decode_attribute(call, attribute::kSkipUnused, 1) == 1};
 }
 
 FilterGradient decode_filter_gradient(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/false, kGeometryAttributes);
+  require_counts(call, /*operands=*/2, /*has_optional=*/false, kGeometryAttributes + 1);
   const Geometry geometry = decode_geometry(call, call.operands[0], call.result);
   require(geometry.output.size() > 0, "the cotangent must not be empty");
   return {.input_shape = geometry.input,
@@ -186,7 +187,8 @@ FilterGradient decode_filter_gradient(const Call& call) {
           .output = geometry.weights,
           .pad_top = geometry.pad_top,
           .pad_left = geometry.pad_left,
-          .reverse = geometry.reverse};
+          .reverse = geometry.reverse,
+          .skip_unused = decode_attribute(call, attribute::kSkipUnused, 1) == 1};
 }
 
 ChannelSums decode_channel_sums(const Call& call) {

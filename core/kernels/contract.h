@@ -71,6 +71,10 @@ inline constexpr std::string_view kReverse = "reverse";
 // Convolution: 1 takes the maximum of each whole kPoolSize square, with that stride. NaN propagates.
 inline constexpr std::string_view kMaxPool = "max_pool";
 
+// Both gradients: 1 makes an image whose cotangent is all zero contribute zeros, even where the other operand has an
+// Inf or a NaN. That is how differentiation keeps a branch that was not taken out of a gradient.
+inline constexpr std::string_view kSkipUnused = "skip_unused";
+
 // Dense: 1 takes weights of [M, K].
 inline constexpr std::string_view kTransposed = "transposed";
 

@@ -1,10 +1,23 @@
 #include "core/kernels/convolution.h"
 
+#include <algorithm>
+
 #include "core/kernels/direct_convolution.h"
 #include "core/kernels/tiles.h"
 #include "core/kernels/winograd_convolution.h"
 
 namespace offload::kernels {
+namespace {
+
+void clear_unused_images(const Convolution& convolution) {
+  const Image input{convolution.input_shape, convolution.input};
+  const std::size_t size = convolution.output_shape.offset(1, 0, 0, 0);
+  for (std::size_t image = 0; image < input.shape.batch; ++image) {
+    if (input.is_zero(image)) std::fill_n(convolution.output + image * size, size, 0.0F);
+  }
+}
+
+}  // namespace
 
 void convolve(const Convolution& convolution, const Workers& workers) {
   if (convolution.output_shape.size() == 0) {
@@ -18,6 +31,7 @@ void convolve(const Convolution& convolution, const Workers& workers) {
   } else {
     convolve_by_winograd(convolution, plan_winograd(convolution, team.count()), team);
   }
+  if (convolution.skip_unused) clear_unused_images(convolution);
 }
 
 }  // namespace offload::kernels

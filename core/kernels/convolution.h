@@ -23,9 +23,10 @@ struct Convolution {
   Activation activation = Activation::kNone;
   bool max_pool = false;
 
-  // With these two, and no bias or pooling, it is another convolution's gradient with respect to its input.
+  // With these, and no bias or pooling, it is another convolution's gradient with respect to its input.
   bool transposed = false;  // The weights are [Cin, Cout, 3, 3].
   Image gate{};             // Optional, and as large as the output: what the activation tests in place of the sums.
+  bool skip_unused = false;
 };
 
 // Inputs with at most this many channels are convolved directly, and others by Winograd's algorithm.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <vector>
 
 #include "core/kernels/filter_share.h"
 #include "core/kernels/scratch.h"
@@ -35,8 +36,16 @@ void add_in_order(const float* terms, std::size_t count, std::size_t size, float
 }  // namespace
 
 void compute_filter_gradient(const FilterGradient& gradient, const Workers& workers) {
-  const std::size_t tiles = TileGrid(gradient.cotangent.shape).size();
   const std::size_t size = gradient.cotangent.shape.channels * gradient.input_shape.channels * kFilterTaps;
+  std::vector<std::size_t> images;
+  for (std::size_t image = 0; image < gradient.input_shape.batch; ++image) {
+    if (!gradient.skip_unused || !gradient.cotangent.is_zero(image)) images.push_back(image);
+  }
+  if (images.empty()) {
+    std::fill_n(gradient.output, size, 0.0F);
+    return;
+  }
+  const std::size_t tiles = TileGrid(gradient.cotangent.shape).size() / gradient.input_shape.batch * images.size();
   const Workers team = workers.limited_to(static_cast<double>(tiles * kTilePixels) * static_cast<double>(size));
 
   const auto inputs = Partition::at_most({0, gradient.input_shape.blocks()}, kMaxShareBlocks);
@@ -45,7 +54,7 @@ void compute_filter_gradient(const FilterGradient& gradient, const Workers& work
   const Partition segments({0, tiles},
                            std::clamp<std::size_t>(tiles / kMinSegmentTiles, 1, ceil_div(kSharesWanted, per_segment)));
   const auto share = [&](std::size_t task) {
-    return FilterShare(gradient, segments[task / per_segment], inputs[task % inputs.parts()],
+    return FilterShare(gradient, images, segments[task / per_segment], inputs[task % inputs.parts()],
                        outputs[task % per_segment / inputs.parts()]);
   };
 

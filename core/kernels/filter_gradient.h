@@ -17,6 +17,7 @@ struct FilterGradient {
   std::size_t pad_top = 0;
   std::size_t pad_left = 0;
   bool reverse = false;
+  bool skip_unused = false;
 };
 
 // Requires that neither image is empty. Throws std::bad_alloc.

@@ -22,8 +22,10 @@ constexpr std::size_t kDirectBlocks = 4;
 
 }  // namespace
 
-FilterShare::FilterShare(const FilterGradient& gradient, Range tiles, Range input_blocks, Range output_blocks)
+FilterShare::FilterShare(const FilterGradient& gradient, std::span<const std::size_t> images, Range tiles,
+                         Range input_blocks, Range output_blocks)
     : gradient_(gradient),
+      images_(images),
       grid_(gradient.cotangent.shape),
       tiles_(tiles),
       input_blocks_(input_blocks),
@@ -62,7 +64,7 @@ void FilterShare::transform_inputs(Range batch, float* inputs) const {
   Patch buffer;
   for (std::size_t block = input_blocks_.begin; block < input_blocks_.end; ++block) {
     for (std::size_t tile = batch.begin; tile < batch.end; ++tile, inputs += kChannelBlock) {
-      transform_patch(read_patch(input, grid_[tile], block, buffer), inputs, inputs_stride_);
+      transform_patch(read_patch(input, origin_of(tile), block, buffer), inputs, inputs_stride_);
     }
   }
 }
@@ -74,7 +76,7 @@ void FilterShare::transform_cotangents(Range batch, float* cotangents) const {
     const std::size_t block = std::min(output_blocks_.begin + i, output_blocks_.end - 1);
     float* points = cotangents + panel_offset(i, batch.size());
     for (std::size_t tile = batch.begin; tile < batch.end; ++tile, points += panel_channels_) {
-      transform_cotangent(read_tile(gradient_.cotangent, grid_[tile], block, buffer), points, cotangents_stride_);
+      transform_cotangent(read_tile(gradient_.cotangent, origin_of(tile), block, buffer), points, cotangents_stride_);
     }
   }
 }
@@ -118,7 +120,7 @@ void FilterShare::compute_directly(std::size_t input_block, Range output_blocks,
   Patch patch_buffer;
   Tile tile_buffer;
   for (std::size_t tile = tiles_.begin; tile < tiles_.end; ++tile) {
-    const TileOrigin origin = grid_[tile];
+    const TileOrigin origin = origin_of(tile);
     const SquareView patch = read_patch(input, origin, input_block, patch_buffer);
     const std::size_t rows = std::min(kTileSize, cotangent.shape.height - origin.y);
     const std::size_t columns = std::min(kTileSize, cotangent.shape.width - origin.x);
@@ -128,6 +130,11 @@ void FilterShare::compute_directly(std::size_t input_block, Range output_blocks,
     }
   }
   for (std::size_t i = 0; i < output_blocks.size(); ++i) write(sums[i], input_block, output_blocks.begin + i, filters);
+}
+
+TileOrigin FilterShare::origin_of(std::size_t tile) const {
+  const TileOrigin origin = grid_[tile];
+  return {images_[origin.image], origin.y, origin.x};
 }
 
 FilterBlock FilterShare::zero_sums(std::size_t input_block) const {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/kernels/filter_gradient.h"
 #include "core/kernels/partition.h"
@@ -14,7 +15,9 @@ namespace offload::kernels {
 
 class FilterShare {
  public:
-  FilterShare(const FilterGradient& gradient, Range tiles, Range input_blocks, Range output_blocks);
+  // The tiles are numbered as if the batch had only the given images.
+  FilterShare(const FilterGradient& gradient, std::span<const std::size_t> images, Range tiles, Range input_blocks,
+              Range output_blocks);
 
   // In floats and in whole cache lines.
   [[nodiscard]] std::size_t scratch_size() const;
@@ -30,6 +33,7 @@ class FilterShare {
 
   void compute_directly(std::size_t input_block, Range output_blocks, float* filters) const;
 
+  [[nodiscard]] TileOrigin origin_of(std::size_t tile) const;
   [[nodiscard]] FilterBlock zero_sums(std::size_t input_block) const;
   void write(const FilterBlock& sums, std::size_t input_block, std::size_t output_block, float* filters) const;
 
@@ -37,6 +41,7 @@ class FilterShare {
   [[nodiscard]] std::size_t panel_offset(std::size_t block, std::size_t rows) const;
 
   const FilterGradient& gradient_;
+  std::span<const std::size_t> images_;
   TileGrid grid_;
   Range tiles_;
   Range input_blocks_;

@@ -31,6 +31,19 @@ struct ImageShape {
 struct Image {
   ImageShape shape;
   const float* values = nullptr;
+
+  // Whether one image of the batch has only zeros. As a rule this ends at its first few elements.
+  [[nodiscard]] bool is_zero(std::size_t image) const {
+    for (std::size_t block = 0; block < shape.blocks(); ++block) {
+      const float* first = values + shape.offset(image, block, 0, 0);
+      const std::size_t channels = shape.channels_of(block).size();
+      const bool is_planar = shape.layout == Layout::kPlanar;
+      for (std::size_t i = 0; i < shape.plane_size() * (is_planar ? channels : kChannelBlock); ++i) {
+        if (first[i] != 0 && (is_planar || i % kChannelBlock < channels)) return false;
+      }
+    }
+    return true;
+  }
 };
 
 }  // namespace offload::kernels

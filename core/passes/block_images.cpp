@@ -34,6 +34,11 @@ bool gives_image(const CustomCall& call) {
 
 bool keeps_places(const Op& op) { return op.as<Elementwise>() || op.as<Convert>() || op.as<Reshape>(); }
 
+std::optional<ValueId> repeated_scalar(const Graph& graph, ValueId broadcast) {
+  const ValueId operand = graph.definition(unshaped(graph, broadcast))->operands[0];
+  return graph.type(operand).count() == 1 ? std::optional(operand) : std::nullopt;
+}
+
 // Values that keep each other's elements in their places must have one layout, so they form a family.
 class Families {
  public:
@@ -104,7 +109,7 @@ class Families {
 
   bool can_repeat(ValueId broadcast, ValueId member) const {
     const Dims* image = blocked(member);
-    return image && (graph_.splat(broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
+    return image && (repeated_scalar(graph_, broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
   }
 
   bool is_channel_sum(const Op& op) const {
@@ -159,7 +164,8 @@ class ImageBlocker : public Rewriter {
   ValueId repeat(ValueId broadcast, const Dims& image) {
     const Element element = source().type(broadcast).element;
     const Dims shape = blocked_shape(image);
-    if (const auto bits = source().splat(broadcast)) return b_.splat({element, shape}, *bits);
+    if (const auto scalar = repeated_scalar(source(), broadcast))
+      return b_.broadcast(b_.reshape(lookup(*scalar), {}), shape);
 
     const int64_t blocks = shape[1 + kChannels];
     Values pieces{b_.flatten(lookup(*repeated_vector(source(), broadcast, Axis(image, kChannels))))};

@@ -51,17 +51,19 @@ bool suits_kernel(const Graph& graph, const Op& op) {
 class Fuser {
  public:
   Fuser(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head)
-      : graph_(graph),
-        uses_(uses),
-        taken_(taken),
-        fusion_{{&head}, graph.type(head.result()), std::nullopt, std::nullopt} {}
+      : graph_(graph), uses_(uses), taken_(taken), fusion_{{&head}, graph.type(head.result()), head.operands} {}
 
   Fusion run() && {
     const Op& head = fusion_.head();
-    absorb_reshape();
-    if (head.as<ConvolutionInput>()) {
+    if (head.as<ConvolutionFilter>()) {
+      bypass_screen();
+    } else if (head.as<ConvolutionInput>()) {
+      absorb_screen();
+      absorb_reshape();
       absorb_gate();
-    } else if (!head.as<ConvolutionFilter>()) {
+    } else {
+      if (head.as<Dot>()) bypass_transpose();
+      absorb_reshape();
       absorb_bias(head.as<Convolution>() ? int64_t{kChannels} : 0);
       absorb_reshape();
       absorb_rectifier();
@@ -72,6 +74,34 @@ class Fuser {
   }
 
  private:
+  // The dense kernel takes its weights second, like the others, and as they are before any transposition.
+  void bypass_transpose() {
+    const Op* transpose = graph_.defined_by<Transpose>(fusion_.arrays[0]);
+    fusion_.transposed = transpose != nullptr;
+    fusion_.arrays = {fusion_.arrays[1], transpose ? transpose->operands[0] : fusion_.arrays[0]};
+  }
+
+  void bypass_screen() {
+    const std::optional<Screen> screen = match_screen(graph_, fusion_.arrays[0]);
+    if (!screen || screen->cotangent != fusion_.arrays[1]) return;
+    fusion_.arrays[0] = screen->screened;
+    fusion_.skip_unused = true;
+  }
+
+  void absorb_screen() {
+    const ValueId x = fusion_.result();
+    for (const Op* user : uses_.of(x)) {
+      const std::optional<Screen> screen = user ? match_screen(graph_, user->result()) : std::nullopt;
+      if (!screen || screen->screened != x || screen->cotangent != fusion_.arrays[0]) continue;
+      const auto& [magnitude, is_finite, either, select] = screen->ops;
+      if (uses_.are_only(x, {magnitude, select}) && uses_.are_only(magnitude->result(), {is_finite}) &&
+          uses_.are_only(is_finite->result(), {either}) && uses_.are_only(either->result(), {select})) {
+        fusion_.ops.insert(fusion_.ops.end(), screen->ops.begin(), screen->ops.end());
+        fusion_.skip_unused = true;
+      }
+    }
+  }
+
   // Neither a bias nor an activation depends on the shape, only on the order of the elements.
   void absorb_reshape() {
     if (const Op* reshape = uses_.sole<Reshape>(fusion_.result())) fusion_.ops.push_back(reshape);

@@ -16,11 +16,14 @@ using OpSet = std::unordered_set<const ir::Op*>;
 // A convolution, one of its gradients or a product, and the ops after it that the kernel computes as well.
 struct Fusion {
   std::vector<const ir::Op*> ops;
-  ir::Type type;  // of the kernel's result; the last op may have the same elements in another shape
-  std::optional<ir::ValueId> bias;
-  std::optional<ir::ValueId> gate;  // what the activation tests, if not its argument
+  ir::Type type;      // of the kernel's result; the last op may have the same elements in another shape
+  ir::Values arrays;  // the kernel's first two operands
+  std::optional<ir::ValueId> bias = std::nullopt;
+  std::optional<ir::ValueId> gate = std::nullopt;  // what the activation tests, if not its argument
   kernels::Activation activation = kernels::Activation::kNone;
   bool max_pool = false;
+  bool skip_unused = false;
+  bool transposed = false;
 
   const ir::Op& head() const { return *ops.front(); }
   ir::ValueId result() const { return ops.back()->result(); }

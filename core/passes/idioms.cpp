@@ -1,12 +1,29 @@
 #include "core/passes/idioms.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace offload::passes {
 
 using namespace ir;
 using enum Function;
 using kernels::Activation;
+
+namespace {
+
+// The image that `value` is about, if it says for each image of the batch whether any element is not zero.
+std::optional<ValueId> match_is_used(const Graph& graph, ValueId value) {
+  const Op* broadcast = graph.defined_by<Broadcast>(value);
+  if (!broadcast || broadcast->as<Broadcast>()->dims != Dims{kBatch}) return std::nullopt;
+  const Op* any = graph.defined_by<Reduce>(broadcast->operands[0]);
+  if (!any || *any->as<Reduce>() != Reduce{kOr, sequence(0, kBatch)}) return std::nullopt;
+  const Op* differs = graph.defined_by(kNot, any->operands[0]);
+  const Op* equals = differs ? graph.defined_by(kEq, differs->operands[0]) : nullptr;
+  if (!equals || graph.splat(equals->operands[1]) != 0) return std::nullopt;
+  return equals->operands[0];
+}
+
+}  // namespace
 
 ValueId unshaped(const Graph& graph, ValueId value) {
   const Op* reshape = graph.defined_by<Reshape>(value);
@@ -36,6 +53,23 @@ std::optional<Gate> match_gate(const Graph& graph, const Op& op) {
     return gate(comparison == kLt ? Activation::kZeroIfNegative : Activation::kMaxWithZero, a, in[2]);
   }
   if (is_zero(a) && is_zero(in[2]) && comparison == kLt) return gate(Activation::kKeepIfPositive, b, in[1]);
+  return std::nullopt;
+}
+
+std::optional<Screen> match_screen(const Graph& graph, ValueId value) {
+  const Op* select = graph.defined_by(kSelect, value);
+  const Op* either = select ? graph.defined_by(kOr, select->operands[0]) : nullptr;
+  if (!either || graph.splat(select->operands[2]) != 0) return std::nullopt;
+  const ValueId x = select->operands[1];
+  for (const size_t side : {0U, 1U}) {
+    const std::optional<ValueId> cotangent = match_is_used(graph, either->operands[side]);
+    const Op* is_finite = graph.defined_by(kLt, either->operands[1 - side]);
+    const Op* magnitude = is_finite ? graph.defined_by(kAbs, is_finite->operands[0]) : nullptr;
+    if (cotangent && magnitude && magnitude->operands[0] == x && is_float(graph.type(x).element) &&
+        graph.splat(is_finite->operands[1]) == float_bits(graph.type(x).element, INFINITY)) {
+      return Screen{x, *cotangent, {magnitude, is_finite, either, select}};
+    }
+  }
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 // Recognises the parts of a neural network's layers, however they are reshaped.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "core/ir/graph.h"
@@ -26,6 +27,15 @@ struct Gate {
 
 // Also takes a maximum with zero for the rectifier that it is.
 std::optional<Gate> match_gate(const ir::Graph& graph, const ir::Op& op);
+
+// How differentiation hides what an image that nothing depends on may hold: a select that gives `screened`, but with
+// zero for each Inf and NaN in those images of the batch whose `cotangent` is all zero.
+struct Screen {
+  ir::ValueId screened;
+  ir::ValueId cotangent;
+  std::array<const ir::Op*, 4> ops;  // those that depend on `screened`, in order
+};
+std::optional<Screen> match_screen(const ir::Graph& graph, ir::ValueId value);
 
 // A vector along one dimension of a shape, repeated along the others: element i is vector[i / stride % length].
 struct Axis {

@@ -23,20 +23,14 @@ std::string_view target_of(const Op& head) {
   return kernels::kDenseTarget;
 }
 
-// The dense kernel takes its weights second, like the others, and as they are before any transposition.
-Values arrays_of(const Graph& graph, const Op& head) {
-  if (!head.as<Dot>()) return head.operands;
-  const Op* transpose = graph.defined_by<Transpose>(head.operands[0]);
-  return {head.operands[1], (transpose ? *transpose : head).operands[0]};
-}
-
-CustomCall::Options options_of(const Graph& graph, const Fusion& fusion) {
+CustomCall::Options options_of(const Fusion& fusion) {
   CustomCall::Options options;
   const auto set = [&](std::string_view name, auto value) { options.emplace_back(name, static_cast<int64_t>(value)); };
   if (!fusion.head().as<ConvolutionFilter>()) set(attribute::kActivation, fusion.activation);
   if (fusion.head().as<Convolution>()) set(attribute::kMaxPool, fusion.max_pool);
-  if (fusion.head().as<Dot>())
-    set(attribute::kTransposed, graph.defined_by<Transpose>(fusion.head().operands[0]) != nullptr);
+  if (fusion.head().as<Dot>()) set(attribute::kTransposed, fusion.transposed);
+  if (fusion.head().as<ConvolutionInput>() || fusion.head().as<ConvolutionFilter>())
+    set(attribute::kSkipUnused, fusion.skip_unused);
   if (const Convolution* convolution = convolution_of(fusion.head())) {
     const Window& window = convolution->window;
     set(attribute::kPadLeft, window.pad_low[kWidth]);
@@ -68,10 +62,10 @@ class KernelSelector : public Rewriter {
   }
 
   void call_kernel(const Fusion& fusion) {
-    Values operands = lookup(arrays_of(source(), fusion.head()));
+    Values operands = lookup(fusion.arrays);
     if (fusion.bias) operands.push_back(b_.flatten(lookup(*fusion.bias)));
     if (fusion.gate) operands.push_back(b_.reshape(lookup(*fusion.gate), fusion.type.shape));
-    const CustomCall call{std::string(target_of(fusion.head())), options_of(source(), fusion), fusion.type};
+    const CustomCall call{std::string(target_of(fusion.head())), options_of(fusion), fusion.type};
     const ValueId result = b_.add(call, std::move(operands));
     // A later gate refers to what it tests without the reshape that the fusion may end in.
     for (const ValueId old : {fusion.result(), unshaped(source(), fusion.result())}) {

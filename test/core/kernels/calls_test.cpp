@@ -29,6 +29,7 @@ Call dense_call() {
 Call gradient_call(std::vector<Array> operands, Array result) {
   Call call{std::move(operands), std::move(result), convolution_call().attributes};
   call.attributes.erase(attribute::kMaxPool);
+  call.attributes[attribute::kSkipUnused] = 0;
   if (call.operands.size() < 3) call.attributes.erase(attribute::kActivation);
   return call;
 }

@@ -101,11 +101,9 @@ class Layer {
   }
 
   [[nodiscard]] decltype(Call::attributes) attributes() const {
-    return {{attribute::kPadTop, padding_[0]},
-            {attribute::kPadBottom, padding_[1]},
-            {attribute::kPadLeft, padding_[2]},
-            {attribute::kPadRight, padding_[3]},
-            {attribute::kReverse, reverse_}};
+    return {{attribute::kPadTop, padding_[0]},  {attribute::kPadBottom, padding_[1]},
+            {attribute::kPadLeft, padding_[2]}, {attribute::kPadRight, padding_[3]},
+            {attribute::kReverse, reverse_},    {attribute::kSkipUnused, 0}};
   }
 
   std::array<std::size_t, 4> padding_;  // top, bottom, left, right
@@ -160,6 +158,36 @@ TEST_P(GradientsTest, LargeLayersGiveTheSameBitsForAnyNumberOfWorkers) {
     EXPECT_TRUE(large.input_gradient_matches(Activation::kKeepIfPositive, pool.workers(3), random));
     EXPECT_TRUE(large.filter_gradient_matches(pool.workers(3)));
     EXPECT_TRUE(all_close(large.filter_gradient(pool.workers(5)), large.filter_gradient({}), 0.0F));
+  }
+}
+
+TEST_P(GradientsTest, AnImageWithACotangentOfZerosCanBeSkipped) {
+  for (const std::size_t inputs : {1U, 9U, 20U}) {
+    TestImage input({Layout::kPlanar, 2, inputs, 5, 6}, random);
+    TestImage cotangent({Layout::kPlanar, 2, 7, 3, 4}, random);
+    std::fill_n(input.planar.begin(), input.planar.size() / 2, kNaN);
+    std::fill_n(cotangent.planar.begin(), cotangent.planar.size() - 1, 0.0F);
+    std::vector<float> weights(7 * inputs * 9, kInf);
+    const Array filters{weights.data(), {7, inputs, 3, 3}};
+    decltype(Call::attributes) attributes{{attribute::kPadTop, 0},  {attribute::kPadBottom, 0},
+                                          {attribute::kPadLeft, 0}, {attribute::kPadRight, 0},
+                                          {attribute::kReverse, 0}, {attribute::kSkipUnused, 1}};
+
+    TestImage result(input.shape, random);
+    Call call{{cotangent.array(), filters}, result.array(), attributes};
+    call.attributes[attribute::kActivation] = 0;
+    convolve(decode_input_gradient(call), {});
+    const std::vector<float> written = result.written();
+    EXPECT_EQ(std::ranges::count(written, 0.0F), written.size() / 2);
+    EXPECT_EQ(written.front(), 0.0F);
+
+    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, filters, attributes}), {});
+    EXPECT_TRUE(std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }));
+    EXPECT_NEAR(weights.back(), input.planar.back() * cotangent.planar.back(), 1e-5F);
+
+    cotangent.planar.back() = 0;
+    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, filters, attributes}), {});
+    EXPECT_EQ(std::ranges::count(weights, 0.0F), weights.size());
   }
 }
 
