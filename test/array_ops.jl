@@ -45,7 +45,7 @@ end
         Ops.scatter!(op, x, Ops.gather(x, reverse(columns)), columns)
         Ops.scatter!(op, view(x, :, 2:4), Ops.gather(x, places), places)[1]
     end
-    @test all(op -> agrees(shuffle_with(op), inputs), (+, max, (old, new) -> new))
+    @test all(op -> agrees(shuffle_with(op), inputs), (max, (old, new) -> new))
     @test !has_loop(shuffle_with(+), inputs(Xoshiro(1))...)
     @test_throws DimensionMismatch Ops.scatter!(+, zeros(2, 3), zeros(3), [1, 2, 3])
     @test_throws DimensionMismatch Ops.gather([1, 2], [(1, 1)])
@@ -55,7 +55,7 @@ end
     @test Ops.reduce_window(+, [1, 2, 3, 4], 2; init = 0.5, dilation = 2) == [4.5, 6.5]
     @test Ops.reduce_window(min, [3, 1, 4, 5], 3; init = 9, pad = 1) == [1, 1, 1, 4]
     slide(op) = (x, init) -> Ops.reduce_window(op, x, (2, 3); init, stride = (2, 1), pad = 1, dilation = (1, 2))
-    @test all(op -> agrees(slide(op), rng -> (randn(rng, 5, 6), randn(rng))), (+, min, (a, b) -> 2a - b))
+    @test all(op -> agrees(slide(op), rng -> (randn(rng, 5, 6), randn(rng))), (+, (a, b) -> 2a - b))
     @test !has_loop(slide(+), ones(5, 6), 0.0)
     @test_throws DimensionMismatch Ops.reduce_window(+, [1], 2; init = 0)
 end

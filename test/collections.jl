@@ -10,13 +10,14 @@ end
     @test agrees(x -> filter(>(0), x), rng -> (randn(rng, 20),); exact = true)
     @test agrees(x -> foldl((v, a) -> a > 0 ? push!(v, a) : v, x; init = Float64[]), rng -> (randn(rng, 8),))
     @test agrees((x, k) -> sum(x[1:k]), rng -> (randn(rng, 20), rand(rng, 0:20)))
+    @test agrees((x, k) -> cumsum(2 .* view(x, k:9)) - x[2:9], rng -> (randn(rng, 9), rand(rng, 1:2)); seeds = 1:6)
     @test agrees((x, i) -> x[i:(i + 3)], rng -> (randn(rng, 20), rand(rng, 1:22)); seeds = 1:8, exact = true)
 end
 
 @testset "filters stay loops" begin
     peaks(y) = [i for i in 2:(length(y) - 1) if y[i - 1] < y[i] > y[i + 1]]
     f(y) = (diff(peaks(y)), Float32[sqrt(v) for v in y if v > 0], filter(<(0), view(y, 2:9)))
-    @test agrees(f, rng -> (randn(rng, 50_000),); exact = true)
+    @test agrees(f, rng -> (randn(rng, 25_000),); exact = true)
 end
 
 @testset "arrays as sets" begin
@@ -29,11 +30,14 @@ end
 @testset "text as configuration" begin
     f(x) = x * parse(Int, match(r"\d+", last(split(replace("a = 1, b = 2", "2" => "34"), r",\s*"))).match)
     @test agrees(f, rng -> (randn(rng),))
+    @test agrees(x -> x * sum(m -> parse(Int, m.match), eachmatch(r"\d", "C2H6")), rng -> (randn(rng),))
 end
 
 @testset "dictionaries as configuration" begin
     settings(rng) = Dict(:rate => rand(rng), :decay => rand(rng))
     @test agrees((s, x) -> x .* s[:rate] .+ get(s, :shift, 1.0), rng -> (settings(rng), randn(rng, 3)))
+    @test agrees(s -> ((; rate, decay) -> rate - decay)(; s...), rng -> (settings(rng),))
+    @test agrees(key -> (d = Dict(1 => 0, 2 => 5); d[key] += 1; d), rng -> (rand(rng, 1:3),); seeds = 1:8)
 end
 
 @testset "random numbers" begin

@@ -99,3 +99,17 @@ end
     depth(x) = x < 1 ? 0 : 1 + depth(x / 2)
     @test occursin("recursion", refusal(depth, 100.0).construct)
 end
+
+@testset "an inner loop does not run for an element whose outer loop is over" begin
+    function scramble(n)
+        state = 0
+        while true
+            k = n
+            while k != 0
+                k, state = k - 1, hash(state) % Int
+            end
+            (n -= 2) > 0 || return state
+        end
+    end
+    @test agrees(x -> map(scramble, x), rng -> ([1, rand(rng, 5:9)],))
+end

@@ -43,4 +43,9 @@ end
 @testset "messages with run-time values in them" begin
     @test agrees(x -> x[findlast(>(1), x)], rng -> (randn(rng, 4),); seeds = 1:6)
     @test agrees((x, i, j) -> x[1:i, :] = x[1:j, :], rng -> (randn(rng, 3, 2), rand(rng, 2:3), 3); seeds = 1:6)
+    @test agrees(x -> join(x, ", "), rng -> (rand(rng, 1:9, 3),))
+end
+
+@testset "searching bytes" begin
+    @test agrees(x -> (findfirst(iszero, x), findlast(==(0x02), x)), rng -> (rand(rng, 0x00:0x05, 7),); seeds = 1:8)
 end

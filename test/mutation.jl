@@ -63,3 +63,14 @@ end
     records(rng) = [(id = Int16(i), alive = rand(rng, Bool), mass = rand(rng)) for i in 1:40]
     @test agrees(r -> r .= map(p -> (; p..., alive = p.mass > 0.5), r), rng -> (records(rng),); exact = true)
 end
+
+@testset "an array of a Union, updated in a long loop" begin
+    function f(keys)
+        latest = Vector{Union{Nothing,Int}}(nothing, 4)
+        for (i, key) in enumerate(keys)
+            latest[key] = latest[key] === nothing ? i : nothing
+        end
+        return latest
+    end
+    @test agrees(f, rng -> (rand(rng, 1:4, 30_000),))
+end

@@ -34,3 +34,7 @@ end
     @test agrees((a, b) -> (a // 7 + 3 // b, a // 7 < 3 // b), rng -> (rand(rng, -99:99), rand(rng, 1:99)))
     @test agrees((a, b) -> collect(range(a, b; length = 9)), rng -> (rand(rng, 0:9) / 10, 1 + rand(rng)); exact = true)
 end
+
+@testset "@fastmath powers" begin
+    @test agrees((x, n) -> @fastmath(x^3 + x^n), rng -> (rand(rng), rand(rng, -3:3)))
+end

@@ -4,6 +4,11 @@
 operands(T, sizes...) = rng -> map(dims -> T <: Integer ? rand(rng, T, dims) : randn(rng, T, dims), sizes)
 
 # LinearAlgebra has methods of its own for 2×2 and 3×3.
+@testset "sizes that are only bounded" begin
+    f(a, keep, y) = (a[:, keep] * a[:, keep]', a'[keep, :] * y)
+    @test agrees(f, rng -> (randn(rng, 3, 6), rand(rng, Bool, 6), randn(rng, 3)))
+end
+
 @testset "$m×$k times $k×$n" for (m, k, n) in ((1, 1, 1), (2, 2, 2), (3, 3, 3), (17, 40, 9), (4, 0, 3), (0, 4, 3))
     @test agrees(*, operands(Float32, (m, k), (k, n)))
     @test agrees(*, operands(Float32, (m, k), (k,)))

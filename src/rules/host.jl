@@ -15,6 +15,7 @@ for f in (:(==), :cmp, :length, :startswith, :endswith, :occursin, :uppercase, :
           :chopprefix, :chopsuffix, :findfirst, :findlast, :match, :count)
     @eval @folds Base $f(::Union{Text,Regex}, ::Union{Text,Regex}...)
 end
+@folds Base iterate(::Base.RegexMatchIterator, ::Any...)
 @folds Base replace(::Text, ::Pair{<:Union{Text,Regex},<:Union{Text,SubstitutionString}}...)
 for f in (:codeunit, :getindex, :iterate, :repeat, :first, :last)
     @eval @folds Base $f(::Union{String,SubString{String}}, ::Union{Integer,UnitRange{Int}}...)
@@ -30,10 +31,15 @@ end
 # A message with run-time values in it is put together on the host, if it turns out to be needed.
 @rule Base.string(parts::Any...) = deferred(String, string, parts...)
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
+@rule Base.join(items::Union{AbstractArray,Tuple}, delimiters::Text...) = deferred(String, join, items, delimiters...)
 @rule Base.dims2string(dims::Any) = deferred(String, Base.dims2string, dims)
 @rule Base.repr(x::Any) = deferred(String, repr, x)
 @rule Base.limitrepr(x::Any) = deferred(String, Base.limitrepr, x)
 @rule Base.summary(x::Any) = deferred(String, summary, Primitives.outline(x))
+
+@rule function Base.throw_promote_shape_mismatch(a::Tuple, b::Union{Tuple,Nothing}, ::Any...)
+    throw(DimensionMismatch(lazy"dimensions must match, but are $a and $b"))
+end
 
 @rule Base.rethrow() = Primitives.rethrow_handled()
 @rule Base.rethrow(exception::Any) = throw(exception)

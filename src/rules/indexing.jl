@@ -12,9 +12,18 @@ function bounded_shape(axes::Tuple, indices::Tuple)
     return (own..., bounded_shape(Base.tail(axes), Base.tail(indices))...)
 end
 
+function is_one_for_each(x::AbstractArray, indices::Tuple)::Bool
+    return length(indices) == ndims(x) && all(index -> eltype(index) <: Integer, indices)
+end
+
+@rule function Base.axes(view::SubArray)
+    own = original(axes, view)
+    is_open = !is_static(own) && own isa Tuple{Vararg{Base.OneTo}} && is_one_for_each(view.parent, view.indices)
+    return is_open ? bounded_shape(axes(view.parent), view.indices) : own
+end
+
 @rule function Base._unsafe_getindex(style::IndexStyle, x::AbstractArray, indices::Union{Real,AbstractArray}...)
-    is_simple = length(indices) == ndims(x) && all(index -> eltype(index) <: Integer, indices)
-    is_simple || return original(Base._unsafe_getindex, style, x, indices...)
+    is_one_for_each(x, indices) || return original(Base._unsafe_getindex, style, x, indices...)
     return Base._unsafe_getindex!(similar(x, bounded_shape(axes(x), indices)), x, indices...)
 end
 

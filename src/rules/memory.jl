@@ -91,3 +91,17 @@ end
 
 # An exception must not keep an array's contents alive: a loop would have to carry them.
 @rule Base.throw_boundserror(collection::Any, index::Any) = throw(BoundsError(Primitives.outline(collection), index))
+
+# Base searches bytes with C's `memchr`.
+const Bytes = StridedArray{<:Union{Int8,UInt8}}
+
+@rule function Base._search(bytes::Bytes, sought::Union{Int8,UInt8}, from::Integer)
+    1 <= from <= length(bytes) + 1 || throw(BoundsError(Primitives.outline(bytes), from))
+    return findnext(i -> @inbounds(bytes[i]) % UInt8 == sought % UInt8, Base.OneTo(length(bytes)), Int(from))
+end
+
+@rule function Base._rsearch(bytes::Bytes, sought::Union{Int8,UInt8}, from::Integer)
+    0 <= from <= length(bytes) + 1 || throw(BoundsError(Primitives.outline(bytes), from))
+    from > length(bytes) && return nothing
+    return findprev(i -> @inbounds(bytes[i]) % UInt8 == sought % UInt8, Base.OneTo(length(bytes)), Int(from))
+end

@@ -25,6 +25,16 @@ function product_type(a::AbstractArray, b::AbstractArray)
     return T <: Unsigned && any(U -> U <: Signed, types) ? nothing : T
 end
 
+"`a * b` in the top left corner of a matrix of a static size. A size that is only bounded is filled with zeros."
+function bounded_product(::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T}
+    bound(x::AbstractVecOrMat, d::Int) = max(Primitives.upper_bound(size(x, d)), 0)
+    m, k, n = bound(a, 1), min(bound(a, 2), bound(b, 1)), bound(b, 2)
+    is_fixed = is_static((size(a), size(b))) || Float64(max(m, n)) * max(k, min(m, n)) > MAX_CAPACITY
+    return is_fixed ? product(T, a, b) : product(T, padded(a, (m, k)), padded(b, (k, n)))
+end
+
+padded(x::AbstractArray{T}, dims::Dims) where {T} = tabulate(I -> checkbounds(Bool, x, I) ? x[I] : zero(T), T, dims)
+
 "`c = a * b * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
 function multiply_add!(c::AbstractVecOrMat, T::Type, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
     if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
@@ -33,9 +43,9 @@ function multiply_add!(c::AbstractVecOrMat, T::Type, a::AbstractVecOrMat, b::Abs
     if !isempty(c) && (c === a || c === b)
         throw(ArgumentError("output matrix must not be aliased with input matrix"))
     end
-    products = in_order(product(T, a, b), axes(c))
+    products = bounded_product(T, a, b)
     return tabulate!(c) do I
-        term = iszero(α) ? zero(T) * α : products(I) * α
+        term = iszero(α) ? zero(T) * α : @inbounds(products[Tuple(I)...]) * α
         iszero(β) ? convert(eltype(c), term) : convert(eltype(c), term + @inbounds(c[I]) * β)
     end
 end

@@ -77,3 +77,15 @@ function fold_range(f::Any, op::Any, x::Any, from::Int, to::Int)
     end
     return total
 end
+
+# `cumsum` halves its range in the same way.
+@rule function Base._accumulate_pairwise!(op::Any, dest::AbstractVector, x::AbstractVector, start::Any, i::Int, n::Int)
+    is_static(n) && return original(Base._accumulate_pairwise!, op, dest, x, start, i, n)
+    total = @inbounds x[i]
+    @inbounds dest[i] = op(start, total)
+    for k in (i + 1):(i + n - 1)
+        total = op(total, @inbounds x[k])
+        @inbounds dest[k] = op(start, total)
+    end
+    return convert(eltype(dest), total)
+end
