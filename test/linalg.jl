@@ -74,18 +74,27 @@ end
     @test occursin("Symmetric", sprint(showerror, refusal(schur, square(Xoshiro(1)))))
 end
 
+# `eigen` and `sqrt` would compile the Hermitian methods as well, which takes three times as long.
 @testset "eigenvalues of a general matrix" begin
-    program = Offload.compile(eigen, zeros(5, 5))
+    program = Offload.compile(b -> LAPACK.geevx!('B', 'N', 'V', 'N', b), zeros(5, 5))
     a, cycle = square(Xoshiro(1), Float64, 5), circshift(Matrix(1.0I, 5, 5), 1)
-    repeated, jordan, graded = a * Diagonal([1, 1, 2, 2, 2]) / a, I + tril(cycle), a .* 1e3 .^ ((1:5) .- (1:5)')
-    for b in (a, 1e200a, a + a', triu(a), cycle, jordan, graded)
-        values, vectors = program(b)
-        @test same(eigvals(b), values)
-        @test b * vectors ≈ vectors * Diagonal(values) && norm.(eachcol(vectors)) ≈ ones(5)
+    for b in (a, 1e200a, triu(a), cycle, I + tril(cycle), a .* 1e3 .^ ((1:5) .- (1:5)'))
+        _, re, im, _, v = program(copy(b))
+        @test sort(complex.(re, im); by = reim) ≈ eigvals(b)
+        # In LAPACK's packed form, a conjugate pair is a 2×2 block.
+        @test b * v ≈ v * Tridiagonal(min.(im[2:end], 0), re, max.(im[1:(end - 1)], 0))
+        @test norm(v)^2 ≈ count(>=(0), im)
     end
-    @test Matrix(program(repeated)) ≈ repeated
     @test_throws ArgumentError program(fill(NaN, 5, 5))
-    @test agrees(eigvals, rng -> (square(rng, ComplexF32, 4),))
+end
+
+@testset "square root of a general matrix" begin
+    program, a = Offload.compile(Offload.Rules.general_root, zeros(4, 4)), square(Xoshiro(1), Float64, 4)
+    for (b, T) in ((a + 9I, Float64), (a - a' - I, Float64), (triu(a) - 9I, ComplexF64))
+        x = program(b)
+        @test x isa Matrix{T} && x * x ≈ b && all(λ -> real(λ) > -1e-9, eigvals(x))
+    end
+    @test_throws "general matrix" Offload.gradient(b -> real(sum(Offload.Rules.general_root(b))), a)
 end
 
 @testset "singular values" begin

@@ -12,6 +12,8 @@ function block_order(a::Matrix)::Vector{Int}
     return ascending_order(vec(leader) .- n .* vec(count(>(0), reaches; dims = 2)))
 end
 
+permuted(a::Matrix, order::Vector{Int}) = build((i, j) -> @inbounds(a[order[i], order[j]]), eltype(a), size(a)...)
+
 """
 Rotate rows and columns `p` and `q` of `h` so as to turn the column `[x, y]` in those rows into `[r, 0]`. Any rows below
 the square take only the rotation of columns, so an identity matrix there ends as the Schur vectors.
@@ -95,6 +97,11 @@ function complex_schur(a::Matrix{T}, wanted::Bool) where {T}
     return h[1:n, :], h[(n + 1):end, :]
 end
 
+# An element that is zero ends the iteration, whatever its derivative is.
+function derivative_rule(::Nothing, ::typeof(complex_schur), ::Any...)
+    return refuse("a derivative through the eigenvalues or the square root of a general matrix", WRAP_SYMMETRIC)
+end
+
 "The eigenvectors of the upper triangular `t`, by substitution in all of them at once."
 function triangular_eigenvectors(t::Matrix{Complex{R}}) where {R}
     n = size(t, 1)
@@ -114,9 +121,9 @@ function triangular_eigenvectors(t::Matrix{Complex{R}}) where {R}
 end
 
 "The eigenvalues of `a` in no order, and if `wanted` its eigenvectors: of norm one, with the largest element real."
-function general_spectrum(a::Matrix{T}, wanted::Bool) where {T}
-    n, order = size(a, 1), block_order(a)
-    ordered = build((i, j) -> @inbounds(a[order[i], order[j]]), T, n, n)
+function general_spectrum(a::Matrix, wanted::Bool)
+    order = block_order(a)
+    ordered = permuted(a, order)
     d = balancing(ordered)
     balanced = ordered .* (d' ./ d)
     scale = scale_of(balanced)
