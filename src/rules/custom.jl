@@ -96,18 +96,27 @@ Rules.@rule Offload function (::typeof(Core.kwcall))(keywords::NamedTuple, ::typ
     return isempty(keywords) ? without_custom_rule(f, args...) : without_custom_rule(Core.kwcall, keywords, f, args...)
 end
 
-# Offload's own rule still applies: without it, the method may reach C.
-function without_custom_rule(call::Any...)
-    owner = builtin_owner(Tuple{map(Core.Typeof, call)...})
-    return owner === nothing ? Primitives.original(call...) : Rules.rule(owner, call...)
+# Offload's own rules still apply: without them, the method may reach C or give a wrong derivative.
+without_custom_rule(call::Any...) = by_first_of((Rules.rule,), call...)
+
+Derivatives.@derivative function Offload.without_custom_rule(call::Any...)
+    return by_first_of((Rules.derivative_rule, Rules.rule), call...)
 end
 
-"The first argument of Offload's own rule for a call, or `nothing`."
-function builtin_owner(@nospecialize(signature::DataType))::Union{Val,Nothing}
+"Make a call by the first of these `kinds` of rule that covers it, or else by its method."
+by_first_of(::Tuple{}, call::Any...) = Primitives.original(call...)
+
+function by_first_of(kinds::Tuple, call::Any...)
+    owner = builtin_owner(kinds[1], Tuple{map(Core.Typeof, call)...})
+    return owner === nothing ? by_first_of(Base.tail(kinds), call...) : kinds[1](owner, call...)
+end
+
+"The first argument of Offload's own rule of that `kind` for a call, or `nothing`."
+function builtin_owner(@nospecialize(kind::Function), @nospecialize(signature::DataType))::Union{Val,Nothing}
     found = find_method(signature, nothing)
     found === nothing && return nothing
     owner = Core.apply_type(Val, owner_of(found[1].module))
-    rule = find_method(Tuple{typeof(Rules.rule),owner,signature.parameters...}, nothing)
+    rule = find_method(Tuple{typeof(kind),owner,signature.parameters...}, nothing)
     return rule === nothing ? nothing : owner.instance
 end
 
