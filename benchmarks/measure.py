@@ -1,8 +1,12 @@
 """Measures one engine at one batch size, in a process of its own so that its threads and its memory are its alone.
 
-A worker takes `ENGINE SETTING BATCH THREADS BUDGET PATIENCE DATA OUTPUT`. It makes one call to warm up, then times
-calls until they fill BUDGET seconds. If the first call took over PATIENCE seconds, it makes no more. It writes its
-logits to OUTPUT.f32, and `version`, `compile_seconds`, `first_seconds` and `samples` to OUTPUT.toml.
+A worker takes `PART ENGINE SETTING BATCH THREADS BUDGET PATIENCE DATA OUTPUT`, where PART is `forward` or `gradient`.
+It makes one call to warm up, then times calls until they fill BUDGET seconds. If the first call took over PATIENCE
+seconds, it makes no more. It frees each result before the next call, outside the timing.
+
+It writes `version`, `compile_seconds`, `first_seconds`, `samples` and `peak_bytes` to OUTPUT.toml. After noting the
+peak, it writes the last result to OUTPUT.f32: the logits, or the gradient of each weight and bias in turn, in the
+layout of the files in DATA.
 """
 
 import os
@@ -31,10 +35,14 @@ class Cell:
     engine: Engine
     setting: str
     batch: int
+    part: str = "forward"
+
+    @property
+    def label(self) -> str:
+        return self.engine.label + (f" ({self.setting})" if len(self.engine.settings) > 1 else "")
 
     def __str__(self) -> str:
-        setting = f" ({self.setting})" if len(self.engine.settings) > 1 else ""
-        return f"{self.engine.label}{setting}, batch {self.batch}"
+        return f"{self.label}, {'gradient' if self.part == 'gradient' else f'batch {self.batch}'}"
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,11 @@ class Measurement:
     first_seconds: float
     samples: list[float]
     peak_bytes: int
-    logits: np.ndarray
+    result_file: Path
+
+    @property
+    def result(self) -> np.ndarray:
+        return np.memmap(self.result_file, np.float32, "r")
 
     @property
     def seconds(self) -> float:
@@ -58,33 +70,37 @@ class Failure:
     reason: str
 
 
-def export_workload(data: Path, batches: list[int]) -> None:
+def export_workload(data: Path, batches: list[int], as_onnx: bool) -> None:
     """Writes the weights and images for the peers. No earlier run's are reused, as the network may have changed."""
     subprocess.run([*JULIA, HERE / "julia" / "export.jl", data, *map(str, batches)], check=True)
-    subprocess.run([sys.executable, HERE / "peers" / "export_onnx.py", data], check=True)
+    if as_onnx:
+        subprocess.run([sys.executable, HERE / "peers" / "export_onnx.py", data], check=True)
 
 
 def measure(cell: Cell, budget: float, data: Path, folder: Path) -> Measurement | Failure:
+    """Shows its progress on standard output."""
+    print(f"{cell}... ", end="", flush=True)
+    outcome = _run_worker(cell, budget, data, folder)
+    if isinstance(outcome, Failure):
+        print(f"FAILED: {outcome.reason}")
+    else:
+        print(f"{1e3 * outcome.seconds / cell.batch:.1f} ms an image")
+    return outcome
+
+
+def _run_worker(cell: Cell, budget: float, data: Path, folder: Path) -> Measurement | Failure:
     output = folder / f"{cell.engine.name}-{cell.setting}-{cell.batch}"
     if cell.engine.is_peer:
         worker = [sys.executable, HERE / "peers" / "worker.py"]
     else:
         worker = [*JULIA, HERE / "julia" / "worker.jl"]
-    arguments = [cell.engine.name, cell.setting, cell.batch, CORES, budget, PATIENCE_SECONDS, data, output]
+    arguments = [cell.part, cell.engine.name, cell.setting, cell.batch, CORES, budget, PATIENCE_SECONDS, data, output]
 
     log = output.with_suffix(".log")
-    code, peak_bytes = _run([*worker, *map(str, arguments)], log)
+    with log.open("w") as file:
+        code = subprocess.run([*worker, *map(str, arguments)], stdout=file, stderr=subprocess.STDOUT).returncode
     if code != 0:
         ending = f"ended by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
         return Failure(cell, f"{ending}; see {log}")
     result = tomllib.loads(output.with_suffix(".toml").read_text())
-    logits = np.fromfile(output.with_suffix(".f32"), np.float32)
-    return Measurement(cell, **result, peak_bytes=peak_bytes, logits=logits)
-
-
-def _run(command: list, log: Path) -> tuple[int, int]:
-    """Returns the exit code of `command` and its peak resident bytes."""
-    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    return process.returncode, usage.ru_maxrss * 1024
+    return Measurement(cell, **result, result_file=output.with_suffix(".f32"))

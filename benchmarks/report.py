@@ -2,10 +2,11 @@
 
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from engines import Engine
-from measure import CORES, PATIENCE_SECONDS, Measurement
+from measure import CORES, PATIENCE_SECONDS, Failure, Measurement
 from results import TOLERANCE, Results
 
 
@@ -22,7 +23,7 @@ def markdown(results: Results) -> str:
         f"{machine()}. Milliseconds an image, from images on the host to logits on the host.",
         _summary(results),
         *_cold_note(results),
-        *_failures(results),
+        *failure_list(results.failures()),
         "## Every measurement",
         "The time is the median of the calls after a first one. Memory is the peak of the whole process, loading\n"
         f"included. The difference is relative to the largest logit, and may be at most {TOLERANCE:.0e}.",
@@ -40,10 +41,17 @@ def _summary(results: Results) -> str:
     if any(speedups):
         cells = [f"**{speedup[0]:.2f}×** {speedup[1].label}" if speedup else "unknown" for speedup in speedups]
         rows.append(["**Offload's speed over the fastest peer's**", "", *cells])
-    return _table(["Engine", "Version", *(f"Batch {batch}" for batch in results.batches)], rows, text_columns=2)
+    return table(["Engine", "Version", *(f"Batch {batch}" for batch in results.batches)], rows, text_columns=2)
 
 
 def _details(results: Results) -> str:
+    def difference(m: Measurement) -> str:
+        return "reference" if m is results.reference(m.cell.batch) else f"{results.difference(m):.1e}"
+
+    return details(results.measurements, difference)
+
+
+def details(measurements: list[Measurement], difference: Callable[[Measurement], str]) -> str:
     rows = [
         [
             str(m.cell),
@@ -52,12 +60,12 @@ def _details(results: Results) -> str:
             str(len(m.samples) or 1),
             f"{m.compile_seconds:.2f}",
             f"{m.peak_bytes / 1e9:.2f}",
-            "reference" if m is results.reference(m.cell.batch) else f"{results.difference(m):.1e}",
+            difference(m),
         ]
-        for m in results.measurements
+        for m in measurements
     ]
     header = ["Engine", "Call (ms)", "Range (ms)", "Calls", "Compilation (s)", "Memory (GB)", "Difference"]
-    return _table(header, rows, text_columns=1)
+    return table(header, rows, text_columns=1)
 
 
 def _cold_note(results: Results) -> list[str]:
@@ -66,8 +74,8 @@ def _cold_note(results: Results) -> list[str]:
     return [f"† One call with no warm-up, as it took over {PATIENCE_SECONDS:.0f} s."]
 
 
-def _failures(results: Results) -> list[str]:
-    lines = [f"- {failure.cell}: {failure.reason}" for failure in results.failures()]
+def failure_list(failures: list[Failure]) -> list[str]:
+    lines = [f"- {failure.cell}: {failure.reason}" for failure in failures]
     return ["## Failures", "\n".join(lines)] if lines else []
 
 
@@ -81,7 +89,7 @@ def _per_image(measurement: Measurement | None) -> str:
     return f"{1e3 * measurement.seconds / measurement.cell.batch:.1f}{'' if measurement.samples else ' †'}"
 
 
-def _table(header: list[str], rows: list[list[str]], text_columns: int) -> str:
+def table(header: list[str], rows: list[list[str]], text_columns: int) -> str:
     """Pads the cells, so that the table also reads well in a terminal. Columns after the text are right-aligned."""
     widths = [max(map(len, column)) for column in zip(header, *rows)]
     rule = ["-" * width if i < text_columns else "-" * (width - 1) + ":" for i, width in enumerate(widths)]

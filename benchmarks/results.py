@@ -23,10 +23,10 @@ class Results:
         return next((m for m in reversed(self.measurements) if m.cell.batch == batch), None)
 
     def difference(self, measurement: Measurement) -> float:
-        expected = self.reference(measurement.cell.batch).logits
-        if measurement.logits.shape != expected.shape:
+        expected = self.reference(measurement.cell.batch).result
+        if measurement.result.shape != expected.shape:
             return np.inf
-        return float(np.abs(measurement.logits - expected).max() / np.abs(expected).max())
+        return float(np.abs(measurement.result - expected).max() / np.abs(expected).max())
 
     def agrees(self, measurement: Measurement) -> bool:
         return self.difference(measurement) <= TOLERANCE  # False for NaN.

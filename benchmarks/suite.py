@@ -1,10 +1,10 @@
-"""Measures every engine at every batch size, one process at a time, and writes the table and the plot."""
+"""Measures the forward pass of every engine at every batch size, and writes the table and the plot."""
 
 import shutil
 from pathlib import Path
 
 from engines import Engine
-from measure import Cell, Failure, export_workload, measure
+from measure import Cell, Failure, measure
 from plot import save_plot
 from report import markdown
 from results import Results
@@ -13,22 +13,20 @@ from results import Results
 LARGEST_BATCH_SEARCHED = 10
 
 
-def run(engines: list[Engine], batches: list[int], budget: float, folder: Path) -> bool:
+def run(engines: list[Engine], batches: list[int], budget: float, data: Path, folder: Path) -> bool:
     """Returns whether every engine ran and agreed with the others."""
-    data, cells, table, plot = (folder / name for name in ("data", "cells", "vgg19.md", "vgg19.png"))
+    cells, table, plot = (folder / name for name in ("cells", "vgg19.md", "vgg19.png"))
     for stale in (table, plot):
         stale.unlink(missing_ok=True)
     shutil.rmtree(cells, ignore_errors=True)
     cells.mkdir()
-    if any(engine.is_peer for engine in engines):
-        print("Writing the weights and images for the peers", flush=True)
-        export_workload(data, batches)
 
     results = Results(engines, batches)
     for batch in batches:
         for engine in engines:
             for setting in _settings(results, engine, batch):
-                _record(results, Cell(engine, setting, batch), budget, data, cells)
+                outcome = measure(Cell(engine, setting, batch), budget, data, cells)
+                (results.crashes if isinstance(outcome, Failure) else results.measurements).append(outcome)
 
     report = markdown(results)
     table.write_text(report)
@@ -40,14 +38,3 @@ def run(engines: list[Engine], batches: list[int], budget: float, folder: Path) 
 def _settings(results: Results, engine: Engine, batch: int) -> tuple[str, ...]:
     winner = results.best(engine, LARGEST_BATCH_SEARCHED) if batch > LARGEST_BATCH_SEARCHED else None
     return (winner.cell.setting,) if winner else engine.settings
-
-
-def _record(results: Results, cell: Cell, budget: float, data: Path, folder: Path) -> None:
-    print(f"{cell}... ", end="", flush=True)
-    outcome = measure(cell, budget, data, folder)
-    if isinstance(outcome, Failure):
-        print(f"FAILED: {outcome.reason}")
-        results.crashes.append(outcome)
-    else:
-        print(f"{1e3 * outcome.seconds / cell.batch:.1f} ms an image")
-        results.measurements.append(outcome)

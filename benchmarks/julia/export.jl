@@ -13,22 +13,21 @@ function export_array(folder::String, name::String, array::Array{Float32})
     return Dict("file" => "$name.f32", "shape" => collect(reverse(size(array))))
 end
 
-function export_parameters(folder::String, index::Int, weight::Array, layer::Union{Conv,Dense})
+function export_parameters(folder::String, index::Int, layer::Union{Conv,Dense})
     layer.activation in (relu, identity) || error("the peers have no activation $(layer.activation)")
     return Dict(
-        "weight" => export_array(folder, "weight$index", weight),
+        "weight" => export_array(folder, "weight$index", pytorch_layout(layer.weight)),
         "bias" => export_array(folder, "bias$index", layer.bias),
         "relu" => layer.activation === relu,
     )
 end
 
 function export_layer(folder::String, index::Int, layer::Conv)
-    parameters = export_parameters(folder, index, reverse(layer.weight; dims = (1, 2)), layer)
-    return Dict("kind" => "conv", "pad" => layer.pad, parameters...)
+    return Dict("kind" => "conv", "pad" => layer.pad, export_parameters(folder, index, layer)...)
 end
 
 function export_layer(folder::String, index::Int, layer::Dense)
-    return Dict("kind" => "dense", export_parameters(folder, index, permutedims(layer.weight), layer)...)
+    return Dict("kind" => "dense", export_parameters(folder, index, layer)...)
 end
 
 export_layer(::String, ::Int, layer::MaxPool) = Dict("kind" => "maxpool", "window" => collect(reverse(layer.window)))

@@ -1,6 +1,7 @@
 """JAX: one jitted function, on the channels-last layout that XLA's CPU convolution works in."""
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import jax
@@ -33,7 +34,8 @@ def _apply(layer: Layer, parameters: tuple, x: jax.Array) -> jax.Array:
     raise ValueError(f"unknown layer: {layer.kind}")
 
 
-def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+def _load(workload: Workload, images: np.ndarray) -> tuple[Callable, list[tuple], np.ndarray]:
+    """The network as a function of its parameters and the images, and those two."""
     # XLA has no option for the thread count: it sizes its pool by the cores that the process may use.
     jax.config.update("jax_platforms", "cpu")
     layers, parameters = [], []
@@ -47,7 +49,31 @@ def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) 
             x = jax.nn.relu(x) if layer.relu else x
         return x
 
-    x = np.ascontiguousarray(images.transpose(0, 2, 3, 1))
+    return network, parameters, np.ascontiguousarray(images.transpose(0, 2, 3, 1))
+
+
+def _in_workload_layout(parameters: list[tuple]) -> Iterator[np.ndarray]:
+    for array in map(np.asarray, jax.tree.leaves(parameters)):
+        yield array.transpose(3, 2, 0, 1) if array.ndim == 4 else array.T
+
+
+def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+    network, parameters, x = _load(workload, images)
     start = time.perf_counter()
     compiled = jax.jit(network).lower(parameters, x).compile()
     return Prepared(lambda: np.asarray(compiled(parameters, x)), time.perf_counter() - start, jax.__version__)
+
+
+def prepare_gradient(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+    network, parameters, x = _load(workload, images)
+    labels = workload.labels(len(images))
+
+    def loss(parameters: list[tuple], x: jax.Array) -> jax.Array:
+        return -jax.nn.log_softmax(network(parameters, x))[np.arange(len(x)), labels].mean()
+
+    def run() -> list[tuple]:
+        return jax.block_until_ready(compiled(parameters, x))[1]
+
+    start = time.perf_counter()
+    compiled = jax.jit(jax.value_and_grad(loss)).lower(parameters, x).compile()
+    return Prepared(run, time.perf_counter() - start, jax.__version__, _in_workload_layout)

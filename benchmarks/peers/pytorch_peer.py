@@ -62,3 +62,26 @@ def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) 
         return model(x).numpy()
 
     return Prepared(run, compile_seconds, torch.__version__)
+
+
+def prepare_gradient(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
+    torch.set_num_threads(threads)
+    model = nn.Sequential(*map(_module, workload.layers())).to(memory_format=torch.channels_last).requires_grad_()
+    x = torch.from_numpy(images).contiguous(memory_format=torch.channels_last)
+    labels = torch.from_numpy(workload.labels(len(images)))
+
+    def loss() -> torch.Tensor:
+        return nn.functional.cross_entropy(model(x), labels)
+
+    def run() -> tuple[torch.Tensor, ...]:
+        return torch.autograd.grad(loss(), list(model.parameters()))
+
+    compile_seconds = 0.0
+    if setting == "inductor":
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+            start = time.perf_counter()
+            loss = torch.compile(loss)
+            run()
+            compile_seconds = time.perf_counter() - start
+    return Prepared(run, compile_seconds, torch.__version__, lambda gradients: (g.numpy() for g in gradients))

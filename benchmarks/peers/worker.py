@@ -2,41 +2,50 @@
 
 import importlib
 import json
+import resource
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from workload import Workload
 
 
-def _timed(run: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     return run(), time.perf_counter() - start
 
 
-def main(engine: str, setting: str, batch: str, threads: str, budget: str, patience: str, data: str, output: str):
+def main(
+    part: str, engine: str, setting: str, batch: str, threads: str, budget: str, patience: str, data: str, output: str
+):
     workload = Workload(Path(data))
     # Only the peer being measured is loaded: each brings thread pools and memory of its own.
     peer = importlib.import_module(f"{engine}_peer")
-    prepared = peer.prepare(workload, workload.images(int(batch)), setting, int(threads))
+    prepare = peer.prepare_gradient if part == "gradient" else peer.prepare
+    prepared = prepare(workload, workload.images(int(batch)), setting, int(threads))
 
-    logits, first_seconds = _timed(prepared.run)
+    result, first_seconds = _timed(prepared.run)
     samples = []
     while first_seconds <= float(patience) and (not samples or sum(samples) < float(budget)):
-        logits, seconds = _timed(prepared.run)
+        del result
+        result, seconds = _timed(prepared.run)
         samples.append(seconds)
 
-    result = {
+    facts = {
         "version": prepared.version,
         "compile_seconds": prepared.compile_seconds,
         "first_seconds": first_seconds,
         "samples": samples,
+        "peak_bytes": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
     }
-    logits.tofile(f"{output}.f32")
-    Path(f"{output}.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in result.items()))
+    Path(f"{output}.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in facts.items()))
+    with open(f"{output}.f32", "wb") as file:
+        for array in prepared.arrays(result):
+            np.ascontiguousarray(array).tofile(file)
 
 
 if __name__ == "__main__":

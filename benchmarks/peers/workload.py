@@ -1,5 +1,6 @@
 """Reads the network and the images that `julia/export.jl` wrote, which describes their layout."""
 
+import math
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,6 +30,15 @@ class Workload:
         for fields in self._manifest["layers"]:
             arrays = {name: self._read(fields[name]) for name in ("weight", "bias") if name in fields}
             yield Layer(**(fields | arrays))
+
+    def parameter_sizes(self) -> dict[str, int]:
+        """The number of elements of each weight and bias, in order, by the name of its file."""
+        arrays = (fields[name] for fields in self._manifest["layers"] for name in ("weight", "bias") if name in fields)
+        return {Path(array["file"]).stem: math.prod(array["shape"]) for array in arrays}
+
+    def labels(self, batch: int) -> np.ndarray:
+        """Image i is of class i, as in `julia/workload.jl`."""
+        return np.arange(batch)
 
     def images(self, batch: int) -> np.ndarray:
         return self._read(self._manifest["images"][str(batch)])
