@@ -14,6 +14,7 @@ using Libdl: Libdl
 export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, stats, Program, OnDevice, Ops
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
+public @rule, original
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
 include("ops/Ops.jl")
@@ -24,6 +25,7 @@ include("derivatives/Derivatives.jl")
 include("errors.jl")
 include("on_device.jl")
 include("reflection.jl")
+include("rules/custom.jl")
 include("core.jl")
 include("transfer.jl")
 include("executable.jl")

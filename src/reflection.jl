@@ -34,8 +34,9 @@ function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any)
     method = found[1]::Method
     primitive = method.module === Primitives ? method.name : nothing
     method.module in (Rules, Derivatives) && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
-    owner = Core.apply_type(Val, owner_of(method.module))
-    folds = is_declared_foldable(method) ||
+    custom = declared === nothing ? custom_owner(signature) : nothing
+    owner = custom === nothing ? Core.apply_type(Val, owner_of(method.module)) : typeof(custom)
+    folds = (custom === nothing && is_declared_foldable(method)) ||
             find_method(Tuple{typeof(Rules.folds),owner,signature.parameters...}, nothing) !== nothing
     rule = declared === nothing ? lookup(Tuple{typeof(Rules.rule),owner,signature.parameters...}, nothing) : nothing
     return Core.svec(method, signature, found[2], folds, primitive, owner.instance, rule)

@@ -52,3 +52,13 @@ end
     Random.seed!(1)
     @test draws() == (one, uniform, normal)
 end
+
+@testset "a Dict argument is guarded on its keys, not on its empty slots" begin
+    function table(rng)
+        d = Dict{Int,Float64}()
+        d.keys .= rand(rng, Int, length(d.keys))
+        d[1], d[7] = rand(rng), rand(rng)
+        return d
+    end
+    @test agrees(d -> d[1] + get(d, 2, 0.5) * d[7], rng -> (table(rng),))
+end

@@ -46,3 +46,11 @@ end
     @test agrees(safe_log, rng -> (2randn(rng), Ref(0)); seeds = 1:10)
     @test agrees(x -> sum(v -> safe_log(v, Ref(0)), x), rng -> (rand(rng, 20) .- 0.5,))
 end
+
+using Printf: @sprintf
+
+@testset "a formatted message" begin
+    program = Offload.compile(x -> x > 1 ? error(@sprintf("%.2f is too large", x)) : x, 0.0)
+    @test program(0.5) == 0.5
+    @test_throws "3.14 is too large" program(3.14159)
+end

@@ -1,8 +1,8 @@
 include("fuzz/Fuzz.jl")
 
-@testset "generated programs agree with Julia" begin
-    for seed in 1:20
-        case = Fuzz.generate(seed)
+@testset "generated programs and their gradients agree with Julia" begin
+    for (seeds, is_differentiated) in ((1:20, false), (1:10, true)), seed in seeds
+        case = Fuzz.generate(seed; is_differentiated)
         verdict = Fuzz.check(case)
         verdict.kind === :agrees || print("seed $seed: ", Fuzz.report(Fuzz.shrink(Fuzz.check, case, verdict)...))
         @test verdict.kind === :agrees

@@ -65,3 +65,25 @@ function refusal(f, args...)
         return exception isa Offload.CompileError ? exception : rethrow()
     end
 end
+
+"""
+Whether the gradient of `f` and its derivative along a direction, compiled once, agree with central differences of native
+Julia's `f`. The arguments are numbers and arrays; those that are not `Float64` or `ComplexF64` stay fixed.
+"""
+function differentiates(f, inputs; seeds = 1:2, rtol = 1e-6, forward = true)
+    draw(rng, x) = x isa Number ? randn(rng, typeof(x)) : randn!(rng, similar(x))
+    directions(seed) = (rng = Xoshiro(-seed); map(x -> eltype(x) <: Inexact ? draw(rng, x) : nothing, inputs(Xoshiro(seed))))
+    pushed = forward ? (args, d) -> (Offload.jvp(f, deepcopy(args), d)[2],) : Returns(())
+    both(args, d) = pushed(args, d), Offload.gradient(f, args...)
+    program = Offload.compile(both, inputs(Xoshiro(1)), directions(1))
+    return all(seeds) do seed
+        d = directions(seed)
+        at(h) = f(map((x, v) -> v === nothing ? x : x + h * v, inputs(Xoshiro(seed)), d)...)
+        want = (at(1e-6) - at(-1e-6)) / 2e-6
+        tangents, gradients = program(inputs(Xoshiro(seed)), d)
+        got = (tangents..., sum(v === nothing ? 0.0 : real(dot(v, g)) for (v, g) in zip(d, gradients)))
+        is_near = all(slope -> isapprox(slope, want; rtol, atol = 1e-8 * max(1, abs(at(0.0)))), got)
+        is_near || println("seed $seed\n  Julia:   $want\n  Offload: $got")
+        is_near
+    end
+end

@@ -6,7 +6,6 @@
 
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
-#include "core/autodiff/obstacles.h"
 #include "core/autodiff/transpose.h"
 #include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"

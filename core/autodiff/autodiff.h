@@ -6,20 +6,14 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 
+#include "core/autodiff/obstacles.h"
 #include "core/ir/builder.h"
 
 namespace offload::autodiff {
 
-// Thrown if the outputs depend on the inputs through something that has no derivative.
-struct NoDerivative {
-  ir::ValueId value{};
-  std::string construct;
-};
-
 // `inputs` are results of Variable ops, and all the values are floats. These two return a tangent for each output, and
-// a cotangent for each input.
+// a cotangent for each input. They throw NoDerivative, as `checkpoint` does.
 ir::Values push_forward(ir::Builder& b, const ir::Values& inputs, const ir::Values& tangents,
                         const ir::Values& outputs);
 ir::Values pull_back(ir::Builder& b, const ir::Values& inputs, const ir::Values& outputs, const ir::Values& cotangents);

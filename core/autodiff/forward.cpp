@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/autodiff/dependence.h"
+#include "core/autodiff/obstacles.h"
 #include "core/autodiff/tangent_rules.h"
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
@@ -90,6 +91,14 @@ class Linearizer : public Copier {
     }
     // The pullback is linear, so its own pullback is the pushforward. That is taken at ones, as zeros invite shortcuts.
     const auto [pullback, captured] = close_over(source(), op.body);
+    const Dependence dependence(pullback, pullback.main.ops);
+    try {
+      check_for_obstacles(pullback, dependence,
+                          dependence.downstream(Unpacker(pullback.main.parameters).some(types.size())),
+                          dependence.upstream(pullback.main.yields));
+    } catch (const NoDerivative& obstacle) {
+      throw NoDerivative{std::nullopt, obstacle.construct + ", in a pullback"};
+    }
     return emit_pullback(b_, pullback, constants.size(), concat(constants, lookup(captured)), tangents);
   }
 

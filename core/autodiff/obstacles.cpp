@@ -2,8 +2,6 @@
 
 #include <unordered_map>
 
-#include "core/autodiff/autodiff.h"
-
 namespace offload::autodiff {
 namespace {
 

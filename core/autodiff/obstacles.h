@@ -1,9 +1,17 @@
 // What would make a derivative wrong without anyone noticing.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "core/autodiff/dependence.h"
 
 namespace offload::autodiff {
+
+struct NoDerivative {
+  std::optional<ir::ValueId> value;  // in the graph that is being built
+  std::string construct;
+};
 
 // Throws NoDerivative if a value that the outputs' derivative needs (`useful`) is computed from one that has a
 // derivative

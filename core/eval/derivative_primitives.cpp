@@ -23,7 +23,7 @@ ir::Values or_refuse(Context& cx, const std::function<ir::Values()>& differentia
   try {
     return differentiate();
   } catch (const autodiff::NoDerivative& obstacle) {
-    const auto site = cx.sites.find(obstacle.value);
+    const auto site = obstacle.value ? cx.sites.find(*obstacle.value) : cx.sites.end();
     throw Refusal{"the derivative of " + obstacle.construct,
                   "Give it a derivative with `Offload.custom_gradient`, or none with `Offload.stop_gradient`.",
                   site == cx.sites.end() ? cx.stack : site->second,

@@ -94,6 +94,8 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
   return make_struct(cx, type, std::move(fields));
 }
 
+void fill_cell(Context& cx, CellId id, Object occupancy);
+
 Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& info) {
   Values fields;
   for (size_t i = 0; i < info.fields.size(); ++i) {
@@ -107,12 +109,16 @@ Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& in
     } else {
       const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
       fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
+      // A Dict's first field marks the slots that are in use. The keys of the others are whatever was in memory.
+      if (field.is_structure && field.name == cx.host.symbol("keys")) {
+        fill_cell(cx, fields.back().as<Reference>()->cell, cx.host.field(object, 0));
+      }
     }
   }
   return fields;
 }
 
-void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread) {
+void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread, Object occupancy) {
   const size_t self = *cell.input;
   const Object eltype = cx.host.info(cell.type).eltype;
   const bool is_plain = cx.host.is_concrete(eltype) && cx.host.info(eltype).is_bits;
@@ -129,6 +135,7 @@ void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread) 
            "Only arrays of plain data can be large: give the array a concrete element type that has no references.");
   }
   for (int64_t i = 0; i < cell.length; ++i) {
+    if (is_plain && occupancy && cx.host.unbox(cx.host.element(occupancy, i)) >= 0) continue;
     Value element =
         import(cx, child(cx, Source::kElement, self, static_cast<size_t>(i), fmt::format("[{}]", i + 1)),
                cx.host.element(unread.object, i), unread.is_structure ? Numbers::kStructure : Numbers::kDynamic);
@@ -139,6 +146,27 @@ void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread) 
       cell.slots.push_back(std::move(element));
     }
   }
+}
+
+void fill_cell(Context& cx, CellId id, Object occupancy) {
+  const auto found = cx.table.unread.find(id);
+  if (found == cx.table.unread.end()) return;
+  const InputTable::Unread unread = found->second;
+  cx.table.unread.erase(found);
+  Cell cell = cx.heap[id];
+  const TypeInfo& info = cx.host.info(cell.type);
+  try {
+    if (info.category == Category::kMemory) {
+      import_elements(cx, cell, unread, occupancy);
+    } else {
+      cell.slots = import_fields(cx, *cell.input, unread.object, info);
+    }
+  } catch (const Refusal&) {
+    cx.table.unread[id] = unread;  // whoever tries another way will be refused again
+    throw;
+  }
+  cx.table.initial_slots[id] = cell.slots;
+  cx.heap.refine(id) = std::move(cell);
 }
 
 Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path) {
@@ -187,25 +215,6 @@ Value import_per_call(Context& cx, Object make, Object example) {
              import_root(cx, cx.host.call(example, {}), Source::kCall, make, nullptr, cx.host.show(make));
 }
 
-void read_input(Context& cx, CellId id) {
-  const auto found = cx.table.unread.find(id);
-  if (found == cx.table.unread.end()) return;
-  const InputTable::Unread unread = found->second;
-  cx.table.unread.erase(found);
-  Cell cell = cx.heap[id];
-  const TypeInfo& info = cx.host.info(cell.type);
-  try {
-    if (info.category == Category::kMemory) {
-      import_elements(cx, cell, unread);
-    } else {
-      cell.slots = import_fields(cx, *cell.input, unread.object, info);
-    }
-  } catch (const Refusal&) {
-    cx.table.unread[id] = unread;  // whoever tries another way will be refused again
-    throw;
-  }
-  cx.table.initial_slots[id] = cell.slots;
-  cx.heap.refine(id) = std::move(cell);
-}
+void read_input(Context& cx, CellId id) { fill_cell(cx, id, nullptr); }
 
 }  // namespace offload::eval

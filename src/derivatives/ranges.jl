@@ -21,10 +21,16 @@ end
     return range_as(constant(:, start, pace, stop), start, pace)
 end
 
-# The callers of these two put whatever is left in a second float, which takes the derivative.
+# Its callers put whatever is left in a second float, which takes the derivative.
 @derivative Base.truncbits(x::IEEEFloat, n::Integer) = constant(Base.truncbits, x, n)
 
-@derivative function Base.mul12(x::T, y::T) where {T<:IEEEFloat}
-    high, low = constant(Base.mul12, x, y)
-    return differentiated_as(high, x * y), low
+# At a result of zero, these put it in both floats of the pair.
+for (f, op) in ((:mul12, :*), (:div12, :/))
+    @eval @derivative function Base.$f(x::T, y::T) where {T<:IEEEFloat}
+        high, low = constant(Base.$f, x, y)
+        return differentiated_as(high, $op(x, y)), low
+    end
+    @eval @derivative function Base.$op(x::Base.TwicePrecision{T}, y::Base.TwicePrecision{T}) where {T<:IEEEFloat}
+        return number_as(constant($op, x, y), $op(x.hi + x.lo, y.hi + y.lo))
+    end
 end

@@ -50,7 +50,7 @@ end
 @derivative Base.cis(x::Complex{<:IEEEFloat}) = differentiated_as(constant(cis, x), exp(im * x))
 
 @derivative function Base.:/(a::Complex{T}, b::Complex{T}) where {T<:IEEEFloat}
-    return stated((dy, y, _, b) -> (dy / conj(b), -dy * conj(y / b)), /, a, b)
+    return stated((dy, y, _, b) -> (dy * conj(inv(b)), -dy * conj(y / b)), /, a, b)
 end
 
 # At zero, as for `abs`, the derivative is taken to be zero.
@@ -76,8 +76,12 @@ end
 end
 
 @derivative Base.fma(a::T, b::T, c::T) where {T<:IEEEFloat} = differentiated_as(constant(fma, a, b, c), a * b + c)
-@derivative Base.ldexp(x::IEEEFloat, n::Integer) = stated((dy, _, _, n) -> (ldexp(dy, n), nothing), ldexp, x, n)
-@derivative Base.frexp(x::IEEEFloat) = stated((dy, y, _) -> (ldexp(dy[1], -y[2]),), frexp, x)
+
+"`x * 2^n`, by products. The power alone may be out of range."
+times_power(x::IEEEFloat, n::Integer) = x * ldexp(one(x), n >> 1) * ldexp(one(x), n - n >> 1)
+
+@derivative Base.ldexp(x::IEEEFloat, n::Integer) = stated((dy, _, _, n) -> (times_power(dy, n), nothing), ldexp, x, n)
+@derivative Base.frexp(x::IEEEFloat) = stated((dy, y, _) -> (times_power(dy[1], -y[2]),), frexp, x)
 @derivative Base.nextfloat(x::IEEEFloat, n::Integer) = differentiated_as(constant(nextfloat, x, n), x)
 @derivative Base.prevfloat(x::IEEEFloat, n::Integer) = differentiated_as(constant(prevfloat, x, n), x)
 @derivative Base.rem2pi(x::IEEEFloat, mode::RoundingMode) = differentiated_as(constant(rem2pi, x, mode), x)

@@ -9,6 +9,7 @@ module Rules
 using Base: BitInteger64, IEEEFloat, HasShape, EltypeUnknown, Generator
 using Base.Broadcast: Broadcasted
 using LinearAlgebra: LinearAlgebra
+using Printf: Printf
 using Random: Random
 
 using ..Ops: Ops

@@ -33,6 +33,7 @@ end
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
 @rule Base.join(items::Union{AbstractArray,Tuple}, delimiters::Text...) = deferred(String, join, items, delimiters...)
 @rule Base.dims2string(dims::Any) = deferred(String, Base.dims2string, dims)
+@rule Printf.format(format::Printf.Format, args::Any...) = deferred(String, Printf.format, format, args...)
 @rule Base.repr(x::Any) = deferred(String, repr, x)
 @rule Base.limitrepr(x::Any) = deferred(String, Base.limitrepr, x)
 @rule Base.summary(x::Any) = deferred(String, summary, Primitives.outline(x))

@@ -7,6 +7,7 @@ include("tree.jl")
 include("arguments.jl")
 include("generator.jl")
 include("runner.jl")
+include("gradients.jl")
 include("shrinker.jl")
 
 end

@@ -50,6 +50,7 @@ end
 struct Case
     body::Node
     layout::Layout
+    is_differentiated::Bool
 end
 
 mentions(text::String, name::Symbol) = occursin(Regex("\\b$name\\b"), text)

@@ -96,6 +96,16 @@ const SIMPLE_STATEMENTS = [
     0.5 => "map!(<function>, <ints>, <ints>)",
 ]
 
+"Added to those for a program that is to be differentiated."
+const FLOAT_STATEMENTS = [
+    25 => "y = <float> * <float> + y", 10 => "x = sin(<float>) + <float>", 5 => "y += sum(abs2, <floats>)",
+    30 => "<floats>[mod1(<int>, FLOATS)] += <float> * <floats>[mod1(<int>, FLOATS)]",
+    8 => "<floats> .= <floats> .* <float> .+ <floats>", 5 => "u = <floats> .* <floats>", 4 => "u, v = v, u",
+    4 => "x *= tuples[<index>][2]", 4 => "tuples[<index>] = (<int>, <float> * x)", 3 => "y += asinh(<float>)",
+    4 => "<floats>[mod1.(<ints>[1:3], FLOATS)] = <floats>[1:3] .* x", 3 => "u .= reverse(<floats>) .* y",
+    3 => "v = map(e -> e > 1 ? log(e) * x : e * e, <floats>)", 3 => "w = <float> * x",
+]
+
 const COMPOUND_STATEMENTS = [
     4 => "if <bool>\n<block>\nend",
     4 => "if <bool>\n<block>\nelse\n<block>\nend",
@@ -120,7 +130,7 @@ const USES = Dict(
     'n' => [:int => (8 => "#"), :index => (6 => "#")],
     'z' => [:vector => (6 => "#")],
     'g' => [:int => (8 => "#(<int>)"), :int => (1 => "sum(#, <ints>)"), :ints => (2 => "map(#, <ints>)"),
-            :ints => (2 => "#.(<vector>)"), :statement => (12 => "<int_name> += #(<int>)"),
+            :ints => (2 => "identity(#.(<vector>))"), :statement => (12 => "<int_name> += #(<int>)"),
             :statement => (4 => "<ints_name> .= #.(<ints>)"), :statement => (3 => "foreach(#, <range>)"),
             :statement => (3 => "<ints_name> = map(#, <ints>)")],
 )
@@ -139,10 +149,11 @@ Base.@kwdef struct Scope
     nesting::Int = 0            # of statements
     in_closure::Bool = false
     serial::Base.RefValue{Int} = Ref(0)
+    is_differentiated::Bool
 end
 
 function enter(scope::Scope; names = scope.names, nesting = scope.nesting, in_closure = scope.in_closure)
-    return Scope(scope.rng, names, nesting, in_closure, scope.serial)
+    return Scope(scope.rng, names, nesting, in_closure, scope.serial, scope.is_differentiated)
 end
 
 struct Production
@@ -189,6 +200,7 @@ function statement(scope::Scope; may_leave = true)::Node
         return expand(scope, :statement, pick(scope.rng, productions(COMPOUND_STATEMENTS)), 2)
     end
     options = [productions(SIMPLE_STATEMENTS); uses(scope, :statement)]
+    scope.is_differentiated && append!(options, productions(FLOAT_STATEMENTS))
     if scope.in_closure || !may_leave
         filter!(option -> !occursin("return", option.text), options)
     end
@@ -222,14 +234,14 @@ const SMALL = 48
 has_control_flow(statements::Node) = occursin("\n    end", source(statements))
 
 "The program that a seed stands for."
-function generate(seed::Integer)::Case
+function generate(seed::Integer; is_differentiated::Bool = false)::Case
     rng = Xoshiro(seed)
-    statements = block(Scope(; rng), 2:5)
+    statements = block(Scope(; rng, is_differentiated), 2:5)
     while seed % 8 != 0 && !(weight(statements) <= SMALL && has_control_flow(statements))
-        statements = block(Scope(; rng), 1:2)
+        statements = block(Scope(; rng, is_differentiated), 1:2)
     end
     # Variables that are dead at the end take other paths than live ones, so only some are returned.
     used = filter(Base.Fix1(mentions, source(statements)), setdiff([PARAMETERS..., keys(LOCALS)...], [:h]))
     results = Node(:tuple, "", [Node(:any, string(name)) for name in randsubseq(rng, used, 0.7)])
-    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng))
+    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng), is_differentiated)
 end

@@ -1,4 +1,5 @@
-# The long run behind `make fuzz`: main.jl COUNT FIRST_SEED. It fails unless every program agrees or is refused.
+# The long run behind `make fuzz`: main.jl [--gradients] COUNT FIRST_SEED. It fails unless every program agrees or is
+# refused.
 
 using Serialization
 
@@ -49,31 +50,32 @@ end
 
 summary(tally) = join(("$count $kind" for (kind, count) in sort!(collect(tally))), ", ")
 
-function fuzz(seeds)::Bool
+function fuzz(seeds, is_differentiated)::Bool
     worker = Worker(nothing, 0)
     atexit(() -> stop(worker))
     tally = Dict{Symbol,Int}()
     causes = Set()
     for (done, seed) in enumerate(seeds)
-        case = Fuzz.generate(seed)
+        case = Fuzz.generate(seed; is_differentiated)
         verdict = worker(case)
         tally[verdict.kind] = get(tally, verdict.kind, 0) + 1
-        if verdict.kind !== :agrees
+        if verdict.kind ∉ (:agrees, :skipped)
             println("seed $seed: $(verdict.kind) $(verdict.summary)")
             flush(stdout)
             # Wrong answers have no message to tell their causes apart, so each is shrunk.
             is_new = verdict.kind === :wrong || !in!(Fuzz.cause(verdict), causes)
+            is_new &= verdict.kind !== :hang  # each step in shrinking a hang would take a minute
             is_new && println(Fuzz.report(Fuzz.shrink(worker, case, verdict)...))
         end
         (done % 100 == 0 || done == length(seeds)) && println("$done programs: ", summary(tally))
         flush(stdout)
     end
-    return keys(tally) ⊆ (:agrees, :refused, :mismatch)
+    return keys(tally) ⊆ (:agrees, :refused, :mismatch, :skipped)
 end
 
-numbers = tryparse.(Int, ARGS)
+numbers = tryparse.(Int, filter(!=("--gradients"), ARGS))
 if length(numbers) != 2 || any(number -> number === nothing || number < 0, numbers)
-    println(stderr, "usage: main.jl COUNT FIRST_SEED")
+    println(stderr, "usage: main.jl [--gradients] COUNT FIRST_SEED")
     exit(2)
 end
-exit(fuzz(range(numbers[2]; length = numbers[1])) ? 0 : 1)
+exit(fuzz(range(numbers[2]; length = numbers[1]), "--gradients" in ARGS) ? 0 : 1)

@@ -8,7 +8,8 @@ end
 
 """
 `kind` is `:agrees`, `:wrong`, `:refused`, `:mismatch`, `:internal`, `:device`, `:crash` or `:hang`, or `:invalid` if
-the program is not well typed. Verdicts with the same `kind` and `summary` are taken to have one cause.
+the program is not well typed, or `:skipped` if it has no derivative at any of its inputs. Verdicts with the same
+`kind` and `summary` are taken to have one cause.
 """
 struct Verdict
     kind::Symbol
@@ -105,7 +106,7 @@ function check(case::Case)::Verdict
         return Verdict(:invalid, string(typeof(exception)), sprint(showerror, exception))
     end
     try
-        return compare(f, inputs, wanted)
+        return case.is_differentiated ? compare_gradient(f, case) : compare(f, inputs, wanted)
     catch exception
         exception isa InterruptException && rethrow()
         details = sprint(showerror, exception)

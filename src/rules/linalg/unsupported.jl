@@ -4,9 +4,8 @@ const WRAP_SYMMETRIC = "If the matrix is symmetric, wrap it in `Symmetric` or `H
 const MOVE_OUT = "Compute it outside the compiled function and pass it in."
 
 const UNSUPPORTED_LAPACK = (
-    (:geevx!,) => ("the eigenvalues of a general matrix", WRAP_SYMMETRIC),
     (:ggev!, :ggev3!, :gges!, :gges3!) => ("the generalized eigenvalues of general matrices", WRAP_SYMMETRIC),
-    (:gees!,) => ("a Schur factorization, which `sqrt` and `log` of a general matrix need", WRAP_SYMMETRIC),
+    (:gees!,) => ("a Schur factorization, which `log` of a general matrix needs", WRAP_SYMMETRIC),
     (:gehrd!, :hetrd!) => ("a Hessenberg factorization", MOVE_OUT),
     (:ggsvd!, :ggsvd3!) => ("a generalized singular value decomposition", MOVE_OUT),
     (:bdsdc!,) => ("the singular values of a `Bidiagonal`", "Convert it to a `Matrix`."),

@@ -1,0 +1,90 @@
+# Derivatives through branches, loops and mutation.
+
+@testset "a branch that is not taken leaks no NaN" begin
+    @test Offload.gradient(x -> sum(v -> v > 0 ? sqrt(v) * log(v) : 2v, x), [-1.0, 0.0, 1.0]) == ([2.0, 2.0, 1.0],)
+    @test Offload.gradient(x -> x < 1 ? asin(x) : x, 2.0) == (1.0,)
+    w, x = [1.0 2.0; 3.0 4.0], [0.0, 1.0]
+    @test Offload.gradient((w, x) -> x[1] > 0 ? sum(w * inv.(x)) : sum(w), w, x) == (ones(2, 2), zeros(2))
+    image, filters = reshape([0.0, 1.0, 2.0], 3, 1, 1), ones(2, 1, 1)
+    @test Offload.gradient((w, x) -> x[1] > 0 ? sum(Ops.conv(inv.(x), w)) : sum(w), filters, image) == (filters, 0image)
+    @test Offload.gradient((a, b) -> a[1] == 0 ? sum(b) : sum(a \ b), zeros(2, 2), x) == (zeros(2, 2), ones(2))
+end
+
+@testset "loops with run-time counts" begin
+    function decay(x, rate, n)
+        total, i = 0.0, 0
+        while i < n
+            x = x + rate * sin(x + i)
+            total += x * x / n
+            i += 1
+        end
+        return total
+    end
+    # No turn, one chunk, the edges of a chunk, and more chunks than there are checkpoints.
+    for counts in ((0, 1, 7), (4095, 4096, 4097, 6553, 6554, 8192, 8193), (1_000_000,))
+        @test differentiates(decay, rng -> (0.3, 1e-4, counts[rand(copy(rng), 1:end)]); seeds = 1:2length(counts), rtol = 1e-5)
+    end
+    @test differentiates(rng -> (rand(rng, 30) .+ 1,)) do x
+        total = 0.0
+        for v in x
+            while v > 1e-3
+                v *= 0.97 + 0.01 * sin(v)
+                total += v
+            end
+        end
+        total
+    end
+    @test differentiates(x -> sum(map(v -> (while v < 50; v = v * v + 1; end; v), x)), rng -> (rand(rng, 40),))
+end
+
+@testset "early exits" begin
+    @test differentiates(rng -> (randn(rng, 30), 2.5); seeds = 1:4) do x, limit
+        total = 1.0
+        for i in eachindex(x)
+            x[i] < -1 && continue
+            total = total * 0.9 + x[i]^2
+            total > limit + 2 && return total * limit
+            x[i] > 1.2 && break
+        end
+        total^2
+    end
+end
+
+function smooth!(x, a)
+    for i in 2:length(x)
+        x[i] = x[i] > -0.5 ? a * x[i-1] + sin(x[i]) : x[i]
+    end
+    return sum(abs2, x)
+end
+
+@testset "updates in place" begin
+    @test differentiates(smooth!, rng -> (randn(rng, 5000), 0.5))
+    @test differentiates(rng -> (randn(rng, 9, 8),)) do a
+        for _ in 1:9, j in 2:size(a, 2), i in j:size(a, 1)
+            a[i, j], a[i-1, j-1] = tanh(a[i-1, j-1]) * a[i, j-1], a[i, j] + 0.1
+        end
+        sum(a .* (1:9))
+    end
+    @test differentiates(rng -> (randn(rng, 20), 0.2, rand(rng, 5:15))) do u, k, steps
+        v = zero(u)
+        for _ in 1:steps
+            @views v[2:end-1] .= u[2:end-1] .+ k .* (u[1:end-2] .- 2 .* u[2:end-1] .^ 3 ./ 10 .+ u[3:end])
+            u, v = v, u
+        end
+        sum(abs2, u)
+    end
+end
+
+@testset "an update of one element keeps no array" begin
+    n = 100_000
+    text = Offload.code_stablehlo((x, a) -> Offload.gradient(smooth!, x, a), zeros(n), 0.5)
+    @test maximum(parse(Int, m[1]) for m in eachmatch(r"tensor<(\d+)x", text)) == n
+end
+
+@testset "a counted loop too large for its tape" begin
+    # Each turn keeps 8 MB, which is more than 512 MB for one of these counts and less for the other.
+    relax(x, ::Val{n}) where {n} = sum(foldl((x, _) -> x .* x, 1:n; init = x))
+    for n in (60, 70)
+        @test only(Offload.gradient(x -> relax(x, Val(n)), ones(10^6))) == fill(2.0^n, 10^6)
+    end
+end
