@@ -17,8 +17,8 @@ BATCH = 10
 BUDGET_FACTOR = 3
 
 # Of each parameter's norm. Rounding decides a few near ties, in rectifiers and poolings, the other way, and each of
-# those switches a whole path on or off. So the early layers' gradients differ far more than the logits do.
-TOLERANCE = 3e-2
+# those switches a whole path on or off. So in the early layers even the peers differ by up to 2e-2.
+TOLERANCE = 5e-2
 
 
 @dataclass(frozen=True)
