@@ -84,7 +84,7 @@ function supervise(topics)
             finished, passed, failed = finished + 1, passed + good, failed + bad
             verdict = counts === nothing ? "CRASHED" : bad > 0 ? "FAILED $bad of $(good + bad)" : "passed $good"
             all(isempty, lines) || println(join(lines, '\n'))
-            println("[$finished/$(length(topics))] ", rpad(topic, 16), "$verdict in $(round(Int, seconds)) s")
+            println("[$finished/$(length(topics))] ", rpad(topic, 24), "$verdict in $(round(Int, seconds)) s")
             flush(stdout)
             counts === nothing && (worker = nothing)
         end

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <utility>
 
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
@@ -50,10 +51,8 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
     return is_between(op) && (!op.as<While>() || std::ranges::any_of(op.results, varies));
   };
   Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
-  for (const auto pass :
-       {passes::remove_dead_code, passes::simplify_loops, passes::vectorize, passes::remove_dead_code}) {
-    closure.graph = pass(closure.graph);
-  }
+  const Graph bounded = passes::simplify_loops(passes::remove_dead_code(std::move(closure.graph)));
+  closure.graph = passes::remove_dead_code(passes::vectorize(bounded));
   return closure;
 }
 

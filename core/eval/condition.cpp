@@ -41,9 +41,9 @@ Condition Conditions::branch(Condition test, Condition yes, Condition no) {
   if (test == kAlways || yes == no) return yes;
   if (test == kNever) return no;
   if (yes == kAlways && no == kNever) return test;
+  count_step();
   const Key key = {id(test), id(yes), id(no)};
   if (const auto found = branches_.find(key); found != branches_.end()) return found->second;
-  count_step();
   const uint32_t top = std::max({node(test).variable, node(yes).variable, node(no).variable});
   const Node t = cofactors(test, top);
   const Node y = cofactors(yes, top);
@@ -56,9 +56,9 @@ Condition Conditions::branch(Condition test, Condition yes, Condition no) {
 Condition Conditions::given(Condition condition, Condition known) {
   if (condition == kNever || condition == kAlways || known == kAlways) return condition;
   if (condition == known || known == kNever) return kAlways;
+  count_step();
   const Key key = {id(condition), id(known), 0};
   if (const auto found = restrictions_.find(key); found != restrictions_.end()) return found->second;
-  count_step();
   const uint32_t top = std::max(node(condition).variable, node(known).variable);
   const Node c = cofactors(condition, top);
   const Node k = cofactors(known, top);

@@ -8,7 +8,7 @@ namespace offload::eval::limits {
 
 constexpr int64_t kSteps = 50'000'000;  // statements evaluated
 constexpr size_t kOps = 4'000'000;      // IR ops built, discarded ones included
-constexpr size_t kConditionSteps = 8'000'000;
+constexpr size_t kConditionSteps = 30'000'000;
 constexpr size_t kCallDepth = 10'000;
 constexpr size_t kRecursionUnderBranches = 64;   // nested calls of one method, each under a further run-time branch
 constexpr size_t kAlternatives = 256;            // values of different kinds that one variable may hold

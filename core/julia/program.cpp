@@ -40,7 +40,7 @@ Program::Program(Host& host, std::span<const Object> call, const passes::Options
   eval::Evaluation evaluation = eval::evaluate(host, call);
   const CollectorFree scope;
   interface_ = std::move(evaluation.interface);
-  ir::Graph graph = passes::optimize(evaluation.graph, options);
+  ir::Graph graph = passes::optimize(std::move(evaluation.graph), options);
   drop_unused_parameters(graph, interface_);
   for (const ir::Type& type : graph.types(graph.main.parameters)) parameters_.push_back(shape_of(type));
   stablehlo_ = stablehlo::emit(graph);

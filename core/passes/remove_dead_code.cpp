@@ -1,6 +1,7 @@
 #include "core/passes/remove_dead_code.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/ir/rewriter.h"
 
@@ -42,9 +43,23 @@ std::vector<bool> find_live(const Graph& graph) {
   return live;
 }
 
+bool is_unchanging(const Op& op, size_t i) {
+  return op.as<While>() && i > 0 && (op.body.yields[i] == op.body.parameters[i] || op.body.yields[i] == op.operands[i]);
+}
+
+bool has_waste(const Graph& graph, const Region& region, const std::vector<bool>& live) {
+  return std::ranges::any_of(region.ops, [&](OpId id) {
+    const Op& op = graph.op(id);
+    size_t needed = 0;
+    for (size_t i = 0; i < op.results.size(); ++i)
+      needed += live[index(op.results[i])] && !is_unchanging(op, i) ? 1U : 0U;
+    return needed < (op.as<While>() || op.as<Map>() ? op.results.size() : 1) || has_waste(graph, op.body, live);
+  });
+}
+
 class DeadCodeRemover : public Rewriter {
  public:
-  explicit DeadCodeRemover(const Graph& graph) : Rewriter(graph), live_(find_live(graph)) {}
+  DeadCodeRemover(const Graph& graph, std::vector<bool> live) : Rewriter(graph), live_(std::move(live)) {}
 
  private:
   void rewrite(const Op& op) override {
@@ -62,7 +77,7 @@ class DeadCodeRemover : public Rewriter {
     Values results;
     for (size_t i = 0; i < op.results.size(); ++i) {
       if (!live_[index(op.results[i])]) continue;
-      if (is_loop && i > 0 && (op.body.yields[i] == op.body.parameters[i] || op.body.yields[i] == op.operands[i])) {
+      if (is_unchanging(op, i)) {
         bind({op.body.parameters[i], op.results[i]}, Values(2, lookup(op.operands[i])));
         continue;
       }
@@ -82,15 +97,13 @@ class DeadCodeRemover : public Rewriter {
 
 }  // namespace
 
-Graph remove_dead_code(const Graph& graph) {
+Graph remove_dead_code(Graph graph) {
   // Copying simplifies, which can leave more dead ops behind.
-  Graph result = DeadCodeRemover(graph).run();
-  for (size_t before = graph.op_count(); result.op_count() < before;) {
-    before = result.op_count();
-    Graph next = DeadCodeRemover(result).run();
-    result = std::move(next);
+  for (std::vector<bool> live = find_live(graph); has_waste(graph, graph.main, live); live = find_live(graph)) {
+    Graph next = DeadCodeRemover(graph, std::move(live)).run();
+    graph = std::move(next);
   }
-  return result;
+  return graph;
 }
 
 }  // namespace offload::passes

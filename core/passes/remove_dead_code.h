@@ -6,6 +6,6 @@ namespace offload::passes {
 
 // Drops the ops, map results and loop state that no result depends on, and takes unchanging state out of loops.
 // The graph's own parameters stay.
-ir::Graph remove_dead_code(const ir::Graph& graph);
+ir::Graph remove_dead_code(ir::Graph graph);
 
 }  // namespace offload::passes

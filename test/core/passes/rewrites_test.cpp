@@ -21,7 +21,7 @@
 namespace offload::passes {
 namespace {
 
-using Pass = ir::Graph (*)(const ir::Graph&);
+using Pass = std::function<ir::Graph(const ir::Graph&)>;
 
 // The order in which a pass adds independent ops can depend on the C++ compiler, so they are put in order of use.
 std::string print_in_order(ir::Graph graph) {
@@ -41,7 +41,7 @@ std::string print_in_order(ir::Graph graph) {
 
 // `bodies` is the graph's body before the pass, "=>", and its body afterwards. Names, and types left out, do not
 // matter.
-void expect_rewrite(Pass pass, const std::string& parameters, const std::string& bodies) {
+void expect_rewrite(const Pass& pass, const std::string& parameters, const std::string& bodies) {
   const auto parse = [&](const std::string& body) { return ir::parse("(" + parameters + ") {" + body + "}"); };
   const size_t arrow = bodies.find("=>");
   const ir::Graph result = pass(parse(bodies.substr(0, arrow)));
@@ -49,7 +49,7 @@ void expect_rewrite(Pass pass, const std::string& parameters, const std::string&
   EXPECT_EQ(print_in_order(remove_dead_code(result)), print_in_order(parse(bodies.substr(arrow + 2))));
 }
 
-void expect_unchanged(Pass pass, const std::string& parameters, const std::string& body) {
+void expect_unchanged(const Pass& pass, const std::string& parameters, const std::string& body) {
   expect_rewrite(pass, parameters, body + "\n=>" + body);
 }
 
