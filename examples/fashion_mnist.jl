@@ -18,10 +18,11 @@ const BATCH = 100
 function read_idx(folder::String, name::String, rank::Int)::Array{UInt8}
     path = joinpath(folder, name)
     isfile(path) || (path *= ".gz")
-    isfile(path) || throw(ArgumentError("$folder has no $name. Install dataset-fashion-mnist, or name the data's folder"))
+    isfile(path) || throw(ArgumentError("$folder has no $name. Install dataset-fashion-mnist, or name a folder"))
     bytes = endswith(path, ".gz") ? read(ignorestatus(`gzip --decompress --stdout $path`)) : read(path)
     header = 4 * (1 + rank)
-    (length(bytes) >= header && bytes[1:4] == [0, 0, 8, rank]) || throw(ArgumentError("$path is not an IDX file of bytes"))
+    is_idx = length(bytes) >= header && bytes[1:4] == [0, 0, 8, rank]
+    is_idx || throw(ArgumentError("$path is not an IDX file of bytes"))
     dims = reverse(Int.(ntoh.(reinterpret(UInt32, bytes[5:header]))))
     length(bytes) - header == prod(big, dims) || throw(ArgumentError("$path is cut short, or too long for its header"))
     return reshape(bytes[header+1:end], dims...)
@@ -31,13 +32,14 @@ end
 function read_set(folder::String, prefix::String)
     images, labels = read_idx(folder, "$prefix-images-idx3-ubyte", 3), read_idx(folder, "$prefix-labels-idx1-ubyte", 1)
     fits = size(images) == (28, 28, length(labels)) && length(labels) >= BATCH && all(<(10), labels)
-    fits || throw(ArgumentError("$folder must have at least $BATCH $prefix images of 28×28, each with a label below 10"))
+    fits || throw(ArgumentError("$folder needs at least $BATCH $prefix images of 28×28, with labels below 10"))
     return reshape(images, 28, 28, 1, :), labels .+ 0x01
 end
 
 function network(rng::AbstractRNG)
     stage(channels::Pair) = (Conv(rng, (3, 3), channels, relu; pad = 1), MaxPool((2, 2)))
-    return Chain((stage(1 => 16)..., stage(16 => 32)..., flatten, Dense(rng, 7 * 7 * 32 => 128, relu), Dense(rng, 128 => 10)))
+    features = (stage(1 => 16)..., stage(16 => 32)..., flatten)
+    return Chain((features..., Dense(rng, 7 * 7 * 32 => 128, relu), Dense(rng, 128 => 10)))
 end
 
 standardize(images::AbstractArray{UInt8}) = (images .- 73.0f0) ./ 90.0f0
@@ -85,7 +87,7 @@ function main(arguments::Vector{String})::Int
     end
     plot_losses("fashion_mnist.svg", losses, "Fashion-MNIST: training loss")
     @printf("\nTest accuracy %.2f%%, after %.0f s. The losses are in fashion_mnist.svg.\n", 100 * accuracy, seconds)
-    @printf("Each step: %g execution, %g bytes to the device (a batch is %d), and %g back (the loss and an error flag).\n",
+    @printf("Each step: %g execution, %g bytes to the device (a batch is %d), %g back (the loss and an error flag).\n",
             per_step.executions, per_step.bytes_to_device, BATCH * (28 * 28 + 1), per_step.bytes_to_host)
     return 0
 end

@@ -10,7 +10,9 @@ include("common.jl")
 const State = NTuple{2,Float64}
 
 "How fast the prey and the predators grow."
-growth((prey, predators)::State, p::AbstractVector) = (prey * (p[1] - p[2] * predators), predators * (p[4] * prey - p[3]))
+function growth((prey, predators)::State, p::AbstractVector)::State
+    return prey * (p[1] - p[2] * predators), predators * (p[4] * prey - p[3])
+end
 
 "The state `duration` later, by Bogacki and Shampine's method of order 3, with its embedded estimate of the error."
 function advance(u::State, p::AbstractVector, duration::Float64; tolerance::Float64 = 1e-6)::State
@@ -42,7 +44,9 @@ function simulate(p::AbstractVector, count::Int)::Matrix{Float64}
     return path
 end
 
-misfit(p::AbstractVector, observed::Matrix) = sum(abs2, log.(simulate(p, size(observed, 2)) ./ observed)) / length(observed)
+function misfit(p::AbstractVector, observed::Matrix)::Float64
+    return sum(abs2, log.(simulate(p, size(observed, 2)) ./ observed)) / length(observed)
+end
 
 function improve!(p::Vector{Float64}, adam::Adam, observed::Matrix)::Float64
     value, (gradient, _) = Offload.value_and_gradient(misfit, p, observed; wrt = 1)

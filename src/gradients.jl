@@ -1,4 +1,5 @@
-# Differentiation and batching, as users call them. On the host each compiles and caches; in compiled code it is in line.
+# Differentiation and batching, as users call them. On the host each compiles and caches; in compiled code it is
+# part of that code.
 
 compiled(f::Function, @nospecialize(args::Any...)) = run_cached(call_vector(f, (;), args), Options())
 Rules.@rule Offload.compiled(f::Function, args::Any...) = f(args...)
@@ -9,8 +10,8 @@ as_positions(wrt::Any) = wrt isa AbstractVector ? Tuple(wrt) : wrt
 """
     Offload.gradient(f, args...; wrt)
 
-The gradient of the real number `f(args...)`, as a tuple with an entry for each argument. `wrt` is a position or several;
-the other arguments get `nothing`.
+The gradient of the real number `f(args...)`, as a tuple with an entry for each argument. `wrt` is a position or
+several; the other arguments get `nothing`.
 
 An array's gradient is an array and a struct's a `NamedTuple`, and what holds no floats gets `nothing`. It is taken at
 the arguments' values on entry, and whatever `f` changes is changed once.

@@ -33,7 +33,8 @@ function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any)
     found === nothing && return nothing
     method = found[1]::Method
     primitive = method.module === Primitives ? method.name : nothing
-    method.module in (Rules, Derivatives) && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
+    is_rule = method.module in (Rules, Derivatives)
+    is_rule && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
     custom = declared === nothing ? custom_owner(signature) : nothing
     owner = custom === nothing ? Core.apply_type(Val, owner_of(method.module)) : typeof(custom)
     folds = (custom === nothing && is_declared_foldable(method)) ||

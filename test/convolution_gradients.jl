@@ -13,7 +13,8 @@ whole(rng, dims) = Float64.(rand(rng, -9:9, dims))
     ((10, 9, 6, 2), (3, 2, 2, 9), (; stride = (2, 3), dilation = (2, 1), pad = (1, 4, 0, 1), groups = 3)),
     ((6, 5, 4, 3), (3, 3, 1, 4), (; pad = 1, groups = 4)),
     ((6, 6, 2, 2), (1, 1, 2, 3), (; stride = 4)),
-    ((5, 6, 7, 4, 2), (2, 3, 2, 2, 2), (; stride = (1, 2, 2), dilation = (1, 1, 2), pad = (0, 1, 2, 0, 1, 1), groups = 2)),
+    ((5, 6, 7, 4, 2), (2, 3, 2, 2, 2),
+     (; stride = (1, 2, 2), dilation = (1, 1, 2), pad = (0, 1, 2, 0, 1, 1), groups = 2)),
 )
     rng = Xoshiro(1)
     layer(x, w) = Ops.conv(x, w; options...)

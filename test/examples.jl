@@ -17,7 +17,8 @@ function write_stripes(folder)
     for prefix in ("train", "t10k")
         labels = rand(Xoshiro(length(prefix)), 0x00:0x09, 200)
         write_idx("$folder/$prefix-labels-idx1-ubyte", labels)
-        write_idx("$folder/$prefix-images-idx3-ubyte", [0xff * (x == 2label + 4) for x in 1:28, _ in 1:28, label in labels])
+        images = [0xff * (x == 2label + 4) for x in 1:28, _ in 1:28, label in labels]
+        write_idx("$folder/$prefix-images-idx3-ubyte", images)
     end
 end
 

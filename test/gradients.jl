@@ -171,9 +171,10 @@ squares(x) = x .^ 2
     @test names_line(doubled, 1.0)
     @test names_line(x -> sum(doubled, x), ones(40); at = doubled)
     @test refusal(x -> gradient(x -> complex(x), x), 1.0) !== nothing
-    @test refusal(x -> gradient(x -> Offload.custom_gradient(sin, (dy, y, x) -> dy, x), x), 1.0) !== nothing
-    @test refusal(x -> gradient(x -> sum(Offload.custom_gradient(reverse!, (dy, y, x) -> (dy,), x)), x), [1.0, 2]) !== nothing
-    @test refusal(x -> jvp(x -> Offload.custom_gradient(doubled, (dy, y, x) -> (doubled(dy),), x), (x,), (x,)), 1.0) !== nothing
+    custom(f, pullback) = x -> sum(Offload.custom_gradient(f, pullback, x))
+    @test refusal(gradient, custom(sin, (dy, y, x) -> dy), 1.0) !== nothing
+    @test refusal(gradient, custom(reverse!, (dy, y, x) -> (dy,)), [1.0, 2.0]) !== nothing
+    @test refusal(jvp, custom(doubled, (dy, y, x) -> (doubled(dy),)), (1.0,), (1.0,)) !== nothing
     # Bits may decide a branch, or give an exponent.
     @test gradient(x -> (doubled(x) > 1) * x * exponent(x), 5.0) == (2.0,)
 end

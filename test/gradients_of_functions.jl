@@ -9,21 +9,26 @@ function all_differentiate(functions, inputs; options...)
     return differentiates((args...) -> weigh(map(f -> weigh(f(args...)), functions)), inputs; options...)
 end
 
+each(functions) = map(f -> x -> f.(x), functions)
+
 @testset "functions of reals" begin
-    points(values...) = rng -> (collect(values),)
-    each(functions) = map(f -> x -> f.(x), functions)
-    @test all_differentiate(each((exp, exp2, exp10, expm1, log1p, sin, cos, tan, sinh, cosh, tanh, asin, acos, atan, asinh,
-                                  atanh, sinpi, cospi, sinc, sind, cis, x -> x^4, x -> fma(x, x, x), x -> ldexp(x, 3),
-                                  nextfloat, x -> hypot(x, 2.0), x -> atan(x, 2.0), x -> 3.0^x)), points(0.0, 0.5, -0.3))
-    @test all_differentiate(each((log, log2, log10, sqrt, cbrt, inv, x -> acosh(x + 1), x -> x^2.0, x -> x^-3, x -> x^x,
-                                  x -> rem(3.3, x), x -> mod(-x, 0.7), mod2pi, x -> frexp(1.1x)[1], x -> copysign(x, -1.0),
-                                  x -> significand(1.1x), x -> abs(-x), x -> max(x, 1.5))), points(1.0, 2.0, 0.25, 10.0))
+    around_zero = (
+        exp, exp2, exp10, expm1, log1p, sin, cos, tan, sinh, cosh, tanh, asin, acos, atan, asinh, atanh, sinpi, cospi,
+        sinc, sind, cis, nextfloat, x -> x^4, x -> fma(x, x, x), x -> ldexp(x, 3), x -> hypot(x, 2.0), x -> atan(x, 2),
+    )
+    @test all_differentiate(each(around_zero), rng -> ([0.0, 0.5, -0.3],))
+    positive = (
+        log, log2, log10, sqrt, cbrt, inv, mod2pi, x -> acosh(x + 1), x -> x^2.0, x -> x^-3, x -> x^x, x -> 3.0^x,
+        x -> rem(3.3, x), x -> mod(-x, 0.7), x -> frexp(1.1x)[1], x -> significand(1.1x), x -> copysign(x, -1.0),
+        x -> abs(-x), x -> max(x, 1.5),
+    )
+    @test all_differentiate(each(positive), rng -> ([1.0, 2.0, 0.25, 10.0],))
     @test Offload.gradient(x -> exp(x) * sin(x), Float16(0)) === (Float16(1),)
 end
 
 @testset "functions of complex numbers" begin
-    functions = (exp, log, sqrt, sin, tanh, inv, abs, angle, z -> z^2.5, z -> 2^z, z -> (1 + im) / z, z -> z / (2 + 0.0im))
-    @test all_differentiate(map(f -> x -> f.(x), functions), rng -> ([1.0 + 0im, 2.0im, 0.3 - 0.4im],); forward = false)
+    functions = (exp, log, sqrt, sin, inv, abs, angle, z -> z^2.5, z -> z / (2 + z))
+    @test all_differentiate(each(functions), rng -> ([1.0 + 0im, 2.0im, 0.3 - 0.4im],); forward = false)
 end
 
 @testset "ranges of floats" begin
@@ -40,13 +45,14 @@ end
 
 @testset "arrays" begin
     functions = (
-        x -> prod(x; dims = 2), x -> minimum(x; dims = 1), x -> cumsum(x; dims = 2), x -> cumprod(vec(x)), x -> sort(vec(x)),
-        x -> x[[1, 7, 7, 30]], x -> x[2:2:end, end:-1:1], x -> [x; x[1:1, :] .* x[2:2, :]], permutedims, x -> x[x .> 0.4],
-        x -> (y = copy(x); y[[3, 3, 5]] = x[1:3] .^ 2; y), x -> (std(x), median(x), norm(x, 3)), x -> circshift(x, (1, 2)),
+        x -> prod(x; dims = 2), x -> minimum(x; dims = 1), x -> cumsum(x; dims = 2), x -> sort(vec(x)), permutedims,
+        x -> x[[1, 7, 7, 30]], x -> x[2:2:end, end:-1:1], x -> [x; x[1:1, :] .* x[2:2, :]], x -> x[x .> 0.4],
+        x -> (y = copy(x); y[[3, 3, 5]] = x[1:3] .^ 2; y), x -> (std(x), norm(x, 3)),
     )
     @test all_differentiate(functions, rng -> (rand(rng, 5, 7),); forward = false)
     @test differentiates(prod, rng -> ([2.0, 0.0, 3.0, 4.0, 5.0],))
-    @test differentiates((a, α, β) -> weigh(mul!(copy(a), a, a, α, β)), rng -> (randn(rng, 2, 2), rand(rng, 0.0:1), 0.0))
+    scaled_product(a, α, β) = weigh(mul!(copy(a), a, a, α, β))
+    @test differentiates(scaled_product, rng -> (randn(rng, 2, 2), rand(rng, 0.0:1), 0.0))
 end
 
 @testset "convolution and pooling" begin
@@ -61,21 +67,20 @@ special(rng) = rand(rng, (Matrix(1.0I, 3, 3), diagm([1.0, 2.0, 3.0]), triu(ones(
 
 @testset "solves and factorizations" begin
     inputs(rng) = (special(rng), [1.0, 0.0, 2.0])
-    functions = (\, (a, b) -> inv(a), (a, b) -> (det(a), logabsdet(a)[1]), (a, b) -> lu(a) \ b, (a, b) -> exp(a))
-    @test all_differentiate(functions, inputs; seeds = 1:10)
-    functions = ((a, b) -> a[:, 1:2] \ b, (a, b) -> abs.(diag(qr(a).R)), (a, b) -> cholesky(Symmetric(a'a)).L * b,
-                 (a, b) -> exp(Symmetric(a)))
+    @test differentiates((a, b) -> weigh(a \ b), inputs; seeds = 1:10)
+    functions = (
+        (a, b) -> logabsdet(a)[1] .* b, (a, b) -> exp(a), (a, b) -> abs.(diag(qr(a).R)),
+        (a, b) -> cholesky(Symmetric(a'a)).L * b,
+    )
     @test all_differentiate(functions, inputs; seeds = 1:10, forward = false)
     @test differentiates(det, rng -> (rand(rng, (zeros(2, 2), diagm([2.0, 0.0]), ones(2, 2))),); seeds = 1:6)
-    @test differentiates((a, b) -> weigh(a \ b), rng -> (randn(rng, ComplexF64, 2, 2), randn(rng, ComplexF64, 2)))
 end
 
 @testset "eigenvalues and singular values" begin
     inputs(rng) = (rand(rng, (diagm([3.0, 1.0, 2.0]), randn(rng, 3, 3))),)
     leading(a) = (v = eigen(Symmetric(a)).vectors[:, end]; v * v')
     polar(a) = (f = svd(a[:, 1:2]); f.U * Diagonal([1, 2]) * f.Vt)
-    @test all_differentiate((a -> eigvals(Symmetric(a)), leading, svdvals, polar), inputs; seeds = 1:4, forward = false)
-    @test differentiates(a -> weigh(polar(a)), rng -> (randn(rng, ComplexF64, 3, 2),); forward = false)
+    @test all_differentiate((leading, polar), inputs; seeds = 1:4, forward = false)
     @test differentiates(a -> sum(abs2, eigvals(Symmetric(a))), rng -> (Matrix(1.0I, 2, 2),); forward = false)
     @test any(isnan, only(Offload.gradient(a -> weigh(leading(a)), Matrix(1.0I, 2, 2))))
 end

@@ -20,9 +20,13 @@ end
         end
         return total
     end
-    # No turn, one chunk, the edges of a chunk, and more chunks than there are checkpoints.
-    for counts in ((0, 1, 7), (4095, 4096, 4097, 6553, 6554, 8192, 8193), (1_000_000,))
-        @test differentiates(decay, rng -> (0.3, 1e-4, counts[rand(copy(rng), 1:end)]); seeds = 1:2length(counts), rtol = 1e-5)
+    # No turn, part of a tape, each side of a tape's end for 2 to 4 floats a turn, and more tapes than checkpoints.
+    program = Offload.compile((args...) -> Offload.gradient(decay, args...), 0.3, 1e-4, 1)
+    pushed = Offload.compile((args...) -> Offload.jvp(decay, args, (0.0, 1.0, nothing))[2], 0.3, 1e-4, 1)
+    for n in (0, 1, 7, 8192, 8193, 10922, 10923, 16384, 16385, 2_000_000)
+        slope = program(0.3, 1e-4, n)[2]
+        @test slope ≈ pushed(0.3, 1e-4, n)
+        @test slope ≈ (decay(0.3, 1e-4 + 1e-7, n) - decay(0.3, 1e-4 - 1e-7, n)) / 2e-7 rtol = 1e-3 atol = 1e-6
     end
     @test differentiates(rng -> (rand(rng, 30) .+ 1,)) do x
         total = 0.0

@@ -67,12 +67,12 @@ function refusal(f, args...)
 end
 
 """
-Whether the gradient of `f` and its derivative along a direction, compiled once, agree with central differences of native
-Julia's `f`. The arguments are numbers and arrays; those that are not `Float64` or `ComplexF64` stay fixed.
+Whether the gradient of `f` and its derivative along a direction, compiled once, agree with central differences of
+native Julia's `f`. The arguments are numbers and arrays; those that are not `Float64` or `ComplexF64` stay fixed.
 """
 function differentiates(f, inputs; seeds = 1:2, rtol = 1e-6, forward = true)
-    draw(rng, x) = x isa Number ? randn(rng, typeof(x)) : randn!(rng, similar(x))
-    directions(seed) = (rng = Xoshiro(-seed); map(x -> eltype(x) <: Inexact ? draw(rng, x) : nothing, inputs(Xoshiro(seed))))
+    draw(rng, x) = !(eltype(x) <: Inexact) ? nothing : x isa Number ? randn(rng, typeof(x)) : randn!(rng, similar(x))
+    directions(seed) = map(Base.Fix1(draw, Xoshiro(-seed)), inputs(Xoshiro(seed)))
     pushed = forward ? (args, d) -> (Offload.jvp(f, deepcopy(args), d)[2],) : Returns(())
     both(args, d) = pushed(args, d), Offload.gradient(f, args...)
     program = Offload.compile(both, inputs(Xoshiro(1)), directions(1))

@@ -10,8 +10,8 @@ using LinearAlgebra: BlasFloat, Diagonal
     end
 end
 
-# Moving a zero pivot by a rounding error leaves the adjugate as accurate, and makes it the determinant times the inverse
-# (Stewart, 1998).
+# Moving a zero pivot by a rounding error leaves the adjugate as accurate, and makes it the determinant times the
+# inverse.
 function adjugate(a::Matrix{T}) where {T}
     factors = Rules.workspace(a)
     pivots, _ = Rules.eliminate!(factors)
@@ -71,7 +71,7 @@ end
 end
 
 # Through the eigenvectors, it would have none at a multiple eigenvalue.
-@derivative function LinearAlgebra.exp(a::LinearAlgebra.HermOrSym{T,<:StridedMatrix{T}}) where {T<:LinearAlgebra.BlasReal}
+@derivative function LinearAlgebra.exp(a::Rules.DenseSelfAdjoint{<:LinearAlgebra.BlasReal})
     y = constant(exp, a)
     return typeof(y)(differentiated_as(y.data, exp(Matrix(a))), y.uplo)
 end

@@ -1,13 +1,15 @@
 # Reverse and forward mode, and the matrices that are made of them.
 
 const SCALAR_LOSS = "Return a real number, or a tuple that starts with one. `Offload.vjp` and `jacobian` take arrays."
+const REAL_ARRAY = "Return an array of real numbers."
 
 "The positions that `wrt` names among `n` arguments."
 positions(::Nothing, n::Int) = ntuple(identity, n)
 
 function positions(wrt::Union{Integer,Tuple,AbstractVector}, n::Int)
     chosen = static(Tuple(wrt), "`wrt`")
-    all(i -> i isa Integer && 1 <= i <= n, chosen) || throw(ArgumentError(lazy"`wrt` is $wrt, but there are $n arguments"))
+    is_valid = all(i -> i isa Integer && 1 <= i <= n, chosen)
+    is_valid || throw(ArgumentError(lazy"`wrt` is $wrt, but there are $n arguments"))
     return filter(in(chosen), ntuple(identity, n))
 end
 
@@ -54,7 +56,7 @@ function jacobian(f::Any, x::AbstractArray)
     eltype(x) <: IEEEFloat || throw(ArgumentError(lazy"a Jacobian needs an array of real floats, not a $(typeof(x))"))
     _, inputs, y = Primitives.trace(f, (x,))
     y isa AbstractArray{<:Real} ||
-        Primitives.refuse_call("the Jacobian of a function that returns a $(typeof(y))", "Return an array of reals.", f, x)
+        Primitives.refuse_call("the Jacobian of a function that returns a $(typeof(y))", REAL_ARRAY, f, x)
     T = float(eltype(y))
     (isempty(x) || isempty(y)) && return zeros(T, length(y), length(x))
     column(k::Int) = vec(Array{T}(push(inputs, (unit(x, k),), y)))

@@ -28,7 +28,7 @@ end
 
 along(gradient, from, to) = 0.0
 along(gradient::Float64, from, to) = gradient * (to - from)
-along(gradient::Union{Tuple,Vector}, from, to) = sum(i -> along(gradient[i], from[i], to[i]), eachindex(gradient); init = 0.0)
+along(gradient::Union{Tuple,Vector}, from, to) = sum(map(along, gradient, from, to); init = 0.0)
 
 "The derivative and how far off it may be, or `nothing` where the program throws or is not smooth."
 function finite_difference(@nospecialize(f), case::Case, call::Int)
