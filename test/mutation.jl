@@ -74,3 +74,23 @@ end
     end
     @test agrees(f, rng -> (rand(rng, 1:4, 30_000),))
 end
+
+@testset "an array made in one turn replaces one of the caller's at a run-time index" begin
+    function f(j, b, u, v, m, rows)
+        c, i = collect(1:9), 0
+        for n in 1:mod(maximum(c), 9)
+            b = copy(c)
+            for k in 1:9
+                for l in 1:3
+                    u, v = v, u
+                    i = view(m, :, mod1(l, 3))[k]
+                end
+                rows[mod1(n, 3)] = b .+ (j + n)
+            end
+        end
+        return j, b, u, m, rows
+    end
+    ints(rng) = rand(rng, 1:9, 9)
+    inputs(rng, b = ints(rng)) = (b[1], b, rand(rng, 40), rand(rng, 40), rand(rng, 1:9, 9, 3), [-b, b, ints(rng)])
+    @test agrees(f, inputs)
+end

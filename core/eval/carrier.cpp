@@ -181,6 +181,10 @@ ir::Values Carrier::flatten(const Load& load) const {
 }
 
 Values Carrier::instantiate(std::span<const ir::ValueId>& in) const {
+  // A cell that was added for a discarded turn still refers to that turn's objects, which nothing may reach again.
+  for (const auto& [id, carried] : cells_) {
+    if (!entry_.cells.contains(id)) std::ranges::fill(cx_.heap.edit(id).slots, Value());
+  }
   Values roots;
   for (const auto& item : order_) {
     if (const auto* root = get_if<size_t>(&item)) {

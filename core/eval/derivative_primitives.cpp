@@ -114,7 +114,7 @@ Value call_on_constants(Context& cx, Arguments in) {
 Value checkpoint(Context& cx, Arguments in) {
   const size_t first = cx.builder.graph().value_count();
   const Heap::Checkpoint entry(cx.heap);
-  const Value result = call(cx, {in[0]});
+  Value result = call(cx, {in[0]});
   const auto edit_new_floats = [&](const FloatFunction& function) {
     using enum FloatMapper::Treatment;
     return FloatMapper(cx, function, [&](CellId id) { return entry.precedes(id) ? kKeep : kEdit; }).map(result);

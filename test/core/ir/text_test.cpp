@@ -31,7 +31,7 @@ std::string parse_error(const std::string& text) {
 
 std::string with_operands(const std::string& op) {
   return "(%go: i1, %n: i64, %v: f32[12], %m: f32[3,4], %t: f32[4,2], %at: i64[3,4], %mask: i1[3,4], %image: "
-         "f32[9,4,2], %w: f32[3,2,6]) {\n%r = " +
+         "f32[9,4,2], %w: f32[3,2,6], %features: f32[5,6,2], %pooled: f32[5,4,2]) {\n%r = " +
          op + "\nyield %r\n}";
 }
 
@@ -71,7 +71,15 @@ const std::vector<Row> kWellTyped = {
     {"reduce_window %image {function = max, " + kWindow + "}", "f32[5,4,2]"},
     {"while %go (%again: i1) { yield %again }", "i1"},
     {"map {shape = [5]} (%i: i64) { yield %m }", "f32[3,4,5]"},
-    {"barrier %v", "f32[12]"},
+    {"convolution_input %features, %w {" + kWindow + ", groups = 2, reversed = true, shape = [9,4,2]}", "f32[9,4,2]"},
+    {"convolution_filter %image, %features {" + kWindow + ", groups = 2, reversed = true}", "f32[3,2,6]"},
+    {"window_select %image, %image {function = max, " + kWindow + "}", "f32[5,4,2]"},
+    {"window_scatter %image, %pooled {function = add, " + kWindow + "}", "f32[9,4,2]"},
+    {"barrier %v, %n", "f32[12]"},
+    {"variable %v {serial = 1}", "f32[12]"},
+    {"stop_gradient %v", "f32[12]"},
+    {"custom_gradient %v, %m (%dy: f32[12]) { yield %m }", "f32[12]"},
+    {"call %n (%k: i64) { yield %k }", "i64"},
     {"custom_call %v {target = kernel, options = {a = 1, b = -2}, type = i8[3]}", "i8[3]"},
 };
 
