@@ -34,6 +34,7 @@ end
 @testset "ranges of floats" begin
     inputs(rng) = (rand(rng, (0.0, -1.0, 0.1)), 0.5)
     @test differentiates((a, b) -> weigh(b .* range(a, b; length = 5) .+ a), inputs; seeds = 1:4, forward = false)
+    @test differentiates((a, b) -> weigh(range(a; step = b, length = 4)), inputs; seeds = 1:4, forward = false)
 end
 
 @testset "ties and kinks" begin
