@@ -127,11 +127,7 @@ class TangentRules {
     // clang-format on
   }
 
-  Dims kept_dims(const Reduce& op) const {
-    Dims kept = sequence(0, b_.type(x_[0]).rank());
-    std::erase_if(kept, [&](int64_t d) { return std::ranges::binary_search(op.dims, d); });
-    return kept;
-  }
+  Dims kept_dims(const Reduce& op) const { return other_dims(op.dims, b_.type(x_[0]).rank()); }
 
   ValueId is_first_extremum(const Reduce& op) const {
     const Dims& shape = b_.type(x_[0]).shape;
@@ -180,6 +176,12 @@ Tangent tangent_of(Builder& b, const Kind& kind, const Primal& primal, const std
 Tangent sum(Builder& b, Tangent x, Tangent y) {
   if (x && y) return b.apply(kAdd, {*x, *y});
   return x ? x : y;
+}
+
+Dims other_dims(const Dims& dims, int64_t rank) {
+  Dims others = sequence(0, rank);
+  std::erase_if(others, [&](int64_t d) { return std::ranges::binary_search(dims, d); });
+  return others;
 }
 
 }  // namespace offload::autodiff

@@ -22,4 +22,7 @@ Tangent tangent_of(ir::Builder& b, const ir::Kind& kind, const Primal& primal, c
 
 Tangent sum(ir::Builder& b, Tangent x, Tangent y);
 
+// The dimensions below `rank` that are not among the increasing `dims`.
+ir::Dims other_dims(const ir::Dims& dims, int64_t rank);
+
 }  // namespace offload::autodiff

@@ -11,12 +11,6 @@ namespace {
 using namespace ir;
 using enum Function;
 
-Dims other_dims(const Dims& dims, int64_t rank) {
-  Dims others = sequence(0, rank);
-  std::erase_if(others, [&](int64_t d) { return std::ranges::binary_search(dims, d); });
-  return others;
-}
-
 class TransposeRules {
  public:
   TransposeRules(Builder& b, LinearOp& op, size_t i, ValueId cotangent, Tangent so_far)

@@ -39,10 +39,11 @@ const Activation* find_tail_caller(const Context& cx, const Target* target, cons
 }
 
 // Such a rule has the form of any other, and comes before it while something is being differentiated.
-const Target* find_derivative_rule(Context& cx, const Target& target, Values arguments) {
+const Target* find_derivative_rule(Context& cx, const Target& target, Arguments arguments) {
   if (cx.derivative_order == 0 || std::ranges::all_of(arguments, &Value::object)) return nullptr;
-  arguments.insert(arguments.begin(), {Static{cx.known.derivative_rule}, Static{target.rule_owner}});
-  return resolve(cx, arguments);
+  Values call = {Static{cx.known.derivative_rule}, Static{target.rule_owner}};
+  call.insert(call.end(), arguments.begin(), arguments.end());
+  return resolve(cx, call);
 }
 
 Value dispatch(Context& cx, Values arguments, const How& how) {
