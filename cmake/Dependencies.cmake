@@ -1,5 +1,5 @@
-# Turns what scripts/setup fetched into targets: hwy::hwy, fmt::fmt, xla::pjrt_headers, xla::ffi_headers, julia::julia.
-# They are all imported, so their headers count as system headers and raise no warnings.
+# Turns what scripts/setup fetched into targets. They are all imported, so their headers count as system headers and
+# raise no warnings.
 
 set(OFFLOAD_DEPS "${PROJECT_SOURCE_DIR}/build/deps")
 
@@ -10,16 +10,23 @@ foreach(needed IN ITEMS julia/bin/julia xla-cpu-pjrt/.complete jaxlib/.complete)
 endforeach()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS versions.env)
-file(STRINGS "${PROJECT_SOURCE_DIR}/versions.env" pins REGEX "^[A-Z_]+=")
+file(STRINGS "${PROJECT_SOURCE_DIR}/versions.env" pins REGEX "^[A-Z0-9_]+=")
 foreach(pin IN LISTS pins)
-  string(REGEX MATCH "^([A-Z_]+)=(.*)$" pin "${pin}")
+  string(REGEX MATCH "^([A-Z0-9_]+)=(.*)$" pin "${pin}")
   set(OFFLOAD_${CMAKE_MATCH_1} "${CMAKE_MATCH_2}")
 endforeach()
 
 list(PREPEND CMAKE_PREFIX_PATH "${OFFLOAD_DEPS}/libraries")
 find_package(hwy ${OFFLOAD_HIGHWAY_VERSION} CONFIG REQUIRED)
 find_package(fmt ${OFFLOAD_FMT_VERSION} CONFIG REQUIRED)
+find_package(CLI11 ${OFFLOAD_CLI11_VERSION} CONFIG REQUIRED)
+find_package(nlohmann_json ${OFFLOAD_JSON_VERSION} CONFIG REQUIRED)
 find_package(Threads REQUIRED)
+
+find_path(xxhash_headers xxhash.h NO_CACHE REQUIRED)
+add_library(xxhash::headers INTERFACE IMPORTED)
+target_include_directories(xxhash::headers INTERFACE "${xxhash_headers}")
+target_compile_definitions(xxhash::headers INTERFACE XXH_INLINE_ALL)
 
 set(pjrt "${OFFLOAD_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt")
 

@@ -11,9 +11,7 @@ using Edge = Dependence::Edge;
 
 constexpr uint64_t kAllBits = ~uint64_t{0};
 
-uint64_t significand_bits(Element element) {
-  return (uint64_t{1} << (element == Element::kF64 ? 52 : element == Element::kF32 ? 23 : 10)) - 1;
-}
+uint64_t significand_bits(Element element) { return (uint64_t{1} << fraction_width(element)) - 1; }
 
 bool is_position(const Edge& edge) {
   const Op& op = *edge.op;

@@ -13,8 +13,11 @@
 namespace offload::ir {
 namespace {
 
-constexpr std::array<std::string_view, 8> kNames = {"i1", "i8", "i16", "i32", "i64", "f16", "f32", "f64"};
-constexpr std::array<int, 8> kWidths = {1, 8, 16, 32, 64, 16, 32, 64};
+constexpr std::array<std::string_view, 9> kNames = {"i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"};
+constexpr std::array<int, 9> kWidths = {1, 8, 16, 32, 64, 16, 16, 32, 64};
+
+// A BFloat16 is the upper half of a Float32.
+constexpr int kBFloatShift = 16;
 
 constexpr int64_t kHalfSign = 0x8000;
 constexpr int64_t kHalfInfinity = 0x7c00;
@@ -49,6 +52,12 @@ std::optional<Element> element_named(std::string_view name) {
 
 int width(Element element) { return kWidths.at(static_cast<size_t>(element)); }
 
+int fraction_width(Element element) {
+  if (element == Element::kF64) return 52;
+  if (element == Element::kF32) return 23;
+  return element == Element::kF16 ? 10 : 7;
+}
+
 Element integer_of_width(int bits) {
   const auto* found = std::ranges::find(kWidths, bits);
   if (found == kWidths.end()) throw Error(fmt::format("no integer has {} bits", bits));
@@ -68,12 +77,14 @@ uint64_t zero_extend(Element element, int64_t bits) {
 int64_t float_bits(Element element, double value) {
   if (element == Element::kF64) return std::bit_cast<int64_t>(value);
   if (element == Element::kF32) return std::bit_cast<int32_t>(static_cast<float>(value));
+  if (element == Element::kBF16) return float_bits(Element::kF32, value) >> kBFloatShift;
   return canonical_bits(element, half_bits(value));
 }
 
 double float_value(Element element, int64_t bits) {
   if (element == Element::kF64) return std::bit_cast<double>(bits);
   if (element == Element::kF32) return std::bit_cast<float>(static_cast<int32_t>(bits));
+  if (element == Element::kBF16) return float_value(Element::kF32, bits << kBFloatShift);
   return half_value(bits);
 }
 

@@ -18,12 +18,13 @@ class Error : public std::logic_error {
 };
 
 // Integers have no sign, as in Julia's intrinsics: an operation says how it reads them.
-enum class Element : uint8_t { kI1, kI8, kI16, kI32, kI64, kF16, kF32, kF64 };
+enum class Element : uint8_t { kI1, kI8, kI16, kI32, kI64, kF16, kBF16, kF32, kF64 };
 
 std::string_view name(Element element);
 std::optional<Element> element_named(std::string_view name);
 int width(Element element);  // in bits
 inline bool is_float(Element element) { return element >= Element::kF16; }
+int fraction_width(Element element);  // the bits of a float that are neither sign nor exponent
 Element integer_of_width(int bits);
 
 // A scalar's bits in canonical form: sign-extended, except that i1 is 0 or 1.

@@ -57,7 +57,7 @@ const runtime::Client& client() {
 
 runtime::Shape shape_of(const ir::Type& type) {
   using enum runtime::ElementType;
-  constexpr std::array kElements = {kPred, kS8, kS16, kS32, kS64, kF16, kF32, kF64};
+  constexpr std::array kElements = {kPred, kS8, kS16, kS32, kS64, kF16, kBF16, kF32, kF64};
   return {kElements.at(static_cast<size_t>(type.element)), {type.shape.rbegin(), type.shape.rend()}};
 }
 

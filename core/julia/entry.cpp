@@ -1,24 +1,15 @@
-// The C functions that src/core.jl calls. Each takes a Vector{Any} for its roots first, and returns a Julia value,
-// which is a Failure if the package is to throw: no exception may cross between the two languages.
+// The C functions that start the core, compile and run.
 #include <algorithm>
 #include <memory>
-#include <stdexcept>
 
 #include "core/eval/layout.h"
 #include "core/eval/refusal.h"
 #include "core/julia/device.h"
+#include "core/julia/exports.h"
 #include "core/julia/program.h"
-#include "core/runtime/error.h"
-
-#define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace offload::julia {
 namespace {
-
-Object nothing() { return handle(jl_nothing); }
-Object boolean(bool truth) { return handle(truth ? jl_true : jl_false); }
-
-std::span<const Object> items(Object vector) { return {jl_array_data(vector, Object), jl_array_nrows(vector)}; }
 
 Object translate(Roots& roots, const eval::Refusal& refusal) {
   Objects frames;
@@ -27,40 +18,6 @@ Object translate(Roots& roots, const eval::Refusal& refusal) {
   }
   return roots.call(callbacks().compile_error,
                     {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
-}
-
-Object current_exception(Roots& roots) {
-  const auto make = [&](Object type, std::string_view message) { return roots.call(type, {roots.string(message)}); };
-  try {
-    throw;
-  } catch (const Thrown& thrown) {
-    return thrown.exception;
-  } catch (const runtime::Error& error) {
-    return make(callbacks().device_error, error.what());
-  } catch (const std::invalid_argument& error) {
-    return make(handle(jl_argumenterror_type), error.what());
-  } catch (const std::bad_alloc&) {
-    return handle(jl_memory_exception);
-  } catch (const std::exception& error) {
-    return make(callbacks().internal_error, error.what());
-  } catch (...) {
-    return make(callbacks().internal_error, "an unknown C++ exception");
-  }
-}
-
-Object guarded(Object vector, const auto& body) noexcept {
-  Roots roots(vector);
-  try {
-    return body(roots);
-  } catch (...) {
-    Object exception = nullptr;
-    try {
-      exception = current_exception(roots);
-    } catch (const Thrown& second) {
-      exception = second.exception;
-    }
-    return handle(jl_new_struct(datatype(callbacks().failure), raw(exception)));
-  }
 }
 
 runtime::Shape transfer_shape(Roots& roots, Object array) {

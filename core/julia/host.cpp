@@ -50,10 +50,11 @@ eval::Known find_known() {
 std::optional<ir::Element> scalar_element(jl_datatype_t* type) {
   if (type == jl_bool_type) return ir::Element::kI1;
   if (type == jl_float16_type) return ir::Element::kF16;
+  if (type == jl_bfloat16_type) return ir::Element::kBF16;
   if (type == jl_float32_type) return ir::Element::kF32;
   if (type == jl_float64_type) return ir::Element::kF64;
   const uint32_t size = jl_datatype_size(type);
-  // Arithmetic on another kind of float, such as BFloat16, must not be mistaken for that of an integer.
+  // Arithmetic on another kind of float must not be mistaken for that of an integer.
   if (size > 8 || !std::has_single_bit(size) || jl_subtype(raw(handle(type)), raw(handle(jl_floatingpoint_type))) != 0)
     return std::nullopt;
   return ir::integer_of_width(static_cast<int>(size) * 8);

@@ -14,7 +14,8 @@ constexpr std::pair<ElementType, PJRT_Buffer_Type> kTypes[] = {
     {ElementType::kPred, PJRT_Buffer_Type_PRED}, {ElementType::kS8, PJRT_Buffer_Type_S8},
     {ElementType::kS16, PJRT_Buffer_Type_S16},   {ElementType::kS32, PJRT_Buffer_Type_S32},
     {ElementType::kS64, PJRT_Buffer_Type_S64},   {ElementType::kF16, PJRT_Buffer_Type_F16},
-    {ElementType::kF32, PJRT_Buffer_Type_F32},   {ElementType::kF64, PJRT_Buffer_Type_F64},
+    {ElementType::kBF16, PJRT_Buffer_Type_BF16}, {ElementType::kF32, PJRT_Buffer_Type_F32},
+    {ElementType::kF64, PJRT_Buffer_Type_F64},
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ ElementTraits traits(ElementType element) {
       return {"s64", 8};
     case ElementType::kF16:
       return {"f16", 2};
+    case ElementType::kBF16:
+      return {"bf16", 2};
     case ElementType::kF32:
       return {"f32", 4};
     case ElementType::kF64:

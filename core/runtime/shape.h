@@ -8,7 +8,7 @@
 namespace offload::runtime {
 
 // A kPred takes one byte, which holds 0 or 1.
-enum class ElementType { kPred, kS8, kS16, kS32, kS64, kF16, kF32, kF64 };
+enum class ElementType { kPred, kS8, kS16, kS32, kS64, kF16, kBF16, kF32, kF64 };
 
 // A dense row-major array. With no dimensions it is a scalar.
 struct Shape {

@@ -19,7 +19,7 @@ TEST(Shape, CountsBytes) {
 }
 
 TEST(Buffer, RoundTripsEveryElementType) {
-  for (const ElementType element : {kPred, kS8, kS16, kS32, kS64, kF16, kF32, kF64}) {
+  for (const ElementType element : {kPred, kS8, kS16, kS32, kS64, kF16, kBF16, kF32, kF64}) {
     const Shape shape{element, {2, 3}};
     std::vector<uint8_t> sent(shape.bytes()), received(shape.bytes());
     sent[1] = sent.back() = 1;

@@ -1,0 +1,31 @@
+// What the C functions that the package calls have in common. Each takes a Vector{Any} for its roots first, and returns
+// a Julia value, which is a Failure if the package is to throw: no exception may cross between the two languages.
+#pragma once
+
+#include <span>
+
+#include "core/julia/api.h"
+
+#define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace offload::julia {
+
+inline Object nothing() { return handle(jl_nothing); }
+inline Object boolean(bool truth) { return handle(truth ? jl_true : jl_false); }
+
+// Of a Vector{Any}.
+inline std::span<const Object> items(Object vector) { return {jl_array_data(vector, Object), jl_array_nrows(vector)}; }
+
+// The C++ exception that is being handled, as a Failure.
+Object current_failure(Roots& roots) noexcept;
+
+Object guarded(Object vector, const auto& body) noexcept {
+  Roots roots(vector);
+  try {
+    return body(roots);
+  } catch (...) {
+    return current_failure(roots);
+  }
+}
+
+}  // namespace offload::julia
