@@ -1,0 +1,68 @@
+// Arrays of numbers as files hold them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/formats/bytes.h"
+
+namespace offload::formats {
+
+enum class DType : uint8_t {
+  kBool,
+  kI8,
+  kI16,
+  kI32,
+  kI64,
+  kU8,
+  kU16,
+  kU32,
+  kU64,
+  kF16,
+  kBF16,
+  kF32,
+  kF64,
+  kC64,
+  kC128
+};
+
+struct DTypeInfo {
+  DType dtype;
+  size_t size;
+  std::string_view name;   // as in Julia
+  std::string_view numpy;  // without the byte order; empty if NumPy has no such type
+  std::string_view safetensors;
+};
+
+const DTypeInfo& info(DType dtype);
+// As in `find_dtype(&DTypeInfo::numpy, "f4")`.
+std::optional<DType> find_dtype(std::string_view DTypeInfo::* spelling, std::string_view text);
+
+using Dims = std::vector<int64_t>;
+
+// Of an array of `size`-byte elements. Throws an Error if a dimension is negative, or the count is beyond any memory.
+size_t byte_count(std::span<const int64_t> dims, size_t size);
+
+// Which index varies fastest: the first, as in Julia, or the last, as in NumPy. It does not change what indices mean.
+enum class Order : uint8_t { kColumnMajor, kRowMajor };
+
+struct Tensor {
+  DType dtype = DType::kBool;
+  Dims dims;
+  Order order = Order::kColumnMajor;
+  Bytes bytes;
+};
+
+// The same array in the given order. It is copied only if its bytes have to move.
+Tensor in_order(Tensor tensor, Order order);
+
+// An element's value, or one half of a complex one's: `index` counts those halves.
+double real_at(const Tensor& tensor, size_t index);
+
+std::string describe(DType dtype, std::span<const int64_t> dims);  // "Float32[3, 4]", or "Float32" for a scalar
+
+}  // namespace offload::formats

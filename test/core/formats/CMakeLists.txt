@@ -1,0 +1,1 @@
+offload_add_test(formats_test SOURCES formats_test.cpp LIBRARIES offload_formats)
