@@ -11,7 +11,7 @@ tools := $(CURDIR)/build/deps/bin
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all setup configure demo test test-core test-julia fuzz bench format lint clean distclean help
+.PHONY: all setup tpu cuda configure demo test test-core test-julia fuzz bench format lint clean distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
@@ -19,6 +19,12 @@ all: configure ## Get what is missing and build
 
 setup:
 	@scripts/setup
+
+tpu: ## Install the TPU plugin, which also compiles for TPUs that are not there
+	@scripts/setup tpu
+
+cuda: ## Install the plugin for NVIDIA GPUs
+	@scripts/setup cuda
 
 configure: setup
 	@"$(tools)/cmake" -S . -B "$(BUILD)" -G Ninja -DCMAKE_MAKE_PROGRAM="$(tools)/ninja" --log-level=WARNING $(CMAKE_FLAGS)

@@ -13,6 +13,7 @@ using Libdl: Libdl
 
 export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, stats, Program, OnDevice, Ops
+public Device, device, devices, default_device, default_device!, synchronize, resources, Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public @rule, original
 public CompileError, SignatureMismatch, DeviceError, InternalError
@@ -27,9 +28,12 @@ include("on_device.jl")
 include("reflection.jl")
 include("rules/custom.jl")
 include("core.jl")
+include("devices.jl")
+include("sharding.jl")
 include("transfer.jl")
 include("executable.jl")
 include("compile.jl")
+include("resources.jl")
 include("cache.jl")
 include("gradients.jl")
 include("macros.jl")

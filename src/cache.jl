@@ -16,7 +16,7 @@ function run_cached(call::Vector{Any}, options::Options)
         return outcome.value
     end
     executable = translate(call, options)
-    load(executable)
+    build(executable)
     remember(key, executable)
     outcome = try_run(executable, call)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
@@ -50,10 +50,10 @@ Rules.@rule Offload function (::typeof(Core.kwcall))(keywords::Any, wrapper::Uni
     return wrapper.f(args...; keywords...)
 end
 Rules.@rule Offload.to_host(x::Any) = x
-Rules.@rule Offload.to_device(x::Any) = x
+Rules.@rule Offload.send(x::Any, device::Any, sharding::Any) = x
 
 """
-    offload(f; kernels = true)
+    offload(f; options...)
 
 `f` as a function that runs on the device. It compiles on the first call, and again for new types or sizes, or when a
 method that it uses has been redefined. The options are those of [`Offload.compile`](@ref).

@@ -10,14 +10,18 @@ struct Program
 end
 
 """
-    Offload.compile(f, args...; kwargs = (;), kernels = true)
+    Offload.compile(f, args...; kwargs = (;), device, precision = :float32, kernels = true)
 
 Compile all of `f(args...; kwargs...)` to one executable, or throw an [`Offload.CompileError`](@ref). The arguments are
 examples, and are not changed.
 
 The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise
 it throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that
-do not match, `compile` throws that exception. `kernels = false` leaves everything to XLA, without the CPU kernels.
+do not match, `compile` throws that exception.
+
+- `device`: an [`Offload.Device`](@ref) or its name. Otherwise it is the one that the inputs are on, or the default.
+- `precision`: `:tf32` or `:bfloat16` lets a GPU or TPU round the operands of Float32 products and convolutions.
+- `kernels = false` leaves everything to XLA, without the CPU kernels.
 
 ```julia
 p = Offload.compile((W, x) -> tanh.(W * x), rand(Float32, 8, 4), rand(Float32, 4))
@@ -28,7 +32,7 @@ function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     keywords = as_keywords(kwargs)
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
-    load(executable) || try_run(executable, call; mutate = false)
+    build(executable) && try_run(executable, call; mutate = false)
     return Program(f, keys(keywords), executable)
 end
 
@@ -58,7 +62,7 @@ end
 Base.show(io::IO, program::Program) = print(io, "Offload.Program(", callee_name(program.f), ")")
 
 """
-    Offload.code_stablehlo(f, args...; kwargs = (;), kernels = true)
+    Offload.code_stablehlo(f, args...; kwargs = (;), options...)
 
 The StableHLO that [`Offload.compile`](@ref) would give to XLA, as a `String`.
 """

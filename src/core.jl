@@ -11,8 +11,8 @@ function open_library()::Ptr{Cvoid}
     path = joinpath(folder, "liboffload." * Libdl.dlext)
     isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. Run `make` in $root."))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
-    plugins = Any[get(ENV, "OFFLOAD_CPU_PLUGIN", joinpath(folder, "pjrt_cpu_plugin.so"))]
-    checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any, plugins::Any)::Any)
+    checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
+    atexit(finish_runs)
     return library
 end
 
@@ -81,7 +81,7 @@ end
 const CALLBACKS = Ref{Any}((;
     lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show = describe, poll,
     unwrapped_type, on_device = OnDevice, host_copy, new_memory, new_ref, store,
-    compile_error, device_error = DeviceError, internal_error = InternalError, failure = Failure,
+    compile_error, device_error = DeviceError, out_of_memory, internal_error = InternalError, failure = Failure,
     argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
     error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
     undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,

@@ -36,6 +36,11 @@ struct DeviceError <: Exception
     message::String
 end
 
+const OUT_OF_MEMORY = "the device is out of memory: "
+
+out_of_memory(detail::String)::DeviceError = DeviceError(OUT_OF_MEMORY * detail)
+is_out_of_memory(error::Any)::Bool = error isa DeviceError && startswith(error.message, OUT_OF_MEMORY)
+
 """
     Offload.InternalError
 

@@ -2,13 +2,21 @@
 
 "The options of `compile`, `offload` and `code_stablehlo`."
 struct Options
+    device::Union{Device,Nothing}
+    precision::Symbol
     kernels::Bool
 end
 
-function Options(; kernels::Any = true, unknown...)
+const PRECISIONS = (:float32, :tf32, :bfloat16)
+
+function Options(; device::Any = nothing, precision::Any = :float32, kernels::Any = true, unknown...)
     isempty(unknown) || throw(unknown_option(first(keys(unknown))))
     kernels isa Bool || throw(ArgumentError("the option `kernels` must be a Bool, but is $(repr(kernels))"))
-    return Options(kernels)
+    if precision ∉ PRECISIONS
+        choices = join(map(repr, PRECISIONS), ", ", " or ")
+        throw(ArgumentError("the option `precision` must be $choices, but is $(repr(precision))"))
+    end
+    return Options(as_device(device), precision, kernels)
 end
 
 function unknown_option(name::Symbol)::ArgumentError
@@ -51,7 +59,7 @@ function translate(call::Vector{Any}, options::Options)::Executable
     world = Base.get_world_counter()
     assumptions = Any[]
     handle, references = with_large_stack() do
-        @core offload_translate(call::Any, assumptions::Any, options.kernels::Bool)
+        @core offload_translate(call::Any, assumptions::Any, core_name(options.device)::Any, options::Any)
     end::Core.SimpleVector
     return finalizer(free, Executable(handle, references, assumptions, world))
 end
@@ -60,8 +68,12 @@ function stablehlo(executable::Executable)::String
     return GC.@preserve executable @core offload_stablehlo(executable.handle::Ptr{Cvoid})
 end
 
-"Have XLA compile it. Returns false if the call throws whatever the data is."
-load(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
+function devices(executable::Executable)::Vector{Device}
+    return named(GC.@preserve executable @core offload_program_device(executable.handle::Ptr{Cvoid}))
+end
+
+"Have XLA compile it. Returns true if the call throws whatever the data is."
+build(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
 
 function is_current(executable::Executable)::Bool
     world = Base.get_world_counter()

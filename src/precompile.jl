@@ -5,7 +5,7 @@ for (f, types) in (
     (binding, (Module, Symbol)), (global_value, (Module, Symbol)), (describe_type, (DataType,)),
     (builtin_name, (Core.Builtin,)), (unwrapped_type, (Any,)), (poll, ()), (still_holds, (Core.SimpleVector,)),
     (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
-    (translate, (Vector{Any}, Options)), (load, (Executable,)), (free, (Executable,)),
+    (translate, (Vector{Any}, Options)), (build, (Executable,)), (free, (Executable,)),
     (try_run, (Executable, Vector{Any})), (run_cached, (Vector{Any}, Options)), (stats, ()),
     (compile, (Any, Any, Vararg{Any})), (to_device, (Any,)), (all, (typeof(still_holds), Vector{Any})),
     (parse_call, (String, Module, LineNumberNode, Tuple{Expr})), (is_dotted, (Expr,)), (fuse, (Expr, LineNumberNode)),

@@ -31,10 +31,17 @@ end
 
 is_stand_in(array::Array)::Bool = @ccall $(@entry offload_is_stand_in)(array::Any)::Bool
 
-function upload(array::Array{T})::Union{Memory{T},Nothing} where {T}
+function upload(array::Array{T}, place::Union{Device,Sharding,Nothing})::Union{Memory{T},Nothing} where {T}
     (sizeof(T) > 0 && @core offload_is_plain_data(T::Any)) || return nothing
+    cuts, tiles = place isa Sharding ? tiling(place, size(array)) : (Int[], Int[])
     stand_in = Memory{T}(undef, length(array))
-    @core offload_upload(stand_in::Any, array::Any)
+    @core offload_upload(stand_in::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
+    return stand_in
+end
+
+"Send `source` to where the stand-in `model` is, for `stand_in`, which is that one or a new Memory."
+function upload_like(stand_in::Union{Array,Memory}, source::Union{Array,Memory}, model::Array)
+    @core offload_upload_like(stand_in::Any, source::Any, model::Any)
     return stand_in
 end
 
@@ -47,16 +54,19 @@ end
 
 function duplicate(array::Array{T})::Union{Memory{T},Nothing} where {T}
     memory = download(array)
-    return memory === nothing ? nothing : upload(Base.wrap(Array, memory, length(memory)))
+    return memory === nothing ? nothing : upload_like(similar(memory), memory, array)
 end
 
 # Base would copy the stand-ins without their buffers.
 Base.deepcopy_internal(d::OnDevice, copies::IdDict) = typeof(d)(copy_with(duplicate, unwrap(d), copies))
 
 """
-    to_device(x)
+    to_device(x; device)
+    to_device(x; sharding)
 
 A copy of `x` with its arrays on the device, as an [`Offload.OnDevice`](@ref). `x` can be anything, even a whole model.
+`device` is an [`Offload.Device`](@ref) or its name. `sharding` spreads the arrays over several: it is an
+[`Offload.Sharding`](@ref), or a function that gives one for each array.
 
 If any input of a call is on the device, results that hold arrays stay there too. A tuple of results is split, and plain
 numbers come back as they are.
@@ -67,8 +77,15 @@ y = @offload model(x)   # the weights are not sent again
 to_host(y)
 ```
 """
-to_device(@nospecialize(x::Any))::OnDevice = OnDevice(copy_with(upload, x isa Union{Tuple,NamedTuple} ? to_host(x) : x))
-to_device(d::OnDevice)::OnDevice = d
+to_device(@nospecialize(x::Any); device::Any = nothing, sharding::Any = nothing) = send(x, device, sharding)
+
+function send(@nospecialize(x::Any), @nospecialize(device::Any), @nospecialize(sharding::Any))::OnDevice
+    device === nothing || sharding === nothing || throw(ArgumentError("give `device` or `sharding`, but not both"))
+    x isa OnDevice && device === sharding === nothing && return x
+    target = as_device(device)
+    place(array::Array) = sharding === nothing ? target : sharding_for(sharding, array)
+    return OnDevice(copy_with(array -> upload(array, place(array)), to_host(x)))
+end
 
 """
     to_host(x)
@@ -78,6 +95,25 @@ A host copy of an [`Offload.OnDevice`](@ref). It goes through tuples and named t
 to_host(x::Any) = x
 to_host(x::Union{Tuple,NamedTuple}) = map(to_host, x)
 to_host(d::OnDevice{T}) where {T} = copy_with(download, unwrap(d))::T
+
+"The device of each of the arrays in `d`, and how many of its bytes each chip holds."
+function locate(d::OnDevice)::Vector{Core.SimpleVector}
+    found = Core.SimpleVector[]
+    each_array(unwrap(d)) do array
+        array isa OnDevice && return append!(found, locate(array))
+        is_stand_in(array) && push!(found, @core offload_locate(array::Any))
+    end
+    return found
+end
+
+devices(d::OnDevice)::Vector{Device} = unique!(Device[device for (name, _) in locate(d) for device in named(name)])
+
+"""
+    Offload.bytes_per_device(d::OnDevice)
+
+How many bytes of `d`'s arrays each of its devices holds. Sharding makes that less than their size.
+"""
+bytes_per_device(d::OnDevice)::Int = sum(last, locate(d); init = 0)
 
 "A result of a call that had inputs on the device."
 function leave_on_device(@nospecialize(result::Any))
@@ -134,7 +170,7 @@ function plan_elements!(plan::CopyPlan, to::Union{Array{T},Memory{T}}, from::Abs
     if isbitstype(T)
         source = convert(Array{T}, from)
         is_remote = to isa Array && !isempty(to) && is_stand_in(to)
-        push!(plan.updates, () -> is_remote ? (@core offload_upload(to::Any, source::Any)) : copyto!(to, source))
+        push!(plan.updates, () -> is_remote ? upload_like(to, source, to) : copyto!(to, source))
         return nothing
     end
     for (i, j) in zip(eachindex(to), eachindex(from))

@@ -3,10 +3,12 @@ add_library(offload SHARED
   bind.cpp
   decode.cpp
   device.cpp
+  device_entry.cpp
   entry.cpp
   exports.cpp
   host.cpp
+  placement.cpp
   program.cpp
   rebuild.cpp)
 target_link_libraries(offload PRIVATE
-  offload_eval offload_kernels offload_passes offload_runtime offload_stablehlo julia::julia)
+  offload_backend offload_eval offload_passes julia::julia)

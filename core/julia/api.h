@@ -28,7 +28,7 @@ struct Thrown {
 struct Callbacks {
   Object lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
   Object unwrapped_type, on_device, host_copy, new_memory, new_ref, store;
-  Object compile_error, device_error, internal_error, failure;
+  Object compile_error, device_error, out_of_memory, internal_error, failure;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known
 
   static void install(Object named_tuple);

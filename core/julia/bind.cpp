@@ -22,12 +22,19 @@ class Binder {
     }
     bound_.reserve(inputs_.size());
     for (const Input& input : inputs_) {
-      Bound found = fetch(input, call);
-      if (found.object && is_on_device(found.object)) found = {roots_.field(found.object, 0), true};
-      test(input, found.object);
-      bound_.push_back(found);
+      bound_.push_back(unwrap(fetch(input, call)));
+      test(input, bound_.back().object);
     }
     test_overlaps();
+    return std::move(bound_);
+  }
+
+  std::vector<Bound> find(std::span<const Object> call) && {
+    for (const Input& input : inputs_) {
+      const bool is_part = input.source == Source::kField || input.source == Source::kElement;
+      const bool is_made = input.source == Source::kCall || (is_part && !bound_[input.parent].object);
+      bound_.push_back(is_made ? Bound{} : unwrap(fetch(input, call)));
+    }
     return std::move(bound_);
   }
 
@@ -38,6 +45,10 @@ class Binder {
     const char* end = nullptr;
     const Input* input = nullptr;
   };
+
+  Bound unwrap(Bound found) {
+    return found.object && is_on_device(found.object) ? Bound{roots_.field(found.object, 0), true} : found;
+  }
 
   Bound fetch(const Input& input, std::span<const Object> call) {
     switch (input.source) {
@@ -122,6 +133,10 @@ class Binder {
 
 std::vector<Bound> bind_inputs(Roots& roots, const eval::Interface& interface, std::span<const Object> call) {
   return Binder(roots, interface.inputs).run(call);
+}
+
+std::vector<Bound> find_inputs(Roots& roots, const eval::Interface& interface, std::span<const Object> call) {
+  return Binder(roots, interface.inputs).find(call);
 }
 
 }  // namespace offload::julia

@@ -21,5 +21,8 @@ struct Bound {
 
 // One for each of the interface's inputs. `call` is the function, its keywords and its arguments.
 std::vector<Bound> bind_inputs(Roots& roots, const eval::Interface& interface, std::span<const Object> call);
+// The same for the call that the interface was made from, with no tests and no side effects: what a function makes for
+// each call is left null.
+std::vector<Bound> find_inputs(Roots& roots, const eval::Interface& interface, std::span<const Object> call);
 
 }  // namespace offload::julia

@@ -5,91 +5,105 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/kernels/registry.h"
-
 namespace offload::julia {
 namespace {
 
-struct Device {
-  std::mutex starting;
-  std::vector<std::filesystem::path> candidates;
-  std::shared_ptr<runtime::Client> client;
+struct State {
+  std::atomic<const backend::Device*> default_device = nullptr;
 
   // Finalizers take this lock, so nothing that holds it may call Julia.
   std::mutex table;
-  std::unordered_map<const void*, SharedBuffer> buffers;
+  std::unordered_map<const void*, SharedArray> arrays;
 
   std::array<std::atomic<int64_t>, 4> counters{};
 };
 
-// Never destroyed: Julia runs finalizers, and XLA's threads live, until the process is gone.
-Device& device() {
-  static auto* const instance = new Device;
+// Never destroyed: Julia runs finalizers until the process is gone.
+State& state() {
+  static auto* const instance = new State;
   return *instance;
 }
 
-// The old buffer is returned so that it is freed outside the lock.
-SharedBuffer exchange_buffer(const void* elements, SharedBuffer buffer) {
-  const std::scoped_lock lock(device().table);
-  auto old = device().buffers.extract(elements);
-  if (buffer) device().buffers.emplace(elements, std::move(buffer));
+// The old array is returned so that it is freed outside the lock.
+SharedArray exchange_array(const void* elements, SharedArray array) {
+  const std::scoped_lock lock(state().table);
+  auto old = state().arrays.extract(elements);
+  if (array) state().arrays.emplace(elements, std::move(array));
   return old ? std::move(old.mapped()) : nullptr;
 }
 
-void finalize_stand_in(jl_genericmemory_t* memory) { exchange_buffer(memory->ptr, nullptr); }
+void finalize_stand_in(jl_genericmemory_t* memory) { exchange_array(memory->ptr, nullptr); }
+
+// Where the chips' positions start in a device's name, after the plugin, the topology and the count of CPU chips.
+constexpr size_t kFirstChip = 3;
 
 }  // namespace
 
-void set_plugin_candidates(std::vector<std::filesystem::path> candidates) {
-  const std::scoped_lock lock(device().starting);
-  device().candidates = std::move(candidates);
-}
-
-const runtime::Client& client() {
-  const std::scoped_lock lock(device().starting);
-  if (!device().client) {
-    const auto plugin = runtime::Plugin::load(device().candidates);
-    for (const auto& [name, function] : kernels::handlers()) plugin->register_handler(name, function);
-    device().client = runtime::Client::create(plugin);
+const backend::Device& device_named(Object name) {
+  if (raw(name) == jl_nothing) {
+    const CollectorFree scope;
+    const backend::Device* none = nullptr;
+    if (!state().default_device) state().default_device.compare_exchange_strong(none, &backend::Device::best());
+    return *state().default_device;
   }
-  return *device().client;
+  const backend::PlatformName platform{text_of(handle(jl_svecref(name, 0))), text_of(handle(jl_svecref(name, 1))),
+                                       jl_unbox_int64(jl_svecref(name, 2))};
+  std::vector<size_t> chips;
+  for (size_t i = kFirstChip; i < jl_svec_len(name); ++i) {
+    chips.push_back(static_cast<size_t>(jl_unbox_int64(jl_svecref(name, i))));
+  }
+  const CollectorFree scope;
+  return backend::Device::of(backend::Platform::open(platform), chips);
 }
 
-runtime::Shape shape_of(const ir::Type& type) {
-  using enum runtime::ElementType;
-  constexpr std::array kElements = {kPred, kS8, kS16, kS32, kS64, kF16, kBF16, kF32, kF64};
-  return {kElements.at(static_cast<size_t>(type.element)), {type.shape.rbegin(), type.shape.rend()}};
+Object name_of(Roots& roots, const backend::Device& device) {
+  const auto& [plugin, topology, cpu_chips] = device.platform().name();
+  Objects parts = {roots.string(plugin), roots.string(topology), roots.integer(cpu_chips)};
+  for (const size_t chip : device.chips()) parts.push_back(roots.integer(static_cast<int64_t>(chip)));
+  return roots.list(parts);
 }
 
-void attach_buffer(Object memory, runtime::Buffer buffer) {
+void set_default_device(const backend::Device& device) { state().default_device = &device; }
+
+backend::Options options_of(Object options) {
+  using enum stablehlo::Precision;
+  const std::string precision = text_of(named_field(options, "precision"));
+  return {raw(named_field(options, "kernels")) == jl_true, precision == "tf32"       ? kTensorFloat32
+                                                           : precision == "bfloat16" ? kBFloat16
+                                                                                     : kFull};
+}
+
+void attach_array(Object memory, backend::Array array) {
   jl_gc_add_ptr_finalizer(jl_current_task->ptls, raw(memory), reinterpret_cast<void*>(&finalize_stand_in));
-  replace_buffer(elements_of(memory).data, std::move(buffer));
+  replace_array(elements_of(memory).data, std::move(array));
 }
 
-void replace_buffer(const void* elements, runtime::Buffer buffer) {
-  exchange_buffer(elements, std::make_shared<const runtime::Buffer>(std::move(buffer)));
+void replace_array(const void* elements, backend::Array array) {
+  exchange_array(elements, std::make_shared<const backend::Array>(std::move(array)));
 }
 
-SharedBuffer find_buffer(const void* elements) {
-  const std::scoped_lock lock(device().table);
-  const auto found = device().buffers.find(elements);
-  return found == device().buffers.end() ? nullptr : found->second;
+SharedArray find_array(const void* elements) {
+  const std::scoped_lock lock(state().table);
+  const auto found = state().arrays.find(elements);
+  return found == state().arrays.end() ? nullptr : found->second;
 }
 
-runtime::Buffer to_device(const void* data, const runtime::Shape& shape, bool may_borrow) {
-  count(Counter::kBytesToDevice, shape.bytes());
-  return may_borrow ? client().borrow(data, shape) : client().upload(data, shape);
+backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
+                         bool may_borrow) {
+  count(Counter::kBytesToDevice, layout.shape.bytes());
+  return may_borrow ? backend::Array::borrow(device, layout, data) : backend::Array::upload(device, layout, data);
 }
 
-void to_host(const runtime::Buffer& buffer, void* destination) {
-  count(Counter::kBytesToHost, buffer.shape().bytes());
-  buffer.download(destination);
+void to_host(const backend::Array& array, void* destination) {
+  count(Counter::kBytesToHost, array.shape().bytes());
+  const CollectorFree scope;  // The program that makes it may still be running.
+  array.download(destination);
 }
 
 void count(Counter counter, size_t amount) {
-  device().counters.at(static_cast<size_t>(counter)) += static_cast<int64_t>(amount);
+  state().counters.at(static_cast<size_t>(counter)) += static_cast<int64_t>(amount);
 }
 
-int64_t total(Counter counter) { return device().counters.at(static_cast<size_t>(counter)); }
+int64_t total(Counter counter) { return state().counters.at(static_cast<size_t>(counter)); }
 
 }  // namespace offload::julia

@@ -1,36 +1,37 @@
-// The device that programs run on, and the arrays that stay there between calls.
+// Devices as the package names them, and the arrays that stay on one between calls.
 //
 // An OnDevice holds an ordinary Julia value, in which each array on the device is a *stand-in*: an Array of the right
-// size whose own elements are never touched. Its buffer is found by their address, and freed with them.
+// size whose own elements are never touched. The real one is found by their address, and freed with them.
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <vector>
 
-#include "core/ir/type.h"
+#include "core/backend/array.h"
+#include "core/backend/lower.h"
 #include "core/julia/api.h"
-#include "core/runtime/client.h"
 
 namespace offload::julia {
 
-void set_plugin_candidates(std::vector<std::filesystem::path> candidates);
-// Loads the plugin and registers the kernels on first use.
-const runtime::Client& client();
+// `name` is from `core_name` in src/devices.jl, or is `nothing` for the default.
+const backend::Device& device_named(Object name);
+Object name_of(Roots& roots, const backend::Device& device);
+void set_default_device(const backend::Device& device);
 
-runtime::Shape shape_of(const ir::Type& type);
+// Of the package's Options.
+backend::Options options_of(Object options);
 
-using SharedBuffer = std::shared_ptr<const runtime::Buffer>;
+using SharedArray = std::shared_ptr<const backend::Array>;
 
 // Makes a new Memory, which is not empty, a stand-in.
-void attach_buffer(Object memory, runtime::Buffer buffer);
-void replace_buffer(const void* elements, runtime::Buffer buffer);
+void attach_array(Object memory, backend::Array array);
+void replace_array(const void* elements, backend::Array array);
 // Null unless the elements are those of a stand-in.
-SharedBuffer find_buffer(const void* elements);
+SharedArray find_array(const void* elements);
 
 // Copies that are counted in the statistics.
-runtime::Buffer to_device(const void* data, const runtime::Shape& shape, bool may_borrow);
-void to_host(const runtime::Buffer& buffer, void* destination);
+backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
+                         bool may_borrow);
+void to_host(const backend::Array& array, void* destination);
 
 enum class Counter : uint8_t { kCompilations, kExecutions, kBytesToDevice, kBytesToHost };
 void count(Counter counter, size_t amount = 1);

@@ -13,6 +13,8 @@ Object current_exception(Roots& roots) {
     throw;
   } catch (const Thrown& thrown) {
     return thrown.exception;
+  } catch (const runtime::OutOfMemory& error) {
+    return make(callbacks().out_of_memory, error.what());
   } catch (const runtime::Error& error) {
     return make(callbacks().device_error, error.what());
   } catch (const std::invalid_argument& error) {

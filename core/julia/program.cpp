@@ -1,12 +1,17 @@
 #include "core/julia/program.h"
 
+#include <fmt/format.h>
+
 #include "core/eval/evaluate.h"
-#include "core/julia/device.h"
+#include "core/julia/placement.h"
 #include "core/julia/rebuild.h"
-#include "core/stablehlo/emit.h"
+#include "core/passes/pipeline.h"
 
 namespace offload::julia {
 namespace {
+
+// In bytes. A call that lends the device a host array has to wait for the end, which costs more than a small copy.
+constexpr size_t kSmallestBorrowed = 4096;
 
 // An input that nothing reads is still tested, but not sent.
 void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
@@ -20,15 +25,6 @@ void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
   }
 }
 
-// XLA's older code generator compiles in half the time, and its newer one pays that back only on large arrays.
-runtime::CompileOptions options_for(const ir::Graph& graph) {
-  constexpr int64_t kSmallArray = 4096;
-  for (size_t i = 0; i < graph.value_count(); ++i) {
-    if (graph.type(static_cast<ir::ValueId>(i)).count() > kSmallArray) return {};
-  }
-  return {{{"xla_cpu_use_fusion_emitters", false}}};
-}
-
 void add_references(const eval::Recipe& recipe, Objects& objects) {
   objects.push_back(recipe.object);
   for (const eval::Recipe& part : recipe.parts) add_references(part, objects);
@@ -36,20 +32,24 @@ void add_references(const eval::Recipe& recipe, Objects& objects) {
 
 }  // namespace
 
-Program::Program(Host& host, std::span<const Object> call, const passes::Options& options) {
+Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
+                 const backend::Options& options)
+    : options_(options), device_(device) {
   eval::Evaluation evaluation = eval::evaluate(host, call);
-  const CollectorFree scope;
   interface_ = std::move(evaluation.interface);
-  ir::Graph graph = passes::optimize(std::move(evaluation.graph), options);
-  drop_unused_parameters(graph, interface_);
-  for (const ir::Type& type : graph.types(graph.main.parameters)) parameters_.push_back(shape_of(type));
-  stablehlo_ = stablehlo::emit(graph);
-  options_ = options_for(graph);
+  const Residents residents = find_residents(roots, interface_, call);
+  if (!device_) device_ = common_device(interface_, residents);
+  if (!device_) device_ = &device_named(handle(jl_nothing));
+
+  const CollectorFree scope;
+  graph_ = passes::prepare(std::move(evaluation.graph));
+  drop_unused_parameters(graph_, interface_);
+  module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
 }
 
 void Program::load() {
   const CollectorFree scope;
-  executable_ = client().compile(stablehlo_, parameters_, options_);
+  executable_.emplace(*device_, module_);
   count(Counter::kCompilations);
 }
 
@@ -65,23 +65,42 @@ Objects Program::references() const {
   return objects;
 }
 
+SharedArray Program::find_resident(const Bound& input, size_t parameter) const {
+  const eval::Input& expected = interface_.inputs[interface_.parameters[parameter]];
+  if (!input.is_resident || expected.check != eval::Input::Check::kStorage) return nullptr;
+  SharedArray array = find_array(elements_of(input.object).data);
+  if (array && array->device() != *device_) {
+    throw Mismatch{fmt::format("{} is on {}, but the program was compiled for {}", expected.path,
+                               array->device().name(), device_->name())};
+  }
+  if (array && array->layout() != module_.parameters[parameter]) {
+    throw Mismatch{expected.path + " is sharded otherwise than the program was compiled for"};
+  }
+  return array;
+}
+
 Object Program::run(Roots& roots, const std::vector<Bound>& inputs, bool updates_inputs) const {
+  device_->platform().client();  // throws if nothing can run
+  if (updates_inputs) check_updates(interface_, inputs);
+  std::vector<SharedArray> arrays;
   std::vector<const void*> addresses;
   for (const size_t input : interface_.parameters) {
     const bool is_scalar = interface_.inputs[input].check == eval::Input::Check::kType;
     addresses.push_back(is_scalar ? static_cast<void*>(inputs[input].object) : elements_of(inputs[input].object).data);
+    arrays.push_back(find_resident(inputs[input], arrays.size()));
   }
-  std::vector<runtime::Buffer> results;
+  std::vector<backend::Array> results;
   {
     const CollectorFree scope;
-    std::vector<SharedBuffer> buffers;
-    std::vector<const runtime::Buffer*> arguments;
-    for (size_t i = 0; i < addresses.size(); ++i) {
-      SharedBuffer buffer = inputs[interface_.parameters[i]].is_resident ? find_buffer(addresses[i]) : nullptr;
-      if (!buffer) buffer = std::make_shared<runtime::Buffer>(to_device(addresses[i], parameters_[i], true));
-      arguments.push_back(buffers.emplace_back(std::move(buffer)).get());
+    std::vector<const backend::Array*> arguments;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const backend::Layout& layout = module_.parameters[i];
+      const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
+      if (!arrays[i])
+        arrays[i] = std::make_shared<backend::Array>(to_device(*device_, layout, addresses[i], may_borrow));
+      arguments.push_back(arrays[i].get());
     }
-    results = executable_->run(arguments);
+    results = executable().run(arguments, /*may_reuse=*/updates_inputs);
     count(Counter::kExecutions);
   }
   return rebuild(roots, interface_, inputs, std::move(results), updates_inputs);

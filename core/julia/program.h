@@ -4,36 +4,46 @@
 #include <optional>
 #include <string>
 
+#include "core/backend/executable.h"
 #include "core/eval/interface.h"
 #include "core/julia/bind.h"
+#include "core/julia/device.h"
 #include "core/julia/host.h"
-#include "core/passes/pipeline.h"
-#include "core/runtime/compile_options.h"
-#include "core/runtime/executable.h"
 
 namespace offload::julia {
 
 class Program {
  public:
-  // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be.
-  Program(Host& host, std::span<const Object> call, const passes::Options& options);
+  // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
+  // that the call's arrays are on, or else the default.
+  Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
+          const backend::Options& options);
 
   // Has XLA compile it.
   void load();
 
-  const std::string& stablehlo() const { return stablehlo_; }
+  // After passes::prepare, with a parameter for each of the interface's.
+  const ir::Graph& graph() const { return graph_; }
   const eval::Interface& interface() const { return interface_; }
+  const backend::Options& options() const { return options_; }
+  const backend::Device& device() const { return *device_; }
+  const std::string& stablehlo() const { return module_.stablehlo; }
+  const backend::Executable& executable() const { return executable_.value(); }
   // The Julia objects that it refers to, which its owner must keep alive.
   Objects references() const;
 
+  // Throws a Mismatch if an array is on another device, or sharded otherwise, than the program was compiled for.
   Object run(Roots& roots, const std::vector<Bound>& inputs, bool updates_inputs) const;
 
  private:
+  SharedArray find_resident(const Bound& input, size_t parameter) const;
+
   eval::Interface interface_;
-  std::string stablehlo_;
-  std::vector<runtime::Shape> parameters_;
-  runtime::CompileOptions options_;
-  std::optional<runtime::Executable> executable_;
+  ir::Graph graph_;
+  backend::Options options_;
+  const backend::Device* device_;
+  backend::Module module_;
+  std::optional<backend::Executable> executable_;
 };
 
 }  // namespace offload::julia

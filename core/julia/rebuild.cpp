@@ -18,7 +18,7 @@ enum class Side : uint8_t { kHost, kDevice };
 class Rebuilder {
  public:
   Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-            std::vector<runtime::Buffer> results)
+            std::vector<backend::Array> results)
       : roots_(roots),
         interface_(interface),
         inputs_(inputs),
@@ -34,14 +34,11 @@ class Rebuilder {
   }
 
   void update_inputs() {
-    for (const Mutable& object : interface_.mutables) {
-      if (is_resident(object) && !object.slots.empty() && jl_is_array(raw(inputs_[*object.input].object))) {
-        throw std::invalid_argument(interface_.inputs[*object.input].path +
-                                    " is on the device, and cannot be resized there");
+    // The device's arrays go first, since that cannot fail and their old contents are used up.
+    for (const bool resident : {true, false}) {
+      for (const Mutable& object : interface_.mutables) {
+        if (object.input && !object.data.empty() && is_resident(object) == resident) update_elements(object);
       }
-    }
-    for (const Mutable& object : interface_.mutables) {
-      if (object.input && !object.data.empty()) update_elements(object);
     }
     // The host's objects go first, so that whatever they share with the device's is made on the host.
     for (const bool resident : {false, true}) {
@@ -97,8 +94,8 @@ class Rebuilder {
 
   void update_elements(const Mutable& object) {
     char* elements = elements_of(inputs_[*object.input].object).data;
-    runtime::Buffer& result = results_[object.data[0].result];
-    if (is_resident(object) && find_buffer(elements)) return replace_buffer(elements, std::move(result));
+    backend::Array& result = results_[object.data[0].result];
+    if (is_resident(object) && find_array(elements)) return replace_array(elements, std::move(result));
     to_host(result, elements);
   }
 
@@ -132,9 +129,9 @@ class Rebuilder {
     if (object.tags) {
       fill_mixed(object, made);
     } else if (!object.data.empty()) {
-      runtime::Buffer& result = results_[object.data[0].result];
+      backend::Array& result = results_[object.data[0].result];
       if (side == Side::kDevice && object.is_whole && result.shape().bytes() > 0) {
-        attach_buffer(made, std::move(result));
+        attach_array(made, std::move(result));
       } else {
         to_host(result, elements_of(made).data);
       }
@@ -168,14 +165,24 @@ class Rebuilder {
   Roots& roots_;
   const eval::Interface& interface_;
   const std::vector<Bound>& inputs_;
-  std::vector<runtime::Buffer> results_;
+  std::vector<backend::Array> results_;
   Objects made_;
 };
 
 }  // namespace
 
+void check_updates(const eval::Interface& interface, const std::vector<Bound>& inputs) {
+  for (const Mutable& object : interface.mutables) {
+    if (!object.input || !inputs[*object.input].is_resident) continue;
+    if (!object.slots.empty() && jl_is_array(raw(inputs[*object.input].object))) {
+      throw std::invalid_argument(interface.inputs[*object.input].path +
+                                  " is on the device, and cannot be resized there");
+    }
+  }
+}
+
 Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<runtime::Buffer> results, bool updates_inputs) {
+               std::vector<backend::Array> results, bool updates_inputs) {
   Rebuilder rebuilder(roots, interface, inputs, std::move(results));
   if (updates_inputs) rebuilder.update_inputs();
   return rebuilder.make(interface.outcome,

@@ -38,29 +38,38 @@ bool has_any(const ir::Graph& graph) {
   return false;
 }
 
+void run(std::string_view name, ir::Graph (*pass)(const ir::Graph&), ir::Graph& graph) {
+  graph = finish(name, pass(graph));
+}
+
 }  // namespace
 
-ir::Graph optimize(ir::Graph graph, const Options& options) {
+ir::Graph prepare(ir::Graph graph) {
   using namespace ir;
-  const auto run = [&](std::string_view name, Graph (*pass)(const Graph&)) { graph = finish(name, pass(graph)); };
   const bool has_derivatives = has_any<Variable, StopGradient, CustomGradient>(graph);
   graph = finish("evaluate", std::move(graph));
-  if (has_derivatives) run("finish_derivatives", finish_derivatives);
-  if (has_any<While>(graph)) run("simplify_loops", simplify_loops);
-  run("vectorize", vectorize);
+  if (has_derivatives) run("finish_derivatives", finish_derivatives, graph);
+  if (has_any<While>(graph)) run("simplify_loops", simplify_loops, graph);
+  run("vectorize", vectorize, graph);
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
-  run("lower_memory", lower_memory);
-  if (options.cpu_kernels &&
+  run("lower_memory", lower_memory, graph);
+  return graph;
+}
+
+ir::Graph optimize(ir::Graph graph, const Target& target) {
+  using namespace ir;
+  graph = remove_dead_code(std::move(graph));
+  if (target.has_kernels &&
       has_any<Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter>(
           graph)) {
-    run("move_gates", move_gates);
-    run("select_kernels", select_kernels);
-    if (has_any<CustomCall>(graph)) run("block_images", block_images);
+    run("move_gates", move_gates, graph);
+    run("select_kernels", select_kernels, graph);
+    if (has_any<CustomCall>(graph)) run("block_images", block_images, graph);
   }
-  if (has_any<Bitcast, Scatter>(graph)) run("legalize", legalize);
-  if (has_any<While>(graph)) run("keep_updates_in_place", keep_updates_in_place);
+  if (has_any<Bitcast, Scatter>(graph)) run("legalize", legalize, graph);
+  if (target.is_cpu && has_any<While>(graph)) run("keep_updates_in_place", keep_updates_in_place, graph);
   // Last, since what it adds would hide the patterns that the others look for.
-  run("pin_rounding", pin_rounding);
+  run("pin_rounding", pin_rounding, graph);
   return graph;
 }
 

@@ -1,15 +1,21 @@
+// The order of the passes. Each half keeps a graph's parameters and results. With OFFLOAD_PRINT_IR set in the
+// environment, they print the graph after each pass to the standard error stream.
 #pragma once
 
 #include "core/ir/graph.h"
 
 namespace offload::passes {
 
-struct Options {
-  bool cpu_kernels = true;
+// From the evaluator's graph to one of whole-array ops, which suits any device.
+ir::Graph prepare(ir::Graph graph);
+
+struct Target {
+  bool is_cpu = false;
+  bool has_kernels = false;
+  bool may_be_tpu = false;
 };
 
-// From the evaluator's graph to one that has a StableHLO counterpart for each op, with the same parameters and results.
-// With OFFLOAD_PRINT_IR set in the environment, it prints the graph after each pass to the standard error stream.
-ir::Graph optimize(ir::Graph graph, const Options& options);
+// From that to one that has a StableHLO counterpart for each op.
+ir::Graph optimize(ir::Graph graph, const Target& target);
 
 }  // namespace offload::passes

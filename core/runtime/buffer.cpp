@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <numeric>
 
 #include "core/runtime/pjrt.h"
 
@@ -55,8 +56,16 @@ void Buffer::download(void* destination) const {
     return;
   }
 
-  const auto transfer =
-      OFFLOAD_PJRT_CALL(api, PJRT_Buffer_ToHostBuffer, .src = handle_.get(), .dst = destination, .dst_size = bytes);
+  // The default is the order in the chip's memory, which on a TPU depends on the shape.
+  std::vector<int64_t> minor_to_major(shape_.dims.size());
+  std::iota(minor_to_major.rbegin(), minor_to_major.rend(), 0);
+  PJRT_Buffer_MemoryLayout row_major{.struct_size = PJRT_Buffer_MemoryLayout_STRUCT_SIZE,
+                                     .tiled = {.struct_size = PJRT_Buffer_MemoryLayout_Tiled_STRUCT_SIZE,
+                                               .minor_to_major = minor_to_major.data(),
+                                               .minor_to_major_size = minor_to_major.size()},
+                                     .type = PJRT_Buffer_MemoryLayout_Type_Tiled};
+  const auto transfer = OFFLOAD_PJRT_CALL(api, PJRT_Buffer_ToHostBuffer, .src = handle_.get(),
+                                          .host_layout = &row_major, .dst = destination, .dst_size = bytes);
   pjrt::await(api, transfer.event);
 }
 

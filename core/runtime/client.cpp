@@ -1,5 +1,8 @@
 #include "core/runtime/client.h"
 
+#include <fmt/format.h>
+#include <sys/sysinfo.h>
+
 #include <cstdint>
 #include <utility>
 
@@ -11,23 +14,29 @@ namespace {
 // What XLA's CPU code assumes of every buffer.
 constexpr uintptr_t kZeroCopyAlignment = 64;
 
-Owner connect(const PJRT_Api& api) {
-  // The CPU plugin would otherwise present the one processor as four devices.
-  constexpr std::string_view kDeviceCount = "cpu_device_count";
-  const PJRT_NamedValue one_device{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-                                   .name = kDeviceCount.data(),
-                                   .name_size = kDeviceCount.size(),
-                                   .type = PJRT_NamedValue_kInt64,
-                                   .int64_value = 1,
-                                   .value_size = 1};
-  const auto created = OFFLOAD_PJRT_CALL(api, PJRT_Client_Create, .create_options = &one_device, .num_options = 1);
-  return {&api, Handle<PJRT_Client>(created.client, Owner{.api = &api})};
+PJRT_NamedValue named_value(const std::string& name, const Setting& setting) {
+  PJRT_NamedValue named{
+      .struct_size = PJRT_NamedValue_STRUCT_SIZE, .name = name.data(), .name_size = name.size(), .value_size = 1};
+  if (const auto* text = get_if<std::string>(&setting)) {
+    named.type = PJRT_NamedValue_kString;
+    named.string_value = text->data();
+    named.value_size = text->size();
+  } else if (const auto* flag = get_if<bool>(&setting)) {
+    named.type = PJRT_NamedValue_kBool;
+    named.bool_value = *flag;
+  } else {
+    named.type = PJRT_NamedValue_kInt64;
+    named.int64_value = get<int64_t>(setting);
+  }
+  return named;
 }
 
-PJRT_Device* first_device(const Owner& owner) {
-  const auto found = OFFLOAD_PJRT_CALL(*owner.api, PJRT_Client_AddressableDevices, .client = owner.client.get());
-  if (found.num_addressable_devices == 0) throw Error("the PJRT plugin has no device");
-  return found.addressable_devices[0];
+Owner connect(const PJRT_Api& api, const Settings& settings) {
+  std::vector<PJRT_NamedValue> values;
+  for (const auto& [name, setting] : settings) values.push_back(named_value(name, setting));
+  const auto created =
+      OFFLOAD_PJRT_CALL(api, PJRT_Client_Create, .create_options = values.data(), .num_options = values.size());
+  return {&api, Handle<PJRT_Client>(created.client, Owner{.api = &api})};
 }
 
 std::string platform_name(const Owner& owner) {
@@ -35,24 +44,49 @@ std::string platform_name(const Owner& owner) {
   return {found.platform_name, found.platform_name_size};
 }
 
+int64_t host_memory() {
+  struct sysinfo host{};
+  return sysinfo(&host) == 0 ? static_cast<int64_t>((host.totalram + host.totalswap) * host.mem_unit) : 0;
+}
+
+int64_t memory_limit(const PJRT_Api& api, PJRT_Device* device) {
+  auto stats = OFFLOAD_PJRT_ARGS(PJRT_Device_MemoryStats, .device = device);
+  pjrt::discard(api, api.PJRT_Device_MemoryStats(&stats));  // A plugin need not keep any.
+  return stats.bytes_limit_is_set ? stats.bytes_limit : 0;
+}
+
 }  // namespace
 
-Client::Client(const PJRT_Api& api)
-    : owner_(connect(api)), device_(first_device(owner_)), platform_(platform_name(owner_)) {}
-
-std::shared_ptr<Client> Client::create(const std::shared_ptr<Plugin>& plugin) {
-  return std::shared_ptr<Client>(new Client(plugin->api()));
+Client::Client(const PJRT_Api& api, const Settings& settings)
+    : owner_(connect(api, settings)), platform_(platform_name(owner_)) {
+  const auto found = OFFLOAD_PJRT_CALL(api, PJRT_Client_AddressableDevices, .client = owner_.client.get());
+  if (found.num_addressable_devices == 0) throw Error("the PJRT plugin has no device");
+  devices_.assign(found.addressable_devices, found.addressable_devices + found.num_addressable_devices);
+  for (PJRT_Device* device : devices_) {
+    const auto described = OFFLOAD_PJRT_CALL(api, PJRT_Device_GetDescription, .device = device);
+    chips_.push_back(pjrt::describe(api, described.device_description));
+    chips_.back().memory = on_host() ? host_memory() : memory_limit(api, device);
+  }
 }
 
-Buffer Client::upload(const void* data, const Shape& shape) const { return transfer(data, shape, /*in_place=*/false); }
-
-Buffer Client::borrow(const void* data, const Shape& shape) const {
-  // Left to itself the plugin falls back to a copy in the background, which could outlast the buffer and so the data.
-  const bool in_place = on_host() && reinterpret_cast<uintptr_t>(data) % kZeroCopyAlignment == 0;
-  return transfer(data, shape, in_place);
+std::shared_ptr<Client> Client::create(const std::shared_ptr<Plugin>& plugin, const Settings& settings) {
+  return std::shared_ptr<Client>(new Client(plugin->api(), settings));
 }
 
-Buffer Client::transfer(const void* data, const Shape& shape, bool in_place) const {
+Buffer Client::upload(const void* data, const Shape& shape, size_t chip) const {
+  return transfer(data, shape, chip, /*in_place=*/false);
+}
+
+// Left to itself the plugin falls back to a copy in the background, which could outlast the buffer and so the data.
+Buffer Client::borrow(const void* data, const Shape& shape, size_t chip) const {
+  return transfer(data, shape, chip, can_borrow(data));
+}
+
+bool Client::can_borrow(const void* data) const {
+  return on_host() && reinterpret_cast<uintptr_t>(data) % kZeroCopyAlignment == 0;
+}
+
+Buffer Client::transfer(const void* data, const Shape& shape, size_t chip, bool in_place) const {
   if (shape.bytes() > 0 && data == nullptr) throw Error("cannot make a buffer from a null pointer");
 
   const auto semantics =
@@ -60,7 +94,7 @@ Buffer Client::transfer(const void* data, const Shape& shape, bool in_place) con
   const auto made =
       OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Client_BufferFromHostBuffer, .client = owner_.client.get(), .data = data,
                         .type = pjrt::to_buffer_type(shape.element), .dims = shape.dims.data(),
-                        .num_dims = shape.dims.size(), .host_buffer_semantics = semantics, .device = device_);
+                        .num_dims = shape.dims.size(), .host_buffer_semantics = semantics, .device = devices_.at(chip));
 
   // This event tells nothing new: a copy is already done with the data, and a borrower is done when it is destroyed.
   owner_(made.done_with_host_buffer);
@@ -69,17 +103,36 @@ Buffer Client::transfer(const void* data, const Shape& shape, bool in_place) con
 
 Executable Client::compile(std::string_view stablehlo, std::vector<Shape> parameters,
                            const CompileOptions& options) const {
-  constexpr std::string_view kFormat = "mlir";
-  const PJRT_Program program{.struct_size = PJRT_Program_STRUCT_SIZE,
-                             .code = const_cast<char*>(stablehlo.data()),  // Only other entry points write through it.
-                             .code_size = stablehlo.size(),
-                             .format = kFormat.data(),
-                             .format_size = kFormat.size()};
+  const PJRT_Program program = pjrt::program_of(stablehlo);
   const std::string proto = serialize(options);
   const auto compiled =
       OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Client_Compile, .client = owner_.client.get(), .program = &program,
                         .compile_options = proto.data(), .compile_options_size = proto.size());
-  return {Handle<PJRT_LoadedExecutable>(compiled.executable, owner_), std::move(parameters), on_host()};
+  return adopt(compiled.executable, std::move(parameters));
+}
+
+Executable Client::load(std::string_view serialized, std::vector<Shape> parameters) const {
+  const auto loaded =
+      OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Executable_DeserializeAndLoad, .client = owner_.client.get(),
+                        .serialized_executable = serialized.data(), .serialized_executable_size = serialized.size());
+  return adopt(loaded.loaded_executable, std::move(parameters));
+}
+
+Executable Client::adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> parameters) const {
+  Executable executable({loaded, owner_}, std::move(parameters));
+  if (!on_host() || chips_[0].memory == 0) return executable;
+
+  // Where the kernel overcommits freely, an impossible allocation succeeds and the process is killed when it is used.
+  constexpr double kGiB = 1 << 30;
+  const MemoryUse use = executable.compilation().memory();
+  const double needed = (static_cast<double>(use.temporaries) + static_cast<double>(use.results - use.reused)) *
+                        static_cast<double>(executable.chip_count());
+  const auto installed = static_cast<double>(chips_[0].memory);
+  if (needed > installed) {
+    throw OutOfMemory(fmt::format("the program needs {:.1f} GiB of memory, and this machine has {:.1f} GiB",
+                                  needed / kGiB, installed / kGiB));
+  }
+  return executable;
 }
 
 }  // namespace offload::runtime

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/runtime/buffer.h"
+#include "core/runtime/chip.h"
 #include "core/runtime/compile_options.h"
 #include "core/runtime/executable.h"
 #include "core/runtime/handle.h"
@@ -14,35 +15,42 @@
 
 namespace offload::runtime {
 
-// One device of a plugin: where buffers live and programs run. Thread-safe.
+// The chips of a plugin: where buffers live and programs run. Thread-safe.
 class Client {
  public:
-  static std::shared_ptr<Client> create(const std::shared_ptr<Plugin>& plugin);
+  // The settings are the plugin's own, such as "cpu_device_count".
+  static std::shared_ptr<Client> create(const std::shared_ptr<Plugin>& plugin, const Settings& settings = {});
 
   // As the plugin names it: "cpu", "cuda" or "tpu".
-  std::string platform() const { return platform_; }
+  const std::string& platform() const { return platform_; }
+  const std::vector<Chip>& chips() const { return chips_; }
 
-  // Copies `data`, and is done with it on return.
-  Buffer upload(const void* data, const Shape& shape) const;
+  // Copies `data` to one of `chips()`, and is done with it on return.
+  Buffer upload(const void* data, const Shape& shape, size_t chip = 0) const;
 
-  // Uses `data` in place if the device can, and copies it otherwise. It must stay alive and unchanged until the buffer
+  // Uses `data` in place if the chip can, and copies it otherwise. It must stay alive and unchanged until the buffer
   // is destroyed.
-  Buffer borrow(const void* data, const Shape& shape) const;
+  Buffer borrow(const void* data, const Shape& shape, size_t chip = 0) const;
+  bool can_borrow(const void* data) const;
 
-  // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them. A program
-  // that could never fit in the host's memory is refused here.
+  // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them, as they are on each
+  // chip. A program that could never fit in the host's memory is refused here.
   Executable compile(std::string_view stablehlo, std::vector<Shape> parameters,
                      const CompileOptions& options = {}) const;
+  // The same from Compilation::serialize, whose bytes the plugin trusts.
+  Executable load(std::string_view serialized, std::vector<Shape> parameters) const;
 
  private:
-  explicit Client(const PJRT_Api& api);
+  Client(const PJRT_Api& api, const Settings& settings);
 
   bool on_host() const { return platform_ == "cpu"; }
-  Buffer transfer(const void* data, const Shape& shape, bool in_place) const;
+  Buffer transfer(const void* data, const Shape& shape, size_t chip, bool in_place) const;
+  Executable adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> parameters) const;
 
   Owner owner_;
-  PJRT_Device* device_;
   std::string platform_;
+  std::vector<PJRT_Device*> devices_;
+  std::vector<Chip> chips_;
 };
 
 }  // namespace offload::runtime

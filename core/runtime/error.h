@@ -10,4 +10,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A program or an array does not fit in a chip's memory.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace offload::runtime

@@ -34,4 +34,9 @@ void Owner::operator()(PJRT_LoadedExecutable* executable) const noexcept {
           OFFLOAD_PJRT_ARGS(PJRT_LoadedExecutable_Destroy, .executable = executable));
 }
 
+void Owner::operator()(PJRT_TopologyDescription* topology) const noexcept {
+  destroy(*api, api->PJRT_TopologyDescription_Destroy,
+          OFFLOAD_PJRT_ARGS(PJRT_TopologyDescription_Destroy, .topology = topology));
+}
+
 }  // namespace offload::runtime

@@ -11,6 +11,7 @@ struct PJRT_Device;
 struct PJRT_Event;
 struct PJRT_Executable;
 struct PJRT_LoadedExecutable;
+struct PJRT_TopologyDescription;
 // NOLINTEND(readability-identifier-naming)
 
 namespace offload::runtime {
@@ -26,6 +27,7 @@ struct Owner {
   void operator()(PJRT_Event* event) const noexcept;
   void operator()(PJRT_Executable* executable) const noexcept;
   void operator()(PJRT_LoadedExecutable* executable) const noexcept;
+  void operator()(PJRT_TopologyDescription* topology) const noexcept;
 };
 
 template <typename T>

@@ -25,7 +25,10 @@ void check(const PJRT_Api& api, PJRT_Error* error) {
   auto args = OFFLOAD_PJRT_ARGS(PJRT_Error_Message, .error = error);
   api.PJRT_Error_Message(&args);
   const std::string message(args.message, args.message_size);  // The original dies with the error.
+  auto kind = OFFLOAD_PJRT_ARGS(PJRT_Error_GetCode, .error = error);
+  discard(api, api.PJRT_Error_GetCode(&kind));
   discard(api, error);
+  if (kind.code == PJRT_Error_Code_RESOURCE_EXHAUSTED) throw OutOfMemory(message);
   throw Error(message);
 }
 
@@ -38,6 +41,28 @@ void discard(const PJRT_Api& api, PJRT_Error* error) noexcept {
 void await(const PJRT_Api& api, PJRT_Event* event) {
   const Handle<PJRT_Event> owned(event, Owner{.api = &api});
   OFFLOAD_PJRT_CALL(api, PJRT_Event_Await, .event = owned.get());
+}
+
+PJRT_Program program_of(std::string_view stablehlo) {
+  constexpr std::string_view kFormat = "mlir";
+  return {.struct_size = PJRT_Program_STRUCT_SIZE,
+          .code = const_cast<char*>(stablehlo.data()),  // Only other entry points write through it.
+          .code_size = stablehlo.size(),
+          .format = kFormat.data(),
+          .format_size = kFormat.size()};
+}
+
+Chip describe(const PJRT_Api& api, PJRT_DeviceDescription* description) {
+  const auto kind = OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Kind, .device_description = description);
+  Chip chip{OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Id, .device_description = description).id,
+            {kind.device_kind, kind.device_kind_size}};
+  const auto found = OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Attributes, .device_description = description);
+  for (const PJRT_NamedValue& attribute : std::span(found.attributes, found.num_attributes)) {
+    if (name_of(attribute) == "device_memory_bytes_limit" && attribute.type == PJRT_NamedValue_kInt64) {
+      chip.memory = attribute.int64_value;
+    }
+  }
+  return chip;
 }
 
 PJRT_Buffer_Type to_buffer_type(ElementType element) {

@@ -4,6 +4,12 @@
 
 #include <pjrt_c_api.h>
 
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "core/runtime/chip.h"
 #include "core/runtime/handle.h"
 #include "core/runtime/shape.h"
 
@@ -23,12 +29,21 @@ void discard(const PJRT_Api& api, PJRT_Error* error) noexcept;
 
 template <typename Args>
 Args call(const PJRT_Api& api, PJRT_Error* (*function)(Args*), Args args) {
-  check(api, function(&args));
-  return args;
+  // A newer plugin has appended fields, and does not always look at `struct_size` before it uses them.
+  struct {
+    Args known;
+    std::array<std::byte, 128> appended{};
+  } padded{args};
+  check(api, function(&padded.known));
+  return padded.known;
 }
 
 // Takes ownership of `event`, blocks until it is ready, and throws the failure that it carries, if any.
 void await(const PJRT_Api& api, PJRT_Event* event);
+
+PJRT_Program program_of(std::string_view stablehlo);
+Chip describe(const PJRT_Api& api, PJRT_DeviceDescription* description);
+inline std::string_view name_of(const PJRT_NamedValue& value) { return {value.name, value.name_size}; }
 
 PJRT_Buffer_Type to_buffer_type(ElementType element);
 ElementType to_element_type(PJRT_Buffer_Type type);

@@ -2,9 +2,15 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "core/runtime/ffi_extension.h"
 #include "core/runtime/huge_pages.h"
@@ -14,6 +20,27 @@ namespace offload::runtime {
 namespace {
 
 namespace fs = std::filesystem;
+
+// The oldest StableHLO that has every op and attribute that Offload prints.
+constexpr std::array<int64_t, 3> kStablehloNeeded = {1, 4, 0};
+
+// Puts the process's signal handlers back. Julia's collector relies on its own, and libtpu installs crash reporters.
+class SignalKeeper {
+ public:
+  SignalKeeper() {
+    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals.at(i), nullptr, &actions_.at(i));
+  }
+  SignalKeeper(const SignalKeeper&) = delete;
+  SignalKeeper& operator=(const SignalKeeper&) = delete;
+  ~SignalKeeper() {
+    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals.at(i), &actions_.at(i), nullptr);
+  }
+
+ private:
+  static constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGINT, SIGTERM, SIGUSR2};
+
+  std::array<struct sigaction, kSignals.size()> actions_{};
+};
 
 fs::path first_existing(std::span<const fs::path> candidates) {
   std::string looked_at;
@@ -58,6 +85,30 @@ void check_version(const PJRT_Api& api, const fs::path& path) {
   }
 }
 
+// Empty if the plugin does not state it.
+std::vector<int64_t> stated_version(const PJRT_Api& api, std::string_view name) {
+  const auto found = OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Attributes);
+  for (const PJRT_NamedValue& attribute : std::span(found.attributes, found.num_attributes)) {
+    if (pjrt::name_of(attribute) == name && attribute.type == PJRT_NamedValue_kInt64List) {
+      return {attribute.int64_array_value, attribute.int64_array_value + attribute.value_size};
+    }
+  }
+  return {};
+}
+
+// Returns the newest version that the plugin reads.
+std::string check_stablehlo_version(const PJRT_Api& api, const fs::path& path) {
+  const std::vector<int64_t> oldest = stated_version(api, "stablehlo_minimum_version");
+  const std::vector<int64_t> newest = stated_version(api, "stablehlo_current_version");
+  if (newest.empty()) return "of no stated version";
+  if (std::ranges::lexicographical_compare(newest, kStablehloNeeded) ||
+      std::ranges::lexicographical_compare(kStablehloNeeded, oldest)) {
+    throw Error(fmt::format("{} reads StableHLO {} to {}, and Offload writes {}", path.string(), fmt::join(oldest, "."),
+                            fmt::join(newest, "."), fmt::join(kStablehloNeeded, ".")));
+  }
+  return fmt::to_string(fmt::join(newest, "."));
+}
+
 const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
   for (const PJRT_Extension_Base* extension = api.extension_start; extension != nullptr; extension = extension->next) {
     if (extension->type == PJRT_Extension_Type_FFI && extension->struct_size >= sizeof(pjrt::FfiExtension)) {
@@ -69,6 +120,12 @@ const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
 
 }  // namespace
 
+Plugin::Plugin(const PJRT_Api& api, fs::path path) : api_(api), path_(std::move(path)) {
+  OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Initialize);
+  versions_ = fmt::format("PJRT {}.{}, StableHLO {}", api.pjrt_api_version.major_version,
+                          api.pjrt_api_version.minor_version, check_stablehlo_version(api, path_));
+}
+
 std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
   // Keyed on dlopen's handle, which is the same by whichever path a library is reached.
   static std::map<void*, std::shared_ptr<Plugin>> loaded;
@@ -76,14 +133,14 @@ std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
 
   const fs::path path = first_existing(candidates);
   const std::scoped_lock lock(mutex);
+  const SignalKeeper keeper;
   void* library = open(path);
   std::shared_ptr<Plugin>& plugin = loaded[library];
   if (plugin == nullptr) {
     const PJRT_Api& api = find_api(library, path);
     check_version(api, path);
     prefer_huge_pages(library);
-    OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Initialize);
-    plugin.reset(new Plugin(api));
+    plugin.reset(new Plugin(api, path));
   }
   return plugin;
 }

@@ -25,11 +25,16 @@ class Plugin {
   void register_handler(std::string_view name, void* handler);
 
   const PJRT_Api& api() const { return api_; }
+  const std::filesystem::path& path() const { return path_; }
+  // Such as "PJRT 0.81, StableHLO 1.13.3".
+  const std::string& versions() const { return versions_; }
 
  private:
-  explicit Plugin(const PJRT_Api& api) : api_(api) {}
+  Plugin(const PJRT_Api& api, std::filesystem::path path);
 
   const PJRT_Api& api_;
+  std::filesystem::path path_;
+  std::string versions_;
   std::mutex handlers_mutex_;
   std::map<std::string, void*, std::less<>> handlers_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <utility>
 
 #include "core/stablehlo/syntax.h"
@@ -12,10 +13,6 @@ namespace {
 
 using namespace ir;
 using Operands = std::vector<Operand>;
-
-// The default is BFloat16 on a TPU, and TF32 on a recent GPU.
-constexpr std::string_view kFullPrecision =
-    "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
 
 std::string list(const Operands& operands, std::string Operand::* field) {
   std::string text;
@@ -27,6 +24,18 @@ std::string declare(const Operands& parameters) {
   std::string text;
   for (const auto& [name, type] : parameters) text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, type);
   return text;
+}
+
+// With attributes after each type.
+Operands annotate(Operands operands, std::span<const Annotation> annotations) {
+  for (size_t i = 0; i < annotations.size(); ++i) {
+    const auto& [sharding, reused_by] = annotations[i];
+    std::vector<std::string> attributes;
+    if (sharding) attributes.push_back(sharding_attribute(*sharding));
+    if (reused_by) attributes.push_back(fmt::format("tf.aliasing_output = {} : i32", *reused_by));
+    if (!attributes.empty()) operands.at(i).type += fmt::format(" {{{}}}", fmt::join(attributes, ", "));
+  }
+  return operands;
 }
 
 Dims whole(const Dims& leading, int64_t rank, int64_t rest) {
@@ -53,11 +62,14 @@ Window transposed(Window window, const Dims& input, const Dims& result) {
 
 class Emitter {
  public:
-  explicit Emitter(const Graph& graph) : graph_(graph), printed_(graph.value_count()) {}
+  Emitter(const Graph& graph, const Options& options)
+      : graph_(graph), options_(options), printed_(graph.value_count()) {}
 
   std::string module() {
-    const std::string main = function("@main", graph_.main);
-    return fmt::format("module @offload {{\n{}{}}}\n", main, callees_);
+    const std::string main = function("@main", graph_.main, options_.parameters, options_.results);
+    if (options_.mesh.empty()) return fmt::format("module @offload {{\n{}{}}}\n", main, callees_);
+    return fmt::format("module @offload attributes {{mhlo.num_partitions = {} : i32}} {{\n  {}\n{}{}}}\n",
+                       product(options_.mesh), mesh_declaration(options_.mesh), main, callees_);
   }
 
  private:
@@ -68,15 +80,16 @@ class Emitter {
     Operands in;
   };
 
-  std::string function(const std::string& heading, const Region& body) {
+  std::string function(const std::string& heading, const Region& body, std::span<const Annotation> of_parameters = {},
+                       std::span<const Annotation> of_results = {}) {
     std::string caller = std::exchange(text_, "");
     std::string margin = std::exchange(margin_, "    ");
     const Operands parameters = define(body.parameters);
     const Operands results = emit_ops(body);
     line(fmt::format("\"func.return\"({}) : ({}) -> ()", list(results, &Operand::name), list(results, &Operand::type)));
     margin_ = std::move(margin);
-    return fmt::format("  func.func {}({}) -> ({}) {{\n{}  }}\n", heading, declare(parameters),
-                       list(results, &Operand::type), std::exchange(text_, std::move(caller)));
+    return fmt::format("  func.func {}({}) -> ({}) {{\n{}  }}\n", heading, declare(annotate(parameters, of_parameters)),
+                       list(annotate(results, of_results), &Operand::type), std::exchange(text_, std::move(caller)));
   }
 
   Operands emit_ops(const Region& region) {
@@ -243,7 +256,7 @@ class Emitter {
               fmt::format("dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = [{0}], "
                           "rhs_batching_dimensions = [{0}], lhs_contracting_dimensions = [{1}], "
                           "rhs_contracting_dimensions = [{2}]>, {3}",
-                          fmt::join(sequence(0, batch), ", "), batch + 1, batch, kFullPrecision));
+                          fmt::join(sequence(0, batch), ", "), batch + 1, batch, precision(site)));
   }
 
   Operand lower(const Convolution& kind, Site site) {
@@ -298,7 +311,15 @@ class Emitter {
                           fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
                           size_array(window.stride), padding(window.pad_low, window.pad_high),
                           size_array(whole(spacing, space, 1)), size_array(window.dilation), feature_groups,
-                          batch_groups, kFullPrecision));
+                          batch_groups, precision(site)));
+  }
+
+  // XLA's DEFAULT is BFloat16 on a TPU, and its HIGH three products in that. Both are TF32 on a recent GPU.
+  std::string precision(const Site& site) const {
+    constexpr std::array kNames = {"HIGHEST", "HIGH", "DEFAULT"};
+    const Precision allowed = site.result.element == Element::kF32 ? options_.precision : Precision::kFull;
+    return fmt::format("precision_config = [#stablehlo<precision {0}>, #stablehlo<precision {0}>]",
+                       kNames.at(static_cast<size_t>(allowed)));
   }
 
   Operand lower(const While& /*kind*/, const Site& site) {
@@ -442,6 +463,7 @@ class Emitter {
   }
 
   const Graph& graph_;
+  const Options& options_;
   Operands printed_;
   std::string text_;
   std::string callees_;
@@ -451,6 +473,6 @@ class Emitter {
 
 }  // namespace
 
-std::string emit(const Graph& graph) { return Emitter(graph).module(); }
+std::string emit(const Graph& graph, const Options& options) { return Emitter(graph, options).module(); }
 
 }  // namespace offload::stablehlo

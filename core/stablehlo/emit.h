@@ -1,13 +1,32 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/ir/graph.h"
+#include "core/stablehlo/precision.h"
 
 namespace offload::stablehlo {
 
+// What XLA is told about a parameter or a result of the program.
+struct Annotation {
+  // For each dimension in XLA's order, the axes of the mesh that it is cut along.
+  std::optional<std::vector<std::vector<size_t>>> sharding = {};
+  std::optional<size_t> reused_by = {};  // the result that takes over a parameter's memory
+};
+
+struct Options {
+  Precision precision = Precision::kFull;
+  // The sizes of the axes of the grid of chips, if there are several chips.
+  std::vector<int64_t> mesh = {};
+  // Each is empty, or has all of them.
+  std::vector<Annotation> parameters = {};
+  std::vector<Annotation> results = {};
+};
+
 // The graph as the text of a StableHLO module. Every shape is reversed on the way, since XLA's arrays are row-major
 // and Julia's are column-major: the bytes are then the same. Assumes that passes::optimize has run.
-std::string emit(const ir::Graph& graph);
+std::string emit(const ir::Graph& graph, const Options& options = {});
 
 }  // namespace offload::stablehlo

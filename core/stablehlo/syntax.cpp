@@ -55,4 +55,18 @@ std::string padding(const Dims& low, const Dims& high) {
   return fmt::format("dense<[{}]> : tensor<{}x2xi64>", fmt::join(pairs, ", "), low.size());
 }
 
+std::string mesh_declaration(const Dims& sizes) {
+  std::vector<std::string> axes;
+  for (const int64_t size : sizes) axes.push_back(fmt::format("\"a{}\"={}", axes.size(), size));
+  return fmt::format("sdy.mesh @mesh = <[{}]>", fmt::join(axes, ", "));
+}
+
+std::string sharding_attribute(const std::vector<std::vector<size_t>>& axes) {
+  std::vector<std::string> dims;
+  for (const std::vector<size_t>& along : axes) {
+    dims.push_back(along.empty() ? "{}" : fmt::format("{{\"a{}\"}}", fmt::join(along, "\", \"a")));
+  }
+  return fmt::format("sdy.sharding = #sdy.sharding<@mesh, [{}]>", fmt::join(dims, ", "));
+}
+
 }  // namespace offload::stablehlo

@@ -25,4 +25,8 @@ std::string array(const ir::Dims& values);  // an array attribute, in the given 
 std::string size_array(const ir::Dims& per_dimension);
 std::string padding(const ir::Dims& low, const ir::Dims& high);
 
+// In the dialect of Shardy, XLA's partitioner. These are in the given order.
+std::string mesh_declaration(const ir::Dims& sizes);
+std::string sharding_attribute(const std::vector<std::vector<size_t>>& axes);
+
 }  // namespace offload::stablehlo

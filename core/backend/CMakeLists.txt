@@ -1,0 +1,13 @@
+add_library(offload_backend STATIC
+  array.cpp
+  cache.cpp
+  device.cpp
+  executable.cpp
+  lower.cpp
+  mesh.cpp
+  platform.cpp
+  plugins.cpp
+  queue.cpp)
+target_link_libraries(offload_backend
+  PUBLIC offload_ir offload_runtime
+  PRIVATE offload_formats offload_kernels offload_passes offload_stablehlo xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})

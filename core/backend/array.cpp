@@ -1,0 +1,72 @@
+#include "core/backend/array.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace offload::backend {
+namespace {
+
+// Calls `copy(offset in the array, offset in the tile, length)`, in bytes, for each contiguous piece of a tile.
+void for_each_piece(const Layout& layout, int64_t tile, const auto& copy) {
+  const std::vector<int64_t>& cuts = layout.sharding.cuts;
+  const runtime::Shape part = layout.sharding.tile_shape(layout.shape);
+  size_t stride = runtime::Shape{part.element, {}}.bytes();
+  size_t length = stride;
+  std::vector<size_t> starts = {0};
+  for (size_t d = cuts.size(); d-- > 0; tile /= cuts[d]) {
+    const auto size = static_cast<size_t>(part.dims[d]);
+    for (size_t& start : starts) start += static_cast<size_t>(tile % cuts[d]) * size * stride;
+    if (length == stride) {
+      length *= size;  // Nothing further in is cut.
+    } else {
+      const size_t count = starts.size();
+      for (size_t i = count; i < count * size; ++i) starts.push_back(starts[i - count] + stride);
+    }
+    stride *= static_cast<size_t>(layout.shape.dims[d]);
+  }
+  for (size_t i = 0; i < starts.size() && part.bytes() > 0; ++i) copy(starts[i], i * length, length);
+}
+
+runtime::Buffer upload_tile(const Device& device, const Layout& layout, size_t chip, const char* data) {
+  const runtime::Client& client = device.platform().client();
+  if (layout.sharding.is_replicated()) return client.upload(data, layout.shape, device.chips()[chip]);
+  const runtime::Shape shape = layout.sharding.tile_shape(layout.shape);
+  std::vector<char> tile(shape.bytes());
+  for_each_piece(layout, layout.sharding.tiles.at(chip),
+                 [&](size_t from, size_t to, size_t length) { std::memcpy(&tile[to], data + from, length); });
+  return client.upload(tile.data(), shape, device.chips()[chip]);
+}
+
+}  // namespace
+
+Array Array::upload(const Device& device, Layout layout, const void* data) {
+  std::vector<runtime::Buffer> tiles;
+  for (size_t chip = 0; chip < device.chips().size() && device.platform().can_run(); ++chip) {
+    tiles.push_back(upload_tile(device, layout, chip, static_cast<const char*>(data)));
+  }
+  return {device, std::move(layout), std::move(tiles)};
+}
+
+Array Array::borrow(const Device& device, Layout layout, const void* data) {
+  const runtime::Client& client = device.platform().client();
+  if (!layout.sharding.is_replicated() || !client.can_borrow(data)) return upload(device, std::move(layout), data);
+  std::vector<runtime::Buffer> tiles;
+  for (const size_t chip : device.chips()) tiles.push_back(client.borrow(data, layout.shape, chip));
+  return {device, std::move(layout), std::move(tiles), /*is_borrowed=*/true};
+}
+
+void Array::download(void* destination) const {
+  device_->platform().client();  // throws if there are no elements
+  if (layout_.sharding.is_replicated()) return tiles_[0].download(destination);
+  const std::vector<int64_t>& numbers = layout_.sharding.tiles;
+  std::vector<char> tile(tiles_[0].shape().bytes());
+  for (size_t chip = 0; chip < numbers.size(); ++chip) {
+    if (&*std::ranges::find(numbers, numbers[chip]) != &numbers[chip]) continue;  // a copy of an earlier tile
+    tiles_[chip].download(tile.data());
+    for_each_piece(layout_, numbers[chip], [&](size_t to, size_t from, size_t length) {
+      std::memcpy(static_cast<char*>(destination) + to, &tile[from], length);
+    });
+  }
+}
+
+}  // namespace offload::backend

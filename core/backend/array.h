@@ -1,0 +1,48 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "core/backend/device.h"
+#include "core/runtime/buffer.h"
+#include "core/runtime/sharding.h"
+
+namespace offload::backend {
+
+// What an array is to XLA, and how it is spread over its device's chips.
+struct Layout {
+  runtime::Shape shape;
+  runtime::Sharding sharding = {};
+
+  bool operator==(const Layout&) const = default;
+};
+
+// An immutable array on a device. On one that is only compiled for, it has a layout and no elements.
+class Array {
+ public:
+  // Copies the whole array from `data`, and is done with it on return.
+  static Array upload(const Device& device, Layout layout, const void* data);
+  // The same, but uses `data` in place where it can. It must then outlive the array, unchanged.
+  static Array borrow(const Device& device, Layout layout, const void* data);
+
+  Array(const Device& device, Layout layout, std::vector<runtime::Buffer> tiles, bool is_borrowed = false)
+      : device_(&device), layout_(std::move(layout)), tiles_(std::move(tiles)), is_borrowed_(is_borrowed) {}
+
+  const Device& device() const { return *device_; }
+  const Layout& layout() const { return layout_; }
+  const runtime::Shape& shape() const { return layout_.shape; }
+  bool is_borrowed() const { return is_borrowed_; }
+  // By position among the device's chips.
+  const runtime::Buffer& tile(size_t chip) const { return tiles_.at(chip); }
+
+  // Waits for the elements, and copies all `shape().bytes()` of them.
+  void download(void* destination) const;
+
+ private:
+  const Device* device_;
+  Layout layout_;
+  std::vector<runtime::Buffer> tiles_;
+  bool is_borrowed_;
+};
+
+}  // namespace offload::backend

@@ -1,0 +1,81 @@
+#include "core/backend/device.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "core/backend/plugins.h"
+
+namespace offload::backend {
+namespace {
+
+std::vector<std::string> usable_plugins() {
+  std::vector<std::string> names;
+  for (const char* name : {"tpu", "cuda"}) {
+    if (has_plugin(name) && has_hardware(name)) names.emplace_back(name);
+  }
+  names.emplace_back("cpu");
+  return names;
+}
+
+void check_chips(const Platform& platform, const std::vector<size_t>& chips) {
+  if (chips.empty()) throw runtime::Error("no device was given");
+  for (const size_t chip : chips) {
+    if (chip >= platform.chips().size()) {
+      throw runtime::Error(fmt::format("there is no device {0}:{1}: the last is {0}:{2}", platform.name().plugin, chip,
+                                       platform.chips().size() - 1));
+    }
+    if (std::ranges::count(chips, chip) > 1) throw runtime::Error("a device was given twice");
+  }
+}
+
+}  // namespace
+
+const Device& Device::of(const Platform& platform, const std::vector<size_t>& chips) {
+  static auto& known = *new std::map<std::pair<const Platform*, std::vector<size_t>>, std::unique_ptr<Device>>;
+  static std::mutex mutex;
+
+  check_chips(platform, chips);
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Device>& device = known[{&platform, chips}];
+  if (!device) device.reset(new Device(platform, chips));
+  return *device;
+}
+
+const Device& Device::open(std::string_view name) {
+  size_t chip = 0;
+  if (const size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+    const auto [end, failure] = std::from_chars(name.data() + colon + 1, name.data() + name.size(), chip);
+    if (failure == std::errc() && end == name.data() + name.size()) name = name.substr(0, colon);
+  }
+  return of(Platform::open({std::string(name)}), {chip});
+}
+
+const Device& Device::best() {
+  const char* named = std::getenv("OFFLOAD_DEVICE");
+  return open(named && *named ? named : usable_plugins().front());
+}
+
+std::vector<const Device*> Device::available() {
+  std::vector<const Device*> devices;
+  for (const std::string& plugin : usable_plugins()) {
+    const Platform& platform = Platform::open({plugin});
+    for (size_t chip = 0; chip < platform.chips().size(); ++chip) devices.push_back(&of(platform, {chip}));
+  }
+  return devices;
+}
+
+std::string Device::name() const {
+  const PlatformName& where = platform_.name();
+  std::string text = fmt::format("{}:{}", where.plugin, fmt::join(chips_, ","));
+  if (!where.topology.empty()) text += " of " + where.topology;
+  if (where.cpu_chips > 1) text += fmt::format(" of {}", where.cpu_chips);
+  return text;
+}
+
+}  // namespace offload::backend

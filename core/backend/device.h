@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/backend/platform.h"
+
+namespace offload::backend {
+
+// Where a program runs and an array lives: one of a platform's chips, or several in some order. There is one object for
+// each, which stays for the life of the process, so devices are compared by address.
+class Device {
+ public:
+  // `chips` are positions in the platform's list.
+  static const Device& of(const Platform& platform, const std::vector<size_t>& chips);
+  // "cpu", "cuda", "tpu" or the path of a plugin, and then perhaps a position counted from 0, as in "cuda:1".
+  static const Device& open(std::string_view name);
+  // The one that OFFLOAD_DEVICE names, or else the first of `available()`.
+  static const Device& best();
+  // The chips of each plugin that is installed and has its hardware, the fastest kind first.
+  static std::vector<const Device*> available();
+
+  const Platform& platform() const { return platform_; }
+  const std::vector<size_t>& chips() const { return chips_; }
+  // What they all are.
+  const runtime::Chip& chip() const { return platform_.chips()[chips_[0]]; }
+  // Such as "cuda:1", or "cpu:0,1,2,3".
+  std::string name() const;
+
+  bool operator==(const Device& other) const { return this == &other; }
+
+ private:
+  Device(const Platform& platform, std::vector<size_t> chips) : platform_(platform), chips_(std::move(chips)) {}
+
+  const Platform& platform_;
+  std::vector<size_t> chips_;
+};
+
+}  // namespace offload::backend

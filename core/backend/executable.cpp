@@ -1,0 +1,101 @@
+#include "core/backend/executable.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/backend/cache.h"
+#include "core/backend/queue.h"
+
+namespace offload::backend {
+namespace {
+
+std::vector<Layout> result_layouts(const runtime::Compilation& compilation, const Module& module, size_t chips) {
+  std::vector<Layout> layouts;
+  for (const runtime::Shape& shape : chips > 1 ? module.results : compilation.result_shapes())
+    layouts.push_back({shape});
+  if (chips == 1) return layouts;
+  const std::vector<runtime::Sharding> shardings = compilation.result_shardings();
+  const std::vector<runtime::Shape> tiles = compilation.result_shapes();
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    layouts[i].sharding = shardings.at(i);
+    if (shardings[i].tile_shape(layouts[i].shape) != tiles.at(i)) {
+      throw runtime::Error(fmt::format("XLA cut the result {} into tiles of {}, against its own sharding",
+                                       to_string(layouts[i].shape), to_string(tiles[i])));
+    }
+  }
+  return layouts;
+}
+
+}  // namespace
+
+Executable::Executable(const Device& device, const Module& module)
+    : device_(device), parameters_(module.parameters), reused_(module.reused) {
+  runtime::CompileOptions options = module.options;
+  options.chips.clear();
+  for (const size_t chip : device.chips()) options.chips.push_back(device.platform().chips()[chip].id);
+  if (device.platform().can_run()) {
+    load(module, options);
+  } else {
+    unloaded_ = device.platform().topology().compile(module.stablehlo, options);
+  }
+  results_ = result_layouts(compilation(), module, device.chips().size());
+}
+
+void Executable::load(const Module& module, const runtime::CompileOptions& options) {
+  const runtime::Client& client = device_.platform().client();
+  std::vector<runtime::Shape> tiles;
+  for (const auto& [shape, sharding] : parameters_) tiles.push_back(sharding.tile_shape(shape));
+
+  const std::optional<Cache> cache = Cache::from_environment();
+  const Cache::Key key = Cache::key({device_.platform().fingerprint(), serialize(options), module.stablehlo});
+  try {
+    if (const auto found = cache ? cache->find(key) : std::nullopt) loaded_ = client.load(*found, tiles);
+  } catch (const runtime::Error&) {
+    loaded_.reset();  // The plugin has the last word on what it can load.
+  }
+  is_from_cache_ = loaded_.has_value();
+  if (is_from_cache_) return;
+
+  loaded_ = client.compile(module.stablehlo, tiles, options);
+  if (cache) cache->store(key, [&] { return loaded_->compilation().serialize(); });
+}
+
+std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool may_reuse) const {
+  device_.platform().client();  // throws if nothing can run
+  for (size_t i = 0; i < arguments.size() && i < parameters_.size(); ++i) {
+    if (arguments[i]->device() != device_ || arguments[i]->layout() != parameters_[i]) {
+      throw runtime::Error(fmt::format("argument {} must be {} on {}, sharded as it was compiled for", i,
+                                       to_string(parameters_[i].shape), device_.name()));
+    }
+  }
+  const size_t chips = device_.chips().size();
+  std::vector<const runtime::Buffer*> tiles;
+  tiles.reserve(chips * arguments.size());
+  for (size_t chip = 0; chip < chips; ++chip) {
+    for (const Array* argument : arguments) tiles.push_back(&argument->tile(chip));
+  }
+  std::vector<int64_t> spared = reused_;
+  std::erase_if(spared, [&](int64_t i) {
+    return may_reuse && i < std::ssize(arguments) && !arguments[static_cast<size_t>(i)]->is_borrowed();
+  });
+
+  make_room_in_queue();
+  auto [buffers, completion] = loaded_->launch(tiles, spared);
+  if (std::ranges::any_of(arguments, &Array::is_borrowed)) {
+    completion.await();
+  } else {
+    add_to_queue(std::move(completion));
+  }
+
+  std::vector<Array> results;
+  results.reserve(results_.size());
+  for (size_t i = 0; i < results_.size(); ++i) {
+    std::vector<runtime::Buffer> parts;
+    for (size_t chip = 0; chip < chips; ++chip) parts.push_back(std::move(buffers[chip * results_.size() + i]));
+    results.emplace_back(device_, results_[i], std::move(parts));
+  }
+  return results;
+}
+
+}  // namespace offload::backend

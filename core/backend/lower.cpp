@@ -1,0 +1,100 @@
+#include "core/backend/lower.h"
+
+#include <array>
+
+#include "core/backend/mesh.h"
+#include "core/ir/rewriter.h"
+#include "core/passes/pipeline.h"
+#include "core/stablehlo/emit.h"
+
+namespace offload::backend {
+namespace {
+
+Port port(const std::vector<Port>& ports, size_t i) { return ports.empty() ? Port{} : ports.at(i); }
+
+ir::Dims shape_at(const Port& port, const ir::Type& type) {
+  return port.dims ? ir::Dims(port.dims->rbegin(), port.dims->rend()) : type.shape;
+}
+
+ir::Graph reshape_boundary(const ir::Graph& graph, const Boundary& boundary) {
+  ir::Builder b;
+  ir::Values arguments;
+  for (const ir::Type& type : graph.types(graph.main.parameters)) {
+    const ir::ValueId given = b.input({type.element, shape_at(port(boundary.parameters, arguments.size()), type)});
+    arguments.push_back(b.reshape(given, type.shape));
+  }
+  ir::Values results = ir::inline_graph(b, graph, arguments);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = b.reshape(results[i], shape_at(port(boundary.results, i), b.type(results[i])));
+  }
+  return std::move(b).finish(std::move(results));
+}
+
+// XLA's older code generator compiles in half the time, and its newer one pays that back only on large arrays.
+runtime::Settings cpu_flags(const ir::Graph& graph) {
+  constexpr int64_t kSmallArray = 4096;
+  for (size_t i = 0; i < graph.value_count(); ++i) {
+    if (graph.type(static_cast<ir::ValueId>(i)).count() > kSmallArray) return {};
+  }
+  return {{"xla_cpu_use_fusion_emitters", false}};
+}
+
+// States the sharding of every parameter, and of each result that has one.
+void partition(const Boundary& boundary, size_t chips, Module& module, stablehlo::Options& printing) {
+  std::vector<runtime::Sharding> stated;
+  for (const Layout& parameter : module.parameters) stated.push_back(parameter.sharding);
+  for (const Port& result : boundary.results) stated.push_back(result.sharding.value_or(runtime::Sharding{}));
+  const Mesh mesh(stated, chips);
+  printing.mesh = mesh.sizes();
+  for (size_t i = 0; i < module.parameters.size(); ++i) {
+    printing.parameters[i].sharding = mesh.axes_of(stated[i], module.parameters[i].shape.dims.size());
+  }
+  for (size_t i = 0; i < module.results.size(); ++i) {
+    const std::optional<runtime::Sharding> sharding = port(boundary.results, i).sharding;
+    module.options.free_results.push_back(!sharding);
+    printing.results.emplace_back();
+    if (sharding) printing.results[i].sharding = mesh.axes_of(*sharding, module.results[i].dims.size());
+  }
+}
+
+Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips, const Options& options,
+                 const Boundary& boundary) {
+  const ir::Graph graph = passes::optimize(reshape_boundary(prepared, boundary), target);
+  Module module;
+  stablehlo::Options printing{options.precision};
+  for (const ir::Type& type : graph.types(graph.main.parameters)) {
+    const Port parameter = port(boundary.parameters, module.parameters.size());
+    if (parameter.reused_by) module.reused.push_back(std::ssize(module.parameters));
+    module.parameters.push_back({shape_of(type), parameter.sharding.value_or(runtime::Sharding{})});
+    printing.parameters.push_back({.reused_by = parameter.reused_by});
+  }
+  for (const ir::Type& type : graph.types(graph.main.yields)) module.results.push_back(shape_of(type));
+  if (chips > 1) partition(boundary, chips, module, printing);
+  module.stablehlo = stablehlo::emit(graph, printing);
+  if (target.is_cpu) module.options.flags = cpu_flags(graph);
+  return module;
+}
+
+}  // namespace
+
+runtime::Shape shape_of(const ir::Type& type) {
+  using enum runtime::ElementType;
+  constexpr std::array kElements = {kPred, kS8, kS16, kS32, kS64, kF16, kBF16, kF32, kF64};
+  return {kElements.at(static_cast<size_t>(type.element)), {type.shape.rbegin(), type.shape.rend()}};
+}
+
+Module lower(const ir::Graph& graph, const Device& device, const Options& options, const Boundary& boundary) {
+  const std::string& kind = device.platform().kind();
+  const size_t chips = device.chips().size();
+  // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
+  const passes::Target target{.is_cpu = kind == "cpu",
+                              .has_kernels = kind == "cpu" && options.kernels && chips == 1,
+                              .may_be_tpu = kind != "cpu" && kind != "cuda"};
+  return lower_for(graph, target, chips, options, boundary);
+}
+
+Module lower_portably(const ir::Graph& graph, const Options& options, const Boundary& boundary) {
+  return lower_for(graph, {.may_be_tpu = true}, 1, options, boundary);
+}
+
+}  // namespace offload::backend

@@ -1,0 +1,48 @@
+// From a graph that suits any device to the StableHLO for one.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/backend/array.h"
+#include "core/ir/graph.h"
+#include "core/runtime/compile_options.h"
+#include "core/stablehlo/precision.h"
+
+namespace offload::backend {
+
+struct Options {
+  bool kernels = true;  // Offload's own, on one CPU
+  stablehlo::Precision precision = stablehlo::Precision::kFull;
+};
+
+// How one parameter or result crosses the program's boundary, where that is not simply as the graph has it.
+struct Port {
+  std::optional<std::vector<int64_t>> dims = {};   // XLA's, for the same elements in the same order
+  std::optional<runtime::Sharding> sharding = {};  // if not given, a parameter is replicated and XLA shards a result
+  std::optional<size_t> reused_by = {};            // the result that takes over a parameter's memory
+};
+
+// Each list is empty, or has all of them.
+struct Boundary {
+  std::vector<Port> parameters = {};
+  std::vector<Port> results = {};
+};
+
+struct Module {
+  std::string stablehlo;
+  std::vector<Layout> parameters = {};
+  std::vector<runtime::Shape> results = {};  // needed only on several chips
+  std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
+  runtime::CompileOptions options = {};      // but for the chips
+};
+
+runtime::Shape shape_of(const ir::Type& type);
+
+// `graph` is from passes::prepare.
+Module lower(const ir::Graph& graph, const Device& device, const Options& options = {}, const Boundary& boundary = {});
+// For any device: it has no custom call, and nothing that some device's compiler is known to reject.
+Module lower_portably(const ir::Graph& graph, const Options& options = {}, const Boundary& boundary = {});
+
+}  // namespace offload::backend

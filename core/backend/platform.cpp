@@ -1,0 +1,102 @@
+#include "core/backend/platform.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "core/backend/plugins.h"
+#include "core/kernels/registry.h"
+
+namespace offload::backend {
+namespace {
+
+using runtime::Error;
+
+void check(const PlatformName& name) {
+  if (name.cpu_chips != 1 && name.plugin != "cpu") throw Error("only the CPU can stand for several devices");
+  if (name.cpu_chips < 1 || name.cpu_chips > kMostCpuChips) {
+    throw Error(fmt::format("the CPU can stand for 1 to {} devices, not {}", kMostCpuChips, name.cpu_chips));
+  }
+  if (!name.topology.empty() && (name.plugin == "cpu" || name.plugin == "cuda")) {
+    throw Error(fmt::format("the {} plugin takes no topology", name.plugin));
+  }
+  if (!name.topology.empty() || has_hardware(name.plugin)) return;
+  throw Error(name.plugin == "cuda"
+                  ? "this machine has no NVIDIA GPU, or its driver is not loaded"
+                  : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
+}
+
+runtime::Settings settings_for(const PlatformName& name) {
+  // The plugin's own default is four.
+  if (name.plugin == "cpu") return {{"cpu_device_count", name.cpu_chips}};
+  // It would take three quarters of the GPU's memory at once, from whatever else the process uses it for.
+  if (name.plugin == "cuda") return {{"preallocate", false}};
+  return {};
+}
+
+// The first processor's model and features, on x86-64 or Arm.
+std::string describe_processor() {
+  std::string description;
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    for (const char* key : {"vendor_id", "cpu family", "model", "flags", "Features", "CPU "}) {
+      if (line.starts_with(key)) description += line;
+    }
+  }
+  return description;
+}
+
+std::string make_fingerprint(const runtime::Plugin& plugin, const runtime::Chip& chip) {
+  std::error_code ignored;
+  std::string text =
+      fmt::format("{} {} {} {} {}", plugin.versions(), std::filesystem::file_size(plugin.path(), ignored),
+                  std::filesystem::last_write_time(plugin.path(), ignored).time_since_epoch().count(), chip.kind,
+                  describe_processor());
+  for (const char* variable : {"XLA_FLAGS", "LIBTPU_INIT_ARGS"}) {
+    if (const char* flags = std::getenv(variable)) text += fmt::format(" {}={}", variable, flags);
+  }
+  return text;
+}
+
+}  // namespace
+
+Platform::Platform(PlatformName name) : name_(std::move(name)), plugin_(load_plugin(name_.plugin)) {
+  if (name_.topology.empty()) {
+    client_ = runtime::Client::create(plugin_, settings_for(name_));
+  } else {
+    try {
+      topology_.emplace(*plugin_, name_.topology);
+    } catch (const Error& error) {
+      throw Error(
+          fmt::format(R"("{}" is not a topology such as "v5e:2x2" or "v4:2x2x1": {})", name_.topology, error.what()));
+    }
+  }
+  if (kind() == "cpu") {
+    for (const auto& [target, function] : kernels::handlers()) plugin_->register_handler(target, function);
+  }
+  fingerprint_ = make_fingerprint(*plugin_, chips().at(0));
+}
+
+const Platform& Platform::open(const PlatformName& name) {
+  // Never destroyed: finalizers free buffers, and XLA's threads live, until the process is gone.
+  static auto& opened = *new std::map<PlatformName, std::unique_ptr<Platform>>;
+  static std::mutex mutex;
+
+  check(name);
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Platform>& platform = opened[name];
+  if (!platform) platform.reset(new Platform(name));
+  return *platform;
+}
+
+const runtime::Client& Platform::client() const {
+  if (client_) return *client_;
+  throw Error(fmt::format("the topology {} can only be compiled for: nothing runs on it, and it holds no data",
+                          name_.topology));
+}
+
+}  // namespace offload::backend

@@ -1,0 +1,15 @@
+// The runs that have been started and not waited for, on all devices. Thread-safe.
+#pragma once
+
+#include "core/runtime/executable.h"
+
+namespace offload::backend {
+
+// Waits until few enough are left for one more. Each holds memory for its results, so a loop must not run far ahead.
+void make_room_in_queue();
+void add_to_queue(runtime::Completion completion);
+
+// Waits for them all. Throws the first failure that it has not thrown before, which that run's results carry too.
+void synchronize();
+
+}  // namespace offload::backend

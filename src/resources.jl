@@ -1,0 +1,68 @@
+# What a program needs of its device.
+
+"What [`Offload.resources`](@ref) returns."
+struct Resources
+    devices::Vector{Device}
+    fits::Bool
+    from_cache::Bool
+    code_bytes::Int
+    argument_bytes::Int
+    result_bytes::Int
+    temporary_bytes::Int
+    total_bytes::Int
+    flops::Union{Float64,Missing}
+    transcendentals::Union{Float64,Missing}
+    bytes_accessed::Union{Float64,Missing}
+    problem::String
+end
+
+"""
+    Offload.resources(p::Program)
+    Offload.resources(f, args...; options...)
+
+What XLA's compiler says that a program needs, on each of its `devices`. The second form compiles it first, and reports
+a program that is too large where [`Offload.compile`](@ref) would throw.
+
+- `fits`: whether it fits in the device's memory. If the compiler gave up, `problem` is its message and the sizes are 0.
+- `code_bytes`, `argument_bytes`, `result_bytes`, `temporary_bytes`, and `total_bytes`, which counts memory once if an
+  argument is updated in place.
+- `flops`, `transcendentals`, `bytes_accessed`: estimates, or `missing`. They count a loop's body once, and leave out
+  Offload's CPU kernels.
+- `from_cache`: whether the executable came from the disk cache, and not from XLA's compiler.
+"""
+function resources(program::Program)::Resources
+    executable = program.executable
+    from_cache, figures... = GC.@preserve executable @core offload_resources(executable.handle::Ptr{Cvoid})
+    sizes, costs = figures[1:5], (cost < 0 ? missing : cost for cost in figures[6:8])
+    group = devices(executable)
+    memory = first(group).memory
+    return Resources(group, memory == 0 || last(sizes) <= memory, from_cache, sizes..., costs..., "")
+end
+
+function resources(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Resources
+    keywords = as_keywords(kwargs)
+    executable = translate(call_vector(f, keywords, args), Options(; options...))
+    try
+        build(executable)
+    catch error
+        is_out_of_memory(error) || rethrow()
+        return Resources(devices(executable), false, false, 0, 0, 0, 0, 0, missing, missing, missing, error.message)
+    end
+    return resources(Program(f, keys(keywords), executable))
+end
+
+function Base.show(io::IO, ::MIME"text/plain", r::Resources)
+    (; kind, memory) = description(first(r.devices))
+    print(io, r.fits ? "Fits on " : "Does not fit on ", length(r.devices) > 1 ? "$(length(r.devices)) × " : "", kind)
+    memory > 0 && print(io, " (", Base.format_bytes(memory), ")")
+    isempty(r.problem) || return print(io, "\n", first(split(r.problem, "\n")))
+    for (label, bytes) in (
+        "memory" => r.total_bytes, "  arguments" => r.argument_bytes, "  results" => r.result_bytes,
+        "  temporaries" => r.temporary_bytes, "  code" => r.code_bytes,
+    )
+        print(io, "\n  ", rpad(label, 18), Base.format_bytes(bytes))
+    end
+    for (label, cost) in ("flops" => r.flops, "transcendentals" => r.transcendentals, "bytes accessed" => r.bytes_accessed)
+        ismissing(cost) || print(io, "\n  ", rpad(label, 18), round(cost; sigdigits = 3))
+    end
+end
