@@ -11,6 +11,7 @@ add_library(offload_runtime STATIC
   protobuf.cpp
   shape.cpp
   sharding.cpp
+  sharding_proto.cpp
   topology.cpp)
 target_link_libraries(offload_runtime PRIVATE xla::pjrt_headers fmt::fmt ${CMAKE_DL_LIBS})
 

@@ -4,52 +4,9 @@
 
 #include "core/runtime/error.h"
 #include "core/runtime/pjrt.h"
-#include "core/runtime/protobuf.h"
+#include "core/runtime/sharding_proto.h"
 
 namespace offload::runtime {
-namespace {
-
-using protobuf::Reader;
-
-// Field numbers, one line each for XLA's HloModuleProtoWithConfig, HloModuleProto and OpSharding.
-constexpr uint64_t kModule = 1;
-constexpr uint64_t kResultSharding = 12;
-constexpr uint64_t kKind = 1, kGrid = 3, kChips = 4, kItems = 5, kHasCopies = 6, kIotaShape = 9, kIotaOrder = 10;
-
-// The values of OpSharding's kind.
-constexpr int64_t kReplicated = 0, kTuple = 2, kTiled = 3;
-
-// The numbers 0, 1, ... as a row-major array of `shape`, transposed by `order`.
-std::vector<int64_t> transposed_iota(const std::vector<int64_t>& shape, const std::vector<int64_t>& order) {
-  std::vector<int64_t> strides(shape.size(), 1);
-  for (size_t d = shape.size(); d-- > 1;) strides[d - 1] = strides[d] * shape[d];
-  std::vector<int64_t> numbers = {0};
-  for (const int64_t dim : order) {
-    const auto d = static_cast<size_t>(dim);
-    for (const int64_t start : std::exchange(numbers, {})) {
-      for (int64_t i = 0; i < shape.at(d); ++i) numbers.push_back(start + i * strides[d]);
-    }
-  }
-  return numbers;
-}
-
-Sharding decode_sharding(const Reader& proto) {
-  if (proto.integer(kKind) == kReplicated) return {};
-  std::vector<int64_t> cuts = proto.integers(kGrid);
-  if (proto.integer(kKind) != kTiled || cuts.empty()) throw Error("XLA sharded a result in a way that is unknown here");
-  size_t copies = 1;
-  if (proto.integer(kHasCopies) != 0) {
-    copies = static_cast<size_t>(cuts.back());
-    cuts.pop_back();
-  }
-  std::vector<int64_t> chips = proto.integers(kChips);
-  if (chips.empty()) chips = transposed_iota(proto.integers(kIotaShape), proto.integers(kIotaOrder));
-  std::vector<int64_t> tiles(chips.size());
-  for (size_t i = 0; i < chips.size(); ++i) tiles.at(static_cast<size_t>(chips[i])) = static_cast<int64_t>(i / copies);
-  return Sharding::make(std::move(cuts), std::move(tiles));
-}
-
-}  // namespace
 
 std::vector<Shape> Compilation::result_shapes() const {
   const auto types = OFFLOAD_PJRT_CALL(api(), PJRT_Executable_OutputElementTypes, .executable = handle_.get());
@@ -78,11 +35,7 @@ std::vector<Sharding> Compilation::result_shardings() const {
     throw Error("this PJRT plugin does not tell how it shards results");
   }
 
-  const Reader whole = Reader(bytes).message(kModule).message(kResultSharding);
-  if (whole.integer(kKind) != kTuple) return {result_shapes().size(), decode_sharding(whole)};
-  std::vector<Sharding> shardings;
-  for (const Reader& item : whole.messages(kItems)) shardings.push_back(decode_sharding(item));
-  return shardings;
+  return decode_result_shardings(bytes, result_shapes().size());
 }
 
 MemoryUse Compilation::memory() const {
