@@ -98,8 +98,7 @@ function attempts_with(variables...)
             end
         end
         """
-    load_path = "JULIA_LOAD_PATH" => join(Base.load_path(), ':')
-    return readlines(addenv(`$(Base.julia_cmd()) --startup-file=no --eval $script`, load_path, variables...))
+    return in_new_process(script, variables...)
 end
 
 @testset "what is missing is named" begin

@@ -1,5 +1,14 @@
 # Native Julia is the oracle: these compile a function once, and compare that one executable with it on several inputs.
 
+# No test may depend on an earlier run. Those of the disk cache give it a folder of their own.
+ENV["OFFLOAD_CACHE_MB"] = 0
+
+"The lines that a script prints in a new Julia, with some environment variables set, and started through `launcher`."
+function in_new_process(script, variables...; launcher = ``)
+    load_path = "JULIA_LOAD_PATH" => join(Base.load_path(), ':')
+    return readlines(addenv(`$launcher $(Base.julia_cmd()) --startup-file=no --eval $script`, load_path, variables...))
+end
+
 tolerance(::Type{Float16}) = 1e-2
 tolerance(::Type{Float32}) = 1e-4
 tolerance(::Type{Float64}) = 1e-10

@@ -2,6 +2,8 @@
 
 using TOML
 
+ENV["OFFLOAD_CACHE_MB"] = 0  # or the time and memory of compiling would be left out
+
 include("workload.jl")
 
 "A function of no arguments that gives the logits of `images` on the host, and the seconds spent compiling it."
@@ -30,8 +32,12 @@ function prepare_gradient(model::Chain, images::Array{Float32,4})
         loss, (gradient, _, _) = Offload.value_and_gradient(cross_entropy, model, images, targets; wrt = 1)
         return loss, gradient
     end
-    # The loss comes back as a number, so the call waits for the device.
-    return () -> last(program(arguments...)), seconds
+    function run()
+        _, gradient = program(arguments...)
+        Offload.synchronize()
+        return gradient
+    end
+    return run, seconds
 end
 
 save(io::IO, logits::Matrix{Float32}) = write(io, logits)

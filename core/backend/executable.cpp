@@ -1,6 +1,7 @@
 #include "core/backend/executable.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -9,6 +10,10 @@
 
 namespace offload::backend {
 namespace {
+
+// In bytes. The allocator maps fresh memory for large arrays, and meanwhile keeps what was freed in small pieces.
+// Before a run that needs this much, giving those back takes a negligible part of the time.
+constexpr int64_t kLargeRun = int64_t{1} << 29;
 
 std::vector<Layout> result_layouts(const runtime::Compilation& compilation, const Module& module, size_t chips) {
   std::vector<Layout> layouts;
@@ -40,6 +45,8 @@ Executable::Executable(const Device& device, const Module& module)
     unloaded_ = device.platform().topology().compile(module.stablehlo, options);
   }
   results_ = result_layouts(compilation(), module, device.chips().size());
+  const runtime::MemoryUse use = compilation().memory();
+  is_large_on_host_ = device.platform().kind() == "cpu" && use.total() - use.arguments >= kLargeRun;
 }
 
 void Executable::load(const Module& module, const runtime::CompileOptions& options) {
@@ -81,6 +88,7 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool
   });
 
   make_room_in_queue();
+  if (is_large_on_host_) malloc_trim(0);
   auto [buffers, completion] = loaded_->launch(tiles, spared);
   if (std::ranges::any_of(arguments, &Array::is_borrowed)) {
     completion.await();

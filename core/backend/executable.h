@@ -36,6 +36,7 @@ class Executable {
   std::optional<runtime::Executable> loaded_;
   std::optional<runtime::Compilation> unloaded_;  // for a device that is only compiled for
   bool is_from_cache_ = false;
+  bool is_large_on_host_ = false;
 };
 
 }  // namespace offload::backend

@@ -1,7 +1,11 @@
 #include "core/julia/device.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 
@@ -33,6 +37,15 @@ SharedArray exchange_array(const void* elements, SharedArray array) {
 }
 
 void finalize_stand_in(jl_genericmemory_t* memory) { exchange_array(memory->ptr, nullptr); }
+
+// The allocator may have given a stand-in pages that were in use before, and would then need others for real data.
+void release_pages(const Elements& elements) {
+  constexpr size_t kWorthACall = size_t{1} << 20;
+  const auto page = static_cast<size_t>(getpagesize());
+  void* first = elements.data;
+  size_t bytes = elements.bytes;
+  if (bytes >= kWorthACall && std::align(page, page, first, bytes)) madvise(first, bytes / page * page, MADV_DONTNEED);
+}
 
 // Where the chips' positions start in a device's name, after the plugin, the topology and the count of CPU chips.
 constexpr size_t kFirstChip = 3;
@@ -75,6 +88,7 @@ backend::Options options_of(Object options) {
 
 void attach_array(Object memory, backend::Array array) {
   jl_gc_add_ptr_finalizer(jl_current_task->ptls, raw(memory), reinterpret_cast<void*>(&finalize_stand_in));
+  release_pages(elements_of(memory));
   replace_array(elements_of(memory).data, std::move(array));
 }
 

@@ -1,4 +1,17 @@
 add_library(offload_passes STATIC
-  block_images.cpp finish_derivatives.cpp fusion.cpp idioms.cpp keep_updates_in_place.cpp legalize.cpp lower_memory.cpp move_gates.cpp
-  pin_rounding.cpp pipeline.cpp remove_dead_code.cpp select_kernels.cpp simplify_loops.cpp vectorize.cpp)
+  block_images.cpp
+  delay_large_results.cpp
+  finish_derivatives.cpp
+  fusion.cpp
+  idioms.cpp
+  keep_updates_in_place.cpp
+  legalize.cpp
+  lower_memory.cpp
+  move_gates.cpp
+  pin_rounding.cpp
+  pipeline.cpp
+  remove_dead_code.cpp
+  select_kernels.cpp
+  simplify_loops.cpp
+  vectorize.cpp)
 target_link_libraries(offload_passes PUBLIC offload_ir)

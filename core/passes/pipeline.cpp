@@ -8,6 +8,7 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
+#include "core/passes/delay_large_results.h"
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
@@ -68,6 +69,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   }
   if (has_any<Bitcast, Scatter>(graph)) run("legalize", legalize, graph);
   if (target.is_cpu && has_any<While>(graph)) run("keep_updates_in_place", keep_updates_in_place, graph);
+  if (target.is_cpu && has_any<Dot>(graph)) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.
   run("pin_rounding", pin_rounding, graph);
   return graph;
