@@ -65,9 +65,9 @@ end
     @test needs.fits && needs.argument_bytes == sizeof(W) + sizeof(x) && needs.flops == 2 * 8 * 4 * 6
     @test startswith(repr(MIME"text/plain"(), needs), "Fits on cpu")
     outer(x) = x .* x'
-    too_large = Offload.resources(outer, zeros(2^21))
+    too_large = Offload.resources(outer, zeros(2^19))
     @test !too_large.fits && occursin("out of memory", too_large.problem)
-    @test_throws Offload.DeviceError Offload.compile(outer, zeros(2^21))
+    @test_throws Offload.DeviceError Offload.compile(outer, zeros(2^19))
 end
 
 @testset "an update reuses memory, and nothing else sees that" begin

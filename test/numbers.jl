@@ -38,3 +38,19 @@ end
 @testset "@fastmath powers" begin
     @test agrees((x, n) -> @fastmath(x^3 + x^n), rng -> (rand(rng), rand(rng, -3:3)))
 end
+
+@testset "fma rounds once" begin
+    edges = [0.0, -0.0, 1.0, 1 + 0x1p-52, -3.0, 0x1p-53, 0x1p-1000, 1e-300, 1e300, floatmax(), -floatmax(), Inf, NaN]
+    function inputs(rng)
+        # Few bits make ties likely.
+        draw(scales) = ldexp(rand(rng, (randn(rng), 1 + rand(rng, 1:9) * exp2(-rand(rng, 20:52)))), rand(rng, scales))
+        triples = vec(collect(Iterators.product(edges, edges, edges)))
+        for scales in (-3:3, -500:500, -1000:1000), _ in 1:5000
+            a, b = draw(scales), draw(scales)
+            push!(triples, (a, b, rand(rng, (draw(scales), -a * b, a * b * draw(-110:55)))))
+        end
+        is_flushed(t) = any(issubnormal, (t..., fma(t...))) || (iszero(fma(t...)) && abs(t[1] * t[2]) < 1e-290)
+        return (map(t -> is_flushed(t) ? (1.0, 2.0, 3.0) : t, triples),)
+    end
+    @test agrees(triples -> map(splat(fma), triples), inputs; exact = true)
+end

@@ -52,3 +52,10 @@ end
     @test agrees(layer, inputs)
     @test agrees(layer, inputs; kernels = false)
 end
+
+@testset "a large product that is computed last" begin
+    for n in (2047, 2048)
+        inputs(rng) = randn(rng, Float32, n, 2), randn(rng, Float32, 2048, 2)
+        @test agrees((a, b) -> (a * b', sum(a .* 2; dims = 1)), inputs; seeds = 1:2)
+    end
+end

@@ -6,13 +6,14 @@ cpus = Offload.devices("cpu"; count = 4)
 mesh = Mesh(cpus; data = 2, model = 2)
 
 @testset "arrays go there and back" begin
-    x = randn(Xoshiro(1), ComplexF32, 4, 6, 8)
+    x = randn(Xoshiro(1), Float32, 4, 6, 8)
     for (axes, parts) in (
         () => 1, (:data, nothing, nothing) => 2, (nothing, :model, :data) => 4, (:model, nothing, :data) => 4,
         (nothing, nothing, (:model, :data)) => 4,
     )
         d = to_device(x; sharding = Sharding(mesh, axes...))
         @test to_host(d) == to_host(deepcopy(d)) == x && bytes_per_device(d) == sizeof(x) ÷ parts
+        @test to_host(@offload conj(to_device(complex.(x, 2x); sharding = Sharding(mesh, axes...)))) == complex.(x, -2x)
         y = @offload permutedims(d, (3, 1, 2))
         @test to_host(y) == permutedims(x, (3, 1, 2)) && bytes_per_device(y) == sizeof(x) ÷ parts
         @test to_host(copyto!(d, 2x)) == 2x && Offload.devices(d) == cpus
@@ -47,7 +48,7 @@ end
     end
 end
 
-@testset "$name training follows one device" for (name, plan) in pairs(PLANS)
+@testset "$name training follows one device" for (name, plan) in zip(keys(PLANS), PLANS)
     native, batches = mlp(Xoshiro(1)), [batch(Xoshiro(i)) for i in 1:3]
     single = to_device(native)
     model, place = plan(cpus, native)

@@ -6,6 +6,7 @@ add_library(offload_passes STATIC
   idioms.cpp
   keep_updates_in_place.cpp
   legalize.cpp
+  legalize_for_tpu.cpp
   lower_memory.cpp
   move_gates.cpp
   pin_rounding.cpp

@@ -12,6 +12,7 @@
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
+#include "core/passes/legalize_for_tpu.h"
 #include "core/passes/lower_memory.h"
 #include "core/passes/move_gates.h"
 #include "core/passes/pin_rounding.h"
@@ -67,6 +68,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
     run("select_kernels", select_kernels, graph);
     if (has_any<CustomCall>(graph)) run("block_images", block_images, graph);
   }
+  if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (has_any<Bitcast, Scatter>(graph)) run("legalize", legalize, graph);
   if (target.is_cpu && has_any<While>(graph)) run("keep_updates_in_place", keep_updates_in_place, graph);
   if (target.is_cpu && has_any<Dot>(graph)) run("delay_large_results", delay_large_results, graph);

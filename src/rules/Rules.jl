@@ -38,6 +38,7 @@ include("products.jl")
 include("linalg/linalg.jl")
 include("ops.jl")
 include("math.jl")
+include("fma.jl")
 include("host.jl")
 
 end

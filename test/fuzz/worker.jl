@@ -2,6 +2,8 @@
 
 using Serialization
 
+ENV["OFFLOAD_CACHE_MB"] = 0  # no program here is compiled twice
+
 include("Fuzz.jl")
 
 while !eof(stdin)

@@ -10,6 +10,7 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
+#include "core/passes/delay_large_results.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
@@ -51,6 +52,20 @@ void expect_rewrite(const Pass& pass, const std::string& parameters, const std::
 
 void expect_unchanged(const Pass& pass, const std::string& parameters, const std::string& body) {
   expect_rewrite(pass, parameters, body + "\n=>" + body);
+}
+
+TEST(DelayLargeResults, HoldsBackOnlyALargeProductThatNothingReads) {
+  const std::string body = "%p = dot %a, %b\n%n = neg %a\nyield %p, %n\n";
+  const ir::Graph delayed = delay_large_results(ir::parse("(%a: f32[2048,4], %b: f32[4,2048]) {" + body + "}"));
+  ir::verify(delayed);
+  const ir::Op* call = delayed.defined_by<ir::Call>(delayed.definition(delayed.main.yields[0])->operands[0]);
+  ASSERT_NE(call, nullptr);
+  EXPECT_THAT(call->operands, testing::Contains(delayed.main.yields[1]));
+
+  expect_unchanged(delay_large_results, "%a: f32[2047,4], %b: f32[4,2048]", body);
+  expect_unchanged(delay_large_results, "%a: f32[2048,129], %b: f32[129,2048]", body);
+  expect_unchanged(delay_large_results, "%a: f32[2048,4], %b: f32[4,2048]",
+                   "%p = dot %a, %b\n%n = neg %p\nyield %p, %n\n");
 }
 
 TEST(RemoveDeadCode, DropsUnusedOpsButNoParameters) {

@@ -1,0 +1,1 @@
+offload_add_test(backend_test SOURCES backend_test.cpp LIBRARIES offload_backend)
