@@ -15,6 +15,7 @@ export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, stats, Program, OnDevice, Ops
 public Device, device, devices, default_device, default_device!, synchronize, resources, Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
+public save, load, export_stablehlo, LoadedProgram, SavedException
 public @rule, original
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
@@ -37,6 +38,8 @@ include("resources.jl")
 include("cache.jl")
 include("gradients.jl")
 include("macros.jl")
+include("saved/Saved.jl")
+using .Saved: LoadedProgram, SavedException, export_stablehlo, load, save
 
 include("precompile.jl")
 

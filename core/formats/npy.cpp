@@ -91,8 +91,7 @@ class HeaderParser {
 };
 
 Bytes swap_bytes(const Tensor& tensor) {
-  const bool is_complex = tensor.dtype == DType::kC64 || tensor.dtype == DType::kC128;
-  const size_t unit = info(tensor.dtype).size / (is_complex ? 2 : 1);
+  const size_t unit = info(tensor.dtype).size / (is_complex(tensor.dtype) ? 2 : 1);
   Block swapped(tensor.bytes.size());
   for (size_t at = 0; at < tensor.bytes.size(); at += unit) {
     std::ranges::reverse_copy(tensor.bytes.view.substr(at, unit), swapped.data() + at);

@@ -30,6 +30,9 @@ enum class DType : uint8_t {
   kC128
 };
 
+inline bool is_inexact(DType dtype) { return dtype >= DType::kF16; }
+inline bool is_complex(DType dtype) { return dtype >= DType::kC64; }
+
 struct DTypeInfo {
   DType dtype;
   size_t size;

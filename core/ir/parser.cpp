@@ -44,7 +44,7 @@ class Parser {
  private:
   Region region() {
     if (++depth_ > kMaxNesting) throw Error("regions nest too deeply");
-    const auto outer_names = names_;
+    const size_t outer_names = defined_.size();
     Region result;
     list('(', ')', [&] {
       const std::string_view name = value_name();
@@ -58,7 +58,7 @@ class Parser {
     result.yields = uses();
     expect('}');
     --depth_;
-    names_ = outer_names;
+    for (; defined_.size() > outer_names; defined_.pop_back()) names_.erase(defined_.back());
     return result;
   }
 
@@ -149,6 +149,7 @@ class Parser {
 
   void define(std::string_view name, ValueId id) {
     if (!names_.emplace(name, id).second) throw Error(fmt::format("%{} is defined twice", name));
+    defined_.push_back(name);
   }
 
   std::string_view value_name() {
@@ -214,6 +215,7 @@ class Parser {
   int depth_ = 0;
   Graph graph_;
   std::map<std::string_view, ValueId> names_;
+  std::vector<std::string_view> defined_;  // those names, in order
 };
 
 }  // namespace

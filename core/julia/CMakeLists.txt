@@ -7,8 +7,11 @@ add_library(offload SHARED
   entry.cpp
   exports.cpp
   host.cpp
+  json.cpp
+  loading.cpp
   placement.cpp
   program.cpp
-  rebuild.cpp)
+  rebuild.cpp
+  saving.cpp)
 target_link_libraries(offload PRIVATE
-  offload_backend offload_eval offload_passes julia::julia)
+  offload_backend offload_eval offload_passes offload_saved julia::julia)

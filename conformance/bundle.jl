@@ -1,0 +1,124 @@
+# Makes a conformance bundle: the tool, its libraries, and saved programs with inputs and native Julia's answers.
+#
+#   scripts/julia conformance/bundle.jl [--plugin] FOLDER [PROGRAM.jl | FOLDER OF THEM]...
+#   FOLDER/bin/offload replay FOLDER --device cuda
+#
+# A program file defines `f` and `inputs(rng)`, a tuple of arguments, and perhaps `EXACT = true`. See docs/cli.md.
+
+using Offload
+using Random: Xoshiro
+
+include("tensors.jl")
+
+const SEEDS = 1:4
+const USAGE = "usage: conformance/bundle.jl [--plugin] FOLDER [PROGRAM.jl | FOLDER OF THEM]..."
+const BUILD = get(ENV, "OFFLOAD_BUILD_DIR", joinpath(dirname(@__DIR__), "build"))
+
+"The libraries that every Linux has, and that must be the machine's own."
+const SYSTEM_LIBRARY = r"^(libc|libm|libdl|libpthread|librt)\.so"
+
+function argument_tensors(names::Vector{String}, arguments::Tuple)::Tensors
+    tensors = Tensors()
+    foreach((name, argument) -> add_tensors!(tensors, name, argument, false), names, arguments)
+    return tensors
+end
+
+function write_case(stem::String, source::Module, names::Vector{String}, seed::Int)::Nothing
+    arguments = source.inputs(Xoshiro(seed))
+    write_safetensors("$stem.inputs.safetensors", argument_tensors(names, arguments))
+    metadata = isdefined(source, :EXACT) && source.EXACT ? Dict("exact" => "true") : Metadata()
+    result = try
+        source.f(arguments...)
+    catch exception
+        metadata["throws"] = Offload.Saved.short_name(typeof(exception))
+        nothing
+    end
+    answer = argument_tensors(names, arguments)
+    add_tensors!(answer, "result", result, true)
+    return write_safetensors("$stem.answer.safetensors", answer, metadata)
+end
+
+function write_program(folder::String, source::Module)::Nothing
+    program = Offload.compile(source.f, source.inputs(Xoshiro(1))...; device = "cpu")
+    Offload.save(joinpath(folder, "program.offload"), program)
+    manifest, _ = Offload.Saved.Writing.describe(program, false)
+    names = String[argument.name for argument in manifest.arguments]
+    foreach(seed -> write_case(joinpath(folder, string(seed)), source, names, seed), SEEDS)
+    return nothing
+end
+
+files_under(root::String)::Vector{String} = [joinpath(at, file) for (at, _, files) in walkdir(root) for file in files]
+
+"Each program's file, by its name in the bundle."
+function find_programs(paths::Vector{String})::Vector{Pair{String,String}}
+    found = Pair{String,String}[]
+    for path in map(realpath, paths)
+        files = isdir(path) ? files_under(path) : [path]
+        root = isdir(path) && length(paths) == 1 ? path : dirname(path)
+        append!(found, chopsuffix(relpath(file, root), ".jl") => file for file in files if endswith(file, ".jl"))
+    end
+    return sort!(found)
+end
+
+function copy_tool(bundle::String, with_plugin::Bool)::Nothing
+    tool = joinpath(BUILD, "bin", "offload")
+    cp(tool, joinpath(mkdir(joinpath(bundle, "bin")), "offload"))
+    linked = eachmatch(r"(\S+) => (/.*) \(0x", read(`ldd $tool`, String))
+    libraries = Pair{String,String}[found[1] => found[2] for found in linked]
+    with_plugin && push!(libraries, "pjrt_cpu_plugin.so" => joinpath(BUILD, "lib", "pjrt_cpu_plugin.so"))
+    folder = mkdir(joinpath(bundle, "lib"))
+    for (name, path) in libraries
+        occursin(SYSTEM_LIBRARY, name) || cp(path, joinpath(folder, name); follow_symlinks = true)
+    end
+    return nothing
+end
+
+"Return how many programs had to be left out."
+function fill_bundle(bundle::String, programs::Vector{Pair{String,String}})::Int
+    return count(programs) do (name, file)
+        folder = mkpath(joinpath(bundle, "programs", name))
+        try
+            source = Core.eval(Main, :(module $(gensym(:Program)) end))
+            Base.include(source, file)
+            invokelatest(write_program, folder, source)
+            println("saved    ", name)
+            return false
+        catch exception
+            exception isa InterruptException && rethrow()
+            rm(folder; recursive = true)
+            println("LEFT OUT ", name, ": ", first(split(invokelatest(sprint, showerror, exception), '\n')))
+            return true
+        end
+    end
+end
+
+function fail(message::String)
+    println(stderr, message)
+    exit(2)
+end
+
+function main(arguments::Vector{String})::Int
+    paths = filter(!=("--plugin"), arguments)
+    (isempty(paths) || any(startswith('-'), paths)) && fail(USAGE)
+    bundle = String(rstrip(abspath(popfirst!(paths)), '/'))
+    ispath(bundle) && fail("$bundle exists already")
+    foreach(path -> ispath(path) || fail("there is no $path"), paths)
+    programs = find_programs(isempty(paths) ? [joinpath(@__DIR__, "programs")] : paths)
+    isempty(programs) && fail("there is no .jl file among $(join(paths, ", "))")
+    allunique(first, programs) || fail("two programs have one name; give the folders that they are in")
+
+    # It gets its name only when it is whole.
+    left_out = mktempdir(mkpath(dirname(bundle))) do scratch
+        partial = mkdir(joinpath(scratch, "bundle"))
+        copy_tool(partial, "--plugin" in arguments)
+        count = fill_bundle(partial, programs)
+        mv(partial, bundle)
+        return count
+    end
+    bytes = sum(filesize, files_under(bundle))
+    println(length(programs) - left_out, " programs, ", Base.format_bytes(bytes), ". To check a device:")
+    println("  $bundle/bin/offload replay $bundle --device NAME")
+    return left_out == 0 ? 0 : 1
+end
+
+abspath(PROGRAM_FILE) == @__FILE__() && exit(main(ARGS))

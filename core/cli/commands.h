@@ -1,0 +1,47 @@
+// The tool's commands, one to a file. docs/cli.md describes them. Each throws if it cannot do its job.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/formats/json.h"
+
+namespace offload::saved {
+class State;
+}
+
+namespace offload::cli {
+
+using formats::Json;
+
+enum class Status : uint8_t { kDone = 0, kFailed = 1, kMisused = 2, kThrew = 3 };
+
+struct Options {
+  std::string path;  // of the program, or the bundle
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string device;  // empty for the default
+  uint64_t seed = 0;
+  size_t runs = 10;
+  bool is_json = false;
+};
+
+// What a command has to say, for people and for programs.
+struct Report {
+  std::string text;
+  Json::Object json;
+  Status status = Status::kDone;
+};
+
+// For a run that ended in an exception.
+Report thrown(const saved::State& state);
+
+Report run(const Options& options);
+Report inspect(const Options& options);
+Report bench(const Options& options);
+Report export_stablehlo(const Options& options);
+Report replay(const Options& options);
+Report devices(const Options& options);
+
+}  // namespace offload::cli

@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/cli/commands.h"
+#include "core/saved/inputs.h"
+#include "core/saved/numbers.h"
+#include "core/saved/outputs.h"
+#include "core/saved/runner.h"
+#include "core/saved/show.h"
+
+namespace offload::cli {
+namespace {
+
+using Role = saved::Input::Role;
+
+class Listing {
+ public:
+  void add(const std::string& name, formats::DType dtype, const formats::Dims& dims, const std::string& remark = "",
+           Json::Object details = {}) {
+    text_ += fmt::format("  {}::{}{}\n", name, describe(dtype, dims), remark);
+    const Json::Object common = {
+        {"name", name}, {"type", info(dtype).name}, {"size", Json::Array(dims.begin(), dims.end())}};
+    details.insert(details.begin(), common.begin(), common.end());
+    json_.emplace_back(std::move(details));
+  }
+
+  void append_to(Report& report, const std::string& title) {
+    if (!text_.empty()) report.text += fmt::format("{}:\n{}", title, text_);
+    report.json.emplace_back(title, json_);
+  }
+
+ private:
+  std::string text_;
+  Json::Array json_;
+};
+
+void list_inputs(const saved::Program& program, Report& report) {
+  Listing arguments, weights;
+  bool is_random = false;
+  for (const auto& [name, index, slice, is_read] : ports_of(program)) {
+    const saved::Input& input = program.inputs[index];
+    is_random |= input.role == Role::kRandom;
+    if (input.role == Role::kWeight) {
+      const bool is_stored = input.contents.has_value();
+      weights.add(name, slice.dtype, slice.dims, is_stored ? "" : "  (not in the file)", {{"stored", is_stored}});
+    } else if (input.role == Role::kFixed) {
+      const std::string value = saved::spell(gather(*input.contents, slice));
+      arguments.add(name, slice.dtype, slice.dims, "  (fixed at " + value + ")",
+                    {{"required", false}, {"fixed", value}});
+    } else if (input.role == Role::kArgument) {
+      const char* remark = !is_read ? "  (not read)" : input.is_wrapped ? "  (by name only)" : "";
+      arguments.add(name, slice.dtype, slice.dims, remark, {{"required", is_read}});
+    }
+  }
+  arguments.append_to(report, "arguments");
+  weights.append_to(report, "weights");
+  if (is_random) report.text += "It draws random numbers: --seed repeats them.\n";
+  report.json.emplace_back("random", is_random);
+}
+
+void list_outputs(const saved::Program& program, Report& report) {
+  try {
+    Listing outputs;
+    for (const saved::Output& output : outputs_of(saved::State(program)).tensors) {
+      outputs.add(output.name, output.dtype(), output.dims());
+    }
+    outputs.append_to(report, "outputs");
+  } catch (const saved::NotYetKnown&) {
+    report.text += "outputs:\n  (their types, sizes or text depend on the data)\n";
+    report.json.emplace_back("outputs", Json());
+  }
+}
+
+}  // namespace
+
+Report inspect(const Options& options) {
+  const saved::Program program = saved::read_program(options.path);
+  if (program.ir) graph_of(program);
+  Report report;
+  report.text = fmt::format("{}, saved by {}\n", program.name, program.producer);
+  if (!program.ir) report.text += "Its IR is of another version, so it runs from its StableHLO, without CPU kernels.\n";
+  report.json = {{"name", program.name}, {"producer", program.producer}, {"uses_ir", program.ir.has_value()}};
+  list_inputs(program, report);
+  list_outputs(program, report);
+  const std::vector<std::string> exceptions = exception_types(program);
+  if (!exceptions.empty()) report.text += fmt::format("exceptions:\n  {}\n", fmt::join(exceptions, "\n  "));
+  report.json.emplace_back("exceptions", Json::Array(exceptions.begin(), exceptions.end()));
+  return report;
+}
+
+}  // namespace offload::cli

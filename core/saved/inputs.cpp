@@ -1,0 +1,178 @@
+#include "core/saved/inputs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "core/saved/numbers.h"
+
+namespace offload::saved {
+namespace {
+
+using formats::Tensor;
+using Role = Input::Role;
+
+std::vector<bool> inputs_read(const Program& program) {
+  std::vector<bool> is_read(program.inputs.size());
+  for (const Parameter& parameter : program.parameters) is_read[parameter.input] = true;
+  std::vector<size_t> pending;
+  if (program.returned) pending.push_back(*program.returned);
+  for (const Node& node : program.nodes) {
+    for (const auto& [position, part] : node.new_parts) pending.push_back(part);
+  }
+  for (std::vector<bool> seen(program.nodes.size()); !pending.empty();) {
+    const size_t index = pending.back();
+    pending.pop_back();
+    if (seen[index]) continue;
+    seen[index] = true;
+    const Node& node = program.nodes[index];
+    pending.insert(pending.end(), node.parts.begin(), node.parts.end());
+    for (const auto& [type, source] : node.data) {
+      if (source.kind == Source::Kind::kInput && !node.new_data) is_read[source.index] = true;
+    }
+  }
+  return is_read;
+}
+
+std::string some_of(std::vector<std::string> names) {
+  constexpr size_t kListed = 8;
+  const size_t hidden = names.size() - std::min(names.size(), kListed);
+  names.resize(names.size() - hidden);
+  if (hidden > 0) names.push_back(fmt::format("and {} more", hidden));
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string heading(const Port& port) {
+  return fmt::format("{}::{}", port.name, describe(port.slice.dtype, port.slice.dims));
+}
+
+void check_fits(const Port& port, const Tensor& tensor) {
+  const Slice& slice = port.slice;
+  if (tensor.dtype != slice.dtype || tensor.dims != slice.dims) {
+    const bool is_reversed = slice.dims != tensor.dims && slice.dims == Dims(tensor.dims.rbegin(), tensor.dims.rend());
+    throw Error(fmt::format("{} must be {}, but is {}{}", port.name, describe(slice.dtype, slice.dims),
+                            describe(tensor.dtype, tensor.dims),
+                            is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
+  }
+  if (slice.dtype == DType::kBool && tensor.bytes.view.find_first_not_of({"\0\1", 2}) != std::string_view::npos) {
+    throw Error(port.name + " has a Bool that is neither 0 nor 1");
+  }
+}
+
+}  // namespace
+
+std::vector<Port> ports_of(const Program& program) {
+  constexpr size_t kMostPorts = size_t{1} << 20;
+  const std::vector<bool> is_read = inputs_read(program);
+  std::vector<Port> ports;
+  for (size_t i = 0; i < program.inputs.size(); ++i) {
+    const Input& input = program.inputs[i];
+    const Type& type = program.types[input.type];
+    for (const auto& [path, dtype, offset] : type.columns) {
+      ports.push_back({input.name + path, i, {dtype, input.dims, offset, type.size, input.is_packed}, is_read[i]});
+    }
+    if (ports.size() > kMostPorts) throw Error(fmt::format("the program has more than {} inputs", kMostPorts));
+  }
+  return ports;
+}
+
+Tensors stored_tensors(const Program& program, bool with_constants) {
+  Tensors tensors;
+  for (const Port& port : ports_of(program)) {
+    const Input& input = program.inputs[port.input];
+    if (input.contents && (input.role == Role::kWeight || (with_constants && input.role == Role::kConstant))) {
+      tensors[port.name] = gather(*input.contents, port.slice);
+    }
+  }
+  return tensors;
+}
+
+Binding::Binding(const Program& program) : program_(program), ports_(ports_of(program)), given_(ports_.size()) {
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    if (program.inputs[ports_[i].input].role != Role::kConstant) named_[ports_[i].name] = i;
+  }
+}
+
+const Port& Binding::port(const std::string& name) const {
+  if (const auto found = named_.find(name); found != named_.end()) return ports_[found->second];
+  std::vector<std::string> names;
+  for (const auto& [known, index] : named_) names.push_back(known);
+  throw Error(fmt::format("the program has no input named {}; it has {}", name, some_of(names)));
+}
+
+void Binding::give(const std::string& name, const Tensor& tensor) {
+  const Port& to = port(name);
+  check_fits(to, tensor);
+  std::optional<Bytes>& given = given_[named_.at(name)];
+  if (given) throw Error(name + " is given twice");
+  const Bytes elements = in_order(tensor, formats::Order::kColumnMajor).bytes;
+  if (const Input& input = program_.inputs[to.input]; input.role == Role::kFixed) {
+    const Tensor fixed = gather(*input.contents, to.slice);
+    if (fixed.bytes.view != elements.view) {
+      throw Error(fmt::format("{} is {}, but the program was compiled for {}", name, spell(tensor), spell(fixed)));
+    }
+  }
+  given = elements;
+}
+
+std::vector<std::string> Binding::remaining(size_t count) const {
+  std::vector<std::string> all, read, headings;
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    const Input& input = program_.inputs[ports_[i].input];
+    if (given_[i] || input.is_wrapped || (input.role != Role::kArgument && input.role != Role::kFixed)) continue;
+    all.push_back(ports_[i].name);
+    headings.push_back(heading(ports_[i]));
+    if (ports_[i].is_read && input.role == Role::kArgument) read.push_back(ports_[i].name);
+  }
+  if (count == 0) return {};
+  if (count == all.size()) return all;
+  if (count == read.size()) return read;
+  throw Error(fmt::format("{} given without a name, but the program has {} left to take in order: {}",
+                          count == 1 ? "1 input is" : fmt::format("{} inputs are", count), all.size(),
+                          some_of(headings)));
+}
+
+Contents Binding::held() const { return assemble(false); }
+
+Contents Binding::all(uint64_t seed) const {
+  Contents contents = assemble(true);
+  std::mt19937_64 random(seed);
+  for (size_t i = 0; i < contents.size(); ++i) {
+    if (program_.inputs[i].role != Role::kRandom) continue;
+    const std::string word = formats::bytes_of<uint64_t>(random());
+    if (!contents[i]) contents[i] = formats::copy_of(word);
+  }
+  return contents;
+}
+
+Contents Binding::assemble(bool with_arguments) const {
+  Contents contents(program_.inputs.size());
+  std::vector<std::string> missing;
+  for (size_t i = 0, end = 0; i < contents.size(); ++i) {
+    const Input& input = program_.inputs[i];
+    const size_t first = std::exchange(end, end + program_.types[input.type].columns.size());
+    const auto given = std::span(given_).subspan(first, end - first);
+    const auto count = static_cast<size_t>(std::ranges::count_if(given, [](const auto& c) { return c.has_value(); }));
+    if (!with_arguments && input.role != Role::kWeight && input.role != Role::kConstant) {
+      if (count > 0) throw Error(input.name + " is an argument, and not a weight");
+    } else if (count == 0 && (input.contents || input.bytes == 0)) {
+      contents[i] = input.contents.value_or(Bytes{});
+    } else if (count == 1 && given.size() == 1 && !input.is_packed && given[0]->size() == input.bytes) {
+      contents[i] = given[0];
+    } else if (count == given.size()) {
+      formats::Block block(input.bytes);
+      for (size_t p = first; p < end; ++p) scatter(*given_[p], ports_[p].slice, block.data());
+      contents[i] = std::move(block).finish();
+    } else if (count > 0 || input.role == Role::kWeight || (ports_[first].is_read && input.role == Role::kArgument)) {
+      for (size_t p = first; p < end; ++p) {
+        if (!given_[p]) missing.push_back(heading(ports_[p]));
+      }
+    }
+  }
+  if (!missing.empty()) throw Error("these inputs are missing: " + some_of(missing));
+  return contents;
+}
+
+}  // namespace offload::saved

@@ -1,0 +1,54 @@
+"Programs in files. docs/format.md specifies what is written, and core/saved reads it without Julia."
+module Saved
+
+# This is glue over values of every type: compiling it for each would take longer than it ever runs.
+@nospecialize
+Base.Experimental.@compiler_options optimize = 1 max_methods = 1
+
+using Printf: Printf
+
+using ..Offload: Offload, OnDevice, Rules, SignatureMismatch, @core, @entry, new_memory, new_ref, store
+
+include("layout.jl")
+
+include("loading/resolve.jl")
+include("loading/tables.jl")
+include("loading/bind.jl")
+include("loading/rebuild.jl")
+include("loading/load.jl")
+
+for (f, types) in (
+    (load, (String,)), (make_row, (Core.SimpleVector,)), (SavedType, (Row, Vector{SavedType})),
+    (Node, (Row, Vector{SavedType}, Vector{Any})), (bind_call, (LoadedProgram, Tuple, NamedTuple)), (make, (Call, Int)),
+    (update_arguments!, (Call, Vector{Int})),
+)
+    precompile(f, types)
+end
+
+"From a compiled program to a manifest."
+module Writing
+
+# It runs once for a program, so it is interpreted.
+@nospecialize
+Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
+
+using LinearAlgebra: Adjoint, Transpose
+using Printf: Printf
+
+using ...Offload: Offload, OnDevice, Program, SignatureMismatch, @core, @entry, describe_type
+using ..Saved: Absent, Column, STRING_FUNCTIONS, as_record, atom_text, bytes_of, columns_of, dtype_of, entry_path
+using ..Saved: field_names, field_path, first_ref, is_atom, is_wide, record_type, short_name
+
+include("writing/interface.jl")
+include("writing/type_table.jl")
+include("writing/manifest.jl")
+include("writing/describe_arguments.jl")
+include("writing/describe_held.jl")
+include("writing/describe_outcome.jl")
+include("writing/save.jl")
+
+end
+
+using .Writing: export_stablehlo, save
+
+end

@@ -1,0 +1,78 @@
+# A compiled program's eval::Interface, as core/julia/saving.cpp hands it over. core/eval/interface.h says what the
+# fields mean. Positions in these lists count from 1; those of results, fields and elements count from 0, as in a file.
+
+struct CoreInput
+    source::Symbol
+    parent::Int
+    index::Int
+    check::Symbol
+    expected::Any
+    length::Int
+    alias::Int
+    is_exclusive::Bool
+    path::String
+    held::Any  # its present value, if it is not within an argument
+end
+
+struct Recipe
+    kind::Symbol
+    object::Any
+    index::Int
+    parts::Vector{Recipe}
+end
+
+function Recipe(fields::Core.SimpleVector)::Recipe
+    return Recipe(fields[1], fields[2], fields[3], Recipe[Recipe(part) for part in fields[4]])
+end
+
+struct Mutable
+    type::DataType
+    input::Union{Int,Nothing}
+    length::Int
+    slots::Vector{Pair{Int,Recipe}}
+    data::Vector{Pair{DataType,Int}}
+    tags::Union{Int,Nothing}
+end
+
+function Mutable(fields::Core.SimpleVector)::Mutable
+    slots = Pair{Int,Recipe}[slot[1] => Recipe(slot[2]) for slot in fields[4]]
+    data = Pair{DataType,Int}[Pair{DataType,Int}(member[1], member[2]) for member in fields[5]]
+    return Mutable(fields[1], fields[2], fields[3], slots, data, fields[6])
+end
+
+struct Interface
+    inputs::Vector{CoreInput}
+    children::Vector{Vector{Int}}  # by input
+    parameters::Vector{Int}
+    mutables::Vector{Mutable}
+    outcome::Recipe
+end
+
+function Interface(program::Program)::Interface
+    executable = program.executable
+    Offload.is_current(executable) || throw(SignatureMismatch("a method or constant that it uses has been redefined"))
+    found = GC.@preserve executable @core offload_interface(executable.handle::Ptr{Cvoid}, program.f::Any)
+    found isa String && throw(SignatureMismatch(found))
+    inputs = CoreInput[CoreInput(fields...) for fields in found[1]]
+    children = [Int[] for _ in inputs]
+    for (i, input) in enumerate(inputs)
+        is_root(input) || push!(children[input.parent], i)
+    end
+    mutables = Mutable[Mutable(fields) for fields in found[3]]
+    return Interface(inputs, children, Int[i for i in found[2]], mutables, Recipe(found[4]))
+end
+
+is_root(input::CoreInput)::Bool = input.source in (:argument, :global, :constant, :call)
+
+function root_of(interface::Interface, i::Int)::CoreInput
+    while !is_root(interface.inputs[i])
+        i = interface.inputs[i].parent
+    end
+    return interface.inputs[i]
+end
+
+"Whether input `i` is within the function itself, a global or a constant."
+function is_held(interface::Interface, i::Int)::Bool
+    root = root_of(interface, i)
+    return root.source in (:global, :constant) || (root.source === :argument && root.index == 0)
+end

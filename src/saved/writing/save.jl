@@ -1,0 +1,56 @@
+"The manifest's members that come from Julia, and the blobs that they refer to."
+function describe(program::Program, has_weights::Bool)::Tuple{NamedTuple,Vector{Any}}
+    interface = Interface(program)
+    check_held(interface)
+    manifest = Manifest(; interface, has_weights)
+    arguments = describe_arguments!(manifest, program)
+    random = describe_random!(manifest)
+    describe_held!(manifest)
+    (; returned, thrown, status) = describe_outcome!(manifest)
+    describe_changes!(manifest)
+    parameters = Any[NamedTuple{(:input, :offset)}(manifest.places[i]) for i in interface.parameters]
+    members = (;
+        name = Offload.callee_name(program.f), producer = "Offload $(pkgversion(Offload)), Julia $VERSION",
+        arguments, random, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
+        types = manifest.types.rows,
+    )
+    return members, manifest.blobs
+end
+
+function write_file(what::Symbol, path::AbstractString, program::Program, has_weights::Bool)::Nothing
+    members, blobs = Offload.with_large_stack(() -> describe(program, has_weights))
+    handle, file = program.executable.handle, String(path)
+    GC.@preserve program @core offload_save(handle::Ptr{Cvoid}, members::Any, blobs::Any, what::Any, file::Any)
+    return nothing
+end
+
+"""
+    Offload.save(path, program; weights = true)
+
+Write a compiled [`Program`](@ref) to one file, which [`Offload.load`](@ref) and the `offload` tool can run without its
+source, on any device. The file appears whole or not at all.
+
+The *weights* are the numbers and arrays that the function itself holds: as a closure, as a callable model, or in
+globals. With `weights = false` they are left out, and must be given when it is loaded. With the path of a safetensors
+file, they are written there instead. A program that changes what it holds cannot be saved.
+
+```julia
+Offload.save("model.offload", Offload.compile(model, x))
+```
+"""
+function save(path::AbstractString, program::Program; weights::Union{Bool,AbstractString} = true)::Nothing
+    if weights isa AbstractString
+        abspath(weights) == abspath(path) && throw(ArgumentError("the program and its weights need a file each"))
+        write_file(:weights, weights, program, true)
+    end
+    return write_file(:program, path, program, weights === true)
+end
+
+"""
+    Offload.export_stablehlo(path, program)
+
+Write a compiled [`Program`](@ref) as plain StableHLO text, which JAX can run. Its parameters and results have their own
+sizes, with NumPy's indices, and its first lines name them. Weights are parameters too, and are written beside it, with
+the extension `.safetensors`.
+"""
+export_stablehlo(path::AbstractString, program::Program)::Nothing = write_file(:stablehlo, path, program, true)

@@ -1,0 +1,163 @@
+using Offload: SavedException, SignatureMismatch
+
+const FOLDER = mktempdir()
+
+function reloaded(f, args...; kwargs = (;), options...)
+    path = tempname(FOLDER)
+    Offload.save(path, Offload.compile(f, args...; kwargs); options...)
+    return Offload.load(path)
+end
+
+"Whether `f`, saved and loaded, returns, throws and changes what Julia does."
+function survives(f, inputs)
+    loaded = reloaded(f, inputs(Xoshiro(1))...)
+    return all(seed -> same(outcome(f, inputs(Xoshiro(seed))), outcome(loaded, inputs(Xoshiro(seed)))), 1:4)
+end
+
+function caught(f)
+    try
+        return f()
+    catch exception
+        return exception
+    end
+end
+
+mutable struct Link
+    value::Float64
+    next::Any
+end
+
+struct Scaled{F}
+    weight::Matrix{Float32}
+    scale::Float32
+    activation::F
+end
+
+(layer::Scaled)(x) = layer.activation.(layer.scale .* layer.weight * x)
+
+const TABLE = [1.0, 2.0, 4.0]
+offset = 1.0
+
+@testset "results have Julia's types" begin
+    inputs(rng) = (randn(rng, 3, 2), rand(rng, UInt8, 70), randn(rng, ComplexF32), rand(rng, Int128))
+    @test survives(inputs) do A, b, z, w
+        return (A', Diagonal(A[:, 1]), view(A, 2, :), b .> 99, z .* b, 1:Int(b[1]), w + 1, Char(b[2] % 64), Int, :a)
+    end
+    @test survives(rng -> (randn(rng, 6), bitrand(rng, 6))) do x, mask
+        mixed = (v -> v > 0 ? v : 0).(x)
+        table = Dict(:a => x, :b => TABLE)
+        return (; kept = filter(>(0), x), mixed, found = findfirst(mask), table, text = "$(x[1])")
+    end
+end
+
+@testset "arguments are changed, and aliasing is kept" begin
+    @test survives(rng -> (randn(rng, 3), Link(rand(rng), nothing), Dict("k" => rand(rng)))) do x, link, table
+        push!(x, link.value += table["k"])
+        link.next = x
+        table["k"] *= 2
+        return sqrt(x[1])
+    end
+
+    x = [1.0, 2.0]
+    twice = reloaded((a, b) -> (a .+= b; (a, reshape(a, 1, 2), Link(0.0, a))), x, [0.0, 0.0])
+    a, row, link = twice(x, [1.0, 1.0])
+    @test a === x === link.next && x == [2, 3] && pointer(row) == pointer(x)
+    @test_throws "a and b share memory" twice(x, x)
+    @test_throws "b is a separate object" reloaded((a, b) -> (a .+= 1; sum(b)), x, x)(x, copy(x))
+
+    ring = reloaded(v -> (own = Link(v, nothing); own.next = own), 1.0)(2.0)
+    @test ring.next === ring && ring.value == 2
+end
+
+@testset "exceptions have Julia's contents" begin
+    f(x, i) = x[i] > 0 ? log(x[i] - 1) : error("element $i is $(x[i])")
+    loaded = reloaded(f, zeros(2), 1)
+    for arguments in (([-1.5, 0.0], 1), ([0.5, 0.0], 1), (zeros(2), 3))
+        @test sprint(showerror, caught(() -> loaded(arguments...))) == sprint(showerror, caught(() -> f(arguments...)))
+    end
+end
+
+@testset "the signature is checked" begin
+    f(x, n, unused; mode, scale) = mode === :sum ? sum(x) .* ones(n) .* scale : x
+    loaded = reloaded(f, zeros(2, 3), 2, Link(1.0, "text"); kwargs = (; mode = :sum, scale = 1.0))
+    x, link = rand(Xoshiro(1), 2, 3), Link(0.0, 0)
+    @test loaded(x, 2, link; scale = 3.0, mode = :sum) ≈ f(x, 2, link; mode = :sum, scale = 3.0)
+    call(args...; mode = :sum, scale = 1.0) = caught(() -> loaded(args...; mode, scale))::SignatureMismatch
+    @test call(zeros(3, 2), 2, link).reason == "x is of size (3, 2), but the program was compiled for size (2, 3)"
+    @test contains(call(Float32.(x), 2, link).reason, "x is an array of Float32")
+    @test contains(call(reinterpret.(Int, x), 2, link).reason, "x is an array of Int64")
+    @test contains(call(x', 2, link).reason, "x is a Adjoint")
+    @test contains(call(to_device(x), 2, link).reason, "OnDevice")
+    @test contains(call(x, 3, link).reason, "n is 3, but the program was compiled for 2")
+    @test contains(call(x, 2, link; scale = 1).reason, "scale is a Int64")
+    @test contains(call(x, 2, link; mode = :other).reason, "mode is :other")
+    @test contains(call(x, 2).reason, "takes 3 arguments")
+    @test_throws "its keywords are mode, scale, not scale" loaded(x, 2, link; scale = 1.0)
+end
+
+@testset "a NamedTuple stands in for a struct" begin
+    layer, x = Scaled(randn(Xoshiro(1), Float32, 2, 3), 2.0f0, tanh), ones(Float32, 3)
+    loaded = reloaded((layer, x) -> layer(x), layer, x)
+    @test loaded((; layer.scale, layer.weight), x) ≈ layer(x)
+    @test_throws "layer.activation is sin" loaded((; layer.weight, layer.scale, activation = sin), x)
+    @test_throws "layer.scale is missing" loaded((; layer.weight), x)
+    @test_throws "layer is a Scaled{typeof(sin)}" loaded(Scaled(layer.weight, 2.0f0, sin), x)
+end
+
+@testset "weights" begin
+    layer, x = Scaled(randn(Xoshiro(1), Float32, 2, 3), 2.0f0, tanh), ones(Float32, 3)
+    path, weights = joinpath(FOLDER, "layer.offload"), joinpath(FOLDER, "layer.safetensors")
+    program = Offload.compile(layer, x)
+    layer.weight .*= 2
+    Offload.save(path, program; weights)
+    @test Offload.load(path; weights)(x) ≈ layer(x)
+    @test_throws "missing: f.scale::Float32, f.weight::Float32[2, 3]" Offload.load(path)
+    other = Dict("f.weight" => ones(Float32, 2, 3), "f.scale" => 0.25f0)
+    @test Offload.load(path; weights = other)(x) ≈ fill(tanh(0.75f0), 2)
+    @test_throws "f.weight must be Float32 of size (2, 3)" Offload.load(path; weights = Dict("f.weight" => x))
+    @test reloaded(to_device(layer), x)(x) ≈ layer(x)
+
+    program = Offload.compile(x -> x + offset, 1.0)
+    global offset = 5.0
+    Offload.save(path, program)
+    global offset = 1
+    @test Offload.load(path)(1.0) == 6
+    @test_throws SignatureMismatch Offload.save(path, program)
+end
+
+@testset "the default generator is seeded from Julia's" begin
+    f(x) = x .+ rand(3)
+    program, loaded = Offload.compile(f, 1.0), reloaded(f, 1.0)
+    @test (Random.seed!(1); loaded(1.0)) == (Random.seed!(1); program(1.0)) != loaded(1.0)
+end
+
+@testset "what cannot be saved leaves the old file" begin
+    path, state = joinpath(mktempdir(), "kept"), zeros(2)
+    write(path, "old")
+    @test_throws "changes f.state" Offload.save(path, Offload.compile(x -> state .+= x, 1.0))
+    @test_throws "is the same object as f.state" Offload.save(path, Offload.compile(x -> x + state, state))
+    @test_throws "depends on a Regex" Offload.save(path, Offload.compile(x -> (x, r"a"), 1.0))
+    @test read(path, String) == "old" && readdir(dirname(path)) == ["kept"]
+    @test_throws "No such file" Offload.save(joinpath(FOLDER, "no", "folder"), Offload.compile(sin, 1.0))
+    @test_throws "not a program" Offload.load(path)
+end
+
+module Version1
+include("saved/version1.jl")
+end
+
+# Its types were in a module that this process does not have.
+@testset "a file of version 1" begin
+    loaded = Offload.load(joinpath(@__DIR__, "saved", "version1", "program.offload"))
+    endings = map(1:4) do seed
+        ours, theirs = Version1.inputs(Xoshiro(seed)), Version1.inputs(Xoshiro(seed))
+        want, got = caught(() -> Version1.f(theirs...)), caught(() -> loaded(ours...))
+        @test isapprox(ours[2].total, theirs[2].total; rtol = 1e-4) && same(ours[2].probes, theirs[2].probes)
+        want isa Exception && @test got.type == "TooLarge" && same((; want.value, want.note), got.fields)
+        want isa Exception || @test same(want, got)
+        return got isa SavedException
+    end
+    @test 0 < count(endings) < 4
+    image, tally, rest... = Version1.inputs(Xoshiro(1))
+    @test_throws "a mutable Tally, whose fields it changes" loaded(image, (; tally.total, tally.probes), rest...)
+end
