@@ -26,6 +26,18 @@ is_static(x::Any) = uncompiled()
 "`x`, made static by specialising on the inputs that it depends on. If that fails, the refusal calls it `role`."
 static(x::Any, role::String) = uncompiled()
 
+"Whether `x` is a mutable object that was there before the compiled function ran."
+is_input(x::Any) = uncompiled()
+
+"How many run-time Bools decide whether this code runs."
+branches() = uncompiled()
+
+"""
+`use(i)`, where `i` is the position in `table` of the entry whose key is `=== key`, or else of one that is not in use,
+or else 0. An entry has `width` slots: the first holds its key, and the last is assigned if it is in use.
+"""
+with_entry(use::Any, table::Memory{Any}, width::Int, key::Any) = uncompiled()
+
 "A static number that `n` never exceeds."
 upper_bound(n::Int) = uncompiled()
 
@@ -78,6 +90,13 @@ multiply!(c::Array{T}, a::Array{T,N}, b::Array{T,N}) where {T,N} = uncompiled()
 "Fill `y` with `Ops.convolve` of the other arguments."
 convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Window, groups::Int, flipped::Bool) where {T} = uncompiled()
 
+"Fill `dx` with the gradient of `convolve!` with respect to its `x`, or `dw` with that with respect to its `w`."
+convolve_input!(dx::Array, dy::Array, w::Array, window::Window, groups::Int, flipped::Bool) = uncompiled()
+convolve_filter!(dw::Array, x::Array, dy::Array, window::Window, groups::Int, flipped::Bool) = uncompiled()
+
+"Fill `dx` with the gradient of `reduce_window!` with respect to its `x`."
+scatter_window!(dx::Array{T}, x::Array{T}, dy::Array{T}, name::Symbol, window::Window) where {T} = uncompiled()
+
 "Fill `y` with each window of `x` reduced by the IR function `name`."
 reduce_window!(y::Array{T}, name::Symbol, x::Array{T}, window::Window) where {T} = uncompiled()
 
@@ -106,6 +125,12 @@ push_forward(number::AbstractFloat, inputs::Tuple, outputs::Any) = uncompiled()
 
 "A copy of `y` whose gradient, the shadow `dy`, adds to that of `x` the gradient of `pair(x, pullback(dy))`."
 attach(y::Any, x::Tuple, pullback::Any, pair::Any) = uncompiled()
+
+"`x` with no derivative. Only the objects that reach floats are copied."
+detach(x::Any) = uncompiled()
+
+"`f()`, after which the older objects that it changed have no derivative."
+detach_changes(f::Any) = uncompiled()
 
 "`f(stop_gradient(args)...)`, which is refused if it changes an object that it did not make."
 call_on_constants(f::Any, args::Tuple) = uncompiled()

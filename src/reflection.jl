@@ -81,9 +81,16 @@ function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
     structure = T <: Array ? Core.svec(:size) :
                 T <: BitVector ? Core.svec(:len) :
                 T <: BitArray ? Core.svec(:len, :dims) :
-                T <: Dict ? Core.svec(:slots, :keys, :ndel, :count, :idxfloor, :maxprobe) : Core.svec()
+                T <: Dict ? Core.svec(:slots, :keys, :ndel, :count, :idxfloor, :maxprobe) : fixed_options(T)
     ref = T <: GenericMemory ? Core.apply_type(GenericMemoryRef, T.parameters...) : nothing
     return Core.svec(T <: Opaque, isbitstype(T) ? Base.aligned_sizeof(T) : 0, structure, ref)
+end
+
+function fixed_options(@nospecialize(T::DataType))::Core.SimpleVector
+    package = Core.apply_type(Val, owner_of(T.name.module))
+    find_method(Tuple{typeof(Rules.fixes_options),package}, nothing) === nothing && return Core.svec()
+    is_option(i::Int) = fieldtype(T, i) <: Union{Nothing,Bool,Int,Tuple{Vararg{Int}}}
+    return Core.svec(Any[fieldname(T, i) for i in 1:fieldcount(T) if is_option(i)]...)
 end
 
 function builtin_name(@nospecialize(f::Core.Builtin))::Symbol
@@ -95,11 +102,13 @@ describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => t
 "The call that every compilation starts from."
 enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keywords...)
 
+is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
+
 "Each of `frames` has a method, its code and a statement's number, outermost first."
 function compile_error(construct::String, hint::String, frames::Core.SimpleVector)::CompileError
     stack = CallSite[]
     for (method, code, pc) in frames
-        method.module in (Offload, Rules, Derivatives) && continue
+        (method.module in (Offload, Rules, Derivatives) || is_extension(method.module)) && continue
         # The first of these is the method's own line, and the others are within the macros that it calls.
         lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
         place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)

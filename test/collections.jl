@@ -62,3 +62,29 @@ end
     end
     @test agrees(d -> d[1] + get(d, 2, 0.5) * d[7], rng -> (table(rng),))
 end
+
+@testset "IdDict and IdSet" begin
+    function totals(arrays, skip)
+        sums, seen = IdDict(), Base.IdSet{Any}()
+        for (i, x) in enumerate(arrays)
+            x[1] > 0 && (sums[x] = get(sums, x, 0.0) + sum(x))
+            get!(sums, (:copy, x), copy(x))
+            push!(seen, x)
+        end
+        skip && (delete!(sums, arrays[1]); delete!(seen, arrays[2]))
+        return length(sums), length(seen), arrays[2] in seen, [get(sums, x, -1.0) for x in arrays], sums[arrays[3]]
+    end
+    # More entries than a new table has room for, and some arrays twice.
+    shared(rng) = (xs = [randn(rng, 2) for _ in 1:12]; (xs..., xs[1], xs[3]))
+    @test agrees(totals, rng -> (shared(rng), rand(rng, Bool)); seeds = 1:8)
+    @test agrees((i, j) -> (d = IdDict(i => 1.0); d[j] = 2.0; (d[i], length(d))), rng -> Tuple(rand(rng, 1:2, 2)); seeds = 1:6)
+    @test agrees(x -> sum(values(filter!(p -> p.first !== :a, IdDict(:a => x, :b => 2x, x => 3x)))), rng -> (randn(rng, 2),))
+
+    x = [1.0, 2.0]
+    tables(x) = (y = 2x; (y, IdDict{Any,Any}(x => 1, y => x, :key => 3), Base.IdSet{Any}((x, y))))
+    y, dict, set = Offload.compile(tables, x)(x)
+    @test (dict[x], dict[y], dict[:key], length(dict)) === (1, x, 3, 3)
+    @test x in set && y in set && !(copy(x) in set)
+    @test Offload.compile((d, k) -> 2 .* d[k], dict, y)(dict, y) == y
+    @test occursin("IdDict", refusal((d, k) -> (d[k] = 0; nothing), dict, y).construct)
+end

@@ -113,3 +113,18 @@ end
     end
     @test agrees(x -> map(scramble, x), rng -> ([1, rand(rng, 5:9)],))
 end
+
+@testset "a jump into the middle of a loop" begin
+    function skipping(x, skips, limit)
+        n = 0
+        skips && @goto middle
+        @label top
+        x *= 2
+        @label middle
+        x += 1
+        (n += 1) < 9 + limit * x && @goto top
+        return x
+    end
+    @test agrees((x, skips) -> skipping(x, skips, 0), rng -> (rand(rng, 1:9), rand(rng, Bool)); seeds = 1:4)
+    @test occursin("@goto", refusal((x, skips) -> skipping(x, skips, 1), -1.0, true).construct)
+end

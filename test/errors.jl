@@ -111,3 +111,10 @@ end
         end
     end
 end
+
+@testset "messages that need no program to give them" begin
+    careful(x) = (@debug "at $x"; @warn "slow path" x maxlog = 1; x + 1)
+    @test (@test_logs (:warn, "slow path") Offload.compile(careful, 1.0)(2.0)) == 3.0
+    @test refusal(x -> x > 0 && @warn("positive", maxlog = 1), 1.0).construct == "logging"
+    @test refusal(x -> @warn("it is $x", maxlog = 1), 1.0).construct == "logging"
+end

@@ -54,3 +54,13 @@ end
     end
     @test agrees(triples -> map(splat(fma), triples), inputs; exact = true)
 end
+
+@testset "@fastmath exponentials and reductions" begin
+    @test differentiates(x -> @fastmath(sum(exp, x) + exp2(x[1]) + reduce(max, x)), rng -> (randn(rng, 50),))
+    @test !occursin("while", Offload.code_stablehlo(x -> @fastmath(maximum(x; dims = 1, init = 0.0)), ones(50, 9)))
+end
+
+@testset "a float times false is a zero" begin
+    @test agrees(x -> (x * false, x * false > 0, x * false == 0), rng -> (rand(rng, [-1.0, 2.0, NaN]),); exact = true, seeds = 1:5)
+    @test refusal(x -> x * false > 0 ? println(x) : x, 1.0) === nothing
+end

@@ -1,8 +1,9 @@
 # Runs every test file in this folder, or those named as arguments: `scripts/julia test/runtests.jl guards macros`.
+# Those in `packages` need that folder's environment: `scripts/julia --project=test/packages test/runtests.jl packages`.
 #
 # The files are shared out among worker processes, so that they use several cores and a crash fails only one of them.
 
-using Test
+using Test, TOML
 import Offload  # precompiles it once for all workers
 
 const IMPORTS = quote
@@ -13,7 +14,8 @@ end
 const MAX_WORKERS = 4
 
 # Most of the time goes to Julia compiling the native side of each comparison, which then runs only a few times.
-const WORKER = `$(Base.julia_cmd()) --startup-file=no --optimize=0 --threads=3 --gcthreads=1 $(@__FILE__) --worker`
+const WORKER = `$(Base.julia_cmd()) --project=$(Base.active_project()) --startup-file=no --optimize=0 --threads=3
+                --gcthreads=1 $(@__FILE__) --worker`
 
 "Run one file in a module of its own, and return how many of its tests passed and failed."
 function run_topic(topic)
@@ -58,14 +60,34 @@ function collect_topic(worker, topic)
     return lines, nothing
 end
 
+function topics_in(folder)
+    files = setdiff(filter(endswith(".jl"), readdir(joinpath(@__DIR__, folder))), ("runtests.jl", "support.jl"))
+    return joinpath.(folder, chopsuffix.(files, ".jl"))
+end
+
+# The packages come last, so that the others run without their extensions.
 function selected_topics(arguments)
-    files = setdiff(filter(endswith(".jl"), readdir(@__DIR__)), ("runtests.jl", "support.jl"))
-    topics, wanted = chopsuffix.(files, ".jl"), chopsuffix.(basename.(arguments), ".jl")
+    topics = [topics_in(""); topics_in("packages")]
+    isempty(arguments) && return topics
+    wanted = mapreduce(vcat, arguments) do argument
+        name = chopsuffix(chopsuffix(replace(argument, r"^(.*/)?test/" => ""), ".jl"), "/")
+        name == "packages" ? topics_in(name) : [name]
+    end
     if !issubset(wanted, topics)
         println(stderr, "No tests are named ", join(setdiff(wanted, topics), ", "), ". There are: ", join(topics, ", "))
         exit(2)
     end
-    return isempty(wanted) ? topics : unique(wanted)
+    return unique(wanted)
+end
+
+"The topics that can run here. The others are reported."
+function without_skipped(topics)
+    needed = keys(TOML.parsefile(joinpath(@__DIR__, "packages", "Project.toml"))["deps"])
+    absent = sort!([name for name in needed if Base.find_package(name) === nothing])
+    skipped = isempty(absent) ? [] : filter(startswith("packages/"), topics)
+    foreach(topic -> println(rpad(topic, 32), "SKIPPED"), skipped)
+    isempty(skipped) || println("$(length(skipped)) test files skipped, for want of ", join(absent, ", "))
+    return setdiff(topics, skipped)
 end
 
 "Run the topics, with a line for each as it ends, and return whether all of them passed."
@@ -84,7 +106,7 @@ function supervise(topics)
             finished, passed, failed = finished + 1, passed + good, failed + bad
             verdict = counts === nothing ? "CRASHED" : bad > 0 ? "FAILED $bad of $(good + bad)" : "passed $good"
             all(isempty, lines) || println(join(lines, '\n'))
-            println("[$finished/$(length(topics))] ", rpad(topic, 24), "$verdict in $(round(Int, seconds)) s")
+            println("[$finished/$(length(topics))] ", rpad(topic, 28), "$verdict in $(round(Int, seconds)) s")
             flush(stdout)
             counts === nothing && (worker = nothing)
         end
@@ -97,5 +119,5 @@ end
 if ARGS == ["--worker"]
     work()
 else
-    supervise(selected_topics(ARGS)) || exit(1)
+    supervise(without_skipped(selected_topics(ARGS))) || exit(1)
 end

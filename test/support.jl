@@ -96,3 +96,35 @@ function differentiates(f, inputs; seeds = 1:2, rtol = 1e-6, forward = true)
         is_near
     end
 end
+
+"Every method that `modules` define, closures and methods of other packages' functions included."
+function methods_in(modules)
+    found = Method[]
+    Base.visit(method -> method.module in modules && push!(found, method), Core.methodtable)
+    return found
+end
+
+"The global that a piece of lowered code names, as `f` or as `Base.f`, or `nothing`."
+function named_global(code, part)
+    part isa Core.SSAValue && return named_global(code, code.code[part.id])
+    part isa GlobalRef && return part
+    is_dot = Meta.isexpr(part, :call, 3) && part.args[1] == GlobalRef(Base, :getproperty) && part.args[3] isa QuoteNode
+    owner = is_dot ? named_global(code, part.args[2]) : nothing
+    (owner !== nothing && isconst(owner) && getglobal(owner.mod, owner.name) isa Module) || return nothing
+    return GlobalRef(getglobal(owner.mod, owner.name), part.args[3].value)
+end
+
+function undefined_names(method)
+    isdefined(method, :source) || return GlobalRef[]
+    code, found = Base.uncompressed_ir(method), GlobalRef[]
+    parts = copy(code.code)
+    while !isempty(parts)
+        part = pop!(parts)
+        part isa Expr && append!(parts, part.args)
+        part isa Core.GotoIfNot && push!(parts, part.cond)
+        part isa Core.ReturnNode && push!(parts, part.val)
+        name = named_global(code, part)
+        name === nothing || isdefined(name.mod, name.name) || push!(found, name)
+    end
+    return unique(found)
+end

@@ -19,7 +19,7 @@ class TransposeRules {
   ValueId operator()(const Elementwise& op) const {
     if (op.function == kAdd) return plus(ct_);
     if (op.function == kNeg) return plus(b_.apply(kNeg, {ct_}));
-    if (op.function == kScale) return plus(b_.apply(kScale, {ct_, op_.primal(1 - i_)}));
+    if (op.function == kScale) return plus(scaled(op_.primal(1 - i_)));
     if (op.function != kSelect) throw Error(fmt::format("{} is not linear", name(op.function)));
     const ValueId zeros = b_.zeros(type_);
     return plus(i_ == 1 ? b_.select(op_.primal(0), ct_, zeros) : b_.select(op_.primal(0), zeros, ct_));
@@ -140,6 +140,11 @@ class TransposeRules {
 
  private:
   ValueId plus(ValueId part) const { return so_far_ ? b_.apply(kAdd, {*so_far_, part}) : part; }
+
+  // A cotangent that is given enters as the gradient of an inner product with it, and so as a multiple of one.
+  ValueId scaled(ValueId slope) const {
+    return b_.graph().splat(ct_) == float_bits(type_.element, 1) ? slope : b_.apply(kScale, {ct_, slope});
+  }
 
   ValueId flip(ValueId matrices) const {
     return b_.add(Transpose{join({1, 0}, sequence(2, b_.type(matrices).rank() - 2))}, {matrices});

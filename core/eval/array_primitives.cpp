@@ -122,14 +122,29 @@ Value scatter_reduce(Context& cx, Arguments in) {
   return fill(cx, in[0], std::move(columns));
 }
 
-Value multiply(Context& cx, Arguments in) {
-  return fill(cx, in[0], {cx.builder.add(ir::Dot{}, {read_array(cx, in[1]), read_array(cx, in[2])})});
+ir::Convolution convolution_of(Context& cx, Arguments in) {
+  return {window_of(cx, in[3]), require_integer(cx, in[4], "the number of groups"),
+          require_integer(cx, in[5], "whether to flip the kernel") == 0};
 }
 
-Value convolve(Context& cx, Arguments in) {
-  const ir::Convolution op{window_of(cx, in[3]), require_integer(cx, in[4], "the number of groups"),
-                           require_integer(cx, in[5], "whether to flip the kernel") == 0};
+// Fills the first array with an op of the next two.
+Value fill_with(Context& cx, Arguments in, const ir::Kind& op) {
   return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[1]), read_array(cx, in[2])})});
+}
+
+Value multiply(Context& cx, Arguments in) { return fill_with(cx, in, ir::Dot{}); }
+Value convolve(Context& cx, Arguments in) { return fill_with(cx, in, convolution_of(cx, in)); }
+
+Value convolve_input(Context& cx, Arguments in) {
+  return fill_with(cx, in, ir::ConvolutionInput{convolution_of(cx, in), shape_of(cx, in[0])});
+}
+
+Value convolve_filter(Context& cx, Arguments in) {
+  return fill_with(cx, in, ir::ConvolutionFilter{convolution_of(cx, in)});
+}
+
+Value scatter_window(Context& cx, Arguments in) {
+  return fill_with(cx, in, ir::WindowScatter{{function_of(cx, in[3]), window_of(cx, in[4])}});
 }
 
 Value reduce_window(Context& cx, Arguments in) {
@@ -176,6 +191,9 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"scatter_reduce!", scatter_reduce},
     {"multiply!", multiply},
     {"convolve!", convolve},
+    {"convolve_input!", convolve_input},
+    {"convolve_filter!", convolve_filter},
+    {"scatter_window!", scatter_window},
     {"reduce_window!", reduce_window},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},

@@ -21,7 +21,7 @@ Value egal(Context& cx, const Value& a, const Value& b);
 
 Value egal_fields(Context& cx, const Value& a, const Value& b) {
   Condition all = Condition::kAlways;
-  for (size_t i = 0; i < field_count(cx, a); ++i) {
+  for (size_t i = 0; i < field_count(cx, a) && all != Condition::kNever; ++i) {
     const Value same = split(cx, {field_of(cx, a, i), field_of(cx, b, i)},
                              [&](const Values& pair) { return egal(cx, pair[0], pair[1]); });
     all = cx.conditions.both(all, truth_of(cx, same));
@@ -211,6 +211,8 @@ Value call_builtin(Context& cx, Object function, Values arguments, CallStyle sty
   }
   return run_builtin(cx, builtin, function, arguments, style);
 }
+
+Condition when_egal(Context& cx, const Value& a, const Value& b) { return truth_of(cx, egal(cx, a, b)); }
 
 Value tuple_of(Context& cx, Arguments items) {
   Objects types;

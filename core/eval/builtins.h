@@ -37,6 +37,8 @@ std::span<const Builtin> intrinsics();
 
 Value call_builtin(Context& cx, Object function, Values arguments, CallStyle style);
 
+// Where `a === b`. Neither is a Choice.
+Condition when_egal(Context& cx, const Value& a, const Value& b);
 Value tuple_of(Context& cx, Arguments items);
 // As `new` does.
 Value instantiate(Context& cx, Object type, Values fields);

@@ -38,12 +38,21 @@ const Activation* find_tail_caller(const Context& cx, const Target* target, cons
   return nullptr;
 }
 
-// Such a rule has the form of any other, and comes before it while something is being differentiated.
-const Target* find_derivative_rule(Context& cx, const Target& target, Arguments arguments) {
-  if (cx.derivative_order == 0 || std::ranges::all_of(arguments, &Value::object)) return nullptr;
-  Values call = {Static{cx.known.derivative_rule}, Static{target.rule_owner}};
-  call.insert(call.end(), arguments.begin(), arguments.end());
-  return resolve(cx, call);
+// What to evaluate for a call of `target`, with the arguments changed to those that it takes. A derivative rule has the
+// form of any other, and comes before it while something is being differentiated.
+const Target* apply_rules(Context& cx, const Target* target, Values& arguments) {
+  if (cx.derivative_order > 0 && !std::ranges::all_of(arguments, &Value::object)) {
+    const Object owner = cx.host.call(cx.known.derivative_owner, Objects{target->signature, target->rule_owner});
+    Values call = {Static{cx.known.derivative_rule}, Static{owner}};
+    call.insert(call.end(), arguments.begin(), arguments.end());
+    if (const Target* derivative = resolve(cx, call)) {
+      arguments = std::move(call);
+      return derivative;
+    }
+  }
+  if (!target->rule) return target;
+  arguments.insert(arguments.begin(), {Static{cx.known.rule}, Static{target->rule_owner}});
+  return target->rule;
 }
 
 Value dispatch(Context& cx, Values arguments, const How& how) {
@@ -72,14 +81,7 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
       return call(cx, {Static{function}, tuple_of(cx, arguments)});
     }
   }
-  const Target* derivative = how.uses_rules && !how.declared ? find_derivative_rule(cx, *target, arguments) : nullptr;
-  if (derivative) {
-    arguments.insert(arguments.begin(), {Static{cx.known.derivative_rule}, Static{target->rule_owner}});
-    target = derivative;
-  } else if (target->rule && how.uses_rules) {
-    arguments.insert(arguments.begin(), {Static{cx.known.rule}, Static{target->rule_owner}});
-    target = target->rule;
-  }
+  if (how.uses_rules && !how.declared) target = apply_rules(cx, target, arguments);
   try {
     cx.host.code(*target);
   } catch (const HostException& failure) {

@@ -37,6 +37,13 @@ Value shadow_of(Context& cx, const Value& value, const ir::Values& derivatives) 
   return map_floats(cx, value, [&](ValueId /*id*/) { return next.one(); });
 }
 
+// As `map_floats`, but an object that reaches no floats stays itself, as a random number generator must.
+Value map_holders(Context& cx, const Value& value, const FloatFunction& function) {
+  using enum FloatMapper::Treatment;
+  const auto treat = [&](CellId id) { return floats_of(cx, Reference{id}).empty() ? kKeep : kCopy; };
+  return FloatMapper(cx, function, treat).map(value);
+}
+
 ir::Values gradient(Context& cx, const Value& number, const ir::Values& variables) {
   const ValueId output = lift(cx, number);
   const ValueId one = cx.builder.real(cx.builder.type(output).element, 1);
@@ -92,11 +99,30 @@ ir::Values close_pullback(Context& cx, Arguments in, const ir::Values& ys, const
 Value attach(Context& cx, Arguments in) {
   const ir::Values ys = floats_of(cx, in[0]);
   const ir::Values xs = floats_of(cx, in[1]);
-  return ys.empty() || xs.empty() ? in[0] : shadow_of(cx, in[0], close_pullback(cx, in, ys, xs));
+  if (ys.empty() || xs.empty()) return in[0];
+  const ir::Values attached = close_pullback(cx, in, ys, xs);
+  ir::Unpacker next(attached);
+  return map_holders(cx, in[0], [&](ValueId /*id*/) { return next.one(); });
 }
 
 Value stop_gradient(Context& cx, Arguments in) {
   return map_floats(cx, in[0], [&](ValueId value) { return cx.builder.add(ir::StopGradient{}, {value}); });
+}
+
+Value detach(Context& cx, Arguments in) {
+  return map_holders(cx, in[0], [&](ValueId value) { return cx.builder.add(ir::StopGradient{}, {value}); });
+}
+
+Value detach_changes(Context& cx, Arguments in) {
+  using enum FloatMapper::Treatment;
+  const Heap::Checkpoint entry(cx.heap);
+  Value result = call(cx, {in[0]});
+  const std::set<CellId> changed = changed_cells(cx, entry);
+  FloatMapper mapper(
+      cx, [&](ValueId value) { return cx.builder.add(ir::StopGradient{}, {value}); },
+      [&](CellId id) { return changed.contains(id) || !entry.precedes(id) ? kEdit : kKeep; });
+  for (const CellId id : changed) mapper.map(Reference{id});
+  return result;
 }
 
 Value call_on_constants(Context& cx, Arguments in) {
@@ -149,6 +175,8 @@ constexpr auto kDerivativePrimitives = std::to_array<Primitive>({
     {"push_forward", push_forward},
     {"attach", attach},
     {"stop_gradient", stop_gradient},
+    {"detach", detach},
+    {"detach_changes", detach_changes},
     {"call_on_constants", call_on_constants},
     {"checkpoint", checkpoint},
     {"order", [](Context& cx, Arguments /*in*/) { return integer(cx, cx.derivative_order); }},

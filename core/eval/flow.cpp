@@ -13,7 +13,11 @@ Flow::Flow(const Code& code) : code_(code), points_(code.statements.size()) {
   order();
   // Outer headers come first, so an inner loop overwrites the membership of its own statements.
   for (const size_t pc : order_) find_loop(pc);
-  for (const size_t pc : order_) points_[pc].is_tail = points_[pc].handler == kNone && is_returned(pc);
+  for (const size_t pc : order_) {
+    Point& point = points_[pc];
+    if (!reducible_) point.loop = point.outer = kNone;
+    point.is_tail = reducible_ && point.handler == kNone && is_returned(pc);
+  }
 }
 
 // Finds the successors of a statement whose own handlers are known, and gives them theirs.

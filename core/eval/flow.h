@@ -27,7 +27,7 @@ class Flow {
 
   const Point& operator[](size_t pc) const { return points_[pc]; }
   bool is_within(size_t pc, size_t header) const;
-  // False if a `@goto` enters a loop anywhere but at its top.
+  // False if a `@goto` enters a loop anywhere but at its top. Then no statement counts as being in a loop.
   bool is_reducible() const { return reducible_; }
   // The variables whose values on reaching `pc` may still be read.
   std::vector<size_t> live(size_t pc) const;

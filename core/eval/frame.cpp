@@ -35,13 +35,6 @@ void check_depth(Context& cx) {
                 cx.conditions.support(cx.guard), true};
 }
 
-Condition when_defined(Context& cx, const Value& value) {
-  for (const auto& [condition, option] : alternatives(value)) {
-    if (option.as<Undefined>()) return cx.conditions.negate(condition);
-  }
-  return Condition::kAlways;
-}
-
 }  // namespace
 
 Frame::Frame(Context& cx, const Target& target, CallStyle style)
@@ -62,7 +55,6 @@ Frame::~Frame() {
 
 Value Frame::run(Values arguments) {
   if (cx_.stack.size() % kCallsBetweenDepthChecks == 0) check_depth(cx_);
-  if (!flow_.is_reducible()) refuse(cx_, "a @goto into the middle of a loop", "Enter each loop at its top.");
   if (code_.is_variadic) {
     const Value rest = tuple_of(cx_, std::span(arguments).subspan(code_.parameter_count - 1));
     arguments.resize(code_.parameter_count);
@@ -118,11 +110,20 @@ void Frame::advance(State state, Worklist& waiting) {
   do {
     cx_.stack.back().pc = state.pc;
     if (++cx_.steps % kStepsBetweenPolls == 0) check_limits(cx_);
+    if (!flow_.is_reducible() && flow_[state.pc].is_join) count_visit(state.pc, !waiting.empty() || !returns_.empty());
     state.pc = execute(state, waiting);
     if (state.pc == kNone || !cx_.is_reachable()) return;
   } while (state.pc != loop && flow_[state.pc].loop == loop && (!flow_[state.pc].is_join || waiting.empty()));
   state.guard = cx_.guard;
   enqueue(std::move(state), waiting);
+}
+
+// A loop with several entries cannot be rolled, so its turns are followed like any other jumps. Zygote makes such loops
+// when it reverses one with several exits.
+void Frame::count_visit(size_t pc, bool has_forked) {
+  if (++visits_[pc] <= (has_forked ? limits::kUnrolledTurnsWithExit : limits::kUnrolledTurns)) return;
+  refuse(cx_, "a @goto into the middle of a loop that is long, or whose length depends on run-time data",
+         "Enter each loop at its top.");
 }
 
 void Frame::enqueue(State state, Worklist& waiting) {

@@ -46,6 +46,7 @@ class Frame {
 
   Turn drain(Worklist& waiting, size_t loop);
   void advance(State state, Worklist& waiting);
+  void count_visit(size_t pc, bool has_forked);
   void enqueue(State state, Worklist& waiting);
   void catch_exceptions(size_t from, const State& state, Worklist& waiting);
 
@@ -63,6 +64,7 @@ class Frame {
   const bool elides_checks_;
   const uint32_t start_time_;
   Alternatives returns_;
+  std::map<size_t, int64_t> visits_;  // of each statement, if the flow is not reducible
 };
 
 }  // namespace offload::eval

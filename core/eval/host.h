@@ -91,9 +91,10 @@ struct Known {
   Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
   Object undef_ref_error, undef_var_error;
-  Object rule, derivative_rule;
-  Object repeat_turns, next_turn, wide_intrinsic;  // functions among the rules
-  Object enter;                                    // enter(f, keywords, arguments...) makes that call
+  Object identity_table_type;  // an IdDict or an IdSet
+  Object rule, derivative_rule, derivative_owner;
+  Object repeat_turns, next_turn, wide_intrinsic, rehash;  // functions among the rules
+  Object enter;                                            // enter(f, keywords, arguments...) makes that call
 };
 
 // Thrown for an exception in Julia code that the evaluator asked to run.

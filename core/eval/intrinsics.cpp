@@ -34,6 +34,14 @@ class Operands {
   ValueId like(ValueId id, int64_t value) const { return b_.constant(element(id), value); }
   ValueId lowest(ValueId id) const { return like(id, int64_t{1} << (bits(id) - 1)); }
   ValueId is_negative(ValueId id) const { return (*this)(kLt, id, like(id, 0)); }
+  // Whether a float is 0.0 or -0.0 whatever the data.
+  bool is_zero(ValueId id) const {
+    const ir::Graph& graph = b_.graph();
+    if (const ir::Op* choice = graph.defined_by(kSelect, id))
+      return is_zero(choice->operands[1]) && is_zero(choice->operands[2]);
+    const ir::Op* negation = graph.defined_by(kNeg, id);
+    return graph.splat(negation ? negation->operands[0] : id) == 0;
+  }
   ValueId convert(ValueId id, Element to, bool is_unsigned = false) const {
     return b_.add(ir::Convert{to, is_unsigned}, {id});
   }
@@ -47,6 +55,7 @@ class Operands {
   }
   Value same(ValueId id) const { return result(type_of(cx_, call_[0]), id); }
   Value flag(ValueId id) const { return scalar(cx_, cx_.known.bool_type, id); }
+  Value flag(bool truth) const { return boolean(cx_, truth); }
   Value checked(ValueId id, ValueId overflow) const { return tuple_of(cx_, Values{same(id), flag(overflow)}); }
 
   // For conversions, whose first operand is the type to convert to.
@@ -74,6 +83,13 @@ Value binary(const Operands& x) {
   const bool takes_bools = accepts(info(F).domain, Element::kI1);
   const ValueId id = takes_bools ? x(F, x[0], x[1]) : x(F, x.number(0), x.number(1));
   return info(F).comparison.empty() ? x.same(id) : x.flag(id);
+}
+
+// A float times `false` is a zero with that float's sign, and compares as any zero does.
+template <ir::Function F>
+Value compare_floats(const Operands& x) {
+  if (x.is_zero(x[0]) && x.is_zero(x[1])) return x.flag(F != kLt);
+  return binary<F>(x);
 }
 
 Value not_equal(const Operands& x) { return x.flag(x(kNot, x(kEq, x[0], x[1]))); }
@@ -140,7 +156,7 @@ Value swap_bytes(const Operands& x) {
 }
 
 ValueId copy_sign(const Operands& x, ValueId magnitude, ValueId sign) {
-  const ValueId positive = x(kAbs, magnitude);
+  const ValueId positive = x.is_zero(magnitude) ? x.like(magnitude, 0) : x(kAbs, magnitude);
   return x(kSelect, x.is_negative(x.as_integer(sign)), x(kNeg, positive), positive);
 }
 
@@ -239,10 +255,10 @@ constexpr auto kIntrinsics = std::to_array<Builtin>({
     row<truncate_float>("trunc_llvm", 1),
     row<multiply_add>("muladd_float", 3),
     row<copy_sign_float>("copysign_float", 2),
-    row<binary<kEq>>("eq_float", 2),
+    row<compare_floats<kEq>>("eq_float", 2),
     row<not_equal>("ne_float", 2),
-    row<binary<kLt>>("lt_float", 2),
-    row<binary<kLe>>("le_float", 2),
+    row<compare_floats<kLt>>("lt_float", 2),
+    row<compare_floats<kLe>>("le_float", 2),
     row<float_is_equal>("fpiseq", 2),
 
     // @fastmath permits other results, and asks for none.

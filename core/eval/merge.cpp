@@ -137,6 +137,13 @@ bool is_same_shape(Context& cx, CellId a, CellId b) {
   return true;
 }
 
+Condition when_defined(Context& cx, const Value& value) {
+  for (const auto& [condition, option] : alternatives(value)) {
+    if (option.as<Undefined>()) return cx.conditions.negate(condition);
+  }
+  return Condition::kAlways;
+}
+
 Value choose(Context& cx, Condition condition, const Value& yes, const Value& no) {
   if (condition == kAlways || is_identical(cx, yes, no)) return yes;
   return condition == kNever ? no : combine(cx, both_sides(cx, condition, yes, no));

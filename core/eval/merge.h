@@ -18,6 +18,9 @@ bool is_same_kind(Context& cx, const Value& a, const Value& b);
 // Whether one cell could stand for both: they have one type and one shape.
 bool is_same_shape(Context& cx, CellId a, CellId b);
 
+// Where the value is not Undefined.
+Condition when_defined(Context& cx, const Value& value);
+
 Value choose(Context& cx, Condition condition, const Value& yes, const Value& no);
 // The same, but with nothing blended yet, so that `narrow` can still tell the two apart.
 Value choose_lazily(Context& cx, Condition condition, const Value& yes, const Value& no);

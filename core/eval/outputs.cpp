@@ -47,7 +47,10 @@ class Describer {
       }
       const size_t index = describe_cell(reference->cell);
       interface_.mutables[index].is_whole &= holder == Holder::kWholeArray;
-      return {Kind::kMutable, nullptr, index};
+      Recipe object{Kind::kMutable, nullptr, index};
+      // Its keys have no addresses to hash until the host has made them.
+      const bool needs_hashing = !input && is_instance(cx_, value, cx_.known.identity_table_type);
+      return needs_hashing ? Recipe{Kind::kCall, nullptr, 0, {{Kind::kConstant, cx_.known.rehash}, object}} : object;
     }
     if (const auto* record = value.as<Struct>()) {
       const bool is_ref = cx_.host.info(record->type).category == Category::kMemoryRef;

@@ -9,6 +9,7 @@
 #include "core/eval/call.h"
 #include "core/eval/cells.h"
 #include "core/eval/exceptions.h"
+#include "core/eval/identity_table.h"
 #include "core/eval/inputs.h"
 #include "core/eval/lanes.h"
 #include "core/eval/specialize.h"
@@ -60,12 +61,29 @@ Value refuse_call(Context& cx, Arguments in) {
   throw Refusal(refusal);
 }
 
+Value entry(Context& cx, Arguments in) {
+  const auto width = static_cast<size_t>(require_integer(cx, in[2], "the width of an entry"));
+  return with_entry(cx, in[0], {in[1].as<Reference>()->cell, width}, in[3]);
+}
+
+Value is_input(Context& cx, Arguments in) {
+  const auto* reference = in[0].as<Reference>();
+  return boolean(cx, reference && cx.heap[reference->cell].input.has_value());
+}
+
+Value branches(Context& cx, Arguments /*in*/) {
+  return integer(cx, std::ssize(cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))));
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
     {"apply", apply},
     {"is_static", [](Context& cx, Arguments in) { return boolean(cx, in[0].object() != nullptr); }},
     {"static", [](Context& cx, Arguments in) { return Value(Static{require_static(cx, in[0], text(cx, in[1]))}); }},
+    {"is_input", is_input},
+    {"branches", branches},
+    {"with_entry", entry},
     {"upper_bound", upper_bound},
     {"original", [](Context& cx, Arguments in) { return call_original(cx, {in.begin(), in.end()}); }},
     {"turn", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_turn = true}); }},

@@ -105,6 +105,8 @@ class Decoder {
   }
 
   std::string show(jl_value_t* node) {
+    // A C function of some library is written as a tuple of the two.
+    if (jl_is_expr(node) && head_of(node) == "call" && jl_expr_nargs(node) == 3) return show(jl_exprarg(node, 1));
     const Operand named = operand(node);
     if (named.kind == Operand::Kind::kVariable) return "behind a pointer";
     return text_of(roots_.call(callbacks().show, {named.name ? named.name : named.object}));

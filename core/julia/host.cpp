@@ -39,11 +39,14 @@ eval::Known find_known() {
           get("type_error"),
           get("undef_ref_error"),
           get("undef_var_error"),
+          in_rules("IdentityTable"),
           get("rule"),
           in_rules("derivative_rule"),
+          in_rules("derivative_owner"),
           in_rules("repeat_turns"),
           in_rules("NextTurn"),
           in_rules("wide_intrinsic"),
+          in_rules("rehash!"),
           get("enter")};
 }
 

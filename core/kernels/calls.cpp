@@ -139,7 +139,9 @@ std::uint8_t* decode_choices(const Array& choices, const ImageShape& unpooled) {
 Convolution decode_convolution(const Call& call) {
   require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 2);
   const Geometry geometry = decode_geometry(call, call.operands[0], call.operands[1]);
-  const bool max_pool = decode_attribute(call, attribute::kMaxPool, 1) == 1;
+  const auto pooling =
+      static_cast<Pooling>(decode_attribute(call, attribute::kMaxPool, static_cast<std::size_t>(kLastPooling)));
+  const bool max_pool = pooling != Pooling::kNone;
   const ImageShape output = laid_out_as(call.result, max_pool ? pooled_shape(geometry.output) : geometry.output);
   return {.input_shape = geometry.input,
           .output_shape = output,
@@ -151,7 +153,8 @@ Convolution decode_convolution(const Call& call) {
           .pad_left = geometry.pad_left,
           .reverse = geometry.reverse,
           .activation = decode_activation(call),
-          .max_pool = max_pool};
+          .max_pool = max_pool,
+          .is_floored = pooling == Pooling::kFlooredMaximum};
 }
 
 // An input pixel went to the outputs that it now collects from: by the same filters, turned round.

@@ -24,6 +24,14 @@ enum class Activation : std::uint8_t {
 };
 inline constexpr Activation kLastActivation = Activation::kKeepIfPositive;
 
+// What to take from each whole kPoolSize square, with that stride.
+enum class Pooling : std::uint8_t {
+  kNone,
+  kMaximum,         // NaN propagates
+  kFlooredMaximum,  // NaN and -Inf count as the lowest finite number
+};
+inline constexpr Pooling kLastPooling = Pooling::kFlooredMaximum;
+
 // (image, weights [Cout, Cin, 3, 3], optional bias [Cout]) -> image: pool(activation(convolution + bias)).
 inline constexpr std::string_view kConvolutionTarget = "offload_conv3x3";
 inline constexpr std::size_t kFilterSize = 3;
@@ -68,7 +76,7 @@ inline constexpr std::string_view kPadRight = "pad_right";
 // Convolution and its gradients: 1 reverses the filters along H and W, 0 correlates.
 inline constexpr std::string_view kReverse = "reverse";
 
-// Convolution: 1 takes the maximum of each whole kPoolSize square, with that stride. NaN propagates.
+// Convolution: a Pooling.
 inline constexpr std::string_view kMaxPool = "max_pool";
 
 // Both gradients: 1 makes an image whose cotangent is all zero contribute zeros, even where the other operand has an

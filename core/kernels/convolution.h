@@ -22,6 +22,7 @@ struct Convolution {
   bool reverse = false;
   Activation activation = Activation::kNone;
   bool max_pool = false;
+  bool is_floored = false;  // see Pooling::kFlooredMaximum
 
   // With these, and no bias or pooling, it is another convolution's gradient with respect to its input.
   bool transposed = false;  // The weights are [Cin, Cout, 3, 3].

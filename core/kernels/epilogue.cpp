@@ -39,6 +39,12 @@ HWY_INLINE Vector maximum(Vector a, Vector b, Vector c, Vector d) {
   return hn::IfThenElse(any_nan, splat(std::numeric_limits<float>::quiet_NaN()), ordered);
 }
 
+HWY_INLINE Vector floored_maximum(Vector a, Vector b, Vector c, Vector d) {
+  const Vector lowest = splat(std::numeric_limits<float>::lowest());
+  const auto floored = [&](Vector x) HWY_ATTR { return hn::IfThenElse(hn::Gt(x, lowest), x, lowest); };
+  return maximum(floored(a), floored(b), floored(c), floored(d));
+}
+
 // The bias of a vector of channels, counted from the epilogue's first. Adding -0.0 is what changes nothing.
 HWY_INLINE Vector load_bias(const Epilogue& epilogue, std::size_t first) {
   if (epilogue.bias == nullptr || first >= epilogue.channels.size()) {
@@ -81,8 +87,11 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
     for (std::size_t y = 0; y < kTileSize; y += kPoolSize) {
       const auto upper = finish_pixels(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
       const auto lower = finish_pixels(epilogue.activation, bias, &sums.values[(y + 1) * Tile::kRowStride + c]);
-      const Vectors<2> maxima{maximum(upper[0], upper[1], lower[0], lower[1]),
-                              maximum(upper[2], upper[3], lower[2], lower[3])};
+      const auto pool = [&](std::size_t x) HWY_ATTR {
+        return epilogue.is_floored ? floored_maximum(upper[x], upper[x + 1], lower[x], lower[x + 1])
+                                   : maximum(upper[x], upper[x + 1], lower[x], lower[x + 1]);
+      };
+      const Vectors<2> maxima{pool(0), pool(2)};
       store_strided(maxima, results + y / kPoolSize * row_stride + c, kChannelBlock);
     }
   }

@@ -13,6 +13,7 @@ struct Epilogue {
   const float* bias;  // optional; for all channels, not only these
   Range channels;
   Activation activation;
+  bool is_floored = false;  // for pooling; see Pooling::kFlooredMaximum
 };
 
 // Reads whole blocks of `sums`, and writes exactly one result for each of the epilogue's channels.

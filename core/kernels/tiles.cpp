@@ -82,7 +82,8 @@ void finish(const Convolution& convolution, const TileOrigin& origin, std::size_
     const SquareView gate = read_tile(convolution.gate, origin, block, buffer);
     return finish_gated_tile(convolution.activation, gate, sums, results, row_stride);
   }
-  const Epilogue epilogue{convolution.bias, convolution.output_shape.channels_of(block), convolution.activation};
+  const Epilogue epilogue{convolution.bias, convolution.output_shape.channels_of(block), convolution.activation,
+                          convolution.is_floored};
   (convolution.max_pool ? finish_pooled_tile : finish_tile)(epilogue, sums, results, row_stride);
 }
 

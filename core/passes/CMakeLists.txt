@@ -1,6 +1,7 @@
 add_library(offload_passes STATIC
   block_images.cpp
   delay_large_results.cpp
+  drop_zero_signs.cpp
   finish_derivatives.cpp
   fusion.cpp
   idioms.cpp

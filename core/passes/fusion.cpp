@@ -144,12 +144,26 @@ class Fuser {
   }
 
   void absorb_pooling() {
-    const Op* op = uses_.sole<ReduceWindow>(fusion_.result());
-    if (!op || graph_.type(fusion_.result()) != fusion_.type || !suits_kernels(*op->as<ReduceWindow>(), fusion_.type))
-      return;
-    fusion_.max_pool = true;
+    std::vector<const Op*> ops = floor_on(fusion_.result());
+    ValueId image = ops.empty() ? fusion_.result() : ops.back()->result();
+    const kernels::Pooling pooling = ops.empty() ? kernels::Pooling::kMaximum : kernels::Pooling::kFlooredMaximum;
+    if (const Op* reshape = uses_.sole<Reshape>(image)) image = ops.emplace_back(reshape)->result();
+    const Op* op = uses_.sole<ReduceWindow>(image);
+    if (!op || graph_.type(image) != fusion_.type || !suits_kernels(*op->as<ReduceWindow>(), fusion_.type)) return;
+    fusion_.pooling = pooling;
     fusion_.type = graph_.type(op->result());
+    fusion_.ops.insert(fusion_.ops.end(), ops.begin(), ops.end());
     fusion_.ops.push_back(op);
+  }
+
+  // The test and the select of a floor, if nothing else uses `x`.
+  std::vector<const Op*> floor_on(ValueId x) const {
+    for (const Op* user : uses_.of(x)) {
+      if (!user || match_floor(graph_, user->result()) != x) continue;
+      const Op* test = graph_.definition(user->operands[0]);
+      if (uses_.are_only(x, {test, user}) && uses_.are_only(test->result(), {user})) return {test, user};
+    }
+    return {};
   }
 
   const Graph& graph_;

@@ -21,7 +21,7 @@ struct Fusion {
   std::optional<ir::ValueId> bias = std::nullopt;
   std::optional<ir::ValueId> gate = std::nullopt;  // what the activation tests, if not its argument
   kernels::Activation activation = kernels::Activation::kNone;
-  bool max_pool = false;
+  kernels::Pooling pooling = kernels::Pooling::kNone;
   bool skip_unused = false;
   bool transposed = false;
 

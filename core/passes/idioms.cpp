@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace offload::passes {
 
@@ -54,6 +55,22 @@ std::optional<Gate> match_gate(const Graph& graph, const Op& op) {
   }
   if (is_zero(a) && is_zero(in[2]) && comparison == kLt) return gate(Activation::kKeepIfPositive, b, in[1]);
   return std::nullopt;
+}
+
+std::optional<ValueId> match_floor_test(const Graph& graph, ValueId value) {
+  const Op* test = graph.defined_by(kLt, value);
+  if (!test || graph.type(test->operands[0]).element != Element::kF32) return std::nullopt;
+  const bool is_lowest =
+      graph.splat(test->operands[0]) == float_bits(Element::kF32, std::numeric_limits<float>::lowest());
+  return is_lowest ? std::optional(unshaped(graph, test->operands[1])) : std::nullopt;
+}
+
+std::optional<ValueId> match_floor(const Graph& graph, ValueId value) {
+  const Op* select = graph.defined_by(kSelect, value);
+  if (!select || !match_floor_test(graph, select->operands[0])) return std::nullopt;
+  const Values& compared = graph.definition(select->operands[0])->operands;
+  const bool matches = compared[1] == select->operands[1] && compared[0] == select->operands[2];
+  return matches ? std::optional(compared[1]) : std::nullopt;
 }
 
 std::optional<Screen> match_screen(const Graph& graph, ValueId value) {

@@ -28,6 +28,12 @@ struct Gate {
 // Also takes a maximum with zero for the rectifier that it is.
 std::optional<Gate> match_gate(const ir::Graph& graph, const ir::Op& op);
 
+// The Float32s that `value` gives, if it gives the lowest finite number in place of their NaNs and -Infs. NNlib pools
+// so.
+std::optional<ir::ValueId> match_floor(const ir::Graph& graph, ir::ValueId value);
+// The same, without their reshapes, if `value` says which of them are above that number.
+std::optional<ir::ValueId> match_floor_test(const ir::Graph& graph, ir::ValueId value);
+
 // How differentiation hides what an image that nothing depends on may hold: a select that gives `screened`, but with
 // zero for each Inf and NaN in those images of the batch whose `cotangent` is all zero.
 struct Screen {

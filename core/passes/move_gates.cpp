@@ -30,7 +30,7 @@ class GateMover : public Rewriter {
   };
 
   void rewrite(const Op& op) override {
-    const std::optional<Gate> gate = match_gate(source(), op);
+    std::optional<Gate> gate = match_gate(source(), op);
     if (!gate) return copy(op);
     if (gate->is_rectifier()) {
       rectifiers_.emplace(gate->tested, Rectifier{gate->activation, op.result()});
@@ -38,14 +38,15 @@ class GateMover : public Rewriter {
     }
 
     const ValueId tested = latest_tested(*gate);
+    const bool had_floor = skip_floor(*gate, tested);
     const Dims& shape = source().type(op.result()).shape;
-    if (const Op* scatter = unpooling_of(tested, gate->passed)) {
+    if (const Op* scatter = unpooling_of(tested, *gate)) {
       // Only the maximum of a window gets anything, so it is the only one whose test matters.
       const ValueId image = lookup(scatter->operands[0]);
       const ValueId pooled = b_.add(scatter->as<WindowScatter>()->forward, {image});
       const ValueId gated = build(gate->activation, pooled, lookup(scatter->operands[1]), b_.type(pooled).shape);
       bind(op.result(), b_.reshape(b_.add(scatter->kind, {image, gated}), shape));
-    } else if (tested != gate->tested) {
+    } else if (had_floor || tested != gate->tested) {
       bind(op.result(), build(gate->activation, lookup(tested), lookup(gate->passed), shape));
     } else {
       copy(op);
@@ -58,12 +59,25 @@ class GateMover : public Rewriter {
     return can_move ? found->second.result : gate.tested;
   }
 
-  // The op that defines `value`, if it spreads something to the maxima of `image`.
-  const Op* unpooling_of(ValueId image, ValueId value) const {
-    const Op* op = source().defined_by<WindowScatter>(value);
-    const bool matches =
-        op && op->as<WindowScatter>()->forward.function == kMax && unshaped(source(), op->operands[0]) == image;
-    return matches ? op : nullptr;
+  // The derivative of a floor passes whatever is above it, which adds nothing to a gate that passes what is positive.
+  bool skip_floor(Gate& gate, ValueId tested) const {
+    const Op* select = source().defined_by(kSelect, gate.passed);
+    if (!select || gate.activation != Activation::kKeepIfPositive || source().splat(select->operands[2]) != 0)
+      return false;
+    if (match_floor_test(source(), unshaped(source(), select->operands[0])) != tested) return false;
+    gate.passed = unshaped(source(), select->operands[1]);
+    return true;
+  }
+
+  // The op that defines what the gate passes, if it spreads something to the maxima of `image`.
+  const Op* unpooling_of(ValueId image, const Gate& gate) const {
+    const Op* op = source().defined_by<WindowScatter>(gate.passed);
+    if (!op || op->as<WindowScatter>()->forward.function != kMax) return nullptr;
+    ValueId pooled = unshaped(source(), op->operands[0]);
+    // A floor changes nothing that is positive, and makes nothing positive.
+    const std::optional<ValueId> floored = match_floor(source(), pooled);
+    if (floored && gate.activation == Activation::kKeepIfPositive) pooled = unshaped(source(), *floored);
+    return pooled == image ? op : nullptr;
   }
 
   ValueId build(Activation activation, ValueId tested, ValueId passed, const Dims& shape) {

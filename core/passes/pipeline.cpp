@@ -9,6 +9,7 @@
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
 #include "core/passes/delay_large_results.h"
+#include "core/passes/drop_zero_signs.h"
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
@@ -64,6 +65,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   if (target.has_kernels &&
       has_any<Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter>(
           graph)) {
+    run("drop_zero_signs", drop_zero_signs, graph);
     run("move_gates", move_gates, graph);
     run("select_kernels", select_kernels, graph);
     if (has_any<CustomCall>(graph)) run("block_images", block_images, graph);

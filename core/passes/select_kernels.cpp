@@ -27,7 +27,7 @@ CustomCall::Options options_of(const Fusion& fusion) {
   CustomCall::Options options;
   const auto set = [&](std::string_view name, auto value) { options.emplace_back(name, static_cast<int64_t>(value)); };
   if (!fusion.head().as<ConvolutionFilter>()) set(attribute::kActivation, fusion.activation);
-  if (fusion.head().as<Convolution>()) set(attribute::kMaxPool, fusion.max_pool);
+  if (fusion.head().as<Convolution>()) set(attribute::kMaxPool, fusion.pooling);
   if (fusion.head().as<Dot>()) set(attribute::kTransposed, fusion.transposed);
   if (fusion.head().as<ConvolutionInput>() || fusion.head().as<ConvolutionFilter>())
     set(attribute::kSkipUnused, fusion.skip_unused);

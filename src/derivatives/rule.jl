@@ -9,6 +9,6 @@ macro derivative(definition::Expr)
     call = Rules.call_of(definition)
     callee = call.args[1]::Expr
     owner = callee.args[1] === :Rules ? Nothing : :(Val{Base.moduleroot($(callee.args[1]))})
-    call.args = Any[:(Rules.derivative_rule), :(::$owner), :(::typeof($callee)), call.args[2:end]...]
+    call.args = Any[:($Rules.derivative_rule), :(::$owner), :(::typeof($callee)), call.args[2:end]...]
     return esc(definition)
 end

@@ -6,7 +6,7 @@ a whole-array operation is much faster than its loop. A rule is ordinary Julia, 
 """
 module Rules
 
-using Base: BitInteger64, IEEEFloat, HasShape, EltypeUnknown, Generator
+using Base: BitInteger64, FastMath, IEEEFloat, HasShape, EltypeUnknown, Generator
 using Base.Broadcast: Broadcasted
 using LinearAlgebra: LinearAlgebra
 using Printf: Printf
@@ -28,6 +28,7 @@ include("collect.jl")
 include("bounded.jl")
 include("sets.jl")
 include("dictionaries.jl")
+include("identity_tables.jl")
 include("fastmath.jl")
 include("indexing.jl")
 include("bitarrays.jl")
@@ -40,5 +41,6 @@ include("ops.jl")
 include("math.jl")
 include("fma.jl")
 include("host.jl")
+include("logging.jl")
 
 end

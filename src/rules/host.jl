@@ -49,4 +49,3 @@ const PRINTING = "Return the values, and print them outside the compiled functio
 @rule Base.print(::Any...) = refuse("printing", PRINTING)
 @rule Base.println(::Any...) = refuse("printing", PRINTING)
 @rule Base.show(::Any...) = refuse("printing", PRINTING)
-@rule Base.CoreLogging.current_logger_for_env(::Any...) = refuse("logging", PRINTING)

@@ -10,6 +10,21 @@ function rule end
 function derivative_rule end
 
 """
+    derivative_owner(signature, owner)
+
+The first argument of the `derivative_rule` to look for in a call of that `signature`, whose `rule` would get `owner`.
+It runs natively. A package extension adds a method, to take over the calls that it has a derivative for.
+"""
+derivative_owner(@nospecialize(signature::Any), @nospecialize(owner::Any)) = owner
+
+"""
+    fixes_options(::Val{package})
+
+Has a method for each package in whose structs the integer and `Bool` fields are part of the signature.
+"""
+function fixes_options end
+
+"""
     folds(::Val{owner}, f, args...)
 
 Has a method for each call that runs natively if its arguments are static and Julia finds a method of `owner`'s for it.

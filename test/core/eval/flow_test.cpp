@@ -93,6 +93,7 @@ TEST(Flow, LeavesAnEarlyReturnOutOfItsLoop) {
 TEST(Flow, FindsAJumpIntoTheMiddleOfALoop) {
   const Code code = method({branch(2), assign(kX), assign(kY), branch(1), give(kX)});
   EXPECT_FALSE(Flow(code).is_reducible());
+  EXPECT_THAT(each(code, &Flow::Point::loop), ElementsAre(kNone, kNone, kNone, kNone, kNone));
 }
 
 TEST(Flow, KeepsAliveWhatTheNextTurnReads) {

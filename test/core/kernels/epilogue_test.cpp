@@ -1,6 +1,7 @@
 #include "core/kernels/epilogue.h"
 
 #include <array>
+#include <limits>
 
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"
@@ -8,6 +9,7 @@
 namespace offload::kernels {
 namespace {
 
+constexpr float kLowest = std::numeric_limits<float>::lowest();
 constexpr std::array kSpecialValues{kNaN, -kNaN, -kInf, -2.0F, -0.0F, 0.0F, 3.0F, kInf};
 constexpr std::array kActivations{Activation::kNone, Activation::kMaxWithZero, Activation::kZeroIfNegative,
                                   Activation::kKeepIfPositive};
@@ -38,15 +40,20 @@ TEST_P(EpilogueTest, PoolingIsExactOnEveryCombinationOfSpecialValues) {
     for (std::size_t combination = 0; combination < kCount * kCount * kCount * kCount; ++combination) {
       Tile sums{};
       float expected = -kInf;
+      float floored = kLowest;
       std::size_t digits = combination;
       for (const std::size_t offset : kWindow) {
         sums.values[offset] = kSpecialValues[digits % kCount];
-        expected = reference::maximum(expected, reference::activate(activation, sums.values[offset]));
+        const float pixel = reference::activate(activation, sums.values[offset]);
+        expected = reference::maximum(expected, pixel);
+        floored = reference::maximum(floored, std::isnan(pixel) ? kLowest : pixel);
         digits /= kCount;
       }
       Tile results{};
       finish_pooled_tile({nullptr, {0, 1}, activation}, sums, results.values.data(), Tile::kRowStride);
       ASSERT_PRED2(identical, results.values[0], expected) << combination;
+      finish_pooled_tile({nullptr, {0, 1}, activation, true}, sums, results.values.data(), Tile::kRowStride);
+      ASSERT_PRED2(identical, results.values[0], floored) << combination;
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
+#include "core/passes/drop_zero_signs.h"
 #include "core/passes/move_gates.h"
 #include "core/passes/remove_dead_code.h"
 
@@ -18,7 +19,7 @@ namespace {
 
 ir::Graph select(const std::string& text) {
   ir::Graph graph = ir::parse(text);
-  for (const auto pass : {move_gates, select_kernels, block_images}) {
+  for (const auto pass : {drop_zero_signs, move_gates, select_kernels, block_images}) {
     const ir::Graph result = pass(graph);
     ir::verify(result);
     graph = remove_dead_code(result);
@@ -244,6 +245,53 @@ TEST(SelectKernelsTest, GatesAnInputGradientByTheRectifiersResultWhereThatIsExac
             calls("f32[16,20,7,2,2]; lt; select", 2));
   EXPECT_EQ(backward(positive, "%t = le %y, %zero\n%g = select %t, %zero, %d"),
             calls("f32[16,20,7,2,2]; lt; select", 1));
+}
+
+// Defines %f, which is %r with the lowest float in place of NaN and -Inf.
+const std::string kFloor = R"(
+    %r = max %y, %zero
+    %least = constant {{type = f32, bits = [-8388609]}}
+    %lowest = broadcast %least {{shape = [20,7,20,2], dims = []}}
+    %above = lt %lowest, %r
+    %f = select %above, %r, %lowest
+)";
+
+TEST(SelectKernelsTest, FusesAFloorUnderAPooling) {
+  const std::string pooled = kFloor + "%z = reduce_window %f {halve}\n";
+  EXPECT_EQ(outline(after_convolution(pooled + "yield %z")), "offload_conv3x3/2 activation=1 max_pool=2 f32[10,3,20,2]");
+  EXPECT_EQ(outline(after_convolution(pooled + "yield %z, %f")),
+            "offload_conv3x3/2 activation=1 f32[20,7,20,2]; lt; select; reduce_window");
+}
+
+TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
+  EXPECT_EQ(outline(after_convolution(kFloor + R"(
+    %p = reduce_window %f {halve}
+    %dp = exp %p
+    %df = window_scatter %f, %dp {halve}
+    %dr = select %above, %df, %zero
+    %t = lt %zero, %r
+    %g = select %t, %dr, %zero
+    %dw = convolution_filter %x, %g {same}
+    yield %dw)")),
+            "offload_conv3x3/2 activation=1 f32[16,20,7,2,2]; lt; select; offload_pool_choose/1 i8[16,10,3,2,2]; "
+            "offload_pool_gather/2 f32[16,10,3,2,2]; exp; lt; select; offload_pool_scatter/2 f32[16,20,7,2,2]; "
+            "offload_conv3x3_filter/2 f32[3,3,20,20]");
+}
+
+TEST(SelectKernelsTest, TakesAProductWithABoolForAGateOnlyIfItIsSummed) {
+  const std::string product = R"(
+    %d = convolution_input %x, %w {back}
+    %t = lt %zero, %y
+    %is_negative = lt %d, %zero
+    %negative_zero = neg %zero
+    %signed_zero = select %is_negative, %negative_zero, %zero
+    %g = select %t, %d, %signed_zero
+  )";
+  EXPECT_EQ(outline(after_convolution(product + "%dw = convolution_filter %x, %g {same}\nyield %dw")),
+            "offload_conv3x3/2 f32[16,20,7,2,2]; offload_conv3x3_input/3 activation=3 f32[16,20,7,2,2]; "
+            "offload_conv3x3_filter/2 f32[3,3,20,20]");
+  EXPECT_EQ(outline(after_convolution(product + "yield %g")),
+            "offload_conv3x3/2 f32[20,7,20,2]; offload_conv3x3_input/2 f32[20,7,20,2]; lt; lt; neg; select; select");
 }
 
 TEST(SelectKernelsTest, KeepsOnlyTheChoicesOfAPoolingForItsGradient) {

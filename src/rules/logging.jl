@@ -1,0 +1,34 @@
+# Libraries log as they go, and a compiled program cannot. Two kinds of message do not need it to: those that nobody
+# has asked for, and those that are given only a few times anyway, which the compilation can give.
+
+using Base.CoreLogging: CoreLogging, LogLevel
+
+"The logger that compiled code sees."
+struct CompilingLogger end
+
+@rule function Base.CoreLogging.current_logger_for_env(level::LogLevel, ::Any, ::Any)
+    return is_static(level) && level < CoreLogging.Info ? nothing : CompilingLogger()
+end
+
+CoreLogging.shouldlog(::CompilingLogger, ::Any...)::Bool = true
+
+@rule Base.CoreLogging.handle_message_nothrow(::CompilingLogger, ::Any...) = refuse("logging", PRINTING)
+
+@rule Base function (::typeof(Core.kwcall))(
+    keywords::NamedTuple, ::typeof(CoreLogging.handle_message_nothrow), ::CompilingLogger, record::Any...,
+)
+    is_certain = haskey(keywords, :maxlog) && is_static((keywords.maxlog, record)) && Primitives.branches() == 0
+    return is_certain ? deferred(Nothing, log_now, keywords.maxlog, record...) : refuse("logging", PRINTING)
+end
+
+function log_now(maxlog::Any, level::Any, message::Any, mod::Any, group::Any, id::Any, file::Any, line::Any)::Nothing
+    CoreLogging.@logmsg level message _module = mod _group = group _id = id _file = file _line = line maxlog
+    return nothing
+end
+
+# Messages below this level are left to the logger, which spares a program an input.
+@rule function Base.getindex(level::Threads.Atomic{Int32})
+    return level === CoreLogging._min_enabled_level ? typemin(Int32) : original(getindex, level)
+end
+
+@folds Base Base.fixup_stdlib_path Base.depwarn

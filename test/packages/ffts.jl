@@ -1,0 +1,28 @@
+# AbstractFFTs has no transforms of its own, so these are compared with the definition.
+
+using AbstractFFTs
+
+function dft(x, dims)
+    along(y, d) = mapslices(v -> [cispi(-2 * j * k / length(v)) for j in 0:length(v)-1, k in 0:length(v)-1] * v, y; dims = d)
+    return convert(Array{complex(eltype(x))}, foldl(along, dims; init = complex(x)))
+end
+
+@testset "$T of size $size along $dims" for (T, size, dims) in (
+    (Float64, (1,), 1:1), (ComplexF64, (37,), 1), (ComplexF32, (2048,), 1:1), (Float64, (3, 257), 2),
+    (Float32, (6, 5, 70), (3, 1)), (Float64, (8, 9), 1:2),
+)
+    x = randn(Xoshiro(1), T, size)
+    want = dft(x, dims)
+    both(x) = (y = fft(x, dims); (y, ifft(y, dims), bfft!(copy(y), dims)))
+    @test same((want, complex(x), complex(x) .* prod(size[[dims...]])), Offload.compile(both, x)(x))
+    T <: Real || continue
+    n = size[first(dims)]
+    halves(x) = (y = rfft(x, dims); (y, irfft(y, n, dims)))
+    @test same((copy(selectdim(want, first(dims), 1:n÷2+1)), x), Offload.compile(halves, x)(x))
+end
+
+@testset "gradients and errors" begin
+    x = randn(Xoshiro(2), 48)
+    @test only(Offload.gradient(x -> sum(abs2, fftshift(fft(x))), x)) ≈ 2 * 48 * x  # by Parseval's theorem
+    @test_throws ArgumentError Offload.compile(x -> fft(x, 2), x)
+end

@@ -1,0 +1,122 @@
+# Training steps with Optimisers, each one execution, against native training.
+
+import Flux, Lux, Optimisers
+include("support.jl")
+
+const STEPS = 20
+
+function batches(rng)
+    return map(1:STEPS) do _
+        labels = rand(rng, 1:3, 8)
+        return normal(rng, 6, 6, 2, 8) .+ reshape(labels, 1, 1, 1, :), Flux.onehotbatch(labels, 1:3)
+    end
+end
+
+function flux_model()
+    init = Flux.glorot_uniform(Xoshiro(1))
+    return Flux.Chain(
+        Flux.Conv((3, 3), 2 => 4; pad = 1, bias = false, init), Flux.BatchNorm(4, Flux.relu), Flux.MaxPool((2, 2)),
+        Flux.flatten, Flux.SkipConnection(Flux.Dense(36 => 36, tanh; init), +), Flux.Dense(36 => 3; init),
+    )
+end
+
+flux_loss(model, x, y) = Flux.logitcrossentropy(model(x), y)
+
+function flux_step!(differentiate, model, state, x, y)
+    loss, (gradient,) = differentiate(m -> flux_loss(m, x, y), model)
+    Flux.update!(state, model, gradient)
+    return loss
+end
+
+@testset "Flux with Adam, by $(parentmodule(route)), $place" for (route, place) in (
+    (Flux.withgradient, to_device), (Offload.value_and_gradient, identity),
+)
+    data = batches(Xoshiro(2))
+    native, model = flux_model(), place(flux_model())
+    native_state, state = Flux.setup(Flux.Adam(0.01), native), place(Flux.setup(Flux.Adam(0.01), native))
+    want = [flux_step!(Flux.withgradient, native, native_state, batch...) for batch in data]
+    step! = Offload.compile(flux_step!, route, model, state, first(data)...)
+    got, executions = counting_executions(() -> [step!(route, model, state, batch...) for batch in data])
+    @test executions == STEPS
+    @test got ≈ want rtol = 1e-3
+    @test last(want) < first(want)
+    @test same(Flux.state(native), Flux.state(to_host(model))) && same(native_state, to_host(state))
+end
+
+lux_model() = Lux.Chain(
+    Lux.Conv((3, 3), 2 => 4; pad = 1, use_bias = false), Lux.BatchNorm(4, Lux.relu), Lux.MaxPool((2, 2)),
+    Lux.FlattenLayer(), Lux.Dense(36 => 8, tanh), Lux.Dense(8 => 3),
+)
+lux_state() = Lux.Training.TrainState(lux_model(), Lux.setup(Xoshiro(1), lux_model())..., Optimisers.Adam(0.01f0))
+const LUX_LOSS = Lux.CrossEntropyLoss(; logits = Val(true))
+
+function zygote_step!(state, batch)
+    _, loss, _, state = Lux.Training.single_train_step!(Lux.AutoZygote(), LUX_LOSS, batch, state)
+    return loss, state
+end
+
+function offload_step!(state, batch)
+    objective(ps) = LUX_LOSS(state.model, ps, state.states, batch)
+    (loss, states, _), (gradient,) = Offload.value_and_gradient(objective, state.parameters)
+    Lux.Training.@set! state.states = states
+    return loss, Lux.Training.apply_gradients(state, gradient)
+end
+
+function train(step!, state, data)
+    return map(batch -> ((loss, state) = step!(state, batch); loss), data), state
+end
+
+@testset "Lux with Adam, by $step!, $place" for (step!, place) in ((zygote_step!, to_device), (offload_step!, identity))
+    data = batches(Xoshiro(3))
+    want, native = train(zygote_step!, lux_state(), data)
+    program = Offload.compile(step!, place(lux_state()), first(data))
+    (got, state), executions = counting_executions(train, program, place(lux_state()), data)
+    @test executions == STEPS
+    @test got ≈ want rtol = 1e-3
+    @test last(want) < first(want)
+    @test same((native.parameters, native.states), (to_host(state).parameters, to_host(state).states))
+end
+
+function tied_model(rng)
+    shared, weight = Flux.Dense(normal(rng, 3, 3), normal(rng, 3), tanh), normal(rng, 2, 3)
+    return Flux.Chain(shared, Flux.Dense(weight), Flux.Dense(transpose(weight)), shared, Flux.BatchNorm(3))
+end
+
+@testset "tied and frozen weights" begin
+    x = normal(Xoshiro(4), 3, 5)
+    function setup(rng)
+        model = tied_model(rng)
+        state = Flux.setup(Flux.Momentum(), model)
+        rand(rng, Bool) && Flux.freeze!(state.layers[1])
+        return model, state
+    end
+    step!(route, model, state) = (Flux.update!(state, model, route(m -> score(m(x)), model)[1]); (model, state))
+    program = Offload.compile(step!, Offload.gradient, setup(Xoshiro(1))...)
+    for seed in 1:4
+        want = step!(Flux.gradient, setup(Xoshiro(seed))...)
+        @test same(want, step!(Offload.gradient, setup(Xoshiro(seed))...))
+        @test same(want, program(Offload.gradient, setup(Xoshiro(seed))...))
+    end
+    @test agrees(step!, rng -> (Flux.gradient, setup(rng)...))
+end
+
+@testset "$(nameof(typeof(rule)))" for rule in (
+    Optimisers.Descent(), Optimisers.Nesterov(), Optimisers.RMSProp(), Optimisers.AdamW(; lambda = 0.1),
+    Optimisers.RAdam(), Optimisers.AdaGrad(), Optimisers.AdaBelief(), Optimisers.Lion(), Optimisers.NAdam(),
+    Optimisers.OptimiserChain(Optimisers.ClipNorm(1), Optimisers.WeightDecay(), Optimisers.AccumGrad(2), Optimisers.Adam()),
+)
+    draw(rng) = (; w = normal(rng, 8, 6), layers = [(b = normal(rng, 3), f = tanh)])
+    function steps(parameters, gradient)
+        state = Optimisers.setup(rule, parameters)
+        return Optimisers.update!(Optimisers.update(state, parameters, gradient)..., gradient)
+    end
+    @test agrees(steps, rng -> (draw(rng), draw(rng)); seeds = 1:2)
+end
+
+@testset "destructure" begin
+    function flat_loss(flat, model, x)
+        return score(last(Flux.destructure(model))(flat)(x)) + sum(w -> sum(abs2, w), Flux.trainables(model))
+    end
+    model(rng) = Flux.Chain(Flux.Dense(normal(rng, 2, 3), normal(rng, 2), tanh), Flux.Scale(normal(rng, 2)))
+    test_passes(flat_loss, rng -> (normal(rng, 12), model(rng), normal(rng, 3, 4)))
+end

@@ -1,0 +1,76 @@
+# Zygote's generated pullbacks and ChainRules, as ordinary code.
+
+include("support.jl")
+
+mutable struct Spring
+    stiffness::Float64
+    rest::Vector{Float64}
+end
+
+function energy(spring, x)
+    total = 0.0
+    for i in eachindex(x)
+        total += spring.stiffness * (x[i] - spring.rest[i])^2
+    end
+    return total
+end
+
+function power(x, n)
+    y = one(x)
+    for _ in 1:n
+        y *= x
+    end
+    return y
+end
+
+function halvings(x)
+    while x > 1
+        x /= 2
+    end
+    return x
+end
+
+function squares(x)
+    buffer = Zygote.Buffer(x)
+    for i in eachindex(x)
+        buffer[i] = x[i]^2
+    end
+    return sum(copy(buffer))
+end
+
+matrix(rng) = (randn(rng, 4, 4),)
+
+@testset "$name" for (name, f, inputs) in (
+    ("a branch on data", x -> x[1] > 0 ? sum(abs2, x) : sum(x .* x'), matrix),
+    ("a branch whose arms have gradients of different types", (x, y) -> x > 0 ? x * y : x, rng -> (randn(rng), randn(rng))),
+    ("a loop and a mutable struct", energy, rng -> (Spring(rand(rng), randn(rng, 9)), randn(rng, 9))),
+    ("a loop that an argument counts", power, rng -> (randn(rng), 30)),
+    ("a branch in a loop", x -> (s = 0.0; for v in x; s += v > 0 ? v^2 : s * v; end; s), rng -> (randn(rng, 5),)),
+    ("a closure that branches, in a broadcast", (x, a) -> sum((v -> v > 0 ? a * v : v^2).(x)), rng -> (randn(rng, 50), randn(rng))),
+    ("map and comprehensions", x -> sum(map(tanh, x)) + sum([x[i, i]^2 for i in 1:4]), matrix),
+    ("indexing and concatenation", x -> sum(abs2, [x[:, 1] x[2, :]]) + sum(cat(x, 2x; dims = 3)[[1, 3, 3], :, 2]), matrix),
+    ("reductions", x -> maximum(x) + sum(minimum(x; dims = 1)) + prod(x) + std(x) + norm(x) + sum(cumsum(x; dims = 2)), matrix),
+    ("linear algebra", x -> sum((x * x' + I) \ x[:, 1]) + logdet(x' * x + I) + tr(inv(x + 5I)), matrix),
+    ("slices", x -> sum(norm, eachcol(x)) + sum(stack(map(sin ∘ sum, eachrow(x)))), matrix),
+    ("a Dict", x -> (d = Dict(:a => x, :b => 2x); sum(d[:a] .* d[:b])), matrix),
+    ("complex numbers", z -> sum(abs2, exp.(z) .* conj(z)), rng -> (randn(rng, ComplexF64, 5),)),
+    ("a Buffer", squares, rng -> (randn(rng, 9),)),
+)
+    @test agrees((args...) -> Zygote.withgradient(f, args...), inputs)
+end
+
+@testset "Jacobians and Hessians" begin
+    @test agrees(x -> Zygote.jacobian(x -> tanh.(x .* reverse(x)), x), rng -> (randn(rng, 3),))
+    @test agrees(x -> Zygote.hessian(x -> sum(sin, x .* x'), x), rng -> (randn(rng, 3),))
+end
+
+@testset "a loop with a run-time count" begin
+    error = refusal(x -> Zygote.gradient(halvings, x), 10.0)
+    @test occursin("Offload.gradient", error.hint)
+    @test any(site -> string(site.file) == @__FILE__() && site.line in 27:29, error.stack)
+    @test Offload.gradient(halvings, 10.0) == Zygote.gradient(halvings, 10.0)
+end
+
+@testset "Zygote's own errors" begin
+    @test_throws "Mutating arrays is not supported" Offload.compile(x -> Zygote.gradient(x -> (x[1] = 0; sum(x)), x), ones(2))
+end
