@@ -119,7 +119,7 @@ end
     @test tool("--version").out == "offload $(pkgversion(Offload))\n"
     @test contains(tool("--help").out, "replay")
 
-    @test tool("export", "layer", "-o", "tool.mlir").out == "wrote tool.mlir and tool.safetensors\n"
+    @test tool("export", "layer", "-o", "tool.mlir").out == "wrote tool.mlir and tool.mlir.safetensors\n"
     Offload.export_stablehlo(at("julia.mlir"), Offload.compile(layer, X, 2.0f0))
     @test read(at("tool.mlir"), String) == read(at("julia.mlir"), String)
     @test startswith(read(at("tool.mlir"), String), "// input x: tensor<2x3x5xf32>\n")

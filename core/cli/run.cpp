@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/backend/queue.h"
 #include "core/cli/given.h"
 #include "core/formats/npy.h"
 #include "core/formats/safetensors.h"
@@ -93,6 +94,7 @@ Report run(const Options& options) {
   const saved::Contents inputs = given_inputs(program, options);
   const saved::Runner runner(program, given_device(options));
   saved::Results results = runner.run(inputs);
+  backend::synchronize();
   const saved::State state = results.state(program);
   if (state.threw()) return thrown(state);
 

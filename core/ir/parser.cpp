@@ -14,6 +14,37 @@ namespace {
 
 constexpr int kMaxNesting = 200;
 
+// Type rules add sizes, and multiply a size by a step. These are far above any array's, and keep that from overflowing.
+constexpr int64_t kMaxSize = int64_t{1} << 48;
+constexpr int64_t kMaxReach = int64_t{1} << 60;
+
+// The largest magnitudes among an op's attributes.
+class Magnitudes {
+ public:
+  void add(std::string_view key, std::span<const int64_t> values) {
+    if (key == "bits" || key == "most_turns") return;
+    const bool is_step = key == "step" || key == "stride" || key == "strides" || key == "dilation" || key == "groups";
+    int64_t& largest = is_step ? step_ : size_;
+    for (const int64_t value : values) {
+      if (value > kMaxSize || value < -kMaxSize) throw Error(fmt::format("{} is too large", key));
+      largest = std::max(largest, std::abs(value));
+    }
+    if (size_ > kMaxReach / step_) throw Error(fmt::format("{} is too large", key));
+  }
+  void add(std::string_view key, int64_t value) { add(key, {&value, 1}); }
+
+ private:
+  int64_t size_ = 1;
+  int64_t step_ = 1;
+};
+
+// Zeros do not excuse the other dimensions.
+void check_size(const Type& type) {
+  Dims sizes = type.shape;
+  std::erase(sizes, 0);
+  if (product(sizes) > kMaxSize) throw Error("too many elements");
+}
+
 template <size_t I = 0>
 std::optional<Kind> kind_named(std::string_view name) {
   if constexpr (I == std::variant_size_v<Kind>) {
@@ -78,6 +109,7 @@ class Parser {
       if (accept(i == 0 ? ':' : ',') && next<Type>() != graph_.type(results[i])) {
         throw Error("the result's type is " + to_string(graph_.type(results[i])));
       }
+      check_size(graph_.type(results[i]));
       define(names[i], results[i]);
     }
     return id;
@@ -85,11 +117,13 @@ class Parser {
 
   void attributes(auto& op) {
     bool any = false;
+    Magnitudes magnitudes;
     op.attributes(op, [&](std::string_view key, auto& value) {
       expect(std::exchange(any, true) ? ',' : '{');
       expect_word(key);
       expect('=');
       read(value);
+      if constexpr (OneOf<std::decay_t<decltype(value)>, Dims, int64_t>) magnitudes.add(key, value);
     });
     if (any) expect('}');
   }
@@ -124,6 +158,7 @@ class Parser {
     read(value.element);
     if (peek() == '[') read(value.shape);
     if (std::ranges::any_of(value.shape, [](int64_t size) { return size < 0; })) throw Error("negative size");
+    check_size(value);
   }
 
   void read(CustomCall::Options& options) {

@@ -257,8 +257,7 @@ std::optional<std::filesystem::path> write_export(const Program& program, const 
   module.close();
   std::optional<std::filesystem::path> beside;
   if (const formats::Safetensors weights{stored_tensors(program, true), {}}; !weights.tensors.empty()) {
-    beside = std::filesystem::path(path).replace_extension(".safetensors");
-    if (beside == path) throw Error(path.string() + " is where the weights go; end the module's name in .mlir");
+    beside = path.string() + ".safetensors";
     formats::AtomicFile file(*beside);
     write_safetensors(file, weights);
     file.commit();

@@ -13,8 +13,7 @@ namespace offload::saved {
 // NumPy's indices. Its first lines name them. Throws an Error if the outputs' layout depends on the data.
 std::string export_stablehlo(const Program& program);
 
-// Writes that, and if the program holds weights, those beside it, with the extension .safetensors.
-// Returns where the weights went.
+// Writes that, and any weights that the program holds to the same path with .safetensors added, which it returns.
 std::optional<std::filesystem::path> write_export(const Program& program, const std::filesystem::path& path);
 
 }  // namespace offload::saved

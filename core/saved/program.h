@@ -53,7 +53,7 @@ struct Input {
   size_t type = 0;
   Dims dims;
   bool is_packed = false;   // it is Bools, 64 to a word
-  bool is_wrapped = false;  // it is a field of an array type, and so not that array
+  bool is_wrapped = false;  // it is in a dictionary or an array type's field, so its position says nothing
   size_t bytes = 0;
   std::optional<Bytes> contents;
 };

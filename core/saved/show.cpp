@@ -75,7 +75,8 @@ class Printer {
 
   std::string plain(const Item& item, bool is_bare) const {
     const Type& type = state_.type(item);
-    if (type.columns.empty()) return type.name == "Nothing" ? "nothing" : type.name;
+    if (type.columns.empty())
+      return type.name == "Nothing" ? "nothing" : type.name == "Missing" ? "missing" : type.name;
     if (type.name == "Char")
       return fmt::format("{0}{1}{0}", is_bare ? "" : "'", character(state_.read(item, type.columns[0])));
     Texts numbers;

@@ -8,9 +8,9 @@ function wrong_type(path::AbstractString, x::Any, type::SavedType)
     return mismatch(path, x === Absent() ? "missing" : "a $(short_name(typeof(x)))", "a $(type.name)")
 end
 
-"Whether `T` is a saved type, its stand-in, or one of another module with the same name and fields."
+"Whether `T` is a saved type, or failing that its stand-in or another with the same name and fields."
 function is_type(T::Any, type::SavedType)::Bool
-    return T === type.stand_in || (short_name(T) == type.name && has_layout(T, type))
+    return T === type.stand_in || (type.exact === Absent() && short_name(T) == type.name && has_layout(T, type))
 end
 
 "Match `x` with node `n`. An undefined field or element is `Absent()`, as is one that a NamedTuple leaves out."
@@ -44,7 +44,7 @@ end
 function bind_atom(node::Node, x::Any, path::AbstractString)::Nothing
     (node.atom === Absent() ? x === nothing || x === (;) : x === node.atom) && return nothing
     is_atom(x) && x !== Absent() || wrong_type(path, x, node.type)
-    atom_text(x) == node.text && short_name(typeof(x)) == node.type.name && return nothing
+    node.atom === Absent() && atom_text(x) == node.text && short_name(typeof(x)) == node.type.name && return nothing
     return mismatch(path, x isa Union{String,Symbol} ? repr(x) : atom_text(x),
                     node.atom isa Union{String,Symbol} ? repr(node.atom) : node.text)
 end
@@ -80,7 +80,7 @@ end
 
 "Whether a node says nothing that a NamedTuple in place of a struct has to repeat."
 function is_implied(node::Node)::Bool
-    return node.kind in (:atom, :unread) || (node.kind === :number && node.data[1].bytes !== nothing)
+    return node.kind === :atom || (node.kind === :number && node.data[1].bytes !== nothing)
 end
 
 function bind_fields!(call::Call, node::Node, x::Any, path::AbstractString)::Nothing

@@ -24,7 +24,8 @@ function SavedType(row::Row, earlier::Vector{SavedType})::SavedType
     unknown = SavedType(row["name"], fields, is_tuple, is_mutable, get(row, "size", -1), columns, Absent(), Any)
     haskey(row, "julia") || return unknown
     exact = find_type(row["julia"], row["name"], earlier, false)
-    exact !== Absent() && (!haskey(row, "fields") || has_layout(exact, unknown)) && return resolved(unknown, exact, exact)
+    is_same = exact !== Absent() && (!haskey(row, "fields") || has_layout(exact, unknown))
+    is_same && return resolved(unknown, exact, exact)
     haskey(row, "size") && return resolved(unknown, Absent(), plain_stand_in(unknown, row["julia"], earlier))
     container = find_type(row["julia"], row["name"], earlier, true)
     is_container = container isa Union{Union,Type{<:Union{Array,Memory,Dict,Base.RefValue}}}

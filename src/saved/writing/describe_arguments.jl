@@ -4,7 +4,7 @@
 struct Place
     name::String
     role::Symbol
-    is_wrapped::Bool  # within the fields of an array type
+    is_wrapped::Bool  # within a dictionary or the fields of an array type
     is_structure::Bool  # within a field that describes an object's layout, such as a size
 end
 
@@ -125,16 +125,16 @@ function dictionary_parts!(manifest::Manifest, i::Int, place::Place)::Vector{Int
     T, values = inputs[i].expected, field_input(interface, i, :vals)
     keys = inputs[children[field_input(interface, i, :keys)]]
     paths = Paths(key.index => entry_path(key.expected) for key in keys if key.check === :identical)
-    row = nothing
+    entries, row = Place(place.name, place.role, true, place.is_structure), nothing
     if isbitstype(valtype(T))
         size, columns = Base.aligned_sizeof(valtype(T)), Column[]
         for slot in sort!(collect(Base.keys(paths)))
             append!(columns, columns_of(valtype(T), paths[slot], slot * size))
         end
         type = add_row!(manifest.types.rows, (; name = "entries", size = size * inputs[values].length, columns))
-        row = InputRow(; place.name, place.role, type, wrapped = place.is_wrapped)
+        row = InputRow(; place.name, place.role, type, wrapped = true)
     end
-    argument_node!(manifest, values, place, row, paths)
+    argument_node!(manifest, values, entries, row, paths)
     # Its count of changes only has to grow within a call, so nobody is asked for it.
     age = node_row(manifest, argument_node!(manifest, field_input(interface, i, :age), Place("constant", :constant)))
     age.input === nothing || (manifest.inputs[age.input + 1].bytes = bytes2hex(bytes_of(UInt(0))))

@@ -46,11 +46,15 @@ function save(path::AbstractString, program::Program; weights::Union{Bool,Abstra
     return write_file(:program, path, program, weights === true)
 end
 
+function save(::AbstractString, other::Any; options...)
+    throw(ArgumentError("only what Offload.compile returns can be saved, and not a $(typeof(other))"))
+end
+
 """
     Offload.export_stablehlo(path, program)
 
 Write a compiled [`Program`](@ref) as plain StableHLO text, which JAX can run. Its parameters and results have their own
 sizes, with NumPy's indices, and its first lines name them. Weights are parameters too, and are written beside it, with
-the extension `.safetensors`.
+`.safetensors` added to its name.
 """
 export_stablehlo(path::AbstractString, program::Program)::Nothing = write_file(:stablehlo, path, program, true)

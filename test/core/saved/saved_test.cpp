@@ -125,6 +125,15 @@ TEST(Manifest, ChecksSizesBeforeAnythingIsAllocated) {
   EXPECT_THAT(complaint([] { edited(kManifest, "[3,24]", "[3,9000000000000000000]"); }), HasSubstr("no array can"));
 }
 
+TEST(Ir, RefusesSizesThatWouldOverflow) {
+  const auto slice = [](const std::string& attributes) {
+    ir::parse("(%x: f32[4]) { %y = slice %x {start = [0], " + attributes + "}\n yield %y }");
+  };
+  slice("step = [2], shape = [2]");
+  EXPECT_THROW(slice("step = [4294967296], shape = [4294967297]"), ir::Error);
+  EXPECT_THROW(slice("step = [4611686018427387904], shape = [5]"), ir::Error);
+}
+
 TEST(Numbers, AreSpelledAsInJulia) {
   const auto spelled = [](DType dtype, auto value) {
     return spell({dtype, {}, {}, copy_of(formats::bytes_of(value))});
