@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/cli/commands.h"
+#include "core/runtime/error.h"
 
 namespace offload::cli {
 namespace {
@@ -69,6 +70,8 @@ Report failure(const std::string& message) { return {message + "\n", {{"error", 
 Report attempt(Command command, const Options& options) {
   try {
     return command(options);
+  } catch (const runtime::OutOfMemory& error) {
+    return failure(std::string("the device is out of memory: ") + error.what());
   } catch (const std::bad_alloc&) {
     return failure("the host is out of memory");
   } catch (const std::exception& error) {
