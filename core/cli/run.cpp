@@ -40,6 +40,7 @@ const Output& only_output(const std::vector<Output>& outputs) {
   if (outputs.empty()) throw Error("the program has no number or array to write to a .npy file");
   if (std::ranges::all_of(outputs, is_like_first)) return outputs.front();
   std::vector<std::string> names;
+  names.reserve(outputs.size());
   for (const Output& output : outputs) names.push_back(output.name);
   throw Error(
       fmt::format("a .npy file holds one plain array, but the outputs are {:.300}; write to a .safetensors file "

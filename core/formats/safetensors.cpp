@@ -72,6 +72,7 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
 void write_safetensors(AtomicFile& file, const Safetensors& contents) {
   // With the widest elements first, each tensor is aligned.
   std::vector<const decltype(contents.tensors)::value_type*> entries;
+  entries.reserve(contents.tensors.size());
   for (const auto& entry : contents.tensors) entries.push_back(&entry);
   std::ranges::stable_sort(entries, std::greater(), [](const auto* entry) { return info(entry->second.dtype).size; });
 

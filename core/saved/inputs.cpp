@@ -98,6 +98,7 @@ Binding::Binding(const Program& program) : program_(program), ports_(ports_of(pr
 const Port& Binding::port(const std::string& name) const {
   if (const auto found = named_.find(name); found != named_.end()) return ports_[found->second];
   std::vector<std::string> names;
+  names.reserve(named_.size());
   for (const auto& [known, index] : named_) names.push_back(known);
   throw Error(fmt::format("the program has no input named {}; it has {}", name, some_of(names)));
 }
