@@ -32,6 +32,9 @@ is_input(x::Any) = uncompiled()
 "How many run-time Bools decide whether this code runs."
 branches() = uncompiled()
 
+"`f()` on every path, even those that do not come here. It is for bookkeeping that they cannot see, and must not throw."
+unconditionally(f::Any) = uncompiled()
+
 """
 `use(i)`, where `i` is the position in `table` of the entry whose key is `=== key`, or else of one that is not in use,
 or else 0. An entry has `width` slots: the first holds its key, and the last is assigned if it is in use.

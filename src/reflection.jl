@@ -102,6 +102,16 @@ describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => t
 "The call that every compilation starts from."
 enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keywords...)
 
+"The line of statement `pc`. One that a generator has added has none, and gets that of the nearest which has."
+function source_line(code::Core.CodeInfo, pc::Int)
+    for near in sort(eachindex(code.code); by = i -> abs(i - pc))
+        # The first of these is the method's own line, and the others are within the macros that it calls.
+        lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, near)
+        isempty(lines) || first(lines).line <= 0 || return first(lines)
+    end
+    return nothing
+end
+
 is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
 
 "Each of `frames` has a method, its code and a statement's number, outermost first."
@@ -109,9 +119,7 @@ function compile_error(construct::String, hint::String, frames::Core.SimpleVecto
     stack = CallSite[]
     for (method, code, pc) in frames
         (method.module in (Offload, Rules, Derivatives) || is_extension(method.module)) && continue
-        # The first of these is the method's own line, and the others are within the macros that it calls.
-        lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
-        place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
+        place = something(source_line(code, pc), method)
         pushfirst!(stack, CallSite(method, place.file, place.line))
     end
     return CompileError(construct, hint, stack)

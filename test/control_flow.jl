@@ -128,3 +128,11 @@ end
     @test agrees((x, skips) -> skipping(x, skips, 0), rng -> (rand(rng, 1:9), rand(rng, Bool)); seeds = 1:4)
     @test occursin("@goto", refusal((x, skips) -> skipping(x, skips, 1), -1.0, true).construct)
 end
+
+@testset "a number that records a branch is tested by that branch" begin
+    function recorded(x)
+        arm = x > 0 ? 0x01 : x < -1 ? 0x02 : 0x03
+        return arm === 0x01 && !(x > 0) ? println(x) : arm === 0x02
+    end
+    @test agrees(recorded, rng -> (2randn(rng),); seeds = 1:6)
+end

@@ -86,3 +86,18 @@ end
     end
     @test agrees(f, rng -> (randn(rng, ComplexF32, 3), rand(rng, UInt8, 12), rand(rng, 1:14)); exact = true)
 end
+
+mutable struct Fixed{N} <: AbstractVector{Float32}
+    data::NTuple{N,Float32}
+end
+
+address(v::Fixed) = Base.unsafe_convert(Ptr{Float32}, pointer_from_objref(v))
+Base.size(::Fixed{N}) where {N} = (N,)
+Base.getindex(v::Fixed, i::Int) = (checkbounds(v, i); GC.@preserve v unsafe_load(address(v), i))
+Base.setindex!(v::Fixed, x, i::Int) = (checkbounds(v, i); GC.@preserve v unsafe_store!(address(v), x, i))
+
+@testset "an array that reaches its own tuple by a pointer" begin
+    inputs(rng) = (Fixed(Tuple(rand(rng, Float32, 9))), rand(rng, 1:11))
+    @test agrees((v, i) -> (v[i] += 1; v .*= 2; cumsum!(v, v); v[2]), inputs; seeds = 1:8)
+    @test refusal(v -> UInt(address(v)), Fixed((1f0,))) !== nothing
+end

@@ -10,6 +10,8 @@ using enum Condition;
 
 // Beyond this many Bools, an `&` or `|` is taken as a fresh Bool: it is more likely data than control.
 constexpr size_t kMaxSupport = 16;
+// A number that records which arm of a branch was taken is tested with the condition of that branch, up to this depth.
+constexpr size_t kMaxChoices = 8;
 constexpr size_t kStepsBetweenPolls = 1 << 16;
 
 uint32_t id(Condition condition) { return static_cast<uint32_t>(condition); }
@@ -82,12 +84,25 @@ Condition Conditions::of(ir::ValueId boolean) {
   const ir::Op* conjunction = graph.defined_by(ir::Function::kAnd, boolean);
   if (const ir::Op* negation = graph.defined_by(ir::Function::kNot, boolean)) {
     meaning = negate(of(negation->operands[0]));
+  } else if (const ir::Op* equality = graph.defined_by(ir::Function::kEq, boolean)) {
+    const auto bits = graph.splat(equality->operands[1]);
+    const bool is_integer = !is_float(graph.type(equality->operands[1]).element);
+    if (bits && is_integer) meaning = when_chosen(equality->operands[0], *bits, kMaxChoices).value_or(meaning);
   } else if (const ir::Op* op = conjunction ? conjunction : graph.defined_by(ir::Function::kOr, boolean)) {
     const Condition a = of(op->operands[0]);
     const Condition b = of(op->operands[1]);
     if (support(a).size() + support(b).size() <= kMaxSupport) meaning = conjunction ? both(a, b) : either(a, b);
   }
   return meanings_[boolean] = meaning;
+}
+
+std::optional<Condition> Conditions::when_chosen(ir::ValueId value, int64_t bits, size_t depth) {
+  if (const auto constant = builder_.graph().splat(value)) return *constant == bits ? kAlways : kNever;
+  const ir::Op* select = builder_.graph().defined_by(ir::Function::kSelect, value);
+  if (!select || depth == 0) return std::nullopt;
+  const std::optional<Condition> yes = when_chosen(select->operands[1], bits, depth - 1);
+  const std::optional<Condition> no = yes ? when_chosen(select->operands[2], bits, depth - 1) : std::nullopt;
+  return no ? std::optional(branch(of(select->operands[0]), *yes, *no)) : std::nullopt;
 }
 
 ir::ValueId Conditions::emit(Condition condition) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -57,6 +58,8 @@ class Conditions {
 
   Node node(Condition condition) const { return nodes_[static_cast<size_t>(condition)]; }
   Node cofactors(Condition condition, uint32_t variable) const;
+  // Where an integer has these bits, if at most `depth` selects in a row choose it among constants.
+  std::optional<Condition> when_chosen(ir::ValueId value, int64_t bits, size_t depth);
   void count_step();
   Condition make(uint32_t variable, Condition yes, Condition no);
   Condition branch(Condition test, Condition yes, Condition no);

@@ -75,6 +75,11 @@ Value branches(Context& cx, Arguments /*in*/) {
   return integer(cx, std::ssize(cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))));
 }
 
+Value unconditionally(Context& cx, Arguments in) {
+  const Scoped everywhere(cx.guard, Condition::kAlways);
+  return call(cx, {in[0]});
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
@@ -83,6 +88,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"static", [](Context& cx, Arguments in) { return Value(Static{require_static(cx, in[0], text(cx, in[1]))}); }},
     {"is_input", is_input},
     {"branches", branches},
+    {"unconditionally", unconditionally},
     {"with_entry", entry},
     {"upper_bound", upper_bound},
     {"original", [](Context& cx, Arguments in) { return call_original(cx, {in.begin(), in.end()}); }},

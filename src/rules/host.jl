@@ -4,6 +4,7 @@
 @folds Core UnionAll Symbol
 @folds Base Core.Compiler.return_type Base.promote_op promote_type typejoin typeintersect hasmethod which objectid
 @folds Base nameof parentmodule fieldnames fieldcount fieldoffset isstructtype Base.aligned_sizeof Base.elsize
+@folds Base isconst(::Module, ::Symbol) isconst(::GlobalRef)
 @folds Base Base.datatype_alignment Base.datatype_haspadding Base.datatype_arrayelem Base.allocatedinline
 
 const Text = Union{String,SubString{String},Symbol,Char}

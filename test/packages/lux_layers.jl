@@ -106,5 +106,6 @@ chances(rng) = softmax(columns(rng))
     ("CrossEntropyLoss of logits", CrossEntropyLoss(; logits = Val(true), label_smoothing = 0.1), columns),
     ("BinaryCrossEntropyLoss", BinaryCrossEntropyLoss(; logits = Val(true)), columns),
 )
-    test_passes(loss, rng -> (prediction(rng), chances(rng)))
+    # Some of Lux's rules leave out the derivative with respect to the target.
+    test_passes((ŷ, y) -> loss(ŷ, Lux.CRC.ignore_derivatives(y)), rng -> (prediction(rng), chances(rng)))
 end

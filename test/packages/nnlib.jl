@@ -46,7 +46,7 @@ end
      for op in (+, -, max, mean))...,
     ("trilinear upsampling", x -> upsample_trilinear(x, 2; align_corners = false), rng -> (normal(rng, 2, 3, 2, 2, 1),)),
     ("padding", x -> (pad_zeros(x, 1), pad_reflect(x, 2), pad_circular(x, 1), pad_repeat(x, 1)), rng -> (normal(rng, 4, 3, 2, 1),)),
-    ("glu", x -> glu(x, 1), rng -> (normal(rng, 4, 3),)),
+    ("glu", x -> NNlib.glu(x, 1), rng -> (normal(rng, 4, 3),)),
 )
     test_passes(f, inputs)
 end

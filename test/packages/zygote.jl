@@ -45,13 +45,15 @@ matrix(rng) = (randn(rng, 4, 4),)
     ("a branch whose arms have gradients of different types", (x, y) -> x > 0 ? x * y : x, rng -> (randn(rng), randn(rng))),
     ("a loop and a mutable struct", energy, rng -> (Spring(rand(rng), randn(rng, 9)), randn(rng, 9))),
     ("a loop that an argument counts", power, rng -> (randn(rng), 30)),
-    ("a branch in a loop", x -> (s = 0.0; for v in x; s += v > 0 ? v^2 : s * v; end; s), rng -> (randn(rng, 5),)),
-    ("a closure that branches, in a broadcast", (x, a) -> sum((v -> v > 0 ? a * v : v^2).(x)), rng -> (randn(rng, 50), randn(rng))),
+    ("a branch in a loop", x -> (s = 0.0; for v in x; s += v > 0 ? v^2 : s * v; end; s), rng -> (randn(rng, 30),)),
+    ("a closure that branches, in a broadcast", (x, a) -> sum((v -> v > 0 ? a * v : v^2).(x)), rng -> (randn(rng, 30_000), randn(rng))),
+    ("closures in map and sum", (x, a) -> sum(v -> sin(a * v), map((u, v) -> a * u + v^2, x, reverse(x))), rng -> (randn(rng, 30_000), randn(rng))),
+    ("a closure that draws", (rng, x) -> sum(map(v -> v * rand(rng), x)), rng -> (rng, randn(rng, 4))),
     ("map and comprehensions", x -> sum(map(tanh, x)) + sum([x[i, i]^2 for i in 1:4]), matrix),
     ("indexing and concatenation", x -> sum(abs2, [x[:, 1] x[2, :]]) + sum(cat(x, 2x; dims = 3)[[1, 3, 3], :, 2]), matrix),
     ("reductions", x -> maximum(x) + sum(minimum(x; dims = 1)) + prod(x) + std(x) + norm(x) + sum(cumsum(x; dims = 2)), matrix),
     ("linear algebra", x -> sum((x * x' + I) \ x[:, 1]) + logdet(x' * x + I) + tr(inv(x + 5I)), matrix),
-    ("slices", x -> sum(norm, eachcol(x)) + sum(stack(map(sin ∘ sum, eachrow(x)))), matrix),
+    ("slices", x -> sum(norm, eachcol(x)) + sum(stack(map(row -> sin.(row), eachrow(x)))), matrix),
     ("a Dict", x -> (d = Dict(:a => x, :b => 2x); sum(d[:a] .* d[:b])), matrix),
     ("complex numbers", z -> sum(abs2, exp.(z) .* conj(z)), rng -> (randn(rng, ComplexF64, 5),)),
     ("a Buffer", squares, rng -> (randn(rng, 9),)),
@@ -67,7 +69,9 @@ end
 @testset "a loop with a run-time count" begin
     error = refusal(x -> Zygote.gradient(halvings, x), 10.0)
     @test occursin("Offload.gradient", error.hint)
-    @test any(site -> string(site.file) == @__FILE__() && site.line in 27:29, error.stack)
+    @test any(site -> string(site.file) == @__FILE__() && site.line in 26:29, error.stack)
+    breaking(x) = (for _ in 1:3; x > 1 || break; x /= 2; end; x)
+    @test occursin("Offload.gradient", refusal(x -> Zygote.gradient(breaking, x), 10.0).hint)
     @test Offload.gradient(halvings, 10.0) == Zygote.gradient(halvings, 10.0)
 end
 

@@ -1,0 +1,33 @@
+# For `map`, `sum` or a broadcast of a function that has no rule, Zygote keeps an array of pullbacks. Those refer to its
+# context, so that array is not plain data and would be unrolled. A pullback that calls the function again is plain data.
+
+"A context under which a call's pullback holds only the function and its arguments."
+struct Recomputing <: Zygote.AContext end
+
+@rule function Zygote._pullback(::Recomputing, call::Any...)
+    again(dy::Any) = last(Zygote._pullback(Zygote.Context(), call...))(dy)
+    return first(Zygote._pullback(Zygote.Context(), call...)), again
+end
+
+"`Recomputing()` if `f.(args...)` is a pure function of plain data, and otherwise `context`."
+function context_for(context::Zygote.Context{false}, f::Any, args::Any...)
+    isbits(f) && all(x -> x isa Union{Number,AbstractArray} && isbitstype(eltype(x)), args) || return context
+    calls = Broadcast.instantiate(Broadcast.Broadcasted(f, args))
+    return isempty(Rules.result_types(I -> @inbounds(calls[I]), axes(calls))) ? context : Recomputing()
+end
+
+@rule function Zygote.∇map(context::Zygote.Context{false}, f::Any, arrays::AbstractArray...)
+    chosen = allequal(axes, arrays) ? context_for(context, f, arrays...) : context
+    return original(Zygote.∇map, chosen, f, arrays...)
+end
+
+@rule function Zygote._broadcast_generic(context::Zygote.Context{false}, f::Any, args::Any...)
+    return original(Zygote._broadcast_generic, context_for(context, f, args...), f, args...)
+end
+
+Offload.@rule function Zygote.rrule(
+    config::ZygoteRuleConfig{Zygote.Context{false}}, ::typeof(sum), f::Any, x::Array; keywords...,
+)
+    chosen = ZygoteRuleConfig(context_for(config.context, f, x))
+    return Offload.original(Zygote.rrule, chosen, sum, f, x; keywords...)
+end
