@@ -102,14 +102,15 @@ describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => t
 "The call that every compilation starts from."
 enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keywords...)
 
-"The line of statement `pc`. One that a generator has added has none, and gets that of the nearest which has."
-function source_line(code::Core.CodeInfo, pc::Int)
-    for near in sort(eachindex(code.code); by = i -> abs(i - pc))
-        # The first of these is the method's own line, and the others are within the macros that it calls.
-        lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, near)
-        isempty(lines) || first(lines).line <= 0 || return first(lines)
-    end
-    return nothing
+function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
+    # Code that a generator has made from another method's, as Zygote does, has that method but not its lines.
+    origin = code.debuginfo.def
+    source = origin isa Core.MethodInstance ? origin.def : method
+    source === method || return CallSite(source, source.file, source.line)
+    # The first of these is the method's own line, and the others are within the macros that it calls.
+    lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
+    place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
+    return CallSite(method, place.file, place.line)
 end
 
 is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
@@ -119,8 +120,7 @@ function compile_error(construct::String, hint::String, frames::Core.SimpleVecto
     stack = CallSite[]
     for (method, code, pc) in frames
         (method.module in (Offload, Rules, Derivatives) || is_extension(method.module)) && continue
-        place = something(source_line(code, pc), method)
-        pushfirst!(stack, CallSite(method, place.file, place.line))
+        pushfirst!(stack, call_site(method, code, pc))
     end
     return CompileError(construct, hint, stack)
 end

@@ -49,3 +49,15 @@ end
 @testset "searching bytes" begin
     @test agrees(x -> (findfirst(iszero, x), findlast(==(0x02), x)), rng -> (rand(rng, 0x00:0x05, 7),); seeds = 1:8)
 end
+
+@testset "reversing, repeating and rotating take no loop" begin
+    function rearranged(x, shift)
+        v = vec(x)
+        return reverse(x; dims = (1, 3)), reverse(v), reverse!(view(x, :, 2:4, :); dims = 2), reverse!(v),
+               repeat(x; inner = (2, 1, 3), outer = (1, 2, 1, 2)), repeat(v, 2, 3), circshift(x, (shift, -7))
+    end
+    inputs(rng) = (rand(rng, Float32, 4, 5, 3), rand(rng, -9:9))
+    @test agrees(rearranged, inputs; exact = true)
+    @test !occursin("stablehlo.while", Offload.code_stablehlo(rearranged, inputs(Xoshiro(1))...))
+    @test_throws ArgumentError Offload.compile(x -> reverse(x; dims = (1, 1)), ones(4, 4))
+end

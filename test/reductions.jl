@@ -55,3 +55,16 @@ end
     @test agrees(x -> (argmax(x), findmin(x), cumsum(x), sum(v^2 for v in x)), floats(n))
     @test agrees(z -> (sum(z), prod(z), sum(abs2, z)), rng -> (randn(rng, ComplexF32, n),))
 end
+
+@testset "the reductions in a neural network take no loop" begin
+    function statistics(x)
+        lazy = Broadcast.instantiate(Broadcast.broadcasted(-, x, 1))
+        return var(x; dims = (1, 3)), std(x; dims = 2, corrected = false), sum(abs2, lazy), rmul!(lmul!(2, copy(x)), 0.5)
+    end
+    searches(x) = findmax(x; dims = 1), findmin(x; dims = (2, 3)), argmax(vec(x); dims = 1), any(isnan, x), all(isfinite, x)
+    @test agrees(statistics, rng -> (randn(rng, 4, 9, 3),))
+    for values in ([0.0, -0.0, -Inf, 1, NaN], Float32[0.0, -0.0], [typemin(Int), 0, 1], UInt8[0, 255])
+        @test agrees(searches, rng -> (rand(rng, values, 3, 2, 2),); exact = true, seeds = 1:8)
+    end
+    @test !occursin("stablehlo.while", Offload.code_stablehlo(x -> (statistics(x), searches(x)), ones(4, 9, 3)))
+end

@@ -9,10 +9,15 @@ struct Recomputing <: Zygote.AContext end
     return first(Zygote._pullback(Zygote.Context(), call...)), again
 end
 
+function is_dense(calls::Any)::Bool
+    return calls isa Broadcast.Broadcasted{<:Broadcast.DefaultArrayStyle} && ndims(calls) > 0 && length(calls) > 0
+end
+
 "`Recomputing()` if `f.(args...)` is a pure function of plain data, and otherwise `context`."
 function context_for(context::Zygote.Context{false}, f::Any, args::Any...)
     isbits(f) && all(x -> x isa Union{Number,AbstractArray} && isbitstype(eltype(x)), args) || return context
     calls = Broadcast.instantiate(Broadcast.Broadcasted(f, args))
+    is_dense(calls) || return context
     return isempty(Rules.result_types(I -> @inbounds(calls[I]), axes(calls))) ? context : Recomputing()
 end
 
@@ -23,6 +28,15 @@ end
 
 @rule function Zygote._broadcast_generic(context::Zygote.Context{false}, f::Any, args::Any...)
     return original(Zygote._broadcast_generic, context_for(context, f, args...), f, args...)
+end
+
+# Inference, which would give the element type, knows nothing of the rule for `_pullback`.
+@rule function Zygote._broadcast(f::Any, args::Any...)
+    calls = Broadcast.instantiate(Broadcast.broadcasted(f, args...))
+    call(I::CartesianIndex) = @inbounds calls[I]
+    types = is_dense(calls) ? Rules.result_types(call, axes(calls)) : ()
+    isempty(types) && return Broadcast.materialize(calls)
+    return Rules.tabulate_widening(call, T -> similar(calls, T), axes(calls), types)
 end
 
 Offload.@rule function Zygote.rrule(

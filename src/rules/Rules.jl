@@ -11,6 +11,7 @@ using Base.Broadcast: Broadcasted
 using LinearAlgebra: LinearAlgebra
 using Printf: Printf
 using Random: Random
+using Statistics: Statistics
 
 using ..Ops: Ops
 using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, static
@@ -32,6 +33,7 @@ include("dictionaries.jl")
 include("identity_tables.jl")
 include("fastmath.jl")
 include("indexing.jl")
+include("rearranging.jl")
 include("bitarrays.jl")
 include("reductions.jl")
 include("sorting.jl")

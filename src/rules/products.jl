@@ -86,3 +86,6 @@ end
     scale = largest > limit ? inv(step) : largest < inv(limit) ? step : one(R)
     return apply(:sqrt, sum(v -> abs2(v * scale), x; init = zero(R))) / scale
 end
+
+@rule LinearAlgebra.rmul!(x::StridedArray, s::Number) = tabulate!(I -> @inbounds(x[I]) * s, x)
+@rule LinearAlgebra.lmul!(s::Number, x::StridedArray) = tabulate!(I -> s * @inbounds(x[I]), x)

@@ -63,6 +63,41 @@ end
 @rule Base._any(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(|, x; init = false)
 @rule Base._all(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(&, x; init = true)
 
+"Tests that neither throw nor have effects, so that nothing shows whether a search by them stops early."
+const FloatTest = Union{typeof(isnan),typeof(isinf),typeof(isfinite),typeof(iszero)}
+
+@rule Base._any(test::FloatTest, x::StridedArray{<:IEEEFloat}, ::Colon) = mapreduce(test, |, x; init = false)
+@rule Base._all(test::FloatTest, x::StridedArray{<:IEEEFloat}, ::Colon) = mapreduce(test, &, x; init = true)
+
+@rule function Base._mapreduce(f::Any, op::Any, style::IndexStyle, lazy::Broadcasted{<:Broadcast.DefaultArrayStyle})
+    is_whole = ndims(lazy) > 0 && reducer(op, Float64) !== nothing && is_static(axes(lazy)) && length(lazy) > 0
+    types = is_whole ? result_types(I -> @inbounds(lazy[I]), axes(lazy)) : ()
+    return length(types) == 1 ? mapreduce(f, op, copy(lazy)) : original(Base._mapreduce, f, op, style, lazy)
+end
+
+@rule function Statistics.centralize_sumabs2!(sums::AbstractArray, x::AbstractArray, means::AbstractArray)
+    axes(means) == axes(sums) || return original(Statistics.centralize_sumabs2!, sums, x, means)
+    return sum!(sums, abs2.(x .- means))
+end
+
+"`findmax` or `findmin` along some dimensions. `key` orders the values, with the one that is sought on top."
+function find_first_top(key::Any, x::Array, region::Any)
+    keys, places = key.(x), LinearIndices(x)
+    found = minimum(ifelse.(keys .== maximum(keys; dims = region), places, length(x)); dims = region)
+    return map(i -> @inbounds(x[i]), found), map(i -> @inbounds(Base.keys(x)[i]), found)
+end
+
+@rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
+    is_static(size(x)) && !isempty(x) || return original(Base._findmax, f, x, region)
+    return find_first_top(order_key, x, region)
+end
+
+# A NaN is the least, as it is the greatest.
+@rule function Base._findmin(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
+    is_static(size(x)) && !isempty(x) || return original(Base._findmin, f, x, region)
+    return find_first_top(v -> isnan(v) ? order_key(v) : ~order_key(v), x, region)
+end
+
 # Base halves the range recursively. For a run-time length, two levels of loops keep most of the accuracy of that.
 @rule function Base.mapreduce_impl(f::Any, op::Any, x::Any, from::Int, to::Int, block::Int)
     is_static((from, to)) && return original(Base.mapreduce_impl, f, op, x, from, to, block)

@@ -69,7 +69,7 @@ end
 @testset "a loop with a run-time count" begin
     error = refusal(x -> Zygote.gradient(halvings, x), 10.0)
     @test occursin("Offload.gradient", error.hint)
-    @test any(site -> string(site.file) == @__FILE__() && site.line in 26:29, error.stack)
+    @test occursin(r"\n  in halvings at .*zygote\.jl", sprint(showerror, error))
     breaking(x) = (for _ in 1:3; x > 1 || break; x /= 2; end; x)
     @test occursin("Offload.gradient", refusal(x -> Zygote.gradient(breaking, x), 10.0).hint)
     @test Offload.gradient(halvings, 10.0) == Zygote.gradient(halvings, 10.0)
