@@ -32,6 +32,9 @@ is_input(x::Any) = uncompiled()
 "How many run-time Bools decide whether this code runs."
 branches() = uncompiled()
 
+"Make those of them that are inputs part of the signature."
+fix_flags() = uncompiled()
+
 "`f()` on every path, even those that do not come here. It is for bookkeeping that they cannot see, and must not throw."
 unconditionally(f::Any) = uncompiled()
 

@@ -94,3 +94,9 @@ end
     test_sizes(x -> sqrt.(x), sometimes_negative; seeds = 1:6, exact = true)
     test_sizes(x -> x .= sqrt.(x), sometimes_negative; seeds = 1:6, exact = true)
 end
+
+@testset "a broadcast in place takes no loop where a dimension has length 1" begin
+    halve!(x) = x ./= 2
+    @test agrees(halve!, rng -> (rand(rng, 1, 40, 1),); exact = true)
+    @test !occursin("stablehlo.while", Offload.code_stablehlo(halve!, ones(1, 40, 1)))
+end

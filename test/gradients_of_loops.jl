@@ -92,3 +92,14 @@ end
         @test only(Offload.gradient(x -> relax(x, Val(n)), ones(10^6))) == fill(2.0^n, 10^6)
     end
 end
+
+@testset "a loop that updates an array by its gradient" begin
+    descend!(gradient, w, x, n) = foreach(_ -> w .-= 0.01 .* gradient(w, x), 1:n)
+    by_hand(w, x) = 2 * w * x * x'
+    by_offload(w, x) = only(Offload.gradient(w -> sum(abs2, w * x), w))
+    w, x = randn(Xoshiro(1), 3, 4), randn(Xoshiro(2), 4, 5)
+    want = copy(w)
+    descend!(by_hand, want, x, 50)
+    Offload.compile(descend!, by_offload, w, x, 1)(by_offload, w, x, 50)
+    @test w ≈ want
+end

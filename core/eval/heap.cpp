@@ -25,7 +25,9 @@ bool Heap::Checkpoint::precedes(CellId id) const { return index(heap_.resolve(id
 std::map<CellId, Cell> Heap::Checkpoint::edited() const {
   std::map<CellId, Cell> cells;
   for (size_t i = log_size_; i < heap_.log_.size(); ++i) {
-    if (const auto& [id, cell] = heap_.log_[i]; precedes(id)) cells.try_emplace(id, cell);
+    const auto& [id, cell] = heap_.log_[i];
+    // A later cell may have become an earlier one since, as a twin does, but it had no earlier contents.
+    if (precedes(id) && (index(id) < time_ || cell.input)) cells.try_emplace(id, cell);
   }
   return cells;
 }

@@ -45,8 +45,10 @@ Value call_in_lane(Context& cx, const Value& function, const Dims& shape, const 
                    LaneAccesses& accesses) {
   ir::Builder& b = cx.builder;
   Values arguments = {function};
-  for (const ValueId index : b.open_map(shape)) {
-    arguments.push_back(scalar(cx, cx.known.int_type, b.apply(Function::kAdd, {index, b.integer(1)})));
+  for (size_t d = 0; const ValueId index : b.open_map(shape)) {
+    // A broadcast reads a dimension of length 1 at a constant index, which must be seen to be where it writes.
+    const ValueId offset = shape[d++] == 1 ? b.integer(0) : index;
+    arguments.push_back(scalar(cx, cx.known.int_type, b.apply(Function::kAdd, {offset, b.integer(1)})));
   }
   accesses = {&attempt.start(), b.depth(), cx.guard, {}, {}};
   cx.lanes.push_back(&accesses);

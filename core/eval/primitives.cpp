@@ -75,6 +75,15 @@ Value branches(Context& cx, Arguments /*in*/) {
   return integer(cx, std::ssize(cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))));
 }
 
+Value fix_flags(Context& cx, Arguments /*in*/) {
+  bool is_new = false;
+  for (const ir::ValueId flag : cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))) {
+    if (cx.table.integers.contains(flag)) is_new |= specialize(cx, flag);
+  }
+  if (is_new) throw Restart{};
+  return Static{cx.known.nothing};
+}
+
 Value unconditionally(Context& cx, Arguments in) {
   const Scoped everywhere(cx.guard, Condition::kAlways);
   return call(cx, {in[0]});
@@ -88,6 +97,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"static", [](Context& cx, Arguments in) { return Value(Static{require_static(cx, in[0], text(cx, in[1]))}); }},
     {"is_input", is_input},
     {"branches", branches},
+    {"fix_flags", fix_flags},
     {"unconditionally", unconditionally},
     {"with_entry", entry},
     {"upper_bound", upper_bound},

@@ -14,6 +14,8 @@ function refuse_loop()
 end
 
 @rule function Zygote._push!(tape::Vector{Any}, item::Any)
+    # The type of a gradient depends on the branches taken, so each flag in a model would double the types to allow for.
+    Primitives.fix_flags()
     is_static(length(tape)) && Primitives.branches() <= MOST_BRANCHES || refuse_loop()
     unconditionally(() -> push!(tape, Empty()))
     @inbounds tape[end] = item

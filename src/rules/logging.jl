@@ -31,4 +31,4 @@ end
     return level === CoreLogging._min_enabled_level ? typemin(Int32) : original(getindex, level)
 end
 
-@folds Base Base.fixup_stdlib_path Base.depwarn
+@folds Base Base.fixup_stdlib_path Base.depwarn Core.kwcall(::NamedTuple, ::typeof(Base.depwarn), ::Any...)

@@ -20,6 +20,11 @@ generator(rng::Xoshiro)::Xoshiro = rng
                   "Call `Random.seed!` before the compiled function, or pass it a Xoshiro.")
 end
 
+@rule function Random.rand(::Random.RandomDevice, ::Random.Sampler)
+    return refuse("random numbers from the operating system, as for a UUID",
+                  "Draw them outside the compiled function, or use a Xoshiro or the default generator.")
+end
+
 "Output `n` of the SplitMix64 generator (Steele, Lea and Flood, 2014), which needs none of the earlier ones."
 function split_mix(key::UInt64, n::Int)::UInt64
     z = key + (n % UInt64) * 0x9e3779b97f4a7c15
