@@ -80,6 +80,8 @@ end
     return sum!(sums, abs2.(x .- means))
 end
 
+@rule Statistics.sqrt!(x::AbstractArray) = map!(sqrt, x, x)
+
 "`findmax` or `findmin` along some dimensions. `key` orders the values, with the one that is sought on top."
 function find_first_top(key::Any, x::Array, region::Any)
     keys, places = key.(x), LinearIndices(x)

@@ -44,7 +44,7 @@ end
 end
 
 lux_model() = Lux.Chain(
-    Lux.Conv((3, 3), 2 => 4; pad = 1, use_bias = false), Lux.BatchNorm(4, Lux.relu), Lux.MaxPool((2, 2)),
+    Lux.Conv((3, 3), 2 => 4; pad = 1, use_bias = false), Lux.BatchNorm(4, Lux.relu), Lux.MeanPool((2, 2)),
     Lux.FlattenLayer(), Lux.Dense(36 => 8, tanh), Lux.Dense(8 => 3),
 )
 lux_state() = Lux.Training.TrainState(lux_model(), Lux.setup(Xoshiro(1), lux_model())..., Optimisers.Adam(0.01f0))
