@@ -13,7 +13,9 @@ using Statistics: median
 const VGG19_STAGES = ((64, 64), (128, 128), (256, 256, 256, 256), (512, 512, 512, 512), (512, 512, 512, 512))
 
 "VGG19 with random weights, from images `(side, side, 3, batch)` to the chance of each class."
-function flux_vgg(rng::AbstractRNG, stages::Tuple = VGG19_STAGES; side::Int = 224, hidden::Int = 4096, classes::Int = 1000)
+function flux_vgg(
+    rng::AbstractRNG, stages::Tuple = VGG19_STAGES; side::Int = 224, hidden::Int = 4096, classes::Int = 1000,
+)
     init = Flux.kaiming_normal(rng)
     layers, channels = [], 3
     for stage in stages
@@ -47,7 +49,8 @@ loss_on(x::AbstractArray, y::AbstractMatrix) = model -> Flux.crossentropy(model(
 arrays(y::AbstractArray) = [y]
 
 function arrays(gradient::NamedTuple)
-    return [layer[name] for layer in gradient.layers if layer isa NamedTuple for name in (:weight, :bias) if haskey(layer, name)]
+    layers = filter(layer -> hasproperty(layer, :weight), gradient.layers)
+    return [layer[name] for layer in layers for name in (:weight, :bias)]
 end
 
 "The distance between two results, relative to the size of the first."

@@ -77,8 +77,10 @@ end
     # More entries than a new table has room for, and some arrays twice.
     shared(rng) = (xs = [randn(rng, 2) for _ in 1:12]; (xs..., xs[1], xs[3]))
     @test agrees(totals, rng -> (shared(rng), rand(rng, Bool)); seeds = 1:8)
-    @test agrees((i, j) -> (d = IdDict(i => 1.0); d[j] = 2.0; (d[i], length(d))), rng -> Tuple(rand(rng, 1:2, 2)); seeds = 1:6)
-    @test agrees(x -> sum(values(filter!(p -> p.first !== :a, IdDict(:a => x, :b => 2x, x => 3x)))), rng -> (randn(rng, 2),))
+    @test agrees((i, j) -> (d = IdDict(i => 1.0); d[j] = 2.0; (d[i], length(d))),
+                 rng -> Tuple(rand(rng, 1:2, 2)); seeds = 1:6)
+    @test agrees(x -> sum(values(filter!(p -> p.first !== :a, IdDict(:a => x, :b => 2x, x => 3x)))),
+                 rng -> (randn(rng, 2),))
 
     x = [1.0, 2.0]
     tables(x) = (y = 2x; (y, IdDict{Any,Any}(x => 1, y => x, :key => 3), Base.IdSet{Any}((x, y))))

@@ -59,9 +59,11 @@ end
 @testset "the reductions in a neural network take no loop" begin
     function statistics(x)
         lazy = Broadcast.instantiate(Broadcast.broadcasted(-, x, 1))
-        return var(x; dims = (1, 3)), std(x; dims = 2, corrected = false), sum(abs2, lazy), rmul!(lmul!(2, copy(x)), 0.5)
+        return var(x; dims = (1, 3)), std(x; dims = 2, corrected = false), sum(abs2, lazy),
+               rmul!(lmul!(2, copy(x)), 0.5)
     end
-    searches(x) = findmax(x; dims = 1), findmin(x; dims = (2, 3)), argmax(vec(x); dims = 1), any(isnan, x), all(isfinite, x)
+    searches(x) = findmax(x; dims = 1), findmin(x; dims = (2, 3)), argmax(vec(x); dims = 1),
+                  any(isnan, x), all(isfinite, x)
     @test agrees(statistics, rng -> (randn(rng, 4, 9, 3),))
     for values in ([0.0, -0.0, -Inf, 1, NaN], Float32[0.0, -0.0], [typemin(Int), 0, 1], UInt8[0, 255])
         @test agrees(searches, rng -> (rand(rng, values, 3, 2, 2),); exact = true, seeds = 1:8)

@@ -12,7 +12,7 @@ end
 function convolved(primitive::Function, dest::AbstractArray, a::AbstractArray, b::AbstractArray, dims::DenseConvDims)
     T = real(promote_type(eltype(dest), eltype(a), eltype(b)))
     options = (window_of(dims), NNlib.groupcount(dims), NNlib.flipkernel(dims))
-    part(a::AbstractArray, b::AbstractArray) = primitive(Array{T}(undef, size(dest)), dense(T, a), dense(T, b), options...)
+    part(a::Numbers, b::Numbers) = primitive(Array{T}(undef, size(dest)), dense(T, a), dense(T, b), options...)
     eltype(a) <: Real && eltype(b) <: Real && return part(a, b)
     (ar, ai), (br, bi) = reim(a), reim(b)
     return complex.(part(ar, br) .- part(ai, bi), part(ar, bi) .+ part(ai, br))

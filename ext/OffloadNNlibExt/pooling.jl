@@ -12,11 +12,11 @@ function unpooled(name::Symbol, dx::AbstractArray{T}, x::AbstractArray, dy::Abst
     return Primitives.scatter_window!(Array{T}(undef, size(dx)), dense(T, x), dense(T, dy), name, window_of(dims))
 end
 
-"What each window's sum is multiplied by to give its mean."
-function mean_scale(::Type{T}, dims::PoolDims, count_include_pad::Bool) where {T}
-    static(count_include_pad, "`count_include_pad`") && return T(1 / prod(NNlib.kernel_size(dims)))
+"What each window's sum is multiplied by to give `alpha` times its mean."
+function mean_scale(::Type{T}, alpha::Number, dims::PoolDims, count_include_pad::Bool) where {T}
+    static(count_include_pad, "`count_include_pad`") && return T(alpha / prod(NNlib.kernel_size(dims)))
     counts = Ops.window_sum(ones(T, NNlib.input_size(dims)..., 1, 1), window_of(dims))
-    return ifelse.(iszero.(counts), zero(T), inv.(counts))
+    return ifelse.(iszero.(counts), zero(T), T(alpha) ./ counts)
 end
 
 "NNlib's search for a maximum starts from the lowest finite float, and passes over NaNs."
@@ -36,20 +36,29 @@ end
     return unpooled(:max, x, floored(x), dy, dims)
 end
 
-@rule function NNlib.meanpool!(y::Image{N}, x::Image{N}, dims::PoolDims; count_include_pad::Bool = true) where {N}
-    return y .= mean_scale(eltype(y), dims, count_include_pad) .* pooled(:add, y, x, dims)
-end
-
-@rule function NNlib.∇meanpool!(
-    dx::Image{N}, dy::Image{N}, ::Image{N}, x::Image{N}, dims::PoolDims; count_include_pad::Bool = true,
+@rule function NNlib.meanpool!(
+    y::Image{N}, x::Image{N}, dims::PoolDims; count_include_pad::Bool = true, alpha::Number = 1, beta::Number = 0,
 ) where {N}
-    return dx .+= unpooled(:add, dx, zero(x), dy .* mean_scale(eltype(dx), dims, count_include_pad), dims)
+    @assert iszero(beta) "beta not supported yet"
+    return y .= mean_scale(eltype(y), alpha, dims, count_include_pad) .* pooled(:add, y, x, dims)
 end
 
-@rule function NNlib.lpnormpool!(y::Image{N}, x::Image{N}, dims::PoolDims; p::Real) where {N}
+# NNlib ignores this `beta`.
+@rule function NNlib.∇meanpool!(
+    dx::Image{N}, dy::Image{N}, ::Image{N}, x::Image{N}, dims::PoolDims;
+    count_include_pad::Bool = true, alpha::Number = 1, beta::Number = 0,
+) where {N}
+    return dx .+= unpooled(:add, dx, zero(x), dy .* mean_scale(eltype(dx), alpha, dims, count_include_pad), dims)
+end
+
+@rule function NNlib.lpnormpool!(y::Image{N}, x::Image{N}, dims::PoolDims; p::Real, others...) where {N}
+    isempty(others) || return Offload.original(NNlib.lpnormpool!, y, x, dims; p, others...)
     return y .= pooled(:add, y, x .^ p, dims) .^ (one(eltype(y)) / p)
 end
 
-@rule function NNlib.∇lpnormpool!(dx::Image{N}, dy::Image{N}, y::Image{N}, x::Image{N}, dims::PoolDims; p::Real) where {N}
+@rule function NNlib.∇lpnormpool!(
+    dx::Image{N}, dy::Image{N}, y::Image{N}, x::Image{N}, dims::PoolDims; p::Real, others...,
+) where {N}
+    isempty(others) || return Offload.original(NNlib.∇lpnormpool!, dx, dy, y, x, dims; p, others...)
     return dx .+= x .^ (p - 1) .* unpooled(:add, dx, zero(x), dy .* y .^ (1 - p), dims)
 end

@@ -1,5 +1,5 @@
 # For `map`, `sum` or a broadcast of a function that has no rule, Zygote keeps an array of pullbacks. Those refer to its
-# context, so that array is not plain data and would be unrolled. A pullback that calls the function again is plain data.
+# context, so the array would be unrolled. A pullback that calls the function again can be plain data.
 
 "A context under which a call's pullback holds only the function and its arguments."
 struct Recomputing <: Zygote.AContext end

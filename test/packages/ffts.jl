@@ -3,7 +3,8 @@
 using AbstractFFTs
 
 function dft(x, dims)
-    along(y, d) = mapslices(v -> [cispi(-2 * j * k / length(v)) for j in 0:length(v)-1, k in 0:length(v)-1] * v, y; dims = d)
+    roots(n) = [cispi(-2 * j * k / n) for j in 0:n-1, k in 0:n-1]
+    along(y, d) = mapslices(Base.Fix1(*, roots(size(y, d))), y; dims = d)
     return convert(Array{complex(eltype(x))}, foldl(along, dims; init = complex(x)))
 end
 

@@ -36,7 +36,8 @@ const LAYERS = (
     "GRUv3" => (() -> GRUv3(4 => 3), sequences),
     "Recurrence" => (() -> Recurrence(RNNCell(4 => 3, relu)), sequences),
     "Conv" => (() -> Conv((3, 3), 4 => 5, relu; pad = SamePad()), images),
-    "Conv with every option" => (() -> Conv((2, 3), 4 => 6; stride = 2, pad = (1, 2), dilation = 2, groups = 2), images),
+    "Conv with every option" =>
+        (() -> Conv((2, 3), 4 => 6; stride = 2, pad = (1, 2), dilation = 2, groups = 2), images),
     "Conv in one dimension" => (() -> Conv((2,), 7 => 2, tanh), sequences),
     "CrossCor" => (() -> CrossCor((3, 2), 4 => 2, tanh; pad = 1), images),
     "ConvTranspose" => (() -> ConvTranspose((3, 3), 4 => 2, tanh; stride = 2, pad = 1, outpad = 1), images),
@@ -64,8 +65,9 @@ const LAYERS = (
 )
 
 @testset "every exported layer is tried" begin
-    is_layer(name) = isuppercase(first(string(name))) && !(name in (:Flux, :SamePad, :DistributedUtils, :MPIBackend, :NCCLBackend)) &&
-                     Base.isexported(Flux, name) && parentmodule(getglobal(Flux, name)) === Flux
+    others = (:Flux, :SamePad, :DistributedUtils, :MPIBackend, :NCCLBackend)
+    is_layer(name) = isuppercase(first(string(name))) && !(name in others) && Base.isexported(Flux, name) &&
+                     parentmodule(getglobal(Flux, name)) === Flux
     @test issubset(filter(is_layer, names(Flux)), [Symbol(match(r"^\w+", name).match) for (name, _) in LAYERS])
 end
 

@@ -16,7 +16,8 @@ end
 
 @testset "softmax of infinities" begin
     inputs(rng) = (rand(rng, Float32[-Inf, Inf, 0, 1, 2, 3, 90], 3, 4, 5),)
-    @test agrees(x -> (softmax(x), logsoftmax(x; dims = (1, 3)), softmax!(copy(x); dims = :), logsumexp(x .< 2)), inputs)
+    @test agrees(x -> (softmax(x), logsoftmax(x; dims = (1, 3)), softmax!(copy(x); dims = :), logsumexp(x .< 2)),
+                 inputs)
 end
 
 @testset "max pooling passes over NaNs, with kernels = $kernels" for kernels in (true, false)
@@ -31,21 +32,27 @@ end
     function all_three(y, x, w)
         dims = DenseConvDims(x, w; stride = (1, 2, 1), padding = (1, 0, 0, 2, 1, 1), flipkernel = true, groups = 2)
         scales = (; alpha = X(2), beta = X(0.5))
-        return conv!(copy(y), x, w, dims; scales...), ∇conv_data!(copy(x), y, w, dims; scales...), ∇conv_filter(x, y, dims)
+        return conv!(copy(y), x, w, dims; scales...), ∇conv_data!(copy(x), y, w, dims; scales...),
+               ∇conv_filter(x, y, dims)
     end
-    @test agrees(all_three, rng -> (randn(rng, X, 4, 3, 5, 6, 2), randn(rng, X, 4, 5, 4, 4, 2), randn(rng, W, 2, 3, 2, 2, 6)))
+    @test agrees(all_three,
+                 rng -> (randn(rng, X, 4, 3, 5, 6, 2), randn(rng, X, 4, 5, 4, 4, 2), randn(rng, W, 2, 3, 2, 2, 6)))
 end
 
 @testset "$name" for (name, f, inputs) in (
     ("depthwiseconv", depthwiseconv, rng -> (normal(rng, 5, 5, 3, 2), normal(rng, 2, 2, 2, 3))),
-    ("meanpool without its padding", x -> meanpool(x, (3,); pad = 1, count_include_pad = false), rng -> (normal(rng, 8, 3, 2),)),
+    ("meanpool without its padding", x -> meanpool(x, (3,); pad = 1, count_include_pad = false),
+     rng -> (normal(rng, 8, 3, 2),)),
     ("batched_mul", (a, b) -> batched_adjoint(a) ⊠ b, rng -> (normal(rng, 3, 4, 5), normal(rng, 3, 2))),
     ("batched_vec", batched_vec, rng -> (normal(rng, 3, 4, 5), normal(rng, 4, 5))),
     ("gather", NNlib.gather, rng -> (normal(rng, 3, 4, 5), [(rand(rng, 1:4), rand(rng, 1:5)) for _ in 1:9])),
-    (("scatter by $op", (x, i) -> NNlib.scatter(op, x, i; dstsize = (3, 2)), rng -> (normal(rng, 3, 9), [1; 2; rand(rng, 1:2, 7)]))
+    (("scatter by $op", (x, i) -> NNlib.scatter(op, x, i; dstsize = (3, 2)),
+      rng -> (normal(rng, 3, 9), [1; 2; rand(rng, 1:2, 7)]))
      for op in (+, -, max, mean))...,
-    ("trilinear upsampling", x -> upsample_trilinear(x, 2; align_corners = false), rng -> (normal(rng, 2, 3, 2, 2, 1),)),
-    ("padding", x -> (pad_zeros(x, 1), pad_reflect(x, 2), pad_circular(x, 1), pad_repeat(x, 1)), rng -> (normal(rng, 4, 3, 2, 1),)),
+    ("trilinear upsampling", x -> upsample_trilinear(x, 2; align_corners = false),
+     rng -> (normal(rng, 2, 3, 2, 2, 1),)),
+    ("padding", x -> (pad_zeros(x, 1), pad_reflect(x, 2), pad_circular(x, 1), pad_repeat(x, 1)),
+     rng -> (normal(rng, 4, 3, 2, 1),)),
     ("glu", x -> NNlib.glu(x, 1), rng -> (normal(rng, 4, 3),)),
 )
     test_passes(f, inputs)

@@ -44,8 +44,10 @@ matrix(rng) = randn(rng, SMatrix{3,3,Float64})
 vector(rng) = randn(rng, SVector{3,Float64})
 
 @testset "StaticArrays: $name" for (name, f, inputs) in (
-    ("arithmetic", (a, x) -> (a * x .+ 1, x × (a' * x), x ⋅ x, normalize(x), sum(a; dims = 1)), rng -> (matrix(rng), vector(rng))),
-    ("linear algebra", (a, x) -> (a \ x, inv(a), det(a), cholesky(a * a' + I).U, exp(a)), rng -> (matrix(rng), vector(rng))),
+    ("arithmetic", (a, x) -> (a * x .+ 1, x × (a' * x), x ⋅ x, normalize(x), sum(a; dims = 1)),
+     rng -> (matrix(rng), vector(rng))),
+    ("linear algebra", (a, x) -> (a \ x, inv(a), det(a), cholesky(a * a' + I).U, exp(a)),
+     rng -> (matrix(rng), vector(rng))),
     ("eigenvalues", a -> eigvals(Symmetric(a)), rng -> (matrix(rng),)),
     ("run-time indices", (a, i) -> (a[i], a[:, i], setindex(a, 0.0, i, i)), rng -> (matrix(rng), rand(rng, 1:4))),
     ("an array of them", accelerations, rng -> ([vector(rng) for _ in 1:12],)),

@@ -7,7 +7,8 @@ const SPECIAL = [0.0, 1.0, 2.0, 5.0, 8.0, 20.0, 1e-300, 1e-9, 26.5, 171.5, 172.0
 "The largest error at `xs`, relative to the value or to `floor`, in units of the last place."
 function worst_error(f, xs::Vector{T}, floor) where {T}
     got = Offload.compile(xs -> f.(xs), xs)(xs)
-    distance(want, got) = isequal(want, got) ? zero(T) : abs(want - got) / max(abs(want), T(floor), floatmin(T) / eps(T))
+    least = max(T(floor), floatmin(T) / eps(T))  # subnormals are flushed
+    distance(want, got) = isequal(want, got) ? zero(T) : abs(want - got) / max(abs(want), least)
     return maximum(distance.(f.(xs), got)) / eps(T)
 end
 

@@ -103,7 +103,8 @@ end
 @testset "$(nameof(typeof(rule)))" for rule in (
     Optimisers.Descent(), Optimisers.Nesterov(), Optimisers.RMSProp(), Optimisers.AdamW(; lambda = 0.1),
     Optimisers.RAdam(), Optimisers.AdaGrad(), Optimisers.AdaBelief(), Optimisers.Lion(), Optimisers.NAdam(),
-    Optimisers.OptimiserChain(Optimisers.ClipNorm(1), Optimisers.WeightDecay(), Optimisers.AccumGrad(2), Optimisers.Adam()),
+    Optimisers.OptimiserChain(Optimisers.WeightDecay(), Optimisers.ClipNorm(1), Optimisers.Adam()),
+    Optimisers.OptimiserChain(Optimisers.ClipGrad(0.5), Optimisers.AccumGrad(2), Optimisers.Adam()),
 )
     draw(rng) = (; w = normal(rng, 8, 6), layers = [(b = normal(rng, 3), f = tanh)])
     function steps(parameters, gradient)

@@ -42,16 +42,21 @@ matrix(rng) = (randn(rng, 4, 4),)
 
 @testset "$name" for (name, f, inputs) in (
     ("a branch on data", x -> x[1] > 0 ? sum(abs2, x) : sum(x .* x'), matrix),
-    ("a branch whose arms have gradients of different types", (x, y) -> x > 0 ? x * y : x, rng -> (randn(rng), randn(rng))),
+    ("a branch whose arms have gradients of different types", (x, y) -> x > 0 ? x * y : x,
+     rng -> (randn(rng), randn(rng))),
     ("a loop and a mutable struct", energy, rng -> (Spring(rand(rng), randn(rng, 9)), randn(rng, 9))),
     ("a loop that an argument counts", power, rng -> (randn(rng), 30)),
     ("a branch in a loop", x -> (s = 0.0; for v in x; s += v > 0 ? v^2 : s * v; end; s), rng -> (randn(rng, 30),)),
-    ("a closure that branches, in a broadcast", (x, a) -> sum((v -> v > 0 ? a * v : v^2).(x)), rng -> (randn(rng, 30_000), randn(rng))),
-    ("closures in map and sum", (x, a) -> sum(v -> sin(a * v), map((u, v) -> a * u + v^2, x, reverse(x))), rng -> (randn(rng, 30_000), randn(rng))),
+    ("a closure that branches, in a broadcast", (x, a) -> sum((v -> v > 0 ? a * v : v^2).(x)),
+     rng -> (randn(rng, 30_000), randn(rng))),
+    ("closures in map and sum", (x, a) -> sum(v -> sin(a * v), map((u, v) -> a * u + v^2, x, reverse(x))),
+     rng -> (randn(rng, 30_000), randn(rng))),
     ("a closure that draws", (rng, x) -> sum(map(v -> v * rand(rng), x)), rng -> (rng, randn(rng, 4))),
     ("map and comprehensions", x -> sum(map(tanh, x)) + sum([x[i, i]^2 for i in 1:4]), matrix),
-    ("indexing and concatenation", x -> sum(abs2, [x[:, 1] x[2, :]]) + sum(cat(x, 2x; dims = 3)[[1, 3, 3], :, 2]), matrix),
-    ("reductions", x -> maximum(x) + sum(minimum(x; dims = 1)) + prod(x) + std(x) + norm(x) + sum(cumsum(x; dims = 2)), matrix),
+    ("indexing and concatenation",
+     x -> sum(abs2, [x[:, 1] x[2, :]]) + sum(cat(x, 2x; dims = 3)[[1, 3, 3], :, 2]), matrix),
+    ("reductions",
+     x -> maximum(x) + sum(minimum(x; dims = 1)) + prod(x) + std(x) + norm(x) + sum(cumsum(x; dims = 2)), matrix),
     ("linear algebra", x -> sum((x * x' + I) \ x[:, 1]) + logdet(x' * x + I) + tr(inv(x + 5I)), matrix),
     ("slices", x -> sum(norm, eachcol(x)) + sum(stack(map(row -> sin.(row), eachrow(x)))), matrix),
     ("a Dict", x -> (d = Dict(:a => x, :b => 2x); sum(d[:a] .* d[:b])), matrix),
@@ -59,6 +64,17 @@ matrix(rng) = (randn(rng, 4, 4),)
     ("a Buffer", squares, rng -> (randn(rng, 9),)),
 )
     @test agrees((args...) -> Zygote.withgradient(f, args...), inputs)
+end
+
+struct Optional
+    weight::Float64
+    is_used::Bool
+end
+
+@testset "flags in a model are part of the signature" begin
+    apply(layers, x) = foldl((x, layer) -> layer.is_used ? sin(layer.weight * x) : x, layers; init = x)
+    layers(rng) = ntuple(i -> Optional(randn(rng), isodd(i)), 12)
+    @test agrees((args...) -> Zygote.gradient(apply, args...), rng -> (layers(rng), randn(rng)))
 end
 
 @testset "Jacobians and Hessians" begin
@@ -76,5 +92,6 @@ end
 end
 
 @testset "Zygote's own errors" begin
-    @test_throws "Mutating arrays is not supported" Offload.compile(x -> Zygote.gradient(x -> (x[1] = 0; sum(x)), x), ones(2))
+    mutating(x) = (x[1] = 0; sum(x))
+    @test_throws "Mutating arrays is not supported" Offload.compile(x -> Zygote.gradient(mutating, x), ones(2))
 end
