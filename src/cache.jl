@@ -1,63 +1,76 @@
-# Compiling on demand.
+# The executables that have been compiled on demand.
+
+const CacheKey = Tuple{DataType,Options}
 
 "The executables for each type of call and set of options, the last used first."
-const CACHE = Base.Lockable(Dict{Tuple{DataType,Options},Vector{Executable}}())
+const CACHE = Base.Lockable(Dict{CacheKey,Vector{Executable}}())
 
 "The most sizes or specialised values that one type of call keeps an executable for."
 const CACHED_PER_SIGNATURE = 64
 
-function run_cached(call::Vector{Any}, options::Options)
-    key = (typeof((call...,)), options)
-    cached = @lock CACHE get(Vector{Executable}, CACHE[], key)
-    for (position, executable) in enumerate(cached)
-        outcome = try_run(executable, call)
-        outcome isa SignatureMismatch && continue
-        position > 1 && remember(key, executable)
-        return outcome.value
+"With this many, the user is told what keeps changing."
+const CACHED_BEFORE_WARNING = 8
+
+cache_key(call::Vector{Any}, options::Options)::CacheKey = (typeof((call...,)), options)
+
+cached(key::CacheKey)::Vector{Executable} = @lock CACHE get(Vector{Executable}, CACHE[], key)
+
+"`executable => result` if one applies to the call. Otherwise why the last used does not, or `nothing` if there is none."
+function try_cached(key::CacheKey, call::Vector{Any}, purpose::Purpose)::Union{Pair{Executable,Any},SignatureMismatch,Nothing}
+    mismatch = nothing
+    for (position, executable) in enumerate(cached(key))
+        is_current(executable.assumptions) || continue
+        outcome = try_run(executable, call, purpose)
+        if outcome isa Some
+            position > 1 && remember(key, executable)
+            return Pair{Executable,Any}(executable, outcome.value)
+        end
+        mismatch = something(mismatch, outcome)
     end
-    executable = translate(call, options)
-    build(executable)
-    remember(key, executable)
-    outcome = try_run(executable, call)
-    return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
+    return mismatch
 end
 
 # A list is replaced and never changed, so a call can go through it without holding the lock.
-function remember(key::Tuple{DataType,Options}, executable::Executable)::Nothing
+function remember(key::CacheKey, executable::Executable)::Nothing
+    stale = filter(other -> !is_current(other.assumptions), cached(key))
     @lock CACHE begin
-        others = filter(other -> other !== executable, get(Vector{Executable}, CACHE[], key))
+        others = filter(other -> other !== executable && other ∉ stale, cached(key))
         CACHE[][key] = pushfirst!(first(others, CACHED_PER_SIGNATURE - 1), executable)
     end
     return nothing
 end
 
-"What [`offload`](@ref) returns."
-struct Offloaded <: Function
-    f::Any
-    options::Options
+"Run all of a call as one executable, which is compiled if need be."
+function run_cached(call::Vector{Any}, options::Options)
+    key = cache_key(call, options)
+    found = try_cached(key, call, CALL)
+    return found isa Pair ? last(found) : run_new(key, translate(call, options), call, found)
 end
 
-function (offloaded::Offloaded)(@nospecialize(args::Any...); kwargs...)
-    return run_cached(call_vector(offloaded.f, values(kwargs), args), offloaded.options)
+function run_new(key::CacheKey, executable::Executable, call::Vector{Any}, mismatch::Union{SignatureMismatch,Nothing})
+    build(executable)
+    remember(key, executable)
+    mismatch === nothing || warn_if_recompiling(key, () -> describe_change(call, mismatch))
+    outcome = try_run(executable, call, CALL)
+    return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end
 
-Base.show(io::IO, offloaded::Offloaded) = print(io, "offload(", callee_name(offloaded.f), ")")
-Base.show(io::IO, ::MIME"text/plain", offloaded::Offloaded) = show(io, offloaded)
+const WARNED = Base.Lockable(Set{Tuple{Symbol,CacheKey}}())
 
-# Within a compiled function these are just the function, which is compiled in line, and there is nowhere to move to.
-Rules.@rule Offload (wrapper::Union{Offloaded,Program})(args::Any...) = wrapper.f(args...)
-Rules.@rule Offload function (::typeof(Core.kwcall))(keywords::Any, wrapper::Union{Offloaded,Program}, args::Any...)
-    return wrapper.f(args...; keywords...)
+is_first_warning(topic::Symbol, key::CacheKey)::Bool = @lock WARNED !in!((topic, key), WARNED[])
+
+function warn_if_recompiling(key::CacheKey, describe::Function)::Nothing
+    length(cached(key)) >= CACHED_BEFORE_WARNING && is_first_warning(:recompiling, key) || return nothing
+    @warn "Offload keeps compiling $(describe()).\nPad arrays to a few sizes, and pass what varies as a number or an array."
+    return nothing
 end
-Rules.@rule Offload.to_host(x::Any) = x
-Rules.@rule Offload.send(x::Any, device::Any, sharding::Any) = x
 
-"""
-    offload(f; options...)
-
-`f` as a function that runs on the device. It compiles on the first call, and again for new types or sizes, or when a
-method that it uses has been redefined. The options are those of [`Offload.compile`](@ref).
-"""
-offload(@nospecialize(f::Any); options...)::Offloaded = Offloaded(f, Options(; options...))
-
-(d::OnDevice)(args::Any...; kwargs...) = offload(d)(args...; kwargs...)
+function describe_change(call::Vector{Any}, mismatch::SignatureMismatch)::String
+    path = changed_path(mismatch)
+    position = argument_position(path)
+    found = position === nothing ? nothing : find_method(unwrapped_type(Base.typesof(call[1], call[3:end]...)), nothing)
+    names = found === nothing || found[1].isva ? Symbol[] : Base.method_argnames(found[1])
+    name = isempty(names) || !Base.isidentifier(names[position + 1]) ? "" : "`$(names[position + 1])` "
+    subject = (endswith(path, ".size") ? "the size of " : "") * name * chopsuffix(path, ".size")
+    return "$(callee_name(call[1])): $subject$(chopprefix(mismatch.reason, path))"
+end

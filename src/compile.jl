@@ -32,7 +32,7 @@ function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     keywords = as_keywords(kwargs)
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
-    build(executable) && try_run(executable, call; mutate = false)
+    build(executable) && try_run(executable, call, TRIAL)
     return Program(f, keys(keywords), executable)
 end
 
@@ -49,7 +49,7 @@ function (program::Program)(@nospecialize(args::Any...); kwargs...)
     if keys(keywords) !== program.keywords && issetequal(keys(keywords), program.keywords)
         keywords = NamedTuple{program.keywords}(keywords)
     end
-    outcome = try_run(program.executable, call_vector(program.f, keywords, args))
+    outcome = try_run(program.executable, call_vector(program.f, keywords, args), CALL)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end
 

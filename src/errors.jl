@@ -3,6 +3,7 @@ struct CallSite
     method::Method
     file::Symbol
     line::Int
+    statement::Int  # in the method's lowered code
 end
 
 """
@@ -53,10 +54,27 @@ end
 "The most calls that the message of a `CompileError` lists."
 const SHOWN_CALLS = 24
 
-function is_users(site::CallSite)::Bool
-    root = owner_of(site.method.module)
-    root in (Core, Base, Offload) && return false
-    return !startswith(something(pathof(root), ""), Sys.STDLIB)
+"Whether it is part of Julia, of a standard library or of Offload."
+function is_library(inner::Module)::Bool
+    root = owner_of(inner)
+    return root in (Core, Base, Offload) || startswith(something(pathof(root), ""), Sys.STDLIB)
+end
+
+is_library(name::GlobalRef)::Bool = is_library(Base.binding_module(name.mod, name.name))
+
+# By the file, since the methods that a package generates from the user's code have the user's lines.
+function is_in_script(site::CallSite)::Bool
+    file = Base.fixup_stdlib_path(string(site.file))
+    sources = [dirname(pathof(root)) for root in Base.loaded_modules_array() if pathof(root) !== nothing]
+    is_in(folder::String) = startswith(file, joinpath(folder, ""))
+    any(is_in, sources) && return false
+    return isabspath(file) || !isfile(Sys.BINDIR, Base.DATAROOTDIR, "julia", "base", file)
+end
+
+"The innermost call outside Julia's own code and, if that is in a package, the innermost in a script."
+function users_sites(stack::Vector{CallSite})::Vector{CallSite}
+    sites = filter(site -> !is_library(site.method.module), stack)
+    return isempty(sites) ? sites : sites[unique([1, something(findfirst(is_in_script, sites), 1)])]
 end
 
 function location(site::CallSite)::String
@@ -66,11 +84,13 @@ end
 # The body of a method with keywords is a function named like `#f#1`.
 name_of(site::CallSite)::String = replace(string(site.method.name), r"^#([^#\d][^#]*)#\d+$" => s"\1")
 
+function headline(error::CompileError)::String
+    places = ["\n  in $(name_of(site)) at $(location(site))" for site in users_sites(error.stack)]
+    return "Offload cannot compile " * error.construct * join(places)
+end
+
 function Base.showerror(io::IO, error::CompileError)
-    print(io, "CompileError: Offload cannot compile ", error.construct)
-    user = findfirst(is_users, error.stack)
-    user === nothing || print(io, "\n  in ", name_of(error.stack[user]), " at ", location(error.stack[user]))
-    print(io, "\n", error.hint, "\n\nCalls, innermost first:")
+    print(io, "CompileError: ", headline(error), "\n", error.hint, "\n\nCalls, innermost first:")
     for (i, site) in enumerate(error.stack)
         hidden = SHOWN_CALLS ÷ 2 < i <= length(error.stack) - SHOWN_CALLS ÷ 2
         hidden || print(io, "\n", lpad("[$i]", 6), " ", name_of(site), " at ", location(site))

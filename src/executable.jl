@@ -27,12 +27,28 @@ function unknown_option(name::Symbol)::ArgumentError
     )
 end
 
-"The core's program for one call, with what it assumes about Julia's methods and constants."
+"What a translation has asked about Julia's methods and constants, with the answers; see `still_holds`."
+mutable struct Assumptions
+    const questions::Vector{Any}
+    @atomic world::UInt  # the last in which they are known to hold
+end
+
+Assumptions() = Assumptions(Any[], Base.get_world_counter())
+
+function is_current(assumptions::Assumptions)::Bool
+    world = Base.get_world_counter()
+    (@atomic assumptions.world) == world && return true
+    invokelatest(all, still_holds, assumptions.questions)::Bool || return false
+    @atomic assumptions.world = world
+    return true
+end
+
+"The core's program for one call."
 mutable struct Executable
     const handle::Ptr{Cvoid}
     const references::Core.SimpleVector  # the objects that the core points to
-    const assumptions::Vector{Any}
-    @atomic world::UInt  # the last in which the assumptions are known to hold
+    const assumptions::Assumptions
+    const work::Float64  # an estimate of its operations on array elements
 end
 
 # A copy would point to the core's program without keeping it alive.
@@ -55,13 +71,16 @@ end
 free(executable::Executable)::Nothing = @ccall $(@entry offload_free)(executable.handle::Ptr{Cvoid})::Cvoid
 
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
-function translate(call::Vector{Any}, options::Options)::Executable
-    world = Base.get_world_counter()
-    assumptions = Any[]
-    handle, references = with_large_stack() do
-        @core offload_translate(call::Any, assumptions::Any, core_name(options.device)::Any, options::Any)
+function translate(call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions())::Executable
+    handle, references, work = with_large_stack() do
+        @core offload_translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
     end::Core.SimpleVector
-    return finalizer(free, Executable(handle, references, assumptions, world))
+    return finalizer(free, Executable(handle, references, assumptions, work))
+end
+
+"The paths of the arrays among its inputs that it resizes."
+function resized_inputs(executable::Executable)::Vector{String}
+    return collect(String, GC.@preserve executable @core offload_resized_inputs(executable.handle::Ptr{Cvoid}))
 end
 
 function stablehlo(executable::Executable)::String
@@ -75,21 +94,25 @@ end
 "Have XLA compile it. Returns true if the call throws whatever the data is."
 build(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
 
-function is_current(executable::Executable)::Bool
-    world = Base.get_world_counter()
-    (@atomic executable.world) == world && return true
-    invokelatest(all, still_holds, executable.assumptions)::Bool || return false
-    @atomic executable.world = world
-    return true
-end
+"What a run is for; see core/julia/rebuild.h."
+@enum Purpose::UInt8 TRIAL CALL SECTION
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
-function try_run(executable::Executable, call::Vector{Any}; mutate::Bool = true)::Union{Some{Any},SignatureMismatch}
-    is_current(executable) || return SignatureMismatch("a method or constant that it uses has been redefined")
-    outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, mutate::Bool)
+function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
+    is_current(executable.assumptions) || return SignatureMismatch("a method or constant that it uses has been redefined")
+    outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa String && return SignatureMismatch(outcome)
     result, is_on_device = outcome::Core.SimpleVector
-    return Some{Any}(is_on_device::Bool ? leave_on_device(result) : result)
+    return Some{Any}(is_on_device::Bool && purpose != SECTION ? leave_on_device(result) : result)
+end
+
+"The core's path of the input that a mismatch is about, such as `(argument 2).weight.size`."
+changed_path(mismatch::SignatureMismatch)::String = first(split(mismatch.reason, r" (is|and) "))
+
+"The number of the argument that a path starts from, if it does."
+function argument_position(path::String)::Union{Int,Nothing}
+    found = match(r"^\(argument (\d+)\)", path)
+    return found === nothing ? nothing : parse(Int, found[1])
 end
 
 function call_vector(f::Any, keywords::NamedTuple, arguments::Tuple)::Vector{Any}

@@ -7,7 +7,9 @@ for (f, types) in (
     (builtin_name, (Core.Builtin,)), (unwrapped_type, (Any,)), (poll, ()), (still_holds, (Core.SimpleVector,)),
     (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
     (translate, (Vector{Any}, Options)), (build, (Executable,)), (free, (Executable,)),
-    (try_run, (Executable, Vector{Any})), (run_cached, (Vector{Any}, Options)), (stats, ()),
+    (try_run, (Executable, Vector{Any}, Purpose)), (run_cached, (Vector{Any}, Options)), (stats, ()),
+    (run_offloaded, (Vector{Any}, Options)), (Sections.call_split, (Sections.Run, Vector{Any}, Nothing)),
+    (Sections.write_piece, (Sections.Region, Tuple)),
     (compile, (Any, Any, Vararg{Any})), (to_device, (Any,)), (all, (typeof(still_holds), Vector{Any})),
     (parse_call, (String, Module, LineNumberNode, Tuple{Expr})), (is_dotted, (Expr,)), (fuse, (Expr, LineNumberNode)),
 )

@@ -115,6 +115,16 @@ end
 
 is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
 
+function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
+    # The first of these is the method's own line, and the others are within the macros that it calls.
+    lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
+    if method.module === Sections  # a piece of another method
+        method, pc = code.debuginfo.def::Method, Int(Base.IRShow.getdebugidx(code.debuginfo, pc)[1])
+    end
+    place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
+    return CallSite(method, place.file, place.line, pc)
+end
+
 "Each of `frames` has a method, its code and a statement's number, outermost first."
 function compile_error(construct::String, hint::String, frames::Core.SimpleVector)::CompileError
     stack = CallSite[]

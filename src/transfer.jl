@@ -96,6 +96,12 @@ to_host(x::Any) = x
 to_host(x::Union{Tuple,NamedTuple}) = map(to_host, x)
 to_host(d::OnDevice{T}) where {T} = copy_with(download, unwrap(d))::T
 
+"Make each stand-in that `x` reaches outside any `OnDevice` an ordinary array. Whatever aliases one sees that too."
+function settle(@nospecialize(x::Any))::Nothing
+    x isa Memory && isbitstype(eltype(x)) && return @core offload_settle(x::Any)
+    return each_array(array -> array isa Array && (@core offload_settle(array::Any)), x)
+end
+
 "The device of each of the arrays in `d`, and how many of its bytes each chip holds."
 function locate(d::OnDevice)::Vector{Core.SimpleVector}
     found = Core.SimpleVector[]

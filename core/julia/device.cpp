@@ -96,6 +96,13 @@ void replace_array(const void* elements, backend::Array array) {
   exchange_array(elements, std::make_shared<const backend::Array>(std::move(array)));
 }
 
+void settle_array(void* elements) {
+  if (const SharedArray array = find_array(elements)) {
+    to_host(*array, elements);
+    exchange_array(elements, nullptr);
+  }
+}
+
 SharedArray find_array(const void* elements) {
   const std::scoped_lock lock(state().table);
   const auto found = state().arrays.find(elements);

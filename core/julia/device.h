@@ -25,6 +25,8 @@ using SharedArray = std::shared_ptr<const backend::Array>;
 // Makes a new Memory, which is not empty, a stand-in.
 void attach_array(Object memory, backend::Array array);
 void replace_array(const void* elements, backend::Array array);
+// Fetches a stand-in's elements into its own memory, which makes it an ordinary array.
+void settle_array(void* elements);
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
 

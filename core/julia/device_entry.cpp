@@ -104,6 +104,13 @@ OFFLOAD_EXPORT Object offload_download(Object vector, Object destination, Object
   });
 }
 
+OFFLOAD_EXPORT Object offload_settle(Object vector, Object array) {
+  return guarded(vector, [&](Roots& /*roots*/) {
+    settle_array(elements_of(array).data);
+    return nothing();
+  });
+}
+
 // Returns the name of a stand-in's device, and how many bytes of it each chip holds.
 OFFLOAD_EXPORT Object offload_locate(Object vector, Object stand_in) {
   return guarded(vector, [&](Roots& roots) {

@@ -6,6 +6,7 @@
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/program.h"
+#include "core/passes/work.h"
 
 namespace offload::julia {
 namespace {
@@ -28,7 +29,7 @@ OFFLOAD_EXPORT Object offload_initialize(Object vector, Object functions) {
   });
 }
 
-// Returns a pointer to the program, and the objects to keep alive with it.
+// Returns a pointer to the program, the objects to keep alive with it, and an estimate of its work.
 OFFLOAD_EXPORT Object offload_translate(Object vector, Object call, Object assumptions, Object device, Object options) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
@@ -36,7 +37,8 @@ OFFLOAD_EXPORT Object offload_translate(Object vector, Object call, Object assum
       auto program = std::make_unique<Program>(
           roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options));
       const Object references = roots.list(program->references());
-      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references});
+      const Object work = roots.keep(jl_box_float64(passes::estimate_work(program->graph())));
+      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work});
     } catch (const eval::Refusal& refusal) {
       throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host
     }
@@ -58,15 +60,26 @@ OFFLOAD_EXPORT Object offload_load(Object vector, Program* program) {
 }
 
 // Returns the result and whether its arrays are on the device; or a String that says why the program does not apply.
-OFFLOAD_EXPORT Object offload_run(Object vector, const Program* program, Object call, bool updates_inputs) {
+OFFLOAD_EXPORT Object offload_run(Object vector, const Program* program, Object call, Purpose purpose) {
   return guarded(vector, [&](Roots& roots) {
     try {
       const std::vector<Bound> inputs = bind_inputs(roots, program->interface(), items(call));
-      const Object result = program->run(roots, inputs, updates_inputs);
+      const Object result = program->run(roots, inputs, purpose);
       return roots.list(Objects{result, boolean(std::ranges::any_of(inputs, &Bound::is_resident))});
     } catch (const Mismatch& mismatch) {
       return roots.string(mismatch.reason);
     }
+  });
+}
+
+// Returns their paths.
+OFFLOAD_EXPORT Object offload_resized_inputs(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) {
+    Objects paths;
+    for (const size_t input : resized_inputs(program->interface())) {
+      paths.push_back(roots.string(program->interface().inputs[input].path));
+    }
+    return roots.list(paths);
   });
 }
 

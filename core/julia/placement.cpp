@@ -29,7 +29,7 @@ Residents find_residents(Roots& roots, const eval::Interface& interface, std::sp
   const std::vector<Bound> inputs = find_inputs(roots, interface, call);
   Residents residents(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].is_resident && interface.inputs[i].check == eval::Input::Check::kStorage) {
+    if (inputs[i].object && interface.inputs[i].check == eval::Input::Check::kStorage) {
       residents[i] = find_array(elements_of(inputs[i].object).data);
     }
   }

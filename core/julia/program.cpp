@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <stdexcept>
+
 #include "core/eval/evaluate.h"
 #include "core/julia/placement.h"
-#include "core/julia/rebuild.h"
 #include "core/passes/pipeline.h"
 
 namespace offload::julia {
@@ -67,7 +68,7 @@ Objects Program::references() const {
 
 SharedArray Program::find_resident(const Bound& input, size_t parameter) const {
   const eval::Input& expected = interface_.inputs[interface_.parameters[parameter]];
-  if (!input.is_resident || expected.check != eval::Input::Check::kStorage) return nullptr;
+  if (expected.check != eval::Input::Check::kStorage) return nullptr;
   SharedArray array = find_array(elements_of(input.object).data);
   if (array && array->device() != *device_) {
     throw Mismatch{fmt::format("{} is on {}, but the program was compiled for {}", expected.path,
@@ -79,9 +80,12 @@ SharedArray Program::find_resident(const Bound& input, size_t parameter) const {
   return array;
 }
 
-Object Program::run(Roots& roots, const std::vector<Bound>& inputs, bool updates_inputs) const {
+Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purpose) const {
   device_->platform().client();  // throws if nothing can run
-  if (updates_inputs) check_updates(interface_, inputs);
+  for (const size_t input : resized_inputs(interface_)) {
+    if (!inputs[input].is_resident || purpose == Purpose::kTrial) continue;
+    throw std::invalid_argument(interface_.inputs[input].path + " is on the device, and cannot be resized there");
+  }
   std::vector<SharedArray> arrays;
   std::vector<const void*> addresses;
   for (const size_t input : interface_.parameters) {
@@ -100,10 +104,10 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, bool updates
         arrays[i] = std::make_shared<backend::Array>(to_device(*device_, layout, addresses[i], may_borrow));
       arguments.push_back(arrays[i].get());
     }
-    results = executable().run(arguments, /*may_reuse=*/updates_inputs);
+    results = executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
     count(Counter::kExecutions);
   }
-  return rebuild(roots, interface_, inputs, std::move(results), updates_inputs);
+  return rebuild(roots, interface_, inputs, std::move(results), purpose);
 }
 
 }  // namespace offload::julia

@@ -9,6 +9,7 @@
 #include "core/julia/bind.h"
 #include "core/julia/device.h"
 #include "core/julia/host.h"
+#include "core/julia/rebuild.h"
 
 namespace offload::julia {
 
@@ -33,7 +34,7 @@ class Program {
   Objects references() const;
 
   // Throws a Mismatch if an array is on another device, or sharded otherwise, than the program was compiled for.
-  Object run(Roots& roots, const std::vector<Bound>& inputs, bool updates_inputs) const;
+  Object run(Roots& roots, const std::vector<Bound>& inputs, Purpose purpose) const;
 
  private:
   SharedArray find_resident(const Bound& input, size_t parameter) const;

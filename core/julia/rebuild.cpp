@@ -1,7 +1,6 @@
 #include "core/julia/rebuild.h"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "core/julia/device.h"
 
@@ -18,11 +17,12 @@ enum class Side : uint8_t { kHost, kDevice };
 class Rebuilder {
  public:
   Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-            std::vector<backend::Array> results)
+            std::vector<backend::Array> results, Purpose purpose)
       : roots_(roots),
         interface_(interface),
         inputs_(inputs),
         results_(std::move(results)),
+        purpose_(purpose),
         made_(interface.mutables.size()) {
     // An update may give an Array other elements, but recipes mean the ones that it had.
     for (size_t i = 0; i < made_.size(); ++i) {
@@ -34,12 +34,7 @@ class Rebuilder {
   }
 
   void update_inputs() {
-    // The device's arrays go first, since that cannot fail and their old contents are used up.
-    for (const bool resident : {true, false}) {
-      for (const Mutable& object : interface_.mutables) {
-        if (object.input && !object.data.empty() && is_resident(object) == resident) update_elements(object);
-      }
-    }
+    update_elements();
     // The host's objects go first, so that whatever they share with the device's is made on the host.
     for (const bool resident : {false, true}) {
       for (size_t i = 0; i < made_.size(); ++i) {
@@ -92,11 +87,19 @@ class Rebuilder {
     return parts;
   }
 
-  void update_elements(const Mutable& object) {
-    char* elements = elements_of(inputs_[*object.input].object).data;
-    backend::Array& result = results_[object.data[0].result];
-    if (is_resident(object) && find_array(elements)) return replace_array(elements, std::move(result));
-    to_host(result, elements);
+  // The device's arrays go first, since that cannot fail and their old contents are used up.
+  void update_elements() {
+    std::vector<std::pair<size_t, char*>> downloads;
+    for (const Mutable& object : interface_.mutables) {
+      if (!object.input || object.data.empty()) continue;
+      char* elements = elements_of(inputs_[*object.input].object).data;
+      if (find_array(elements)) {
+        replace_array(elements, std::move(results_[object.data[0].result]));
+      } else {
+        downloads.emplace_back(object.data[0].result, elements);
+      }
+    }
+    for (const auto& [result, elements] : downloads) to_host(results_[result], elements);
   }
 
   // `target` is the object, or a MemoryRef to its elements.
@@ -120,6 +123,9 @@ class Rebuilder {
     const Mutable& object = interface_.mutables[index];
     if (is_resident(object) && side == Side::kHost) {
       return roots_.call(callbacks().host_copy, {inputs_[*object.input].object, object.type});
+    }
+    if (purpose_ == Purpose::kSection && object.input && (side == Side::kHost || !object.is_whole)) {
+      roots_.call(callbacks().settle, {inputs_[*object.input].object});
     }
     if (made_[index]) return made_[index];
     // The object exists before its parts do, since they may refer to it.
@@ -166,27 +172,26 @@ class Rebuilder {
   const eval::Interface& interface_;
   const std::vector<Bound>& inputs_;
   std::vector<backend::Array> results_;
+  Purpose purpose_;
   Objects made_;
 };
 
 }  // namespace
 
-void check_updates(const eval::Interface& interface, const std::vector<Bound>& inputs) {
+std::vector<size_t> resized_inputs(const eval::Interface& interface) {
+  std::vector<size_t> resized;
   for (const Mutable& object : interface.mutables) {
-    if (!object.input || !inputs[*object.input].is_resident) continue;
-    if (!object.slots.empty() && jl_is_array(raw(inputs[*object.input].object))) {
-      throw std::invalid_argument(interface.inputs[*object.input].path +
-                                  " is on the device, and cannot be resized there");
-    }
+    if (object.input && !object.slots.empty() && jl_is_array_type(raw(object.type))) resized.push_back(*object.input);
   }
+  return resized;
 }
 
 Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, bool updates_inputs) {
-  Rebuilder rebuilder(roots, interface, inputs, std::move(results));
-  if (updates_inputs) rebuilder.update_inputs();
-  return rebuilder.make(interface.outcome,
-                        std::ranges::any_of(inputs, &Bound::is_resident) ? Side::kDevice : Side::kHost);
+               std::vector<backend::Array> results, Purpose purpose) {
+  Rebuilder rebuilder(roots, interface, inputs, std::move(results), purpose);
+  if (purpose != Purpose::kTrial) rebuilder.update_inputs();
+  const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
+  return rebuilder.make(interface.outcome, stays ? Side::kDevice : Side::kHost);
 }
 
 }  // namespace offload::julia

@@ -9,12 +9,20 @@
 
 namespace offload::julia {
 
-// Throws if the inputs cannot take the updates that the call makes.
-void check_updates(const eval::Interface& interface, const std::vector<Bound>& inputs);
+// What a run is for. src/executable.jl has the same list.
+enum class Purpose : uint8_t {
+  kTrial,  // to see what it throws: the inputs stay as they are
+  kCall,   // the result's arrays stay on the device if any input is within an OnDevice
+  // Part of a function that Julia runs the rest of. The result's arrays stay on the device, as stand-ins that are in no
+  // OnDevice, and the inputs may hold such. They are fetched before an object that Julia can reach gets hold of them.
+  kSection,
+};
 
-// Updates the inputs that the call changes, unless told not to, and then returns its value or throws its exception as
-// a Thrown. If any input is resident, the result's arrays are left on the device, as stand-ins.
+// The inputs that are Arrays, and that the call resizes.
+std::vector<size_t> resized_inputs(const eval::Interface& interface);
+
+// Updates the inputs that the call changes, and then returns its value or throws its exception as a Thrown.
 Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, bool updates_inputs);
+               std::vector<backend::Array> results, Purpose purpose);
 
 }  // namespace offload::julia

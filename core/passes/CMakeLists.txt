@@ -15,5 +15,6 @@ add_library(offload_passes STATIC
   remove_dead_code.cpp
   select_kernels.cpp
   simplify_loops.cpp
-  vectorize.cpp)
+  vectorize.cpp
+  work.cpp)
 target_link_libraries(offload_passes PUBLIC offload_ir)

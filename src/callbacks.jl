@@ -1,0 +1,39 @@
+# What the core calls in the package, besides the questions of reflection.jl.
+
+poll()::Nothing = reenable_sigint(GC.safepoint)
+
+new_memory(@nospecialize(M::DataType), length::Int) = Core.memorynew(M, length)
+
+function new_ref(offset::Int, @nospecialize(memory::Any))
+    first = memory isa GenericMemory ? Core.memoryrefnew(memory) : memory
+    # The builtin checks bounds whenever it is called dynamically, and an empty Memory has no first element.
+    return offset == 0 ? first : Core.memoryrefnew(first, offset + 1, false)
+end
+
+"Set a field of a mutable object, or an element of a Memory or from a MemoryRef on."
+function store(@nospecialize(target::Any), i::Int, @nospecialize(value::Any))::Nothing
+    if target isa Union{GenericMemory,GenericMemoryRef}
+        Core.memoryrefset!(new_ref(i - 1, target), value, :not_atomic, false)
+    else
+        value isa fieldtype(typeof(target), i) || throw(TypeError(:setfield!, fieldtype(typeof(target), i), value))
+        # Unlike `setfield!`, this can give a new object its constant fields.
+        ccall(:jl_set_nth_field, Cvoid, (Any, Csize_t, Any), target, i - 1, value)
+    end
+    return nothing
+end
+
+"A host copy of an object that is within an `OnDevice`, or of its elements if `T` is a Memory."
+function host_copy(@nospecialize(x::Any), @nospecialize(T::DataType))
+    copy = to_host(OnDevice(x))
+    return T <: GenericMemory && x isa Array ? copy.ref : copy
+end
+
+"What the core uses of the package, by name. The core keeps a pointer to it, so it has to stay in one box."
+const CALLBACKS = Ref{Any}((;
+    lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show = describe, poll,
+    unwrapped_type, on_device = OnDevice, host_copy, settle, new_memory, new_ref, store,
+    compile_error, device_error = DeviceError, out_of_memory, internal_error = InternalError, failure = Failure,
+    argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
+    error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
+    undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,
+))

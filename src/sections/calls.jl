@@ -1,0 +1,85 @@
+# Which calls are split in their turn. A call is a vector of the function and its arguments, as variables hold them.
+
+call_natively(call::Vector{Any}) = from_host(for_host(call[1])(Base.mapany(for_host, call[2:end])...))
+
+signature_of(call::Vector{Any})::DataType = Base.typesof(Base.mapany(for_device, call)...)
+
+"Make a call that does not compile whole, with its parts offloaded if it is worth looking for any."
+function call_split(run::Run, call::Vector{Any}, refusal::Union{CompileError,Nothing})
+    call = without_splats(call)
+    plan = plan_for(signature_of(call), run.options, refusal)
+    is_promising(run, plan, call) || return call_natively(with_callback_split(run, call))
+    return is_idle!(run, plan, 0) ? call_natively(call) : run_frame(run, plan, call)
+end
+
+# Another package is followed only where it is given arrays. Each method on the way costs a few translations.
+function is_promising(run::Run, plan::Plan, call::Vector{Any})::Bool
+    plan.body isa Body || return false
+    owner = Base.moduleroot(plan.body.method.module)
+    return owner === run.home || pathof(owner) === nothing || first(bulk(Base.mapany(for_device, call))) >= LEAST_WORK
+end
+
+function without_splats(call::Vector{Any})::Vector{Any}
+    for_device(call[1]) === Core._apply_iterate || return call
+    all(held -> for_device(held) isa Tuple, call[4:end]) || return call
+    items(held::Any) = held isa Pending ? Base.mapany(from_device, held.value) : Base.mapany(identity, held)
+    return reduce(append!, Base.mapany(items, call[4:end]); init = Any[call[3]])
+end
+
+"A function that a method of Julia's own calls back, and that is then run in sections."
+struct Callback <: Function
+    f::Any
+    run::Run
+end
+
+function (callback::Callback)(@nospecialize(arguments::Any...))
+    return for_host(call_split(callback.run, Any[callback.f, arguments...], nothing))
+end
+
+# These do nothing with their first argument but call it, in the same task.
+const WRAPPERS = (open, cd, lock, mktemp, mktempdir, withenv, redirect_stdio, Base.CoreLogging.with_logger)
+# So do these, unless there are no items. They then ask what it would return.
+const TRAVERSALS = (foreach, map, sum, mapreduce, foldl)
+
+has_items(@nospecialize(x::Any))::Bool = x isa Union{Array,Tuple,AbstractRange} && !isempty(x)
+
+function with_callback_split(run::Run, call::Vector{Any})::Vector{Any}
+    is_users(f::Any) = f isa Function && !is_library(parentmodule(typeof(f)))
+    values = Base.mapany(for_host, call)
+    at = values[1] === Core.kwcall ? 3 : 1
+    length(values) > at || return values
+    callee, argument = values[at], values[at + 1]
+    if callee === collect && argument isa Base.Generator && is_users(argument.f) && has_items(argument.iter)
+        values[at + 1] = Base.Generator(Callback(argument.f, run), argument.iter)
+    elseif is_users(argument) && any(known -> known === callee, has_items(last(values)) ? (WRAPPERS..., TRAVERSALS...) : WRAPPERS)
+        values[at + 1] = Callback(argument, run)
+    end
+    return values
+end
+
+"A call as Julia makes it, from the function, its keywords and its arguments."
+function lowered_call(call::Vector{Any})::Vector{Any}
+    f, keywords, arguments... = Base.mapany(from_host, call)
+    return isempty(call[2]::NamedTuple) ? Any[f, arguments...] : Any[Core.kwcall, keywords, f, arguments...]
+end
+
+"Remember why a call does not compile whole, for as long as `assumptions` hold."
+function note_refusal(call::Vector{Any}, options::Options, excuse::Excuse, assumptions::Assumptions)::Nothing
+    plan = plan_for(signature_of(lowered_call(call)), options, excuse.refusal)
+    @lock plan.lock plan.boundaries[0] = excuse
+    return rest_on!(plan, assumptions)
+end
+
+Run(call::Vector{Any}, options::Options) = Run(options, Base.moduleroot(parentmodule(typeof(without_wrappers(call[1])))))
+
+"Make a call in sections, and return its result as the user sees it."
+function run_split(run::Run, call::Vector{Any})
+    result = invokelatest(call_split, run, lowered_call(call), nothing)
+    return any(has_wrappers, call) ? Offload.leave_on_device(for_device(result)) : for_host(result)
+end
+
+"Why a call does not compile whole, if that is known."
+function whole_excuse(call::Vector{Any}, options::Options)::Union{Excuse,Nothing}
+    plan = find_plan(signature_of(lowered_call(call)), options)
+    return plan === nothing ? nothing : @lock plan.lock get(plan.boundaries, 0, nothing)
+end

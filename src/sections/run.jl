@@ -1,0 +1,49 @@
+# The state of one call of an offloaded function.
+
+"What has happened to one part so far."
+mutable struct Visit
+    const plan::Plan
+    const part::Part
+    executions::Int
+    host_runs::Int
+    misses::Int  # how often none of its executables would do
+    executable::Union{Executable,Nothing}
+    excuse::Union{Excuse,Nothing}
+end
+
+"Counts the turns of a host loop, or the calls of a method."
+mutable struct Meter
+    turns::Int
+    work::Float64  # the run's, at the last reading
+    is_idle::Bool
+end
+
+mutable struct Run
+    const options::Options
+    const home::Module  # the package or script of the offloaded function
+    const visits::IdDict{Part,Visit}
+    const meters::Dict{Tuple{Plan,Int},Meter}
+    work::Float64  # done on the device
+    executions::Int
+    catches::Int  # how many `catch` blocks the driver is in
+end
+
+Run(options::Options, home::Module) = Run(options, home, IdDict(), Dict(), 0.0, 0, 0)
+
+visit!(run::Run, plan::Plan, part::Part)::Visit = get!(() -> Visit(plan, part, 0, 0, 0, nothing, nothing), run.visits, part)
+
+"A loop or a method is judged each time that it has been through this many turns or calls."
+const TURNS_PER_READING = 256
+
+"With less work for the device than this in a turn, crossing between regions costs more than the device saves."
+const LEAST_WORK_PER_TURN = 2^15
+
+"Count a turn of the loop at `header`, or a call if that is 0. Returns whether Julia should run it whole from now on."
+function is_idle!(run::Run, plan::Plan, header::Int)::Bool
+    meter = get!(() -> Meter(0, run.work, false), run.meters, (plan, header))
+    if !meter.is_idle && (meter.turns += 1) > TURNS_PER_READING
+        meter.is_idle = run.work - meter.work < TURNS_PER_READING * LEAST_WORK_PER_TURN
+        meter.turns, meter.work = 1, run.work
+    end
+    return meter.is_idle
+end
