@@ -40,9 +40,10 @@ test-core: all ## Run the C++ tests
 test-julia: all ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
-fuzz: all ## Compare FUZZ_COUNT generated programs, and a tenth as many gradients, with Julia, from FUZZ_SEED on
+fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients and sections, with Julia, from FUZZ_SEED on
 	scripts/julia -O0 test/fuzz/main.jl $(FUZZ_COUNT) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --gradients $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
+	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
 
 bench: all ## Time VGG19 beside native Julia and other frameworks
 	benchmarks/run

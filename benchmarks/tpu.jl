@@ -16,7 +16,7 @@ function report(topology::String, model::Chain)::Bool
     return all(map(passes) do (name, f)
         seconds = @elapsed needs = Offload.resources(f, model, x, labels; device)
         @printf(
-            "| %s | %s | %.2f of %.2f | %.2f | %.0f | %s\n", device.kind, name, needs.total_bytes / 2^30,
+            "| %s | %s | %.2f of %.2f | %.2f | %.0f |%s\n", device.kind, name, needs.total_bytes / 2^30,
             device.memory / 2^30, needs.flops / 1e12, seconds, needs.problem,
         )
         flush(stdout)

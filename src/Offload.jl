@@ -7,12 +7,13 @@ program to call many times; [`to_device`](@ref) keeps a model's weights on the d
 module Offload
 
 using Libdl: Libdl
+using Random: Random
 
 # The evaluator reads lowered code and names Base's internals, both of which change between minor versions.
 (VERSION.major, VERSION.minor) == (1, 12) || error("Offload needs Julia 1.12, but this is Julia $VERSION")
 
 export @offload, offload, to_device, to_host, @code_stablehlo
-public compile, code_stablehlo, stats, Program, OnDevice, Ops
+public compile, code_stablehlo, explain, check, stats, Program, OnDevice, Ops
 public Device, device, devices, default_device, default_device!, synchronize, resources, Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
@@ -39,7 +40,11 @@ include("resources.jl")
 include("cache.jl")
 include("sections/Sections.jl")
 include("offload.jl")
+include("explain.jl")
+include("explanation_display.jl")
 include("gradients.jl")
+include("check.jl")
+include("check_gradients.jl")
 include("macros.jl")
 include("saved/Saved.jl")
 using .Saved: LoadedProgram, SavedException, export_stablehlo, load, save

@@ -67,10 +67,19 @@ end
 
 function describe_change(call::Vector{Any}, mismatch::SignatureMismatch)::String
     path = changed_path(mismatch)
-    position = argument_position(path)
-    found = position === nothing ? nothing : find_method(unwrapped_type(Base.typesof(call[1], call[3:end]...)), nothing)
-    names = found === nothing || found[1].isva ? Symbol[] : Base.method_argnames(found[1])
-    name = isempty(names) || !Base.isidentifier(names[position + 1]) ? "" : "`$(names[position + 1])` "
-    subject = (endswith(path, ".size") ? "the size of " : "") * name * chopsuffix(path, ".size")
-    return "$(callee_name(call[1])): $subject$(chopprefix(mismatch.reason, path))"
+    return "$(callee_name(call[1])): $(name_in_call(call, path))$(chopprefix(mismatch.reason, path))"
+end
+
+"The input at a path of the core's, in the user's terms."
+function name_in_call(call::Vector{Any}, path::String)::String
+    endswith(path, ".size") && return "the size of " * name_in_call(call, String(chopsuffix(path, ".size")))
+    position, method = argument_position(path), called_method(call)
+    (position === nothing || method === nothing || position + 1 > method.nargs - method.isva) && return path
+    name = Base.method_argnames(method)[position + 1]
+    return Base.isidentifier(name) ? "`$(replace(path, "(argument $position)" => name))` (argument $position)" : path
+end
+
+function called_method(call::Vector{Any})::Union{Method,Nothing}
+    found = find_method(unwrapped_type(Base.typesof(call[1], call[3:end]...)), nothing)
+    return found === nothing ? nothing : found[1]
 end

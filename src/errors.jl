@@ -77,9 +77,8 @@ function users_sites(stack::Vector{CallSite})::Vector{CallSite}
     return isempty(sites) ? sites : sites[unique([1, something(findfirst(is_in_script, sites), 1)])]
 end
 
-function location(site::CallSite)::String
-    return string(Base.contractuser(Base.fixup_stdlib_path(string(site.file))), ":", site.line)
-end
+short_path(file::String)::String = Base.contractuser(Base.fixup_stdlib_path(file))
+location(site::CallSite)::String = string(short_path(string(site.file)), ":", site.line)
 
 # The body of a method with keywords is a function named like `#f#1`.
 name_of(site::CallSite)::String = replace(string(site.method.name), r"^#([^#\d][^#]*)#\d+$" => s"\1")

@@ -125,6 +125,14 @@ function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
     return CallSite(method, place.file, place.line, pc)
 end
 
+"The file of a method that is not Julia's or Offload's own, and the line of each statement; otherwise `nothing`."
+function source_lines(method::Method, code::Core.CodeInfo)::Union{Core.SimpleVector,Nothing}
+    method.module === Sections || !(is_library(method.module) || is_extension(method.module)) || return nothing
+    sites = CallSite[call_site(method, code, pc) for pc in eachindex(code.code)]
+    file = sites[max(end ÷ 2, 1)].file
+    return Core.svec(file, Int32[site.file === file ? site.line : 0 for site in sites])
+end
+
 "Each of `frames` has a method, its code and a statement's number, outermost first."
 function compile_error(construct::String, hint::String, frames::Core.SimpleVector)::CompileError
     stack = CallSite[]

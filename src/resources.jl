@@ -30,8 +30,9 @@ a program that is too large where [`Offload.compile`](@ref) would throw.
   Offload's CPU kernels.
 - `from_cache`: whether the executable came from the disk cache, and not from XLA's compiler.
 """
-function resources(program::Program)::Resources
-    executable = program.executable
+resources(program::Program)::Resources = resources_of(program.executable)
+
+function resources_of(executable::Executable)::Resources
     from_cache, figures... = GC.@preserve executable @core offload_resources(executable.handle::Ptr{Cvoid})
     sizes, costs = figures[1:5], (cost < 0 ? missing : cost for cost in figures[6:8])
     group = devices(executable)
@@ -40,15 +41,14 @@ function resources(program::Program)::Resources
 end
 
 function resources(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Resources
-    keywords = as_keywords(kwargs)
-    executable = translate(call_vector(f, keywords, args), Options(; options...))
+    executable = translate(call_vector(f, as_keywords(kwargs), args), Options(; options...))
     try
         build(executable)
     catch error
         is_out_of_memory(error) || rethrow()
         return Resources(devices(executable), false, false, 0, 0, 0, 0, 0, missing, missing, missing, error.message)
     end
-    return resources(Program(f, keys(keywords), executable))
+    return resources_of(executable)
 end
 
 function Base.show(io::IO, ::MIME"text/plain", r::Resources)

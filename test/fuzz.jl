@@ -1,8 +1,8 @@
 include("fuzz/Fuzz.jl")
 
-@testset "generated programs and their gradients agree with Julia" begin
-    for (seeds, is_differentiated) in ((1:20, false), (1:10, true)), seed in seeds
-        case = Fuzz.generate(seed; is_differentiated)
+@testset "generated programs, their gradients and their sections agree with Julia" begin
+    for (seeds, mode) in ((1:14, :values), (1:7, :gradients), (1:7, :sections)), seed in seeds
+        case = Fuzz.generate(seed; mode)
         verdict = Fuzz.check(case)
         verdict.kind === :agrees || print("seed $seed: ", Fuzz.report(Fuzz.shrink(Fuzz.check, case, verdict)...))
         @test verdict.kind === :agrees

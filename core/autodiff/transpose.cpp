@@ -129,6 +129,7 @@ class Transposer {
   }
 
   void run_backward(const Op& op) {
+    const Builder::From from(b_, op.place);
     const auto has_cotangent = [&](ValueId result) { return cotangents_[index(result)].has_value(); };
     if (std::ranges::none_of(op.results, has_cotangent)) return;
     if (op.as<While>()) return reverse_loop(op, pending_.at(&op));

@@ -55,7 +55,9 @@ void Executable::load(const Module& module, const runtime::CompileOptions& optio
   for (const auto& [shape, sharding] : parameters_) tiles.push_back(sharding.tile_shape(shape));
 
   const std::optional<Cache> cache = Cache::from_environment();
-  const Cache::Key key = Cache::key({device_.platform().fingerprint(), serialize(options), module.stablehlo});
+  // Without the list of source locations, so that moving code in its file changes nothing.
+  const std::string_view text = std::string_view(module.stablehlo).substr(0, module.stablehlo.find("\n#"));
+  const Cache::Key key = Cache::key({device_.platform().fingerprint(), serialize(options), text});
   try {
     if (const auto found = cache ? cache->find(key) : std::nullopt) loaded_ = client.load(*found, tiles);
   } catch (const runtime::Error&) {

@@ -61,7 +61,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
                  const Boundary& boundary) {
   const ir::Graph graph = passes::optimize(reshape_boundary(prepared, boundary), target);
   Module module;
-  stablehlo::Options printing{options.precision};
+  stablehlo::Options printing{options.precision, options.has_places};
   for (const ir::Type& type : graph.types(graph.main.parameters)) {
     const Port parameter = port(boundary.parameters, module.parameters.size());
     if (parameter.reused_by) module.reused.push_back(std::ssize(module.parameters));
@@ -71,6 +71,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
   for (const ir::Type& type : graph.types(graph.main.yields)) module.results.push_back(shape_of(type));
   if (chips > 1) partition(boundary, chips, module, printing);
   module.stablehlo = stablehlo::emit(graph, printing);
+  module.kernels = ir::find_ops<ir::CustomCall>(graph, graph.main);
   if (target.is_cpu) module.options.flags = cpu_flags(graph);
   return module;
 }
@@ -94,7 +95,9 @@ Module lower(const ir::Graph& graph, const Device& device, const Options& option
 }
 
 Module lower_portably(const ir::Graph& graph, const Options& options, const Boundary& boundary) {
-  return lower_for(graph, {.may_be_tpu = true}, 1, options, boundary);
+  // It is for other machines, where these files are not.
+  return lower_for(graph, {.may_be_tpu = true}, 1, {options.kernels, options.precision, /*has_places=*/false},
+                   boundary);
 }
 
 }  // namespace offload::backend

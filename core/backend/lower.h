@@ -15,6 +15,7 @@ namespace offload::backend {
 struct Options {
   bool kernels = true;  // Offload's own, on one CPU
   stablehlo::Precision precision = stablehlo::Precision::kFull;
+  bool has_places = true;  // source locations
 };
 
 // How one parameter or result crosses the program's boundary, where that is not simply as the graph has it.
@@ -35,6 +36,7 @@ struct Module {
   std::vector<Layout> parameters = {};
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
+  std::vector<ir::Op> kernels = {};          // the custom calls, for the user to see
   runtime::CompileOptions options = {};      // but for the chips
 };
 

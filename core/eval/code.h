@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/eval/object.h"
+#include "core/ir/place.h"
 
 namespace offload::eval {
 
@@ -45,6 +46,7 @@ struct Statement {
   size_t slot = kNone;  // assigned the result
   bool inbounds = false;
   std::string construct;  // what a kUnsupported is, in the user's terms
+  ir::Place place;        // known only in the user's own code
 };
 
 struct Code {

@@ -1,7 +1,9 @@
 // The partial evaluator: from a Julia call to a graph. docs/architecture.md is a tour of it.
 #pragma once
 
+#include <set>
 #include <span>
+#include <string>
 
 #include "core/eval/host.h"
 #include "core/eval/interface.h"
@@ -13,6 +15,7 @@ namespace offload::eval {
 struct Evaluation {
   ir::Graph graph;
   Interface interface;
+  std::set<std::string> specialized;  // the paths of the numbers that it is compiled for
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal

@@ -154,6 +154,7 @@ void Frame::catch_exceptions(size_t from, const State& state, Worklist& waiting)
 size_t Frame::execute(State& state, Worklist& waiting) {
   const Statement& statement = code_.statements[state.pc];
   const Flow::Point& point = flow_[state.pc];
+  const ir::Builder::From from(cx_.builder, statement.place);
   const size_t thrown = cx_.thrown.size();
   const Scoped tries(cx_.open_tries, cx_.open_tries + (point.handler == kNone ? 0 : 1));
   std::optional<Scoped<Value>> handled;

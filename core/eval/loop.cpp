@@ -241,6 +241,9 @@ class Loop {
 
 }  // namespace
 
-std::vector<State> run_loop(Context& cx, Frame& frame, State entry) { return Loop(cx, frame, std::move(entry)).run(); }
+std::vector<State> run_loop(Context& cx, Frame& frame, State entry) {
+  const ir::Builder::From from(cx.builder, frame.code().statements[entry.pc].place);
+  return Loop(cx, frame, std::move(entry)).run();
+}
 
 }  // namespace offload::eval

@@ -52,7 +52,7 @@ Graph Builder::finish(Values yields) && {
 }
 
 OpId Builder::place(Kind kind, Values operands, Region body, int depth) {
-  const OpId id = graph_.create_op(std::move(kind), std::move(operands), std::move(body));
+  const OpId id = graph_.create_op(std::move(kind), std::move(operands), std::move(body), place_);
   regions_.at(static_cast<size_t>(depth)).ops.push_back(id);
   depths_.resize(graph_.value_count(), depth);
   return id;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/ir/graph.h"
@@ -16,6 +17,20 @@ namespace offload::ir {
 
 class Builder {
  public:
+  // Until the end of its scope, new ops come from a place, if that is known.
+  class From {
+   public:
+    From(Builder& builder, Place place)
+        : builder_(builder), before_(std::exchange(builder.place_, place ? place : builder.place_)) {}
+    From(const From&) = delete;
+    From& operator=(const From&) = delete;
+    ~From() { builder_.place_ = before_; }
+
+   private:
+    Builder& builder_;
+    Place before_;
+  };
+
   Builder() = default;
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -72,6 +87,7 @@ class Builder {
   OpId place(Kind kind, Values operands, Region body, int depth);
 
   Graph graph_;
+  Place place_;
   IntegerFacts facts_{graph_};
   std::vector<Region> regions_{1};
   std::vector<int> depths_;  // by value: how many bodies enclose its definition

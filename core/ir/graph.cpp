@@ -33,14 +33,14 @@ ValueId Graph::create_parameter(Type type) {
   return static_cast<ValueId>(values_.size() - 1);
 }
 
-OpId Graph::create_op(Kind kind, Values operands, Region body) {
+OpId Graph::create_op(Kind kind, Values operands, Region body, Place place) {
   const auto id = static_cast<OpId>(ops_.size());
   Values results;
   for (Type& type : infer(kind, {types(operands), types(body.parameters), types(body.yields)})) {
     results.push_back(static_cast<ValueId>(values_.size()));
     values_.push_back({std::move(type), id});
   }
-  ops_.push_back({std::move(kind), std::move(operands), std::move(results), std::move(body)});
+  ops_.push_back({std::move(kind), std::move(operands), std::move(results), std::move(body), place});
   return id;
 }
 

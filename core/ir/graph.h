@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/ir/ops.h"
+#include "core/ir/place.h"
 
 namespace offload::ir {
 
@@ -57,6 +58,7 @@ struct Op {
   Values operands;
   Values results;
   Region body;  // empty unless has_body(kind)
+  Place place = {};
 
   ValueId result() const { return results.front(); }
   template <class K>
@@ -92,7 +94,7 @@ class Graph {
 
   ValueId create_parameter(Type type);
   // Creates an op, with results typed by its rule, but puts it in no region.
-  OpId create_op(Kind kind, Values operands, Region body = {});
+  OpId create_op(Kind kind, Values operands, Region body = {}, Place place = {});
 
   // Calls `visit` for each use of a value by the op, or by anything in its body.
   void for_each_use(const Op& op, const std::function<void(ValueId)>& visit) const;
@@ -108,5 +110,16 @@ class Graph {
   std::deque<Op> ops_;
   std::deque<ValueInfo> values_;
 };
+
+// Copies of the ops of one kind in a region, at any depth.
+template <class K>
+std::vector<Op> find_ops(const Graph& graph, const Region& region) {
+  std::vector<Op> found;
+  for (const OpId id : region.ops) {
+    if (graph.op(id).as<K>()) found.push_back(graph.op(id));
+    for (Op& inner : find_ops<K>(graph, graph.op(id).body)) found.push_back(std::move(inner));
+  }
+  return found;
+}
 
 }  // namespace offload::ir

@@ -11,10 +11,14 @@ Values Copier::apply(const Region& region, const Values& arguments) {
 }
 
 void Copier::rewrite_ops(const Region& region) {
-  for (const OpId id : region.ops) rewrite(source_.op(id));
+  for (const OpId id : region.ops) {
+    const Builder::From from(builder_, source_.op(id).place);
+    rewrite(source_.op(id));
+  }
 }
 
 void Copier::copy(const Op& op) {
+  const Builder::From from(builder_, op.place);
   if (!has_body(op.kind)) return bind(op.result(), builder_.add(op.kind, lookup(op.operands)));
   if (const auto* map = op.as<Map>()) {
     bind(op.body.parameters, builder_.open_map(map->shape));

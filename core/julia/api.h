@@ -26,7 +26,7 @@ struct Thrown {
 
 // The package's functions and types that the core uses. src/core.jl passes them in, by these names.
 struct Callbacks {
-  Object lookup, lowered, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
+  Object lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
   Object unwrapped_type, on_device, host_copy, settle, new_memory, new_ref, store;
   Object compile_error, device_error, out_of_memory, internal_error, failure;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known

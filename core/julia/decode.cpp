@@ -40,11 +40,22 @@ class Decoder {
       next.inbounds =
           pc < jl_array_nrows(source->ssaflags) && (jl_array_data(source->ssaflags, uint32_t)[pc] & kInboundsFlag) != 0;
     }
+    add_places();
   }
 
   eval::Code finish() && { return std::move(code_); }
 
  private:
+  void add_places() {
+    const Object found = roots_.call(callbacks().source_lines, {code_.method, code_.source});
+    if (raw(found) == jl_nothing) return;
+    ir::Place place = ir::Place::at(text_of(handle(jl_svecref(found, 0))), 0);
+    for (const int32_t* lines = jl_array_data(jl_svecref(found, 1), int32_t); Statement& next : code_.statements) {
+      place.line = *lines++;
+      if (place.line > 0) next.place = place;
+    }
+  }
+
   static Statement make(Kind kind, std::vector<Operand> operands = {}, size_t target = Statement::kNone) {
     Statement result;
     result.kind = kind;

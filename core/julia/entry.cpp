@@ -72,6 +72,18 @@ OFFLOAD_EXPORT Object offload_run(Object vector, const Program* program, Object 
   });
 }
 
+// Returns the topic, the text, the file and the line of each.
+OFFLOAD_EXPORT Object offload_notes(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) {
+    Objects notes;
+    for (const auto& [topic, text, place] : program->notes()) {
+      notes.push_back(roots.list(Objects{roots.string(topic), roots.string(text),
+                                         roots.string(place ? *place.file : ""), roots.integer(place.line)}));
+    }
+    return roots.list(notes);
+  });
+}
+
 // Returns their paths.
 OFFLOAD_EXPORT Object offload_resized_inputs(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {

@@ -43,9 +43,16 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   if (!device_) device_ = &device_named(handle(jl_nothing));
 
   const CollectorFree scope;
+  for (const std::string& path : evaluation.specialized) notes_.push_back({"specialized", path});
+  for (const ir::Op& map : ir::find_ops<ir::Map>(evaluation.graph, evaluation.graph.main)) {
+    notes_.push_back({"map", "", map.place});
+  }
   graph_ = passes::prepare(std::move(evaluation.graph));
   drop_unused_parameters(graph_, interface_);
   module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
+  for (const ir::Op& loop : ir::find_ops<ir::While>(graph_, graph_.main)) notes_.push_back({"loop", "", loop.place});
+  for (const ir::Op& call : module_.kernels)
+    notes_.push_back({"kernel", call.as<ir::CustomCall>()->target, call.place});
 }
 
 void Program::load() {

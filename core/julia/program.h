@@ -13,6 +13,13 @@
 
 namespace offload::julia {
 
+// What the user may want to know of a translation.
+struct Note {
+  std::string topic;  // "specialized", "map", "loop" or "kernel"
+  std::string text;   // an input's path, or a kernel's name
+  ir::Place place = {};
+};
+
 class Program {
  public:
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
@@ -30,6 +37,7 @@ class Program {
   const backend::Device& device() const { return *device_; }
   const std::string& stablehlo() const { return module_.stablehlo; }
   const backend::Executable& executable() const { return executable_.value(); }
+  const std::vector<Note>& notes() const { return notes_; }
   // The Julia objects that it refers to, which its owner must keep alive.
   Objects references() const;
 
@@ -44,6 +52,7 @@ class Program {
   backend::Options options_;
   const backend::Device* device_;
   backend::Module module_;
+  std::vector<Note> notes_;
   std::optional<backend::Executable> executable_;
 };
 

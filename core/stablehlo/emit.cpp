@@ -67,9 +67,12 @@ class Emitter {
 
   std::string module() {
     const std::string main = function("@main", graph_.main, options_.parameters, options_.results);
-    if (options_.mesh.empty()) return fmt::format("module @offload {{\n{}{}}}\n", main, callees_);
-    return fmt::format("module @offload attributes {{mhlo.num_partitions = {} : i32}} {{\n  {}\n{}{}}}\n",
-                       product(options_.mesh), mesh_declaration(options_.mesh), main, callees_);
+    std::string text = "module @offload {\n";
+    if (!options_.mesh.empty()) {
+      text = fmt::format("module @offload attributes {{mhlo.num_partitions = {} : i32}} {{\n  {}\n",
+                         product(options_.mesh), mesh_declaration(options_.mesh));
+    }
+    return fmt::format("{}{}{}}}\n{}", text, main, callees_, places_.definitions());
   }
 
  private:
@@ -95,8 +98,10 @@ class Emitter {
   Operands emit_ops(const Region& region) {
     for (const OpId id : region.ops) {
       const Op& op = graph_.op(id);
+      const Place outer = std::exchange(place_, options_.has_places ? op.place : Place{});
       const Site site{op, graph_.type(op.result()), lookup(op.operands)};
       printed_[index(op.result())] = std::visit([&](const auto& kind) { return lower(kind, site); }, op.kind);
+      place_ = outer;
     }
     return lookup(region.yields);
   }
@@ -446,7 +451,7 @@ class Emitter {
                      out.size() == 1 ? out[0].type : "(" + list(out, &Operand::type) + ")"));
   }
 
-  void line(const std::string& text) { text_ += margin_ + text + "\n"; }
+  void line(const std::string& text) { text_ += margin_ + text + places_.reference(place_) + "\n"; }
   Operand fresh(const Type& type) { return {fresh(), tensor_type(type)}; }
   std::string fresh() { return fmt::format("%{}", names_++); }
   const Type& operand_type(const Site& site, size_t i) const { return graph_.type(site.op.operands[i]); }
@@ -465,6 +470,8 @@ class Emitter {
   const Graph& graph_;
   const Options& options_;
   Operands printed_;
+  Locations places_;
+  Place place_;
   std::string text_;
   std::string callees_;
   std::string margin_;

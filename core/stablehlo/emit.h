@@ -18,6 +18,8 @@ struct Annotation {
 
 struct Options {
   Precision precision = Precision::kFull;
+  // Whether ops refer to their places, which are then listed after the module, from a line that starts with `#`.
+  bool has_places = false;
   // The sizes of the axes of the grid of chips, if there are several chips.
   std::vector<int64_t> mesh = {};
   // Each is empty, or has all of them.

@@ -55,6 +55,20 @@ std::string padding(const Dims& low, const Dims& high) {
   return fmt::format("dense<[{}]> : tensor<{}x2xi64>", fmt::join(pairs, ", "), low.size());
 }
 
+std::string Locations::reference(Place place) {
+  if (!place) return "";
+  const auto [known, is_new] = numbers_.try_emplace(place, numbers_.size());
+  if (is_new) {
+    std::string file;
+    for (const char c : *place.file) {
+      const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+      file += is_plain ? std::string(1, c) : fmt::format("\\{:02X}", static_cast<uint8_t>(c));
+    }
+    definitions_ += fmt::format("#loc{} = loc(\"{}\":{}:0)\n", known->second, file, place.line);
+  }
+  return fmt::format(" loc(#loc{})", known->second);
+}
+
 std::string mesh_declaration(const Dims& sizes) {
   std::vector<std::string> axes;
   for (const int64_t size : sizes) axes.push_back(fmt::format("\"a{}\"={}", axes.size(), size));

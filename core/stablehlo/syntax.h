@@ -1,9 +1,11 @@
 // How MLIR spells types and attributes. Whatever has an entry for each dimension comes out reversed.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "core/ir/ops.h"
+#include "core/ir/place.h"
 
 namespace offload::stablehlo {
 
@@ -24,6 +26,18 @@ ir::Dims mirror(const ir::Dims& dims, int64_t rank);
 std::string array(const ir::Dims& values);  // an array attribute, in the given order
 std::string size_array(const ir::Dims& per_dimension);
 std::string padding(const ir::Dims& low, const ir::Dims& high);
+
+// Names for source locations, numbered in the order in which they are met.
+class Locations {
+ public:
+  // What follows an op, which is nothing if the place is unknown.
+  std::string reference(ir::Place place);
+  const std::string& definitions() const { return definitions_; }
+
+ private:
+  std::map<ir::Place, size_t> numbers_;
+  std::string definitions_;
+};
 
 // In the dialect of Shardy, XLA's partitioner. These are in the given order.
 std::string mesh_declaration(const ir::Dims& sizes);

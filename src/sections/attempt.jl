@@ -1,7 +1,7 @@
 # Deciding whether a region is offloaded, left to Julia, or cut further.
 
-"The fewest operations on array elements that are worth a section."
-const LEAST_WORK = 256
+"The fewest operations on array elements that are worth a section. The differential tester lowers it."
+const LEAST_WORK = Ref(256)
 
 "The most entries of a dictionary or a set that a section is compiled for, each key being part of its signature."
 const MOST_KEYS = 1024
@@ -52,7 +52,7 @@ function translate(run::Run, visit::Visit, call::Vector{Any})::Union{Executable,
     verdict = try
         executable = Offload.translate(call, run.options, assumptions)
         resized = Offload.resized_inputs(executable)
-        executable.work < LEAST_WORK ? TOO_LIGHT :
+        executable.work < LEAST_WORK[] ? TOO_LIGHT :
         isempty(resized) ? executable : separate(visit, first(resized), "is resized", "Allocate its final size first.")
     catch error
         error isa CompileError ? cut_at_refusal(visit, error) : error isa InternalError ? Excuse(error) : rethrow()

@@ -16,7 +16,7 @@ end
 function is_promising(run::Run, plan::Plan, call::Vector{Any})::Bool
     plan.body isa Body || return false
     owner = Base.moduleroot(plan.body.method.module)
-    return owner === run.home || pathof(owner) === nothing || first(bulk(Base.mapany(for_device, call))) >= LEAST_WORK
+    return owner === run.home || pathof(owner) === nothing || first(bulk(Base.mapany(for_device, call))) >= LEAST_WORK[]
 end
 
 function without_splats(call::Vector{Any})::Vector{Any}

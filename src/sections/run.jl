@@ -4,6 +4,7 @@
 mutable struct Visit
     const plan::Plan
     const part::Part
+    const order::Int  # how many others came first
     executions::Int
     host_runs::Int
     misses::Int  # how often none of its executables would do
@@ -30,7 +31,9 @@ end
 
 Run(options::Options, home::Module) = Run(options, home, IdDict(), Dict(), 0.0, 0, 0)
 
-visit!(run::Run, plan::Plan, part::Part)::Visit = get!(() -> Visit(plan, part, 0, 0, 0, nothing, nothing), run.visits, part)
+function visit!(run::Run, plan::Plan, part::Part)::Visit
+    return get!(() -> Visit(plan, part, length(run.visits), 0, 0, 0, nothing, nothing), run.visits, part)
+end
 
 "A loop or a method is judged each time that it has been through this many turns or calls."
 const TURNS_PER_READING = 256

@@ -2,6 +2,7 @@
 module Fuzz
 
 using Offload, Random
+using Base.CoreLogging: NullLogger, with_logger
 
 include("tree.jl")
 include("arguments.jl")

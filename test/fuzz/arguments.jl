@@ -50,7 +50,7 @@ end
 struct Case
     body::Node
     layout::Layout
-    is_differentiated::Bool
+    mode::Symbol  # :values, :gradients or :sections
 end
 
 mentions(text::String, name::Symbol) = occursin(Regex("\\b$name\\b"), text)

@@ -106,6 +106,15 @@ const FLOAT_STATEMENTS = [
     3 => "v = map(e -> e > 1 ? log(e) * x : e * e, <floats>)", 3 => "w = <float> * x",
 ]
 
+"Added to those for a program that is to be split into sections. `host` is the identity, through C."
+const HOST_STATEMENTS = [
+    8 => "<int_name> = host(<int>)", 6 => "<ints_name> = host(<ints>)", 3 => "w = host(<mixed>)",
+    3 => "host(<vector>)[<index>] = <int>", 2 => "s = host(<record>)", 6 => "note(<any>)", 3 => "<bool> && note(<int>)",
+    6 => "println(<int>, ' ', <float>)", 2 => "<bool> && println(<ints>)", 2 => "k = ndigits(big(<int>)^3)",
+    2 => "k += length(string(<int>))", 2 => "k += length(Dict(<int> => 1, <int> => 2))",
+    3 => "<ints_name> = <ints> .+ length(note(<ints>))",
+]
+
 const COMPOUND_STATEMENTS = [
     4 => "if <bool>\n<block>\nend",
     4 => "if <bool>\n<block>\nelse\n<block>\nend",
@@ -149,11 +158,11 @@ Base.@kwdef struct Scope
     nesting::Int = 0            # of statements
     in_closure::Bool = false
     serial::Base.RefValue{Int} = Ref(0)
-    is_differentiated::Bool
+    mode::Symbol
 end
 
 function enter(scope::Scope; names = scope.names, nesting = scope.nesting, in_closure = scope.in_closure)
-    return Scope(scope.rng, names, nesting, in_closure, scope.serial, scope.is_differentiated)
+    return Scope(scope.rng, names, nesting, in_closure, scope.serial, scope.mode)
 end
 
 struct Production
@@ -200,7 +209,8 @@ function statement(scope::Scope; may_leave = true)::Node
         return expand(scope, :statement, pick(scope.rng, productions(COMPOUND_STATEMENTS)), 2)
     end
     options = [productions(SIMPLE_STATEMENTS); uses(scope, :statement)]
-    scope.is_differentiated && append!(options, productions(FLOAT_STATEMENTS))
+    scope.mode === :gradients && append!(options, productions(FLOAT_STATEMENTS))
+    scope.mode === :sections && append!(options, productions(HOST_STATEMENTS))
     if scope.in_closure || !may_leave
         filter!(option -> !occursin("return", option.text), options)
     end
@@ -233,15 +243,20 @@ const SMALL = 48
 
 has_control_flow(statements::Node) = occursin("\n    end", source(statements))
 
+function suits(statements::Node, seed::Integer, mode::Symbol)
+    mode === :sections && !occursin(r"host\(|note\(|big\(|Dict\(", source(statements)) && return false
+    return seed % 8 == 0 || (weight(statements) <= SMALL && has_control_flow(statements))
+end
+
 "The program that a seed stands for."
-function generate(seed::Integer; is_differentiated::Bool = false)::Case
+function generate(seed::Integer; mode::Symbol = :values)::Case
     rng = Xoshiro(seed)
-    statements = block(Scope(; rng, is_differentiated), 2:5)
-    while seed % 8 != 0 && !(weight(statements) <= SMALL && has_control_flow(statements))
-        statements = block(Scope(; rng, is_differentiated), 1:2)
+    statements = block(Scope(; rng, mode), 2:5)
+    while !suits(statements, seed, mode)
+        statements = block(Scope(; rng, mode), seed % 8 == 0 ? (2:5) : (1:2))
     end
     # Variables that are dead at the end take other paths than live ones, so only some are returned.
     used = filter(Base.Fix1(mentions, source(statements)), setdiff([PARAMETERS..., keys(LOCALS)...], [:h]))
     results = Node(:tuple, "", [Node(:any, string(name)) for name in randsubseq(rng, used, 0.7)])
-    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng), is_differentiated)
+    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng), mode)
 end

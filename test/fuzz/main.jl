@@ -1,5 +1,5 @@
-# The long run behind `make fuzz`: main.jl [--gradients] COUNT FIRST_SEED. It fails unless every program agrees or is
-# refused.
+# The long run behind `make fuzz`: main.jl [--gradients | --sections] COUNT FIRST_SEED. It fails unless every program
+# agrees or is refused.
 
 using Serialization
 
@@ -50,13 +50,13 @@ end
 
 summary(tally) = join(("$count $kind" for (kind, count) in sort!(collect(tally))), ", ")
 
-function fuzz(seeds, is_differentiated)::Bool
+function fuzz(seeds, mode)::Bool
     worker = Worker(nothing, 0)
     atexit(() -> stop(worker))
     tally = Dict{Symbol,Int}()
     causes = Set()
     for (done, seed) in enumerate(seeds)
-        case = Fuzz.generate(seed; is_differentiated)
+        case = Fuzz.generate(seed; mode)
         verdict = worker(case)
         tally[verdict.kind] = get(tally, verdict.kind, 0) + 1
         if verdict.kind ∉ (:agrees, :skipped)
@@ -73,9 +73,10 @@ function fuzz(seeds, is_differentiated)::Bool
     return keys(tally) ⊆ (:agrees, :refused, :mismatch, :skipped)
 end
 
-numbers = tryparse.(Int, filter(!=("--gradients"), ARGS))
+mode = "--gradients" in ARGS ? :gradients : "--sections" in ARGS ? :sections : :values
+numbers = tryparse.(Int, filter(!=("--$mode"), ARGS))
 if length(numbers) != 2 || any(number -> number === nothing || number < 0, numbers)
-    println(stderr, "usage: main.jl [--gradients] COUNT FIRST_SEED")
+    println(stderr, "usage: main.jl [--gradients | --sections] COUNT FIRST_SEED")
     exit(2)
 end
-exit(fuzz(range(numbers[2]; length = numbers[1]), "--gradients" in ARGS) ? 0 : 1)
+exit(fuzz(range(numbers[2]; length = numbers[1]), mode) ? 0 : 1)

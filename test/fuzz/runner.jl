@@ -1,9 +1,12 @@
 # Runs one program both ways, and says how the two differ.
 
+host(x) = (ccall(:getpid, Cint, ()); x)
+note(@nospecialize(x)) = (println(snapshot(host(x))); x)
+
 "Where programs are defined. Each runs only a few times natively, so Julia interprets it."
 module Programs
 Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
-using ..Fuzz: Record, Failure
+using ..Fuzz: Record, Failure, host, note
 end
 
 """
@@ -51,18 +54,30 @@ end
 
 describe(exception::Exception, seen) = "throws $(exception isa Failure ? snapshot(exception, seen) : typeof(exception))"
 
+const OUTPUT = Base.OncePerProcess(() -> last(mktemp()))
+
+function printed_by(@nospecialize(f))::String
+    seekstart(truncate(OUTPUT(), 0))
+    redirect_stdout(f, OUTPUT())
+    return read(seekstart(OUTPUT()), String)
+end
+
 function observe(@nospecialize(f), args::Vector{Any})
     seen = IdDict{Any,Int}()
     # Numbered before the call, so that an object keeps its number when the program moves it to another place.
     foreach(arg -> snapshot(arg, seen), args)
     objects = sort!(collect(keys(seen)); by = object -> seen[object])
-    result = try
-        snapshot(Core.invokelatest(f, args...), seen)
-    catch exception
-        exception isa Expected || rethrow()
-        describe(exception, seen)
+    result = Ref("")
+    output = printed_by() do
+        result[] = try
+            snapshot(Core.invokelatest(f, args...), seen)
+        catch exception
+            exception isa Expected || rethrow()
+            describe(exception, seen)
+        end
     end
-    return (; result, afterwards = ["#$i=$(contents(object, seen))" for (i, object) in enumerate(objects)])
+    isempty(output) || (result[] *= " after printing $(repr(output))")
+    return (; result = result[], afterwards = ["#$i=$(contents(object, seen))" for (i, object) in enumerate(objects)])
 end
 
 function compare(@nospecialize(f), inputs, wanted)::Verdict
@@ -75,6 +90,21 @@ function compare(@nospecialize(f), inputs, wanted)::Verdict
         is_right = all(startswith("throws"), results) && occursin(string(nameof(typeof(exception))), results[1])
         return is_right ? Verdict(:agrees) : Verdict(:wrong, "", "compile throws $exception; Julia gives $results")
     end
+    return compare_calls(program, inputs, wanted)
+end
+
+"Any array work is offloaded, since the arrays here are small. Some programs have none, and that need not be said."
+function compare_sections(@nospecialize(f), inputs, wanted)::Verdict
+    least = Offload.Sections.LEAST_WORK
+    before, least[] = least[], 1
+    try
+        return with_logger(() -> compare_calls(offload(f), inputs, wanted), NullLogger())
+    finally
+        least[] = before
+    end
+end
+
+function compare_calls(@nospecialize(program), inputs, wanted)::Verdict
     for (call, want) in enumerate(wanted)
         got = observe(program, inputs(call))
         got == want && continue
@@ -106,7 +136,8 @@ function check(case::Case)::Verdict
         return Verdict(:invalid, string(typeof(exception)), sprint(showerror, exception))
     end
     try
-        return case.is_differentiated ? compare_gradient(f, case) : compare(f, inputs, wanted)
+        case.mode === :gradients && return compare_gradient(f, case)
+        return case.mode === :sections ? compare_sections(f, inputs, wanted[1:3]) : compare(f, inputs, wanted)
     catch exception
         exception isa InterruptException && rethrow()
         details = sprint(showerror, exception)

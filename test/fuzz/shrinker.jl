@@ -52,7 +52,7 @@ function shrink(judge, case::Case, verdict::Verdict; seconds = 60)
     deadline = time() + seconds
     tried = Set{String}()
     function fails(body::Node)
-        candidate = Case(body, case.layout, case.is_differentiated)
+        candidate = Case(body, case.layout, case.mode)
         (time() < deadline && is_well_scoped(body) && !in!(source(candidate), tried)) || return false
         outcome = judge(candidate)
         cause(outcome) == cause(verdict) || return false
