@@ -51,8 +51,8 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   drop_unused_parameters(graph_, interface_);
   module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
   for (const ir::Op& loop : ir::find_ops<ir::While>(graph_, graph_.main)) notes_.push_back({"loop", "", loop.place});
-  for (const ir::Op& call : module_.kernels)
-    notes_.push_back({"kernel", call.as<ir::CustomCall>()->target, call.place});
+  for (const ir::Op& kernel : module_.kernels)
+    notes_.push_back({"kernel", kernel.as<ir::CustomCall>()->target, kernel.place});
 }
 
 void Program::load() {
