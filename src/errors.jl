@@ -3,7 +3,7 @@ struct CallSite
     method::Method
     file::Symbol
     line::Int
-    statement::Int  # in the method's lowered code
+    statement::Int  # in the method's lowered code, or 0 if that is not known
 end
 
 """

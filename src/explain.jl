@@ -67,8 +67,8 @@ end
 function stretch_of(visit::Sections.Visit, is_offloaded::Bool)::Stretch
     (; body, entry, statements) = region = visit.part.region
     sites = [Sections.call_site(body, pc) for pc in statements]
-    # What the compiler adds has the method's first line.
-    lines = filter(!=(body.method.line), [site.line for site in sites])
+    is_call(pc::Int) = Meta.isexpr(Sections.assigned_value(body.source.code[pc]), (:call, :foreigncall))
+    lines = [site.line for site in sites if is_call(site.statement)]
     span = isempty(lines) ? (sites[1].line:sites[1].line) : (minimum(lines):maximum(lines))
     boundary = @lock visit.plan.lock get(visit.plan.boundaries, entry, nothing)
     if is_offloaded

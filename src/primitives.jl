@@ -63,6 +63,12 @@ per_call(make::Function, example::Function) = uncompiled()
 "The `T` that `f(args...)` returns: now if `args` are static, and otherwise on the host after the program has run."
 deferred(T::Type, f::Any, args::Any...) = uncompiled()
 
+"""
+Have the host call `f(stream, args)` after the program has run, with `args` as they are now, in the order of the log.
+Returns the log's next ticket, which the caller stores in it.
+"""
+record(log::Base.RefValue{Int}, f::Function, stream::Any, args::Tuple) = uncompiled()
+
 "`x` with only the types and sizes of the arrays that the program made, for an exception to hold cheaply."
 outline(x::Any) = uncompiled()
 

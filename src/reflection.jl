@@ -102,20 +102,13 @@ describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => t
 "The call that every compilation starts from."
 enter(f::Any, keywords::NamedTuple, arguments::Any...) = f(arguments...; keywords...)
 
+is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
+
 function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
     # Code that a generator has made from another method's, as Zygote does, has that method but not its lines.
     origin = code.debuginfo.def
     source = origin isa Core.MethodInstance ? origin.def : method
-    source === method || return CallSite(source, source.file, source.line)
-    # The first of these is the method's own line, and the others are within the macros that it calls.
-    lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
-    place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
-    return CallSite(method, place.file, place.line)
-end
-
-is_extension(mod::Module)::Bool = Base.get_extension(Offload, nameof(mod)) === mod
-
-function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
+    source === method || return CallSite(source, source.file, source.line, 0)
     # The first of these is the method's own line, and the others are within the macros that it calls.
     lines = Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, pc)
     if method.module === Sections  # a piece of another method

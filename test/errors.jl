@@ -3,7 +3,7 @@ using Offload: CompileError, compile
 const FIRST_LINE = @__LINE__
 function noisy(x; prefix = "x = ")
     y = 2x
-    println(prefix, y)
+    println(IOBuffer(), prefix, y)
     return y
 end
 calls_noisy(x) = noisy(x) .+ 1
@@ -11,13 +11,13 @@ nested(x, ::Val{n}) where {n} = n == 0 ? noisy(x) : nested(x, Val(n - 1))
 
 @testset "a CompileError has the construct, the user's calls and a hint" begin
     error = refusal(calls_noisy, [1.0])
-    @test error.construct == "printing"
+    @test error.construct == "printing to a buffer"
     @test occursin("outside the compiled function", error.hint)
     @test all(site -> site.file === Symbol(@__FILE__), error.stack)
     @test (first(error.stack).line, last(error.stack).line) == (FIRST_LINE + 3, FIRST_LINE + 6)
 
     message = sprint(showerror, error)
-    @test startswith(message, "CompileError: Offload cannot compile printing\n  in noisy at ")
+    @test startswith(message, "CompileError: Offload cannot compile printing to a buffer\n  in noisy at ")
     @test occursin("errors.jl:$(FIRST_LINE + 3)\n$(error.hint)", message)
     @test occursin(r"calls_noisy at .*errors\.jl", message)
     @test count('\n', sprint(showerror, refusal(nested, 1.0, Val(50)))) < 35
@@ -26,8 +26,7 @@ end
 @testset "refused: $name" for (name, f) in (
     ("a C call", x -> ccall(:abs, Cint, (Cint,), x[1])),
     ("a C call deep in Base", x -> x[1] + time_ns()),
-    ("printing within a broadcast", x -> (v -> (print(v); v)).(x)),
-    ("logging", x -> @warn "x" x),
+    ("a C call within a broadcast", x -> (v -> v + time_ns()).(x)),
     ("a file", x -> read("data.bin")),
     ("a task", x -> fetch(@async sum(x))),
     ("a pointer", x -> unsafe_load(pointer(x))),
@@ -40,11 +39,9 @@ end
     @test occursin(r"\n  in .* at .*errors\.jl:\d+\n", sprint(showerror, error))
 end
 
-@testset "every entry point refuses alike" begin
-    @test_throws CompileError offload(noisy)(1.0)
+@testset "every strict entry point refuses alike" begin
     @test_throws CompileError Offload.code_stablehlo(noisy, 1.0)
-    @test_throws CompileError to_device(noisy)(1.0)
-    @test_throws "errors.jl:$(@__LINE__)" @offload println.([1.0])
+    @test_throws CompileError Offload.gradient(noisy, 1.0)
 end
 
 @testset "shape errors are Julia's own" begin
@@ -115,6 +112,4 @@ end
 @testset "messages that need no program to give them" begin
     careful(x) = (@debug "at $x"; @warn "slow path" x maxlog = 1; x + 1)
     @test (@test_logs (:warn, "slow path") Offload.compile(careful, 1.0)(2.0)) == 3.0
-    @test refusal(x -> x > 0 && @warn("positive", maxlog = 1), 1.0).construct == "logging"
-    @test refusal(x -> @warn("it is $x", maxlog = 1), 1.0).construct == "logging"
 end

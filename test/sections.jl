@@ -97,10 +97,11 @@ end
     function tally(A, x, n)
         counts = Dict{Int,Int}()
         for i in 1:n
-            x = A * x ./ maximum(abs, x)
-            counts[argmax(x) + i % 3] = get(counts, i % 7, 0) + 1
+            x = tanh.(A * x)
+            key = host(i % 7)
+            counts[key] = get(counts, key, 0) + 1
         end
-        return counts, A * A
+        return counts, A * x
     end
     for (n, executions) in (256 => 257, 257 => 257, 5000 => 257)
         @test splits(tally, rng -> (system(rng)..., n); executions, seeds = 1:1)

@@ -107,6 +107,10 @@ struct Context {
   int open_tries = 0;
   Value handled;  // the exception of the innermost `catch`
 
+  std::vector<Effect> effects;
+  std::vector<CallSite> first_effect;
+  size_t ticket = 0;  // see Interface
+
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;

@@ -23,7 +23,8 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     if (count(decisions) > decided) return std::nullopt;
     ir::Values results;
     Interface interface = describe_outcome(cx, returned, results);
-    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(interface), decisions.specialized};
+    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(interface), decisions.specialized,
+                      cx.first_effect};
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {

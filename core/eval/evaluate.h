@@ -16,6 +16,7 @@ struct Evaluation {
   ir::Graph graph;
   Interface interface;
   std::set<std::string> specialized;  // the paths of the numbers that it is compiled for
+  std::vector<CallSite> first_effect;
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal

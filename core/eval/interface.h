@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/eval/object.h"
@@ -84,12 +85,26 @@ struct Mutable {
   bool is_whole = true;        // it is reached only as all the elements of Arrays, so it can stay on the device
 };
 
+// A call that the host makes after the graph has run, once for each time that the graph has recorded its operands.
+// Those take the place of results in the recipes.
+struct Effect {
+  std::vector<Mutable> mutables;
+  Recipe call;
+  std::vector<ir::Type> operands;
+};
+
+// The custom call that records them. It takes a ticket, an i1 that says whether to, and the operands, and gives the
+// next ticket. The option "effect" says whose they are.
+constexpr std::string_view kRecordTarget = "offload_record";
+
 struct Interface {
   std::vector<Input> inputs;
   std::vector<size_t> parameters;  // the input behind each parameter of the graph
   std::vector<Mutable> mutables;
   Recipe outcome;
   bool can_return = true;
+  std::vector<Effect> effects;
+  size_t ticket = 0;  // if there are any, the input that is the first ticket
 };
 
 }  // namespace offload::eval

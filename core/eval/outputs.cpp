@@ -32,7 +32,14 @@ class Describer {
     }
     interface_.inputs = std::move(cx_.table.inputs);
     interface_.parameters = std::move(cx_.table.parameters);
+    interface_.effects = std::move(cx_.effects);
+    interface_.ticket = cx_.ticket;
     return std::move(interface_);
+  }
+
+  Effect effect(const Value& call) && {
+    Recipe recipe = describe(call, cx_.guard);
+    return {std::move(interface_.mutables), std::move(recipe), cx_.builder.graph().types(results_)};
   }
 
  private:
@@ -144,6 +151,10 @@ class Describer {
 
 Interface describe_outcome(Context& cx, const Value& returned, ir::Values& results) {
   return Describer(cx, results).run(returned);
+}
+
+Effect describe_effect(Context& cx, const Value& call, ir::Values& operands) {
+  return Describer(cx, operands).effect(call);
 }
 
 }  // namespace offload::eval

@@ -8,4 +8,7 @@ namespace offload::eval {
 // in the caller's objects. Appends to `results` the IR values that this needs.
 Interface describe_outcome(Context& cx, const Value& returned, ir::Values& results);
 
+// `call` is a deferred Struct. Adds the values that its recipes need to `operands`.
+Effect describe_effect(Context& cx, const Value& call, ir::Values& operands);
+
 }  // namespace offload::eval

@@ -12,6 +12,7 @@
 #include "core/eval/identity_table.h"
 #include "core/eval/inputs.h"
 #include "core/eval/lanes.h"
+#include "core/eval/outputs.h"
 #include "core/eval/specialize.h"
 
 namespace offload::eval {
@@ -44,6 +45,24 @@ Value upper_bound(Context& cx, Arguments in) {
 Value deferred(Context& cx, Arguments in) {
   if (std::ranges::all_of(in, &Value::object)) return call_natively(cx, in[1].object(), in.subspan(2));
   return snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull);
+}
+
+Value record(Context& cx, Arguments in) {
+  const CellId log = in[0].as<Reference>()->cell;
+  const Value ticket = load_slot(cx, log, 0);
+  const auto is_ticket = [&](const Input& input) {
+    return input.source == Input::Source::kField && input.parent == cx.heap[log].input;
+  };
+  cx.ticket = static_cast<size_t>(std::ranges::find_if(cx.table.inputs, is_ticket) - cx.table.inputs.begin());
+
+  const Values call = {in[1], in[2], snapshot(cx, in[3], Copy::kFull)};
+  ir::Values operands;
+  cx.effects.push_back(describe_effect(cx, Struct{cx.host.type_of(cx.known.nothing), call, true}, operands));
+  if (cx.first_effect.empty()) cx.first_effect = cx.stack;
+  const ir::CustomCall kind{
+      std::string(kRecordTarget), {{"effect", std::ssize(cx.effects) - 1}}, {ir::Element::kI64, {}}};
+  const ir::ValueId happens = cx.conditions.emit(cx.conditions.given(cx.guard, cx.assumed));
+  return scalar(cx, type_of(cx, ticket), cx.builder.add(kind, ir::concat({lift(cx, ticket), happens}, operands)));
 }
 
 Value rethrow(Context& cx, Arguments /*in*/) {
@@ -107,6 +126,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"from_halves", [](Context& cx, Arguments in) { return make_struct(cx, in[0].object(), {in[1], in[2]}); }},
     {"per_call", [](Context& cx, Arguments in) { return import_per_call(cx, in[0].object(), in[1].object()); }},
     {"deferred", deferred},
+    {"record", record},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
     {"rethrow_handled", rethrow},
     {"refuse_call", refuse_call},

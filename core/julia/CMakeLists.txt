@@ -14,4 +14,4 @@ add_library(offload SHARED
   rebuild.cpp
   saving.cpp)
 target_link_libraries(offload PRIVATE
-  offload_backend offload_eval offload_passes offload_saved julia::julia)
+  offload_backend offload_eval offload_kernels offload_passes offload_saved julia::julia)

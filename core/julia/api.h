@@ -3,6 +3,7 @@
 
 #include <julia.h>
 
+#include <exception>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -40,6 +41,22 @@ Object named_field(Object named_tuple, const char* name);
 // Keeps objects alive, in a Vector{Any} that Julia holds. Everything that makes an object goes through here.
 class Roots {
  public:
+  // Lets go of the objects that are kept during its life.
+  class Scope {
+   public:
+    explicit Scope(Roots& roots) : vector_(roots.vector_), count_(jl_array_nrows(vector_)) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    // An exception on its way out is among them.
+    ~Scope() {
+      if (std::uncaught_exceptions() == 0) jl_array_del_end(vector_, jl_array_nrows(vector_) - count_);
+    }
+
+   private:
+    jl_array_t* vector_;
+    size_t count_;
+  };
+
   explicit Roots(Object vector) : vector_(reinterpret_cast<jl_array_t*>(vector)) {}
 
   Object keep(void* object);

@@ -6,6 +6,7 @@
 
 #include "core/eval/evaluate.h"
 #include "core/julia/placement.h"
+#include "core/kernels/contract.h"
 #include "core/passes/pipeline.h"
 
 namespace offload::julia {
@@ -31,6 +32,34 @@ void add_references(const eval::Recipe& recipe, Objects& objects) {
   for (const eval::Recipe& part : recipe.parts) add_references(part, objects);
 }
 
+void add_references(const std::vector<eval::Mutable>& mutables, Objects& objects) {
+  for (const eval::Mutable& object : mutables) {
+    objects.push_back(object.type);
+    for (const auto& [position, recipe] : object.slots) add_references(recipe, objects);
+  }
+}
+
+static_assert(eval::kRecordTarget == kernels::kRecordTarget);
+
+// What a run has recorded, which is let go of even if the run fails.
+class Log {
+ public:
+  Log(const eval::Interface& interface, const std::vector<Bound>& inputs) {
+    if (!interface.effects.empty()) ticket_ = jl_unbox_int64(raw(inputs[interface.ticket].object));
+  }
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log() { take(); }
+
+  bool is_open() const { return ticket_.has_value(); }
+  std::vector<kernels::Record> take() const {
+    return ticket_ ? kernels::take_records(*ticket_) : std::vector<kernels::Record>();
+  }
+
+ private:
+  std::optional<int64_t> ticket_;
+};
+
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
@@ -41,6 +70,12 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   const Residents residents = find_residents(roots, interface_, call);
   if (!device_) device_ = common_device(interface_, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
+  if (!interface_.effects.empty() && (device_->platform().kind() != "cpu" || device_->chips().size() > 1)) {
+    throw eval::Refusal{"printing on " + device_->name(),
+                        "Return the values, and print them outside the compiled function.",
+                        evaluation.first_effect,
+                        {}};
+  }
 
   const CollectorFree scope;
   for (const std::string& path : evaluation.specialized) notes_.push_back({"specialized", path});
@@ -64,11 +99,12 @@ void Program::load() {
 Objects Program::references() const {
   Objects objects;
   for (const eval::Input& input : interface_.inputs) objects.insert(objects.end(), {input.root, input.expected});
-  for (const eval::Mutable& object : interface_.mutables) {
-    objects.push_back(object.type);
-    for (const auto& [position, recipe] : object.slots) add_references(recipe, objects);
-  }
+  add_references(interface_.mutables, objects);
   add_references(interface_.outcome, objects);
+  for (const eval::Effect& effect : interface_.effects) {
+    add_references(effect.mutables, objects);
+    add_references(effect.call, objects);
+  }
   std::erase(objects, nullptr);
   return objects;
 }
@@ -100,6 +136,7 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
     addresses.push_back(is_scalar ? static_cast<void*>(inputs[input].object) : elements_of(inputs[input].object).data);
     arrays.push_back(find_resident(inputs[input], arrays.size()));
   }
+  const Log log(interface_, inputs);
   std::vector<backend::Array> results;
   {
     const CollectorFree scope;
@@ -113,8 +150,9 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
     }
     results = executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
     count(Counter::kExecutions);
+    for (size_t i = 0; log.is_open() && i < results.size(); ++i) results[i].tile(0).await();
   }
-  return rebuild(roots, interface_, inputs, std::move(results), purpose);
+  return rebuild(roots, interface_, inputs, std::move(results), log.take(), purpose);
 }
 
 }  // namespace offload::julia

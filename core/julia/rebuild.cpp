@@ -16,17 +16,17 @@ enum class Side : uint8_t { kHost, kDevice };
 
 class Rebuilder {
  public:
-  Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-            std::vector<backend::Array> results, Purpose purpose)
+  Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Mutable>& mutables,
+            const std::vector<Bound>& inputs, std::vector<backend::Array> results, Purpose purpose)
       : roots_(roots),
-        interface_(interface),
+        mutables_(mutables),
         inputs_(inputs),
         results_(std::move(results)),
         purpose_(purpose),
-        made_(interface.mutables.size()) {
+        made_(mutables.size()) {
     // An update may give an Array other elements, but recipes mean the ones that it had.
     for (size_t i = 0; i < made_.size(); ++i) {
-      const std::optional<size_t>& input = interface.mutables[i].input;
+      const std::optional<size_t>& input = mutables[i].input;
       if (!input) continue;
       const bool is_window = interface.inputs[*input].source == eval::Input::Source::kStorage;
       made_[i] = is_window ? roots.field(inputs[*input].object, 0) : inputs[*input].object;
@@ -38,7 +38,7 @@ class Rebuilder {
     // The host's objects go first, so that whatever they share with the device's is made on the host.
     for (const bool resident : {false, true}) {
       for (size_t i = 0; i < made_.size(); ++i) {
-        const Mutable& object = interface_.mutables[i];
+        const Mutable& object = mutables_[i];
         if (object.input && is_resident(object) == resident) update_slots(object, made_[i]);
       }
     }
@@ -90,7 +90,7 @@ class Rebuilder {
   // The device's arrays go first, since that cannot fail and their old contents are used up.
   void update_elements() {
     std::vector<std::pair<size_t, char*>> downloads;
-    for (const Mutable& object : interface_.mutables) {
+    for (const Mutable& object : mutables_) {
       if (!object.input || object.data.empty()) continue;
       char* elements = elements_of(inputs_[*object.input].object).data;
       if (find_array(elements)) {
@@ -120,7 +120,7 @@ class Rebuilder {
   }
 
   Object make_mutable(size_t index, Side side) {
-    const Mutable& object = interface_.mutables[index];
+    const Mutable& object = mutables_[index];
     if (is_resident(object) && side == Side::kHost) {
       return roots_.call(callbacks().host_copy, {inputs_[*object.input].object, object.type});
     }
@@ -169,12 +169,25 @@ class Rebuilder {
   }
 
   Roots& roots_;
-  const eval::Interface& interface_;
+  const std::vector<Mutable>& mutables_;
   const std::vector<Bound>& inputs_;
   std::vector<backend::Array> results_;
   Purpose purpose_;
   Objects made_;
 };
+
+void replay(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
+            const kernels::Record& record) {
+  const eval::Effect& effect = interface.effects.at(record.effect);
+  const backend::Device& cpu = backend::Device::open("cpu");
+  std::vector<backend::Array> operands;
+  for (const char* next = record.bytes.data(); const ir::Type& type : effect.operands) {
+    next += operands.emplace_back(backend::Array::upload(cpu, {backend::shape_of(type)}, next)).shape().bytes();
+  }
+  const Roots::Scope scope(roots);
+  Rebuilder(roots, interface, effect.mutables, inputs, std::move(operands), Purpose::kCall)
+      .make(effect.call, Side::kHost);
+}
 
 }  // namespace
 
@@ -187,9 +200,12 @@ std::vector<size_t> resized_inputs(const eval::Interface& interface) {
 }
 
 Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, Purpose purpose) {
-  Rebuilder rebuilder(roots, interface, inputs, std::move(results), purpose);
-  if (purpose != Purpose::kTrial) rebuilder.update_inputs();
+               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose) {
+  Rebuilder rebuilder(roots, interface, interface.mutables, inputs, std::move(results), purpose);
+  if (purpose != Purpose::kTrial) {
+    rebuilder.update_inputs();
+    for (const kernels::Record& record : records) replay(roots, interface, inputs, record);
+  }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
   return rebuilder.make(interface.outcome, stays ? Side::kDevice : Side::kHost);
 }

@@ -1,6 +1,7 @@
 // The C functions behind Offload.save. src/saved describes the call, and these add the graph and write the file.
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "core/formats/safetensors.h"
 #include "core/julia/exports.h"
@@ -98,6 +99,9 @@ Objects find_held(Roots& roots, const std::vector<Input>& inputs, Object functio
 // Returns a String if something that the function holds is no longer what the program was compiled for.
 OFFLOAD_EXPORT Object offload_interface(Object vector, const Program* program, Object function) {
   return guarded(vector, [&](Roots& roots) {
+    if (!program->interface().effects.empty()) {
+      throw std::invalid_argument("a program that prints or logs cannot be saved, since that takes Julia");
+    }
     try {
       return Lister(roots).interface(program->interface(), find_held(roots, program->interface().inputs, function));
     } catch (const Mismatch& mismatch) {

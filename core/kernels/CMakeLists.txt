@@ -12,6 +12,7 @@ add_library(offload_kernels STATIC
   panel_product.cpp
   pooling.cpp
   pooling_rows.cpp
+  records.cpp
   registry.cpp
   scratch.cpp
   tiles.cpp

@@ -91,4 +91,7 @@ inline constexpr std::string_view kChannels = "channels";
 
 }  // namespace attribute
 
+// Keeps its operands for the host to print; see records.h.
+inline constexpr std::string_view kRecordTarget = "offload_record";
+
 }  // namespace offload::kernels

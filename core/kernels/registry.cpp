@@ -11,6 +11,7 @@
 
 #include "core/kernels/calls.h"
 #include "core/kernels/machine.h"
+#include "core/kernels/records.h"
 
 namespace offload::kernels {
 namespace {
@@ -80,6 +81,39 @@ Handler make_handler() {
   return {kTarget, reinterpret_cast<void*>(function)};
 }
 
+ffi::Error record(ffi::Buffer<ffi::S64> ticket, ffi::Buffer<ffi::PRED> happens, ffi::RemainingArgs operands,
+                  ffi::ResultBuffer<ffi::S64> next, std::int64_t effect) {
+  const std::int64_t number = *ticket.typed_data();
+  const bool is_made = *happens.typed_data();
+  *next->typed_data() = number + (is_made ? 1 : 0);
+  try {
+    Record made{static_cast<std::size_t>(effect), {}};
+    for (std::size_t i = 0; is_made && i < operands.size(); ++i) {
+      const ffi::AnyBuffer operand = value_or_throw(operands.get<ffi::AnyBuffer>(i));
+      made.bytes.append(static_cast<const char*>(operand.untyped_data()), operand.size_bytes());
+    }
+    if (is_made) keep_record(number, std::move(made));
+    return ffi::Error::Success();
+  } catch (const std::exception& error) {
+    return {ffi::ErrorCode::kResourceExhausted, error.what()};
+  }
+}
+
+Handler record_handler() {
+  XLA_FFI_Handler* function = [](XLA_FFI_CallFrame* frame) {
+    static const auto* const binding = ffi::Ffi::Bind()
+                                           .Arg<ffi::Buffer<ffi::S64>>()
+                                           .Arg<ffi::Buffer<ffi::PRED>>()
+                                           .RemainingArgs()
+                                           .Ret<ffi::Buffer<ffi::S64>>()
+                                           .Attr<std::int64_t>("effect")
+                                           .To(record)
+                                           .release();
+    return binding->Call(frame);
+  };
+  return {kRecordTarget, reinterpret_cast<void*>(function)};
+}
+
 }  // namespace
 
 std::span<const Handler> handlers() {
@@ -90,7 +124,8 @@ std::span<const Handler> handlers() {
                               make_handler<kPoolChooseTarget, decode_pool_choose, choose_maxima>(),
                               make_handler<kPoolGatherTarget, decode_pool_gather, gather_chosen>(),
                               make_handler<kPoolScatterTarget, decode_pool_scatter, scatter_chosen>(),
-                              make_handler<kDenseTarget, decode_dense, apply_dense>()};
+                              make_handler<kDenseTarget, decode_dense, apply_dense>(),
+                              record_handler()};
   return all;
 }
 

@@ -22,7 +22,7 @@ constexpr int64_t kMinChannels = kBlock / 2;
 
 // Which of a kernel's arrays are images. It takes each of them in either layout.
 bool takes_image(const CustomCall& call, size_t operand) {
-  if (call.target == kernels::kDenseTarget) return false;
+  if (call.target == kernels::kDenseTarget || call.target == kernels::kRecordTarget) return false;
   return operand == 0 || (operand == 1 && call.target == kernels::kFilterGradientTarget) ||
          (operand == 2 && call.target == kernels::kInputGradientTarget);
 }

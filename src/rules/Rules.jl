@@ -44,6 +44,7 @@ include("ops.jl")
 include("math.jl")
 include("fma.jl")
 include("host.jl")
+include("printing.jl")
 include("logging.jl")
 
 end

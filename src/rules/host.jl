@@ -45,8 +45,3 @@ end
 
 @rule Base.rethrow() = Primitives.rethrow_handled()
 @rule Base.rethrow(exception::Any) = throw(exception)
-
-const PRINTING = "Return the values, and print them outside the compiled function."
-@rule Base.print(::Any...) = refuse("printing", PRINTING)
-@rule Base.println(::Any...) = refuse("printing", PRINTING)
-@rule Base.show(::Any...) = refuse("printing", PRINTING)

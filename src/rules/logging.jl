@@ -1,5 +1,6 @@
-# Libraries log as they go, and a compiled program cannot. Two kinds of message do not need it to: those that nobody
-# has asked for, and those that are given only a few times anyway, which the compilation can give.
+# A message is recorded as printing is, and the logger is asked about it afterwards. Two kinds need no record, and so
+# suit any device: those below `Info`, which are left out, and those that are given only a few times anyway, which the
+# compilation can give.
 
 using Base.CoreLogging: CoreLogging, LogLevel
 
@@ -12,17 +13,17 @@ end
 
 CoreLogging.shouldlog(::CompilingLogger, ::Any...)::Bool = true
 
-@rule Base.CoreLogging.handle_message_nothrow(::CompilingLogger, ::Any...) = refuse("logging", PRINTING)
+@rule Base.CoreLogging.handle_message_nothrow(::CompilingLogger, record::Any...) = later(log_now, nothing, (;), record...)
 
 @rule Base function (::typeof(Core.kwcall))(
     keywords::NamedTuple, ::typeof(CoreLogging.handle_message_nothrow), ::CompilingLogger, record::Any...,
 )
     is_certain = haskey(keywords, :maxlog) && is_static((keywords.maxlog, record)) && Primitives.branches() == 0
-    return is_certain ? deferred(Nothing, log_now, keywords.maxlog, record...) : refuse("logging", PRINTING)
+    return is_certain ? deferred(Nothing, log_now, (; keywords.maxlog), record...) : later(log_now, nothing, keywords, record...)
 end
 
-function log_now(maxlog::Any, level::Any, message::Any, mod::Any, group::Any, id::Any, file::Any, line::Any)::Nothing
-    CoreLogging.@logmsg level message _module = mod _group = group _id = id _file = file _line = line maxlog
+function log_now(extra::NamedTuple, level::Any, message::Any, mod::Any, group::Any, id::Any, file::Any, line::Any)::Nothing
+    CoreLogging.@logmsg level message _module = mod _group = group _id = id _file = file _line = line extra...
     return nothing
 end
 

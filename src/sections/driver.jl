@@ -64,9 +64,16 @@ end
 function run_part(run::Run, frame::Frame, entry::Int)::Int
     visit = visit!(run, frame.plan, part_at(frame.plan, entry))
     region = visit.part.region
-    verdict = run.catches > 0 ? IN_CATCH : attempt(run, visit, Any[for_device(frame.variables[v]) for v in region.inputs])
+    verdict = run.catches > 0 ? IN_CATCH : attempt(run, visit, inputs_of(frame, region, for_device))
     verdict isa Recut && return entry
     return verdict isa Excuse ? run_on_host(run, frame, visit, verdict) : leave!(frame, region, verdict, from_device)
+end
+
+function inputs_of(frame::Frame, region::Region, release::Function)::Vector{Any}
+    return Base.mapany(enumerate(region.inputs)) do (position, input)
+        held = frame.variables[input]
+        input in region.used || held isa Unset ? release(held) : Passed{position}()
+    end
 end
 
 function run_on_host(run::Run, frame::Frame, visit::Visit, excuse::Excuse)::Int
@@ -76,8 +83,7 @@ function run_on_host(run::Run, frame::Frame, visit::Visit, excuse::Excuse)::Int
     call = lone_call(region)
     operands = call === nothing ? nothing : Base.mapany(node -> operand(frame, node), call.args)
     if operands === nothing || any(held -> held isa Unset, operands)
-        outcome = piece(Any[for_host(frame.variables[v]) for v in region.inputs]...)
-        return leave!(frame, region, outcome, from_host)
+        return leave!(frame, region, piece(inputs_of(frame, region, for_host)...), from_host)
     end
     result = excuse.may_split ? call_split(run, operands, excuse.refusal) : call_natively(operands)
     foreach(output -> frame.variables[output] = result, writes(frame.body, region.entry))
@@ -94,10 +100,12 @@ end
 "Store what a piece has returned, as `hold` of each value, and return the statement to go on from."
 function leave!(frame::Frame, region::Region, @nospecialize(outcome::Outcome), hold::Function)::Int
     (; target, outputs) = region.exits[exit_number(outcome)]
-    values = contents(outcome)
-    result = target in (RETURNED, THREW) ? hold(popfirst!(values)) : nothing
+    values = Base.mapany(contents(outcome)) do value
+        value isa Passed ? frame.variables[region.inputs[typeof(value).parameters[1]]] : hold(value)
+    end
+    result = target in (RETURNED, THREW) ? popfirst!(values) : nothing
     for (output, value) in zip(outputs, values)
-        (value isa Unset && output ∉ region.inputs) || (frame.variables[output] = hold(value))
+        (value isa Unset && output ∉ region.inputs) || (frame.variables[output] = value)
     end
     target == THREW && throw(for_host(result))
     target == RETURNED && (frame.result = result)

@@ -53,6 +53,7 @@ struct Region
     entry::Int
     statements::BitSet
     inputs::Vector{Int}
+    used::BitSet  # the variables whose values it does more with than pass on
     exits::Vector{Exit}
 end
 
@@ -88,7 +89,19 @@ function Region(stops::Function, body::Body, entry::Int)
     rescued = written ∩ live_in_handlers(body, entry)
     isempty(rescued) || push!(exits, Exit(THREW, collect(rescued)))
     # For any other variable, coming out with no value means that it is unchanged.
-    return Region(body, entry, statements, collect((read ∪ undefined) ∩ body.live[entry]), exits)
+    return Region(body, entry, statements, collect((read ∪ undefined) ∩ body.live[entry]), find_used(body, statements), exits)
+end
+
+function find_used(body::Body, statements::BitSet)::BitSet
+    is_copy(pc::Int) = assigned_value(body.source.code[pc]) isa Union{SlotNumber,SSAValue,ReturnNode}
+    used, count = BitSet(), -1
+    while length(used) > count
+        count = length(used)
+        for pc in statements
+            is_copy(pc) && isdisjoint(writes(body, pc), used) || union!(used, reads(body, pc))
+        end
+    end
+    return used
 end
 
 function Region(partition::Partition, body::Body, entry::Int)

@@ -63,7 +63,7 @@ function plan_for(@nospecialize(signature::DataType), options::Options, refusal:
     plan === nothing || return plan
     plan = Plan(signature)
     if plan.body isa Body && refusal !== nothing
-        site = findlast(site -> site.method === plan.body.method, refusal.stack)
+        site = findlast(site -> site.method === plan.body.method && site.statement > 0, refusal.stack)
         site === nothing || cut!(plan, refusal.stack[site].statement, Excuse(refusal))
     end
     return @lock PLANS PLANS[][(signature, options)] = plan

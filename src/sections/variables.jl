@@ -5,6 +5,9 @@ struct Pending
     value::Any
 end
 
+"In place of a region's input at `position`, which it only passes on. It is then neither guarded nor fetched."
+struct Passed{position} end
+
 "A value for a section, which reads stand-ins on the device."
 for_device(@nospecialize(held::Any)) = held isa Pending ? held.value : held
 

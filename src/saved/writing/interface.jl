@@ -50,7 +50,8 @@ end
 
 function Interface(program::Program)::Interface
     executable = program.executable
-    Offload.is_current(executable) || throw(SignatureMismatch("a method or constant that it uses has been redefined"))
+    Offload.is_current(executable.assumptions) ||
+        throw(SignatureMismatch("a method or constant that it uses has been redefined"))
     found = GC.@preserve executable @core offload_interface(executable.handle::Ptr{Cvoid}, program.f::Any)
     found isa String && throw(SignatureMismatch(found))
     inputs = CoreInput[CoreInput(fields...) for fields in found[1]]

@@ -1,0 +1,28 @@
+// What running programs have left for the host to print. Thread-safe.
+//
+// A *ticket* has the number of a run in its upper half, and counts that run's records in its lower half. A program may
+// compute a value twice, as the forward pass of a loop's gradient does, and then brings the same ticket twice.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace offload::kernels {
+
+// The most that one run can leave.
+inline constexpr std::size_t kMostRecordedBytes = std::size_t{1} << 31;
+
+struct Record {
+  std::size_t effect = 0;
+  std::string bytes;  // of the operands, end to end
+};
+
+// Does nothing for a ticket that has been used. Throws std::length_error beyond the limit.
+void keep_record(std::int64_t ticket, Record record);
+
+// Those of the run that had this ticket, in order.
+std::vector<Record> take_records(std::int64_t ticket);
+
+}  // namespace offload::kernels

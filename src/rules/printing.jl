@@ -1,0 +1,34 @@
+# A program records what it prints, and the host prints that when the program has ended.
+
+const RUNS = Threads.Atomic{Int}(0)
+
+# A log holds the next ticket; see core/kernels/records.h.
+new_log()::Base.RefValue{Int} = Ref(Threads.atomic_add!(RUNS, 1) << 32)
+example_log()::Base.RefValue{Int} = Ref(0)
+
+"Calls `f` with the stream, if there is one, and the arguments."
+struct Printer{f} <: Function end
+
+(::Printer{f})(::Nothing, args::Tuple) where {f} = (f(args...); nothing)
+(::Printer{f})(stream::IO, args::Tuple) where {f} = (f(stream, args...); nothing)
+
+function later(f::Function, stream::Union{IO,Nothing}, args::Any...)::Nothing
+    log = Primitives.per_call(new_log, example_log)
+    log[] = Primitives.record(log, Printer{f}(), stream, args)
+    return nothing
+end
+
+"The streams that compiled code cannot read back, and so cannot tell to be behind."
+const Console = Union{Base.LibuvStream,IOStream,Base.DevNull}
+
+const PRINTING = "Return the values, and print them outside the compiled function."
+
+for f in (:print, :println, :show)
+    @eval @rule Base.$f(args::Any...) = later($f, nothing, args...)
+    @eval @rule Base.$f(stream::Console, args::Any...) = later($f, stream, args...)
+    @eval @rule Base.$f(::IO, ::Any...) = refuse("printing to a buffer", PRINTING)
+end
+
+@rule Base.display(x::Any) = later(display, nothing, x)
+@rule Base.flush(stream::Console) = later(flush, stream)
+@rule Printf.format(stream::Console, format::Printf.Format, args::Any...) = later(Printf.format, stream, format, args...)
