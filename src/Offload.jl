@@ -14,7 +14,8 @@ using Random: Random
 
 export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, explain, check, stats, Program, OnDevice, Ops
-public Device, device, devices, default_device, default_device!, synchronize, resources, Mesh, Sharding, bytes_per_device
+public Device, device, devices, default_device, default_device!, synchronize, resources
+public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
 public @rule, original

@@ -15,8 +15,10 @@ cache_key(call::Vector{Any}, options::Options)::CacheKey = (typeof((call...,)), 
 
 cached(key::CacheKey)::Vector{Executable} = @lock CACHE get(Vector{Executable}, CACHE[], key)
 
-"`executable => result` if one applies to the call. Otherwise why the last used does not, or `nothing` if there is none."
-function try_cached(key::CacheKey, call::Vector{Any}, purpose::Purpose)::Union{Pair{Executable,Any},SignatureMismatch,Nothing}
+"`executable => result` if one applies to the call. Otherwise why the last used does not, if there is any."
+function try_cached(
+    key::CacheKey, call::Vector{Any}, purpose::Purpose,
+)::Union{Pair{Executable,Any},SignatureMismatch,Nothing}
     mismatch = nothing
     for (position, executable) in enumerate(cached(key))
         is_current(executable.assumptions) || continue
@@ -61,7 +63,7 @@ is_first_warning(topic::Symbol, key::CacheKey)::Bool = @lock WARNED !in!((topic,
 
 function warn_if_recompiling(key::CacheKey, describe::Function)::Nothing
     length(cached(key)) >= CACHED_BEFORE_WARNING && is_first_warning(:recompiling, key) || return nothing
-    @warn "Offload keeps compiling $(describe()).\nPad arrays to a few sizes, and pass what varies as a number or an array."
+    @warn "Offload keeps compiling $(describe()).\nPad arrays to a few sizes, and keep what varies in arrays."
     return nothing
 end
 

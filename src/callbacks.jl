@@ -30,8 +30,9 @@ end
 
 "What the core uses of the package, by name. The core keeps a pointer to it, so it has to stay in one box."
 const CALLBACKS = Ref{Any}((;
-    lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show = describe, poll,
-    unwrapped_type, on_device = OnDevice, host_copy, settle, new_memory, new_ref, store,
+    lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name,
+    show = describe, poll, unwrapped_type, on_device = OnDevice, host_copy, settle,
+    new_memory, new_ref, store,
     compile_error, device_error = DeviceError, out_of_memory, internal_error = InternalError, failure = Failure,
     argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
     error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,

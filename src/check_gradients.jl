@@ -25,7 +25,8 @@ function find_leaves!(leaves::Vector{Leaf}, leaf::Leaf, seen::IdSet{Any})::Nothi
         value isa Array || gradient isa Union{Tuple,NamedTuple} || return nothing
         for i in 1:(value isa Array ? length(value) : nfields(value))
             suffix = value isa Array ? "[$i]" : field_suffix(value, i)
-            has_part(value, i) && find_leaves!(leaves, Leaf(place * suffix, [route; i], part_of(value, i), gradient[i]), seen)
+            has_part(value, i) || continue
+            find_leaves!(leaves, Leaf(place * suffix, [route; i], part_of(value, i), gradient[i]), seen)
         end
     end
     return nothing

@@ -3,8 +3,8 @@
 """
     Offload.Device
 
-A CPU, a GPU or a TPU core; see [`Offload.device`](@ref). It has the properties `kind`, such as `"TPU v5 lite"`, `memory`
-in bytes (0 if unknown), and `versions`, those of PJRT and StableHLO in its plugin.
+A CPU, a GPU or a TPU core; see [`Offload.device`](@ref). It has the properties `kind`, such as `"TPU v5 lite"`,
+`memory` in bytes (0 if unknown), and `versions`, those of PJRT and StableHLO in its plugin.
 """
 struct Device
     plugin::String    # "cpu", "cuda", "tpu" or a path

@@ -92,14 +92,20 @@ function devices(executable::Executable)::Vector{Device}
 end
 
 "Have XLA compile it. Returns true if the call throws whatever the data is."
-build(executable::Executable)::Bool = GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
+function build(executable::Executable)::Bool
+    if first(devices(executable)).plugin == "tpu" && occursin("f64", stablehlo(executable))
+        @warn "A TPU's Float64 has less range and fewer digits than Julia's, so results can differ" maxlog = 1
+    end
+    return GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
+end
 
 "What a run is for; see core/julia/rebuild.h."
 @enum Purpose::UInt8 TRIAL CALL SECTION
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
-    is_current(executable.assumptions) || return SignatureMismatch("a method or constant that it uses has been redefined")
+    is_current(executable.assumptions) ||
+        return SignatureMismatch("a method or constant that it uses has been redefined")
     outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa String && return SignatureMismatch(outcome)
     result, is_on_device = outcome::Core.SimpleVector

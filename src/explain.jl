@@ -20,8 +20,9 @@ end
 """
     Offload.explain(f, args...; kwargs = (;), options...)
 
-What `offload(f)(args...; kwargs...)` does, to show in a terminal or a notebook: which lines run on the device, why Julia
-runs the others and how to change that, and each executable's specialised values, loops, kernels, operations and memory.
+What `offload(f)(args...; kwargs...)` does, to show in a terminal or a notebook: which lines run on the device, why
+Julia runs the others and how to change that, and each executable's specialised values, loops, kernels, operations and
+memory.
 
 A function that compiles whole is not run. Any other is run once, on copies of the arguments, since its sections depend
 on the values that reach them. What it prints or writes then happens.
@@ -73,7 +74,7 @@ function stretch_of(visit::Sections.Visit, is_offloaded::Bool)::Stretch
     boundary = @lock visit.plan.lock get(visit.plan.boundaries, entry, nothing)
     if is_offloaded
         notes = device_notes(visit.executable, path -> Sections.name_of(region, path))
-        boundary === nothing || pushfirst!(notes, "starts here because" => "together with what is before, " * boundary.reason)
+        boundary === nothing || pushfirst!(notes, "cut here" => "with what comes before, " * boundary.reason)
     else
         notes = host_notes(visit.excuse === Sections.TOO_LIGHT ? something(boundary, visit.excuse) : visit.excuse)
     end

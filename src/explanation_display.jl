@@ -4,7 +4,8 @@ function summary_of(explanation::Explanation)::String
     explanation.is_whole && return "$(explanation.name) is one executable."
     sections = count(stretch -> stretch.is_offloaded, explanation.stretches)
     sections == 0 && return "Nothing in $(explanation.name) is offloaded."
-    return "$(explanation.name) has $sections section$(sections == 1 ? "" : "s") on the device, and Julia runs the rest."
+    noun = sections == 1 ? "section" : "sections"
+    return "$(explanation.name) has $sections $noun on the device, and Julia runs the rest."
 end
 
 function heading_of(stretch::Stretch)::String

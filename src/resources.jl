@@ -62,7 +62,8 @@ function Base.show(io::IO, ::MIME"text/plain", r::Resources)
     )
         print(io, "\n  ", rpad(label, 18), Base.format_bytes(bytes))
     end
-    for (label, cost) in ("flops" => r.flops, "transcendentals" => r.transcendentals, "bytes accessed" => r.bytes_accessed)
+    costs = ("flops" => r.flops, "transcendentals" => r.transcendentals, "bytes accessed" => r.bytes_accessed)
+    for (label, cost) in costs
         ismissing(cost) || print(io, "\n  ", rpad(label, 18), round(cost; sigdigits = 3))
     end
 end

@@ -69,7 +69,7 @@ core_name(sharding::Sharding)::Core.SimpleVector = core_name(sharding.mesh.devic
 function sharding_for(@nospecialize(choice::Any), array::Array)::Sharding
     sharding = choice isa Function ? choice(array) : choice
     sharding isa Sharding && return sharding
-    throw(ArgumentError("`sharding` must be an Offload.Sharding, or a function from an array to one: got $(repr(sharding))"))
+    throw(ArgumentError("`sharding` must be an Offload.Sharding, or a function that gives one, not $(repr(sharding))"))
 end
 
 "Into how many parts each dimension is cut, and the number from 0 of the tile that each device holds."

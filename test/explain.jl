@@ -27,7 +27,8 @@ arguments = randn(Xoshiro(1), Float32, 64, 64), randn(Xoshiro(2), Float32, 64, 4
     images = ones(Float32, 8, 8, 16, 1), ones(Float32, 3, 3, 16, 16)
     convolved, line = string(Offload.explain((x, w) -> Ops.conv(x, w), images...)), @__LINE__
     @test occursin(Regex("kernels +conv\\w* at explain.jl:$line\n"), convolved)
-    @test occursin(Regex("array operations .*\\b$(LINE + 6)\n"), text) && occursin(r"memory +17\.0* KiB of arguments", text)
+    @test occursin(Regex("array operations .*\\b$(LINE + 6)\n"), text)
+    @test occursin(r"memory +17\.0* KiB of arguments", text)
     @test occursin("explain.jl\":$(LINE + 6):0)", Offload.code_stablehlo(whole, arguments...))
 end
 
@@ -38,7 +39,7 @@ end
     text, html = string(explanation), repr(MIME"text/html"(), explanation)
     @test startswith(text, "split! has 2 sections on the device")
     @test occursin(Regex("device +split! at .*$(at(10))-$(LINE + 11)\n"), text)
-    @test occursin(Regex("Julia +split! at .*$(at(11))\n +why +Offload cannot compile a call to the C function getpid"), text)
+    @test occursin(Regex("Julia +split! at .*$(at(11))\n +why +.* the C function getpid"), text)
     @test occursin("to offload it", text) && occursin("<table>", html) && occursin("getpid", html)
     @test startswith(string(Offload.explain(big, 1)), "Nothing in big is offloaded")
     @test startswith(repr(MIME"text/html"(), Offload.explain(<, 1, 2)), "<p>&lt; is one")

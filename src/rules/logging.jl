@@ -13,16 +13,21 @@ end
 
 CoreLogging.shouldlog(::CompilingLogger, ::Any...)::Bool = true
 
-@rule Base.CoreLogging.handle_message_nothrow(::CompilingLogger, record::Any...) = later(log_now, nothing, (;), record...)
+@rule function Base.CoreLogging.handle_message_nothrow(::CompilingLogger, record::Any...)
+    return later(log_now, nothing, (;), record...)
+end
 
 @rule Base function (::typeof(Core.kwcall))(
     keywords::NamedTuple, ::typeof(CoreLogging.handle_message_nothrow), ::CompilingLogger, record::Any...,
 )
     is_certain = haskey(keywords, :maxlog) && is_static((keywords.maxlog, record)) && Primitives.branches() == 0
-    return is_certain ? deferred(Nothing, log_now, (; keywords.maxlog), record...) : later(log_now, nothing, keywords, record...)
+    is_certain && return deferred(Nothing, log_now, (; keywords.maxlog), record...)
+    return later(log_now, nothing, keywords, record...)
 end
 
-function log_now(extra::NamedTuple, level::Any, message::Any, mod::Any, group::Any, id::Any, file::Any, line::Any)::Nothing
+function log_now(
+    extra::NamedTuple, level::Any, message::Any, mod::Any, group::Any, id::Any, file::Any, line::Any,
+)::Nothing
     CoreLogging.@logmsg level message _module = mod _group = group _id = id _file = file _line = line extra...
     return nothing
 end

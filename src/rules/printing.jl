@@ -1,10 +1,11 @@
 # A program records what it prints, and the host prints that when the program has ended.
 
 const RUNS = Threads.Atomic{Int}(0)
+const EXAMPLE_LOG = Ref(0)
 
 # A log holds the next ticket; see core/kernels/records.h.
 new_log()::Base.RefValue{Int} = Ref(Threads.atomic_add!(RUNS, 1) << 32)
-example_log()::Base.RefValue{Int} = Ref(0)
+example_log()::Base.RefValue{Int} = EXAMPLE_LOG
 
 "Calls `f` with the stream, if there is one, and the arguments."
 struct Printer{f} <: Function end
@@ -31,4 +32,4 @@ end
 
 @rule Base.display(x::Any) = later(display, nothing, x)
 @rule Base.flush(stream::Console) = later(flush, stream)
-@rule Printf.format(stream::Console, format::Printf.Format, args::Any...) = later(Printf.format, stream, format, args...)
+@rule Printf.format(io::Console, format::Printf.Format, args::Any...) = later(Printf.format, io, format, args...)

@@ -90,18 +90,19 @@ function blame_change(visit::Visit, values::Vector{Any}, mismatch::SignatureMism
     visit.executions == 0 && return nothing
     visit.misses += 1
     path = Offload.changed_path(mismatch)
-    visit.misses >= MOST_MISSES && return Excuse(name_of(visit.part.region, path) * " keeps changing", "", nothing, false)
+    visit.misses >= MOST_MISSES &&
+        return Excuse(name_of(visit.part.region, path) * " keeps changing", "", nothing, false)
     is_size = endswith(path, ".size") || endswith(path, ".len")
     is_size && (visit.misses == 1 || occursin(r"is \(\d+, \d", mismatch.reason)) && return nothing
-    call = lone_call(visit.part.region)
-    call !== nothing && is_library_call(visit.part.region, values) && return nothing
+    lone_call(visit.part.region) !== nothing && is_library_call(visit.part.region, values) && return nothing
     return separate(visit, path, "keeps changing", "")
 end
 
 function is_library_call(region::Region, values::Vector{Any})::Bool
     callee = lone_call(region).args[1]
     callee isa GlobalRef && return is_library(callee)
-    position = callee isa Union{SlotNumber,SSAValue} ? findfirst(==(variable(region.body, callee)), region.inputs) : nothing
+    callee isa Union{SlotNumber,SSAValue} || return true
+    position = findfirst(==(variable(region.body, callee)), region.inputs)
     return position === nothing || is_library(parentmodule(typeof(values[position])))
 end
 
@@ -115,7 +116,7 @@ function separate(visit::Visit, path::String, fault::String, hint::String)::Unio
     is_foreign(node::Any) = position === nothing && node isa GlobalRef && !is_library(node)
     for pc in statements
         value = assigned_value(body.source.code[pc])
-        is_foreign(value) || !isdisjoint(reads(body, pc), tainted) || (value isa Expr && any(is_foreign, value.args)) || continue
+        any(is_foreign, value isa Expr ? value.args : (value,)) || !isdisjoint(reads(body, pc), tainted) || continue
         # A plain copy is followed to its uses.
         value isa Union{SlotNumber,SSAValue,GlobalRef} ? union!(tainted, writes(body, pc)) : isolate!(plan, pc, excuse)
     end

@@ -33,12 +33,13 @@ end
 
 "Why the code has to stay in one function, or `nothing`."
 function obstacle(source::CodeInfo, parameters::Core.SimpleVector)::Union{String,Nothing}
-    any(parameter -> parameter isa Union{TypeVar,Core.TypeofVararg}, parameters) && return "a type parameter has no value"
+    any(value -> value isa Union{TypeVar,Core.TypeofVararg}, parameters) && return "a type parameter has no value"
     for statement in source.code
         value = assigned_value(statement)
         value isa EnterNode && isdefined(value, :scope) && return "it sets a scoped value"
         Meta.isexpr(value, :new_opaque_closure) && return "it makes an opaque closure"
-        Meta.isexpr(value, (:foreigncall, :cfunction)) && !isempty(parameters) && return "it calls C and has type parameters"
+        Meta.isexpr(value, (:foreigncall, :cfunction)) && !isempty(parameters) &&
+            return "it calls C and has type parameters"
         callee = Meta.isexpr(value, :call) ? value.args[1] : value
         callee isa GlobalRef && callee.name in (:llvmcall, :cglobal) && return "it uses $(callee.name)"
     end

@@ -49,9 +49,10 @@ function with_callback_split(run::Run, call::Vector{Any})::Vector{Any}
     at = values[1] === Core.kwcall ? 3 : 1
     length(values) > at || return values
     callee, argument = values[at], values[at + 1]
+    is_among(functions::Tuple) = any(f -> f === callee, functions)
     if callee === collect && argument isa Base.Generator && is_users(argument.f) && has_items(argument.iter)
         values[at + 1] = Base.Generator(Callback(argument.f, run), argument.iter)
-    elseif is_users(argument) && any(known -> known === callee, has_items(last(values)) ? (WRAPPERS..., TRAVERSALS...) : WRAPPERS)
+    elseif is_users(argument) && (is_among(WRAPPERS) || (is_among(TRAVERSALS) && has_items(last(values))))
         values[at + 1] = Callback(argument, run)
     end
     return values
@@ -70,7 +71,9 @@ function note_refusal(call::Vector{Any}, options::Options, excuse::Excuse, assum
     return rest_on!(plan, assumptions)
 end
 
-Run(call::Vector{Any}, options::Options) = Run(options, Base.moduleroot(parentmodule(typeof(without_wrappers(call[1])))))
+function Run(call::Vector{Any}, options::Options)
+    return Run(options, Base.moduleroot(parentmodule(typeof(without_wrappers(call[1])))))
+end
 
 "Make a call in sections, and return its result as the user sees it."
 function run_split(run::Run, call::Vector{Any})

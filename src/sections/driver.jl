@@ -93,7 +93,8 @@ end
 "The value of a call's operand, or `Unset` if it takes the piece to find that, or to throw."
 function operand(frame::Frame, @nospecialize(node::Any))
     node isa Union{SlotNumber,SSAValue} && return frame.variables[variable(frame.body, node)]
-    node isa GlobalRef && return isdefinedglobal(node.mod, node.name) ? from_host(getglobal(node.mod, node.name)) : Unset()
+    node isa GlobalRef &&
+        return isdefinedglobal(node.mod, node.name) ? from_host(getglobal(node.mod, node.name)) : Unset()
     return node isa QuoteNode ? node.value : node isa Union{Expr,Symbol} ? Unset() : node
 end
 

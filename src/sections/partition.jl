@@ -89,7 +89,8 @@ function Region(stops::Function, body::Body, entry::Int)
     rescued = written ∩ live_in_handlers(body, entry)
     isempty(rescued) || push!(exits, Exit(THREW, collect(rescued)))
     # For any other variable, coming out with no value means that it is unchanged.
-    return Region(body, entry, statements, collect((read ∪ undefined) ∩ body.live[entry]), find_used(body, statements), exits)
+    inputs = collect((read ∪ undefined) ∩ body.live[entry])
+    return Region(body, entry, statements, inputs, find_used(body, statements), exits)
 end
 
 function find_used(body::Body, statements::BitSet)::BitSet

@@ -92,4 +92,7 @@ isolate!(plan::Plan, pc::Int, why::Excuse)::Bool = repartition(isolate!, plan, p
 is_host_loop(plan::Plan, pc::Int)::Bool = @lock plan.lock pc in plan.partition.host_loops
 is_host_try(plan::Plan, pc::Int)::Bool = @lock plan.lock pc in plan.partition.host_tries
 
-rest_on!(plan::Plan, assumptions::Assumptions)::Nothing = @lock plan.lock (push!(plan.assumptions, assumptions); nothing)
+function rest_on!(plan::Plan, assumptions::Assumptions)::Nothing
+    @lock plan.lock push!(plan.assumptions, assumptions)
+    return nothing
+end
