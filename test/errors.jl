@@ -1,9 +1,11 @@
 using Offload: CompileError, compile
 
+const BUFFER = IOBuffer()
+
 const FIRST_LINE = @__LINE__
 function noisy(x; prefix = "x = ")
     y = 2x
-    println(IOBuffer(), prefix, y)
+    println(BUFFER, prefix, y)
     return y
 end
 calls_noisy(x) = noisy(x) .+ 1
