@@ -52,7 +52,7 @@ function compare_gradients(call::Tuple, options::Options)::Union{Difference,Stri
     f, keywords, args... = call
     loss(f::Any, keywords::NamedTuple, args::Any...) = gradient((args...) -> f(args...; keywords...), args...)
     gradients = try
-        run_cached(call_vector(loss, (;), deepcopy(call)), options)
+        run_cached(call_vector(loss, (;), copy_of(call)), options)
     catch error
         return error isa CompileError ? headline(error) : rethrow()
     end
@@ -71,7 +71,7 @@ function compare_slopes(call::Tuple, leaf::Leaf)::Difference
     rng = Random.Xoshiro(1)
     direction = leaf.value isa Array ? randn(rng, T, size(leaf.value)) : T <: Real ? one(T) : randn(rng, T)
     function at(h::Real)
-        result = outcome_of(enter, shifted(deepcopy(call), leaf.route, h * direction)).result
+        result = outcome_of(enter, shifted(copy_of(call), leaf.route, h * direction)).result
         return result isa AbstractFloat ? result : NaN
     end
     h = cbrt(eps(real(T))) * max(maximum(abs, leaf.value), real(T)(0.01))

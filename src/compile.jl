@@ -49,7 +49,7 @@ function (program::Program)(@nospecialize(args::Any...); kwargs...)
     if keys(keywords) !== program.keywords && issetequal(keys(keywords), program.keywords)
         keywords = NamedTuple{program.keywords}(keywords)
     end
-    outcome = try_run(program.executable, call_vector(program.f, keywords, args), CALL)
+    outcome = try_run(revived(program.executable), call_vector(program.f, keywords, args), CALL)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end
 

@@ -116,6 +116,8 @@ synchronize()::Nothing = @core offload_synchronize()
 function finish_runs()::Nothing
     try
         synchronize()
+        # A precompiled package keeps an OnDevice's stand-ins, but not what they stand for.
+        is_precompiling() && @core offload_settle_all()
     catch error
         error isa DeviceError || rethrow()
     end

@@ -49,6 +49,21 @@ mutable struct Executable
     const references::Core.SimpleVector  # the objects that the core points to
     const assumptions::Assumptions
     const work::Float64  # an estimate of its operations on array elements
+    const recipe::Union{Tuple{Vector{Any},Options},Nothing}  # what it was made from, if a package is being precompiled
+end
+
+is_precompiling()::Bool = ccall(:jl_generating_output, Cint, ()) != 0
+
+const REVIVED = Base.Lockable(IdDict{Executable,Executable}())
+
+"The executable itself, or a new one for the same call if it comes from a precompiled package, which keeps no pointers."
+function revived(executable::Executable)::Executable
+    executable.handle == C_NULL || return executable
+    @lock REVIVED get!(REVIVED[], executable) do
+        fresh = translate(executable.recipe...)
+        build(fresh)
+        fresh
+    end
 end
 
 # A copy would point to the core's program without keeping it alive.
@@ -75,7 +90,8 @@ function translate(call::Vector{Any}, options::Options, assumptions::Assumptions
     handle, references, work = with_large_stack() do
         @core offload_translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
     end::Core.SimpleVector
-    return finalizer(free, Executable(handle, references, assumptions, work))
+    recipe = is_precompiling() ? (pushfirst!(deepcopy(call[2:end]), call[1]), options) : nothing
+    return finalizer(free, Executable(handle, references, assumptions, work, recipe))
 end
 
 "The paths of the arrays among its inputs that it resizes."

@@ -35,10 +35,15 @@ function explain(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
         return Explanation(callee_name(f), true, [whole_stretch(call, executable)])
     end
     run = Sections.Run(call, chosen)
-    Sections.run_split(run, deepcopy(call))
+    Sections.run_split(run, copy_of(call))
     found = stretches(run)
     isempty(found) && push!(found, unsplit_stretch(call, Sections.whole_excuse(call, chosen)))
     return Explanation(callee_name(f), false, found)
+end
+
+"A deep copy of a call, with the same files and terminals."
+function copy_of(call::Union{Vector{Any},Tuple})
+    return Base.deepcopy_internal(call, IdDict{Any,Any}(x => x for x in call if x isa Rules.Console))
 end
 
 function stretch_of(call::Vector{Any}, is_offloaded::Bool, notes::Vector{Pair{String,String}})::Stretch

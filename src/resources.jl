@@ -30,7 +30,7 @@ a program that is too large where [`Offload.compile`](@ref) would throw.
   Offload's CPU kernels.
 - `from_cache`: whether the executable came from the disk cache, and not from XLA's compiler.
 """
-resources(program::Program)::Resources = resources_of(program.executable)
+resources(program::Program)::Resources = resources_of(revived(program.executable))
 
 function resources_of(executable::Executable)::Resources
     from_cache, figures... = GC.@preserve executable @core offload_resources(executable.handle::Ptr{Cvoid})

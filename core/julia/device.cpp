@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 namespace offload::julia {
 namespace {
@@ -100,6 +101,15 @@ void settle_array(void* elements) {
   if (const SharedArray array = find_array(elements)) {
     to_host(*array, elements);
     exchange_array(elements, nullptr);
+  }
+}
+
+void settle_all_arrays() {
+  std::unique_lock lock(state().table);
+  const auto arrays = std::exchange(state().arrays, {});
+  lock.unlock();
+  for (const auto& [elements, array] : arrays) {
+    if (array->device().platform().can_run()) array->download(const_cast<void*>(elements));
   }
 }
 

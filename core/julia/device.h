@@ -27,6 +27,8 @@ void attach_array(Object memory, backend::Array array);
 void replace_array(const void* elements, backend::Array array);
 // Fetches a stand-in's elements into its own memory, which makes it an ordinary array.
 void settle_array(void* elements);
+// The same for each one. The collector must not run meanwhile.
+void settle_all_arrays();
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
 

@@ -111,6 +111,13 @@ OFFLOAD_EXPORT Object offload_settle(Object vector, Object array) {
   });
 }
 
+OFFLOAD_EXPORT Object offload_settle_all(Object vector) {
+  return guarded(vector, [&](Roots& /*roots*/) {
+    settle_all_arrays();
+    return nothing();
+  });
+}
+
 // Returns the name of a stand-in's device, and how many bytes of it each chip holds.
 OFFLOAD_EXPORT Object offload_locate(Object vector, Object stand_in) {
   return guarded(vector, [&](Roots& roots) {

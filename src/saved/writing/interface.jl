@@ -49,7 +49,7 @@ struct Interface
 end
 
 function Interface(program::Program)::Interface
-    executable = program.executable
+    executable = Offload.revived(program.executable)
     Offload.is_current(executable.assumptions) ||
         throw(SignatureMismatch("a method or constant that it uses has been redefined"))
     found = GC.@preserve executable @core offload_interface(executable.handle::Ptr{Cvoid}, program.f::Any)

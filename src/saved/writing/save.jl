@@ -19,7 +19,7 @@ end
 
 function write_file(what::Symbol, path::AbstractString, program::Program, has_weights::Bool)::Nothing
     members, blobs = Offload.with_large_stack(() -> describe(program, has_weights))
-    handle, file = program.executable.handle, String(path)
+    handle, file = Offload.revived(program.executable).handle, String(path)
     GC.@preserve program @core offload_save(handle::Ptr{Cvoid}, members::Any, blobs::Any, what::Any, file::Any)
     return nothing
 end
