@@ -52,6 +52,7 @@ Executable::Executable(const Device& device, const Module& module)
 void Executable::load(const Module& module, const runtime::CompileOptions& options) {
   const runtime::Client& client = device_.platform().client();
   std::vector<runtime::Shape> tiles;
+  tiles.reserve(parameters_.size());
   for (const auto& [shape, sharding] : parameters_) tiles.push_back(sharding.tile_shape(shape));
 
   const std::optional<Cache> cache = Cache::from_environment();
@@ -102,6 +103,7 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool
   results.reserve(results_.size());
   for (size_t i = 0; i < results_.size(); ++i) {
     std::vector<runtime::Buffer> parts;
+    parts.reserve(chips);
     for (size_t chip = 0; chip < chips; ++chip) parts.push_back(std::move(buffers[chip * results_.size() + i]));
     results.emplace_back(device_, results_[i], std::move(parts));
   }

@@ -42,6 +42,7 @@ runtime::Settings cpu_flags(const ir::Graph& graph) {
 // States the sharding of every parameter, and of each result that has one.
 void partition(const Boundary& boundary, size_t chips, Module& module, stablehlo::Options& printing) {
   std::vector<runtime::Sharding> stated;
+  stated.reserve(module.parameters.size() + boundary.results.size());
   for (const Layout& parameter : module.parameters) stated.push_back(parameter.sharding);
   for (const Port& result : boundary.results) stated.push_back(result.sharding.value_or(runtime::Sharding{}));
   const Mesh mesh(stated, chips);

@@ -108,6 +108,7 @@ void settle_all_arrays() {
   std::unique_lock lock(state().table);
   const auto arrays = std::exchange(state().arrays, {});
   lock.unlock();
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do
   for (const auto& [elements, array] : arrays) {
     if (array->device().platform().can_run()) array->download(const_cast<void*>(elements));
   }

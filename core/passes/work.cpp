@@ -12,6 +12,9 @@ constexpr int64_t kLikelyTurns = 32;
 // A count with a larger bound than this has only that of its type.
 constexpr int64_t kMostCountedTurns = int64_t{1} << 31;
 
+// A loop over the elements of a smaller one, such as a dictionary's probing, is scalar code.
+constexpr double kLargeArray = 256;
+
 double size_of(const Graph& graph, ValueId value) { return static_cast<double>(graph.type(value).count()); }
 
 double work_in(const Graph& graph, const Region& region, bool is_repeated);
@@ -28,12 +31,14 @@ double work_of(const Graph& graph, const Op& op, bool is_repeated) {
     const ValueId filters = op.as<ConvolutionFilter>() ? op.result() : op.operands[1];
     const Type& image =
         graph.type(op.as<Convolution>() ? op.result() : op.operands[op.as<ConvolutionFilter>() ? 1 : 0]);
-    return size_of(graph, filters) *
-           static_cast<double>(image.count() / std::max<int64_t>(image.size(image.rank() - 2), 1));
+    const int64_t places = image.count() / std::max<int64_t>(image.size(image.rank() - 2), 1);
+    return size_of(graph, filters) * static_cast<double>(places);
   }
   if (op.as<Reduce>() || op.as<ReduceWindow>() || op.as<WindowSelect>()) return size_of(graph, op.operands[0]);
   if (op.as<Scatter>() || op.as<ScatterReduce>()) return size_of(graph, op.operands[1]);
-  if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) return is_repeated ? 1 : 0;
+  if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) {
+    return is_repeated && size_of(graph, op.operands[0]) >= kLargeArray ? 1 : 0;
+  }
   const bool computes = op.as<Elementwise>() || op.as<Convert>() || op.as<Gather>() || op.as<WindowScatter>();
   return computes && result > 1 ? result : 0;
 }

@@ -5,7 +5,7 @@
 namespace offload::passes {
 
 // Roughly how many operations on array elements one run of a prepared graph takes. Making, moving and slicing arrays
-// count for nothing, and so does a loop that touches no array.
+// count for nothing, and so does a loop that touches no large array.
 double estimate_work(const ir::Graph& graph);
 
 }  // namespace offload::passes

@@ -77,6 +77,7 @@ std::string mesh_declaration(const Dims& sizes) {
 
 std::string sharding_attribute(const std::vector<std::vector<size_t>>& axes) {
   std::vector<std::string> dims;
+  dims.reserve(axes.size());
   for (const std::vector<size_t>& along : axes) {
     dims.push_back(along.empty() ? "{}" : fmt::format("{{\"a{}\"}}", fmt::join(along, "\", \"a")));
   }

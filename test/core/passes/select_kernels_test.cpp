@@ -258,7 +258,8 @@ const std::string kFloor = R"(
 
 TEST(SelectKernelsTest, FusesAFloorUnderAPooling) {
   const std::string pooled = kFloor + "%z = reduce_window %f {halve}\n";
-  EXPECT_EQ(outline(after_convolution(pooled + "yield %z")), "offload_conv3x3/2 activation=1 max_pool=2 f32[10,3,20,2]");
+  EXPECT_EQ(outline(after_convolution(pooled + "yield %z")),
+            "offload_conv3x3/2 activation=1 max_pool=2 f32[10,3,20,2]");
   EXPECT_EQ(outline(after_convolution(pooled + "yield %z, %f")),
             "offload_conv3x3/2 activation=1 f32[20,7,20,2]; lt; select; reduce_window");
 }
