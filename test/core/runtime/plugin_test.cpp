@@ -20,7 +20,7 @@ TEST(Plugin, SaysWhereItLooked) {
 }
 
 TEST(Plugin, RefusesOtherFiles) {
-  EXPECT_THAT([] { load_plugin(__FILE__); }, throws("is not a usable PJRT plugin"));
+  EXPECT_THAT([] { load_plugin(OFFLOAD_SOURCE_DIR "/README.md"); }, throws("is not a usable PJRT plugin"));
   EXPECT_THAT([] { load_plugin(NOT_A_PLUGIN); }, throws("no GetPjrtApi"));
   EXPECT_THAT([] { load_plugin(FUTURE_PLUGIN); }, throws("implements PJRT 1.0"));
 }
