@@ -94,7 +94,7 @@ function blame_change(visit::Visit, values::Vector{Any}, mismatch::SignatureMism
         return Excuse(name_of(visit.part.region, path) * " keeps changing", "", nothing, false)
     is_size = endswith(path, ".size") || endswith(path, ".len")
     is_size && (visit.misses == 1 || occursin(r"is \(\d+, \d", mismatch.reason)) && return nothing
-    lone_call(visit.part.region) !== nothing && is_library_call(visit.part.region, values) && return nothing
+    is_size && lone_call(visit.part.region) !== nothing && is_library_call(visit.part.region, values) && return nothing
     return separate(visit, path, "keeps changing", "")
 end
 
