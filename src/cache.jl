@@ -50,10 +50,18 @@ function run_cached(call::Vector{Any}, options::Options)
 end
 
 function run_new(key::CacheKey, executable::Executable, call::Vector{Any}, mismatch::Union{SignatureMismatch,Nothing})
+    return run_new(Base.Fix1(describe_change, call), key, executable, call, mismatch, CALL)
+end
+
+"Build an executable, keep it and run it. `describe` puts the `mismatch` that made it necessary in the user's terms."
+function run_new(
+    describe::Function, key::CacheKey, executable::Executable, call::Vector{Any},
+    mismatch::Union{SignatureMismatch,Nothing}, purpose::Purpose,
+)
     build(executable)
     remember(key, executable)
-    mismatch === nothing || warn_if_recompiling(key, () -> describe_change(call, mismatch))
-    outcome = try_run(executable, call, CALL)
+    mismatch === nothing || warn_if_recompiling(key, () -> describe(mismatch))
+    outcome = try_run(executable, call, purpose)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end
 

@@ -45,7 +45,7 @@ function shifted(@nospecialize(x::Any), route::Vector{Int}, @nospecialize(step::
         return x
     end
     fields = Any[j == i ? part : getfield(x, j) for j in 1:nfields(x)]
-    return ccall(:jl_new_structv, Any, (Any, Ptr{Any}, UInt32), typeof(x), fields, length(fields))
+    return new_struct(typeof(x), fields)
 end
 
 function compare_gradients(call::Tuple, options::Options)::Union{Difference,String}

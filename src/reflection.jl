@@ -97,6 +97,11 @@ function builtin_name(@nospecialize(f::Core.Builtin))::Symbol
     return f isa Core.IntrinsicFunction ? nameof(f) : typeof(f).name.singletonname
 end
 
+"An immutable `T` with these fields, made without calling any constructor."
+function new_struct(@nospecialize(T::DataType), fields::Vector{Any})
+    return @ccall jl_new_structv(T::Any, fields::Ptr{Any}, length(fields)::UInt32)::Any
+end
+
 describe(@nospecialize(x::Any))::String = sprint(print, x; context = :limit => true)
 
 "The call that every compilation starts from."

@@ -32,11 +32,8 @@ function attempt(run::Run, visit::Visit, values::Vector{Any})
     verdict isa Excuse && @lock plan.lock part.excuses[kind] = verdict
     verdict isa Executable || return verdict
 
-    Offload.build(verdict)
-    Offload.remember(key, verdict)
-    found === nothing || Offload.warn_if_recompiling(key, () -> describe_change(part.region, found))
-    outcome = Offload.try_run(verdict, call, Offload.SECTION)
-    return outcome isa SignatureMismatch ? throw(outcome) : note_execution!(run, visit, verdict, outcome.value)
+    outcome = Offload.run_new(Base.Fix1(describe_change, part.region), key, verdict, call, found, Offload.SECTION)
+    return note_execution!(run, visit, verdict, outcome)
 end
 
 function note_execution!(run::Run, visit::Visit, executable::Executable, @nospecialize(outcome::Outcome))::Outcome

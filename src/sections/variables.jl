@@ -26,7 +26,7 @@ function without_wrappers(@nospecialize(value::Any))
     T = Offload.unwrapped_type(typeof(value))
     fields = Any[without_wrappers(getfield(value, i)) for i in 1:nfields(value)]
     all(i -> fields[i] isa fieldtype(T, i), eachindex(fields)) || return value
-    return ccall(:jl_new_structv, Any, (Any, Ptr{Any}, UInt32), T, fields, length(fields))
+    return Offload.new_struct(T, fields)
 end
 
 "The most objects that `bulk` looks at."
