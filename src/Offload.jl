@@ -18,6 +18,7 @@ public Device, device, devices, default_device, default_device!, synchronize, re
 public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
+public load_safetensors, save_safetensors
 public @rule, original
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
@@ -49,6 +50,7 @@ include("check_gradients.jl")
 include("macros.jl")
 include("saved/Saved.jl")
 using .Saved: LoadedProgram, SavedException, export_stablehlo, load, save
+include("safetensors.jl")
 
 include("precompile.jl")
 

@@ -51,7 +51,7 @@ Bytes map_file(const fs::path& path) {
   const OpenFile file(path);
   const size_t size = file.size();
   if (size == 0) return {};
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.descriptor(), 0);
   if (start == MAP_FAILED) fail_with_errno("read", path);
   return {{static_cast<char*>(start), size}, std::shared_ptr<void>(start, [size](void* at) { munmap(at, size); })};
 }

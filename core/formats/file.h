@@ -9,7 +9,7 @@
 
 namespace offload::formats {
 
-// Costs nothing until the bytes are read, but they change if the file does.
+// Costs nothing until the bytes are read, but they change if the file does. Writing to them leaves the file as it is.
 Bytes map_file(const std::filesystem::path& path);
 // A copy, which is aligned as a Block is.
 Bytes read_file(const std::filesystem::path& path);

@@ -12,6 +12,7 @@ add_library(offload SHARED
   placement.cpp
   program.cpp
   rebuild.cpp
+  safetensors.cpp
   saving.cpp)
 target_link_libraries(offload PRIVATE
   offload_backend offload_eval offload_kernels offload_passes offload_saved julia::julia)
