@@ -32,6 +32,12 @@ arguments = randn(Xoshiro(1), Float32, 64, 64), randn(Xoshiro(2), Float32, 64, 4
     @test occursin("explain.jl\":$(LINE + 6):0)", Offload.code_stablehlo(whole, arguments...))
 end
 
+@testset "a loop that is raised" begin
+    squares!, line = x -> (for i in eachindex(x); x[i] *= x[i]; end), @__LINE__
+    text = string(Offload.explain(squares!, ones(50)))
+    @test occursin(Regex("array operations +at explain.jl:$line\n"), text) && !occursin("sequential", text)
+end
+
 @testset "a function that is split" begin
     A = randn(Xoshiro(1), 20, 20)
     explanation = Offload.explain(split!, A)

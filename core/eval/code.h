@@ -23,6 +23,7 @@ struct Operand {
 struct Statement {
   enum class Kind : uint8_t {
     kNothing,
+    kSimd,  // says that the loop which holds it is a `@simd` loop
     kMove,
     kCall,
     kNew,

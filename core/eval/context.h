@@ -114,6 +114,7 @@ struct Context {
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;
+  bool is_simd = false;      // the innermost IR loop is a `@simd` loop
   int derivative_order = 0;  // how many differentiations are waiting for the result of this code
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first

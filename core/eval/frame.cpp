@@ -197,6 +197,7 @@ Value Frame::compute(const Statement& statement, const State& state) {
     case Kind::kUndefine:
       return {};
     case Kind::kNothing:
+    case Kind::kSimd:
     case Kind::kGoto:
     case Kind::kGotoIfNot:
     case Kind::kEnter:

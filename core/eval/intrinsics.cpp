@@ -31,6 +31,8 @@ class Operands {
   ValueId operator()(ir::Function function, std::same_as<ValueId> auto... in) const {
     return b_.apply(function, {in...});
   }
+  bool is_in_loop() const { return b_.depth() > 0; }
+  bool is_in_simd_loop() const { return cx_.is_simd; }
   ValueId like(ValueId id, int64_t value) const { return b_.constant(element(id), value); }
   ValueId lowest(ValueId id) const { return like(id, int64_t{1} << (bits(id) - 1)); }
   ValueId is_negative(ValueId id) const { return (*this)(kLt, id, like(id, 0)); }
@@ -83,6 +85,17 @@ Value binary(const Operands& x) {
   const bool takes_bools = accepts(info(F).domain, Element::kI1);
   const ValueId id = takes_bools ? x(F, x[0], x[1]) : x(F, x.number(0), x.number(1));
   return info(F).comparison.empty() ? x.same(id) : x.flag(id);
+}
+
+// `@fastmath` and `@simd` let a loop add up floats in any order.
+template <ir::Function F>
+Value fast_sum(const Operands& x) {
+  return x.is_in_loop() ? x.same(x(kFastAdd, x[0], F == kSub ? x(kNeg, x[1]) : x[1])) : binary<F>(x);
+}
+
+template <ir::Function F>
+Value float_sum(const Operands& x) {
+  return x.is_in_simd_loop() ? fast_sum<F>(x) : binary<F>(x);
 }
 
 // A float times `false` is a zero with that float's sign, and compares as any zero does.
@@ -240,8 +253,8 @@ constexpr auto kIntrinsics = std::to_array<Builtin>({
     row<trailing_zeros>("cttz_int", 1),
     row<swap_bytes>("bswap_int", 1),
 
-    row<binary<kAdd>>("add_float", 2),
-    row<binary<kSub>>("sub_float", 2),
+    row<float_sum<kAdd>>("add_float", 2),
+    row<float_sum<kSub>>("sub_float", 2),
     row<binary<kMul>>("mul_float", 2),
     row<binary<kDiv>>("div_float", 2),
     row<binary<kMax>>("max_float", 2),
@@ -262,8 +275,8 @@ constexpr auto kIntrinsics = std::to_array<Builtin>({
     row<float_is_equal>("fpiseq", 2),
 
     // @fastmath permits other results, and asks for none.
-    row<binary<kAdd>>("add_float_fast", 2),
-    row<binary<kSub>>("sub_float_fast", 2),
+    row<fast_sum<kAdd>>("add_float_fast", 2),
+    row<fast_sum<kSub>>("sub_float_fast", 2),
     row<binary<kMul>>("mul_float_fast", 2),
     row<binary<kDiv>>("div_float_fast", 2),
     row<binary<kMax>>("max_float_fast", 2),

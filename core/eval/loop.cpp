@@ -122,6 +122,13 @@ class Loop {
     return exits;
   }
 
+  bool is_simd() const {
+    for (size_t pc = 0; const Statement& statement : frame_.code().statements) {
+      if (frame_.flow()[pc++].loop == entry_.pc && statement.kind == Statement::Kind::kSimd) return true;
+    }
+    return false;
+  }
+
   Values live_values(const State& state) const {
     Values values;
     for (const size_t variable : live_) values.push_back(state.variables[variable]);
@@ -164,6 +171,7 @@ class Loop {
     b.open();
     cx_.unrollable.push_back(facts_.is_counted);
     cx_.assumed = start.guard;
+    const Scoped simd(cx_.is_simd, is_simd());
     ir::Values parameters;
     b.parameter({ir::Element::kI1, {}});
     for (const ir::ValueId value : initial) parameters.push_back(b.parameter(b.type(value)));
@@ -187,18 +195,22 @@ class Loop {
       }
       ways.push_back(exit.guard);
     }
-    if (const auto [failed, exception] = merge(cx_, attempt.take_thrown()); failed != Condition::kNever) {
+    const auto [failed, exception] = merge(cx_, attempt.take_thrown());
+    if (failed != Condition::kNever) {
       closed.exits.push_back({Statement::kNone, {{0, carrier.add_result(load, failed, exception)}}});
       ways.push_back(failed);
     }
     if (ways.empty()) refuse(cx_, "a loop that never ends", "Give it a way out.");
-    closed.results = close(carrier, load, enters, again, ways);
+    // Whether that one test is of a counter is for passes::simplify_loops to see.
+    const Condition goes_on = cx_.conditions.given(again, cx_.conditions.without(cx_.assumed, failed));
+    const ir::While kind{.is_counted = cx_.conditions.support(goes_on).size() == 1};
+    closed.results = close(kind, carrier, load, enters, again, ways);
     return closed;
   }
 
   // The IR loop's state is: whether to go on, which way out was taken, and what the carrier holds.
-  ir::Values close(const Carrier& carrier, const Carrier::Load& load, ir::ValueId enters, Condition again,
-                   const std::vector<Condition>& ways) {
+  ir::Values close(const ir::While& kind, const Carrier& carrier, const Carrier::Load& load, ir::ValueId enters,
+                   Condition again, const std::vector<Condition>& ways) {
     ir::Builder& b = cx_.builder;
     ir::Values operands = {enters};
     ir::Values yields = {cx_.conditions.emit(cx_.conditions.given(again, cx_.assumed))};
@@ -209,7 +221,7 @@ class Loop {
       yields.push_back(cx_.conditions.emit(cx_.conditions.given(ways[i], cx_.conditions.without(cx_.assumed, again))));
     }
     for (size_t i = b.innermost().parameters.size(); i < operands.size(); ++i) b.parameter(b.type(operands[i]));
-    const ir::Values results = b.close(ir::While{}, std::move(operands), std::move(yields));
+    const ir::Values results = b.close(kind, std::move(operands), std::move(yields));
     cx_.loops[results[0]] = facts_;
     return {results.begin() + 1, results.end()};
   }

@@ -21,21 +21,14 @@ struct Fact {
   Function function() const { return comparison->as<Elementwise>()->function; }
 };
 
-// What follows from an i1 being true, by taking its conjunctions apart.
+// The comparisons that follow from an i1 being true.
 std::vector<Fact> consequences(const Graph& graph, ValueId flag) {
   std::vector<Fact> facts;
-  std::set<std::pair<ValueId, bool>> seen;
-  for (std::vector<std::pair<ValueId, bool>> pending{{flag, true}}; !pending.empty();) {
-    const auto [value, holds] = pending.back();
-    pending.pop_back();
-    const Op* op = graph.defined_by<Elementwise>(value);
-    if (!op || !seen.emplace(value, holds).second) continue;
-    const Function function = op->as<Elementwise>()->function;
-    if (function == kNot || function == (holds ? kAnd : kOr)) {
-      for (const ValueId operand : op->operands) pending.emplace_back(operand, holds != (function == kNot));
-    } else if (function == kEq || function == kLt || function == kLe || (function == kUlt && holds)) {
-      if (graph.type(op->operands[0]).element == Element::kI64) facts.push_back({op, holds});
-    }
+  for (const auto& [value, holds] : conjuncts(graph, flag)) {
+    const Fact fact{graph.defined_by<Elementwise>(value), holds};
+    if (!fact.comparison || graph.type(fact.comparison->operands[0]).element != Element::kI64) continue;
+    const Function function = fact.function();
+    if (function == kEq || function == kLt || function == kLe || (function == kUlt && holds)) facts.push_back(fact);
   }
   return facts;
 }
@@ -68,6 +61,7 @@ class CounterFinder {
         counters.push_back({parameter, loop_.operands[i], step});
     }
     Counters found;
+    for (const Counter& counter : counters) found.steps[counter.parameter] = counter.step;
     for (const Fact& fact : consequences(graph_, loop_.body.yields[0])) {
       for (const Counter& counter : counters) bound(counter, fact, found);
     }
@@ -90,13 +84,17 @@ class CounterFinder {
 
   // The k for which `value` is `parameter + k`.
   std::optional<int64_t> offset_from(ValueId parameter, ValueId value) const {
-    if (value == parameter) return 0;
-    for (const Function function : {kAdd, kSub}) {
-      const Op* op = graph_.defined_by(function, value);
-      const auto k = op && op->operands[0] == parameter ? graph_.splat(op->operands[1]) : std::nullopt;
-      if (k && -kMaxStep <= *k && *k <= kMaxStep) return function == kAdd ? *k : -*k;
+    int64_t offset = 0;
+    while (value != parameter) {
+      const Op* sum = graph_.defined_by(kAdd, value);
+      const Op* op = sum ? sum : graph_.defined_by(kSub, value);
+      const auto k = op ? graph_.splat(op->operands[1]) : std::nullopt;
+      if (!k || *k < -kMaxStep || *k > kMaxStep) return std::nullopt;
+      offset += sum ? *k : -*k;
+      if (std::abs(offset) > kMaxStep) return std::nullopt;
+      value = op->operands[0];
     }
-    return std::nullopt;
+    return offset;
   }
 
   // Reasons about a counter that goes down as about its negation.
@@ -107,6 +105,8 @@ class CounterFinder {
     const std::optional<int64_t> offset = offset_from(counter.parameter, is_first ? lesser : greater);
     const ValueId limit = is_first ? greater : lesser;
     if (!offset || inside_.contains(limit)) return;
+    if (fact.function() != kUlt && !(fact.function() == kEq && fact.holds))
+      found.limit_test = fact.comparison->result();
     if (fact.function() == kUlt && (!rises || range_of_(limit).low < 0)) return;
     // Only the far side of the limit's range matters, and a length that is not known has no near side.
     Range ends = range_of_(limit);
@@ -123,9 +123,11 @@ class CounterFinder {
     }
     const Range range{start.low, fact.function() == kEq ? std::max(last, start.low) : std::max(last, start.high)};
     const int64_t turns = (range.high - range.low) / pace + 1;
+    // Of two tests that allow as many turns, one for equality lets the last of them run to its end.
+    if (found.test && found.most_turns < turns + (fact.function() == kEq ? 0 : 1)) return;
     found.ranges[counter.parameter] = rises ? range : mirrored(range);
-    if (found.test && found.most_turns <= turns) return;
     found.test = fact.comparison->result();
+    found.tested = counter.parameter;
     found.most_turns = turns;
   }
 
@@ -151,6 +153,24 @@ class CounterFinder {
 };
 
 }  // namespace
+
+std::set<std::pair<ValueId, bool>> conjuncts(const Graph& graph, ValueId flag) {
+  std::set<std::pair<ValueId, bool>> found;
+  std::set<std::pair<ValueId, bool>> seen;
+  for (std::vector<std::pair<ValueId, bool>> pending{{flag, true}}; !pending.empty();) {
+    const auto [value, holds] = pending.back();
+    pending.pop_back();
+    if (!seen.emplace(value, holds).second) continue;
+    if (const Op* negation = graph.defined_by(kNot, value)) {
+      pending.emplace_back(negation->operands[0], !holds);
+    } else if (const Op* both = graph.defined_by(holds ? kAnd : kOr, value)) {
+      for (const ValueId operand : both->operands) pending.emplace_back(operand, holds);
+    } else {
+      found.emplace(value, holds);
+    }
+  }
+  return found;
+}
 
 Counters find_counters(const Graph& graph, const Op& loop, const std::function<Range(ValueId)>& range_of) {
   return CounterFinder(graph, loop, range_of).run();

@@ -4,6 +4,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "core/ir/graph.h"
 #include "core/ir/integer_facts.h"
@@ -11,10 +13,19 @@
 namespace offload::ir {
 
 struct Counters {
-  std::optional<ValueId> test;      // a comparison of a counter that ends the loop; without one, nothing is known
-  int64_t most_turns = 0;           // at least 1
-  std::map<ValueId, Range> ranges;  // of the body's parameters
+  std::map<ValueId, int64_t> steps;  // by the body's parameter
+  // A comparison of a counter with a fixed limit that ends the loop, and is not a bounds check.
+  std::optional<ValueId> limit_test;
+
+  // The comparison that bounds the turns most tightly. Without one, the fields below say nothing.
+  std::optional<ValueId> test;
+  ValueId tested{};  // its counter
+  int64_t most_turns = 0;
+  std::map<ValueId, Range> ranges;
 };
+
+// The i1s whose values follow from `flag` being true, each with that value. None is a negation or a conjunction.
+std::set<std::pair<ValueId, bool>> conjuncts(const Graph& graph, ValueId flag);
 
 // `range_of` is asked only about values from outside the loop.
 Counters find_counters(const Graph& graph, const Op& loop, const std::function<Range(ValueId)>& range_of);

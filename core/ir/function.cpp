@@ -55,6 +55,7 @@ constexpr auto kTable = std::to_array<FunctionInfo>({
     {kPow, "pow", 2, kFloat, "power"},
     {kMulAdd, "muladd", 3, kFloat, ""},
     {kScale, "scale", 2, kFloat, ""},
+    {kFastAdd, "fast_add", 2, kFloat, ""},
     {kSelect, "select", 3, kAny, "select"},
 });
 

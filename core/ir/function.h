@@ -12,7 +12,8 @@ namespace offload::ir {
 
 // Every function is total. Integer division by zero gives an unspecified value, and a shift by the width or more
 // shifts everything out. kMax and kMin propagate NaN and put -0.0 below 0.0. kScale is a product that is zero if
-// either factor is, even when the other is infinite or NaN.
+// either factor is, even when the other is infinite or NaN. kFastAdd is a sum whose terms a loop may add in any order;
+// passes::raise_loops makes a kAdd of it.
 // clang-format off
 enum class Function : uint8_t {
   kAdd, kSub, kMul, kDiv, kRem, kMax, kMin, kNeg, kAbs,
@@ -20,7 +21,7 @@ enum class Function : uint8_t {
   kAnd, kOr, kXor, kNot,
   kEq, kLt, kLe, kUlt, kUle,
   kFloor, kCeil, kRound, kSqrt, kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTan, kTanh, kAtan2, kPow,
-  kMulAdd, kScale, kSelect,
+  kMulAdd, kScale, kFastAdd, kSelect,
 };
 // clang-format on
 

@@ -11,6 +11,10 @@ Types Graph::types(std::span<const ValueId> ids) const {
   return result;
 }
 
+bool Graph::has(Function function) const {
+  return std::ranges::any_of(ops_, [&](const Op& op) { return defined_by(function, op.result()) != nullptr; });
+}
+
 const Op* Graph::definition(ValueId id) const {
   const std::optional<OpId>& found = values_[index(id)].definition;
   return found ? &op(*found) : nullptr;

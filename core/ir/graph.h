@@ -1,6 +1,7 @@
 // A program in SSA form: ops in nested regions. A region may use any value defined before it in an enclosing one.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <deque>
@@ -77,6 +78,13 @@ class Graph {
   Types types(std::span<const ValueId> ids) const;
   size_t value_count() const { return values_.size(); }
   size_t op_count() const { return ops_.size(); }
+
+  // Whether it has made an op of one of these kinds. Each pass copies the whole graph, so this is asked first.
+  template <class... Kinds>
+  bool has() const {
+    return std::ranges::any_of(ops_, [](const Op& op) { return (op.as<Kinds>() || ...); });
+  }
+  bool has(Function function) const;
 
   // The op that defines a value; null for a parameter.
   const Op* definition(ValueId id) const;

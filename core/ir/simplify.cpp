@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ir/signs.h"
+
 namespace offload::ir {
 namespace {
 
@@ -15,7 +17,10 @@ class Simplifier {
 
   Simpler operator()(const Elementwise& op) const {
     if (op.function == kSelect) return select(operands_[0], operands_[1], operands_[2]);
-    if (is_float(type(0).element)) return std::nullopt;
+    if (is_float(type(0).element)) {
+      const bool tests_sign = op.function == kLt && graph_.splat(operands_[1]) == 0;
+      return tests_sign && is_never_negative(graph_, operands_[0]) ? Simpler(b_.zeros(result_)) : Simpler();
+    }
     std::vector<int64_t> constants;
     for (const ValueId operand : operands_) {
       if (const auto bits = graph_.splat(operand)) constants.push_back(*bits);

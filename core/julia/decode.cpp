@@ -110,6 +110,10 @@ class Decoder {
       assignment.slot = label(jl_slot_number(jl_exprarg(expr, 0)));
       return assignment;
     }
+    if (head == "loopinfo" && jl_expr_nargs(expr) > 0 &&
+        handle(jl_exprarg(expr, 0)) == handle(jl_symbol("julia.simdloop"))) {
+      return make(Kind::kSimd);
+    }
     if (head == "foreigncall") return unsupported("a call to the C function " + show(jl_exprarg(expr, 0)));
     if (std::ranges::find(kIgnored, head) != kIgnored.end()) return make(Kind::kNothing);
     return unsupported("the expression `" + show(expr) + "`");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <stdexcept>
 
 #include "core/eval/evaluate.h"
@@ -25,6 +26,15 @@ void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
     graph.main.parameters.push_back(parameters[i]);
     interface.parameters.push_back(inputs[i]);
   }
+}
+
+// Without the single turn that may follow a raised loop.
+std::set<ir::Place> places_of_loops(const ir::Graph& graph) {
+  std::set<ir::Place> places;
+  for (const ir::Op& loop : ir::find_ops<ir::While>(graph, graph.main)) {
+    if (loop.as<ir::While>()->most_turns != 1) places.insert(loop.place);
+  }
+  return places;
 }
 
 void add_references(const eval::Recipe& recipe, Objects& objects) {
@@ -82,10 +92,15 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   for (const ir::Op& map : ir::find_ops<ir::Map>(evaluation.graph, evaluation.graph.main)) {
     notes_.push_back({"map", "", map.place});
   }
+  const std::set<ir::Place> written_loops = places_of_loops(evaluation.graph);
   graph_ = passes::prepare(std::move(evaluation.graph));
   drop_unused_parameters(graph_, interface_);
   module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
-  for (const ir::Op& loop : ir::find_ops<ir::While>(graph_, graph_.main)) notes_.push_back({"loop", "", loop.place});
+  const std::set<ir::Place> kept_loops = places_of_loops(graph_);
+  for (const ir::Place& place : kept_loops) notes_.push_back({"loop", "", place});
+  for (const ir::Place& place : written_loops) {
+    if (!kept_loops.contains(place)) notes_.push_back({"map", "", place});
+  }
   for (const ir::Op& kernel : module_.kernels)
     notes_.push_back({"kernel", kernel.as<ir::CustomCall>()->target, kernel.place});
 }
@@ -137,9 +152,7 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
     arrays.push_back(find_resident(inputs[input], arrays.size()));
   }
   const Log log(interface_, inputs);
-  std::vector<backend::Array> results;
-  {
-    const CollectorFree scope;
+  std::vector<backend::Array> results = with_room([&] {
     std::vector<const backend::Array*> arguments;
     for (size_t i = 0; i < arrays.size(); ++i) {
       const backend::Layout& layout = module_.parameters[i];
@@ -148,9 +161,12 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
         arrays[i] = std::make_shared<backend::Array>(to_device(*device_, layout, addresses[i], may_borrow));
       arguments.push_back(arrays[i].get());
     }
-    results = executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
-    count(Counter::kExecutions);
-    for (size_t i = 0; log.is_open() && i < results.size(); ++i) results[i].tile(0).await();
+    return executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
+  });
+  count(Counter::kExecutions);
+  if (log.is_open()) {
+    const CollectorFree scope;
+    for (const backend::Array& result : results) result.tile(0).await();
   }
   return rebuild(roots, interface_, inputs, std::move(results), log.take(), purpose);
 }

@@ -17,6 +17,7 @@
 #include "core/passes/lower_memory.h"
 #include "core/passes/move_gates.h"
 #include "core/passes/pin_rounding.h"
+#include "core/passes/raise_loops.h"
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
 #include "core/passes/simplify_loops.h"
@@ -32,15 +33,6 @@ ir::Graph finish(std::string_view stage, ir::Graph graph) {
   return clean;
 }
 
-// Each pass copies the whole graph, so one that has nothing to work on is skipped.
-template <class... Kinds>
-bool has_any(const ir::Graph& graph) {
-  for (size_t i = 0; i < graph.op_count(); ++i) {
-    if ((graph.op(static_cast<ir::OpId>(i)).as<Kinds>() || ...)) return true;
-  }
-  return false;
-}
-
 void run(std::string_view name, ir::Graph (*pass)(const ir::Graph&), ir::Graph& graph) {
   graph = finish(name, pass(graph));
 }
@@ -49,11 +41,12 @@ void run(std::string_view name, ir::Graph (*pass)(const ir::Graph&), ir::Graph& 
 
 ir::Graph prepare(ir::Graph graph) {
   using namespace ir;
-  const bool has_derivatives = has_any<Variable, StopGradient, CustomGradient>(graph);
+  const bool has_derivatives = graph.has<Variable, StopGradient, CustomGradient>();
   graph = finish("evaluate", std::move(graph));
   if (has_derivatives) run("finish_derivatives", finish_derivatives, graph);
-  if (has_any<While>(graph)) run("simplify_loops", simplify_loops, graph);
+  if (graph.has<While>()) run("simplify_loops", simplify_loops, graph);
   run("vectorize", vectorize, graph);
+  graph = finish("raise_loops", raise_loops(std::move(graph)));
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   run("lower_memory", lower_memory, graph);
   return graph;
@@ -63,17 +56,16 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   using namespace ir;
   graph = remove_dead_code(std::move(graph));
   if (target.has_kernels &&
-      has_any<Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter>(
-          graph)) {
+      graph.has<Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter>()) {
     run("drop_zero_signs", drop_zero_signs, graph);
     run("move_gates", move_gates, graph);
     run("select_kernels", select_kernels, graph);
-    if (has_any<CustomCall>(graph)) run("block_images", block_images, graph);
+    if (graph.has<CustomCall>()) run("block_images", block_images, graph);
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
-  if (has_any<Bitcast, Scatter>(graph)) run("legalize", legalize, graph);
-  if (target.is_cpu && has_any<While>(graph)) run("keep_updates_in_place", keep_updates_in_place, graph);
-  if (target.is_cpu && has_any<Dot>(graph)) run("delay_large_results", delay_large_results, graph);
+  if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
+  if (target.is_cpu && graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
+  if (target.is_cpu && graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.
   run("pin_rounding", pin_rounding, graph);
   return graph;

@@ -40,8 +40,11 @@ class LoopSimplifier : public Rewriter {
     yields = lookup(yields);
 
     While kind = *op.as<While>();
-    if (counters.test)
-      kind = {counters.most_turns, without_negation(yields[0]) == without_negation(lookup(*counters.test))};
+    if (counters.test) {
+      const bool has_one_exit = without_negation(yields[0]) == without_negation(lookup(*counters.test));
+      kind = {counters.most_turns, has_one_exit || (kind.is_counted && counters.limit_test)};
+    }
+    kind.is_counted &= kind.most_turns > 0;
     Values results = b_.close(kind, operands, yields);
     // This is how a way out that can no longer be taken becomes known to the code after the loop.
     for (size_t i = 1; i < results.size(); ++i) {

@@ -66,11 +66,13 @@ class LaneAnalysis {
       visit(op.body, lanes);
       changed = rank(state[0]) > 0 && raise(state[0], enclosing);
       for (size_t i = 0; i < state.size(); ++i) {
-        changed |= raise(state[i], std::max(rank(op.body.yields[i]), rank(state[0])));
+        changed |= raise(state[i], rank(op.body.yields[i]));
+        // A state that all lanes agree on, such as a counter, is the same for those that are still going.
+        if (rank(state[i]) > 0) changed |= raise(state[i], rank(state[0]));
       }
     }
     diverging_ = enclosing;
-    for (size_t i = 0; i < state.size(); ++i) raise(op.results[i], rank(state[i]));
+    for (size_t i = 0; i < state.size(); ++i) raise(op.results[i], std::max(rank(state[i]), rank(state[0])));
   }
 
   void visit_custom(const Op& op, int64_t lanes) {
@@ -120,31 +122,49 @@ class Vectorizer : public Rewriter {
 
   void rewrite_loop(const Op& op) {
     const Values& state = op.body.parameters;
-    const bool diverges = analysis_.rank(state[0]) > 0;
     Values operands;
-    Values yields;
     for (size_t i = 0; i < state.size(); ++i) operands.push_back(spread(op.operands[i], lanes_of(state[i])));
+    if (analysis_.rank(state[0]) > 0) return rewrite_diverging_loop(op, operands);
+    bind(op.results, b_.loop(operands, [&](const Values& in) { return take_turn(op, in); }, *op.as<While>()));
+  }
+
+  Values take_turn(const Op& loop, const Values& state) {
+    bind(loop.body.parameters, state);
+    rewrite_ops(loop.body);
+    Values next;
+    for (size_t i = 0; i < state.size(); ++i)
+      next.push_back(spread(loop.body.yields[i], lanes_of(loop.body.parameters[i])));
+    return next;
+  }
+
+  // The new state is: whether any lane is going, the results so far, and the states that all lanes share.
+  void rewrite_diverging_loop(const Op& op, Values first) {
     // A lane that has left the loop around this one has a state that Julia never reaches, from which this may not end.
-    if (diverges && going_) operands[0] = b_.apply(kAnd, {operands[0], trail(*going_, b_.type(operands[0]).shape)});
-    b_.open();
-    if (diverges) b_.parameter({Element::kI1, {}});
-    for (size_t i = 0; i < state.size(); ++i) bind(state[i], b_.parameter(b_.type(operands[i])));
-    const std::optional<ValueId> enclosing = std::exchange(going_, diverges ? lookup(state[0]) : going_);
-    rewrite_ops(op.body);
-    going_ = enclosing;
-    for (size_t i = 0; i < state.size(); ++i) {
-      const ValueId next = spread(op.body.yields[i], lanes_of(state[i]));
-      yields.push_back(diverges ? b_.select(trail(lookup(state[0]), b_.type(next).shape), next, lookup(state[i]))
-                                : next);
-    }
-    if (diverges) {
-      for (Values* values : {&operands, &yields}) {
-        const ValueId going = values->front();
-        values->insert(values->begin(), b_.add(Reduce{kOr, sequence(0, b_.type(going).rank())}, {going}));
+    if (going_) first[0] = b_.apply(kAnd, {first[0], trail(*going_, b_.type(first[0]).shape)});
+    const auto is_shared = [&](size_t i) { return analysis_.rank(op.body.parameters[i]) == 0; };
+    const auto pack = [&](const Values& state, const auto& result) {
+      Values packed;
+      for (size_t i = 0; i < state.size(); ++i) {
+        packed.push_back(result(i, is_shared(i) ? b_.broadcast(state[i], shape_of(op.results[i])) : state[i]));
       }
-    }
-    const Values results = b_.close(op.kind, operands, yields);
-    bind(op.results, Values(results.end() - std::ssize(state), results.end()));
+      for (size_t i = 0; i < state.size(); ++i) {
+        if (is_shared(i)) packed.push_back(state[i]);
+      }
+      return concat({b_.add(Reduce{kOr, sequence(0, b_.type(packed[0]).rank())}, {packed[0]})}, packed);
+    };
+    const auto turn = [&](const Values& packed) {
+      Unpacker in(Values(packed.begin() + 1, packed.end()));
+      const Values results = in.some(first.size());
+      Values state = results;
+      for (size_t i = 0; i < state.size(); ++i) state[i] = is_shared(i) ? in.one() : state[i];
+      const std::optional<ValueId> enclosing = std::exchange(going_, results[0]);
+      const Values next = take_turn(op, state);
+      going_ = enclosing;
+      return pack(next,
+                  [&](size_t i, ValueId x) { return b_.select(trail(results[0], b_.type(x).shape), x, results[i]); });
+    };
+    const Values packed = b_.loop(pack(first, [](size_t /*i*/, ValueId x) { return x; }), turn, *op.as<While>());
+    bind(op.results, Values(packed.begin() + 1, packed.end()));
   }
 
   void rewrite_custom(const Op& op) {
@@ -280,6 +300,8 @@ class Vectorizer : public Rewriter {
   }
 
   Dims lanes_of(ValueId old) const { return {lanes_.end() - analysis_.rank(old), lanes_.end()}; }
+
+  Dims shape_of(ValueId old) const { return join(source().type(old).shape, lanes_of(old)); }
 
   // A value of the source, given all of `lanes`.
   ValueId spread(ValueId old, const Dims& lanes) {

@@ -7,6 +7,7 @@ using Base.CoreLogging: NullLogger, with_logger
 include("tree.jl")
 include("arguments.jl")
 include("generator.jl")
+include("nests.jl")
 include("runner.jl")
 include("gradients.jl")
 include("shrinker.jl")

@@ -22,7 +22,10 @@ struct Layout
 end
 
 # Arrays of more than 32 elements take other paths through the compiler than small ones.
-Layout(rng::AbstractRNG) = Layout(rand(rng, (3, 4, 9, 35)), rand(rng, (4, 40)), (rand(rng) < 0.2 for _ in 1:4)...)
+function Layout(rng::AbstractRNG, mode::Symbol)
+    lengths = mode === :loops ? (rand(rng, (9, 35)), 40) : (rand(rng, (3, 4, 9, 35)), rand(rng, (4, 40)))
+    return Layout(lengths..., (rand(rng) < 0.2 for _ in 1:4)...)
+end
 
 const PARAMETERS = (:i, :j, :x, :p, :a, :b, :u, :v, :M, :s, :t, :r, :rows, :tuples)
 
@@ -50,7 +53,7 @@ end
 struct Case
     body::Node
     layout::Layout
-    mode::Symbol  # :values, :gradients or :sections
+    mode::Symbol  # :values, :gradients, :loops or :sections
 end
 
 mentions(text::String, name::Symbol) = occursin(Regex("\\b$name\\b"), text)

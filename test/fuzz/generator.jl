@@ -4,7 +4,7 @@
 # Floats meet only operations that IEEE 754 rounds exactly, and no sum of unspecified order, so results are identical.
 
 "Productions without holes, for when the depth is used up. The first of a sort is what the shrinker tries."
-const LEAVES = Dict(
+const LEAVES = Dict{Symbol,Vector}(
     :int => [2 => "1", 1 => "0", 2 => "2", 1 => "3", 1 => "(-1)", 4 => "i", 3 => "j", 4 => "k", 1 => "r[]",
              1 => "s.count"],
     :index => [2 => "1", 2 => "2", 1 => "3", 1 => "INTS ÷ 2"],
@@ -26,7 +26,7 @@ const LEAVES = Dict(
     :range => [2 => "1:2", 1 => "1:3", 2 => "1:9", 2 => "1:INTS", 1 => "INTS:-1:2", 1 => "1:0"],
 )
 
-const EXPRESSIONS = Dict(
+const EXPRESSIONS = Dict{Symbol,Vector}(
     :int => [
         6 => "(<int> + <int>)", 3 => "(<int> - <int>)", 2 => "(<int> * <int>)", 1 => "xor(<int>, <int>)",
         1 => "min(<int>, <int>)", 1 => "abs(<int>)", 1 => "(<int> >> 1)", 1 => "(<int> % 3)",
@@ -135,7 +135,7 @@ const COMPOUND_STATEMENTS = [
 ]
 
 "The name that a production binds for its last hole is a prefix and a number. These are the uses of each, as `#`."
-const USES = Dict(
+const USES = Dict{Char,Vector}(
     'n' => [:int => (8 => "#"), :index => (6 => "#")],
     'z' => [:vector => (6 => "#")],
     'g' => [:int => (8 => "#(<int>)"), :int => (1 => "sum(#, <ints>)"), :ints => (2 => "map(#, <ints>)"),
@@ -186,7 +186,7 @@ end
 function expand(scope::Scope, sort::Symbol, production::Production, depth::Int)::Node
     scope.serial[] += 1
     text = replace(production.text, "@" => scope.serial[])
-    binds = [Symbol(m[1], scope.serial[]) for m in eachmatch(r"\b([nzg])@", production.text)]
+    binds = [Symbol(m[1], scope.serial[]) for m in eachmatch(r"\b([mnzg])@", production.text)]
     occursin(r"^(for|while) "m, text) && push!(binds, :loop)
     holes = [Symbol(m[1]) for m in eachmatch(HOLE, text)]
     inner = enter(scope; names = union(scope.names, binds))
@@ -205,6 +205,7 @@ function expression(scope::Scope, sort::Symbol, depth::Int)::Node
 end
 
 function statement(scope::Scope; may_leave = true)::Node
+    scope.mode === :loops && return nest_statement(scope)
     if may_leave && rand(scope.rng) < (0.55, 0.35, 0.2, 0.0)[min(scope.nesting, end)]
         return expand(scope, :statement, pick(scope.rng, productions(COMPOUND_STATEMENTS)), 2)
     end
@@ -245,6 +246,7 @@ has_control_flow(statements::Node) = occursin("\n    end", source(statements))
 
 function suits(statements::Node, seed::Integer, mode::Symbol)
     mode === :sections && !occursin(r"host\(|note\(|big\(|Dict\(", source(statements)) && return false
+    mode === :loops && return weight(statements) <= SMALL
     return seed % 8 == 0 || (weight(statements) <= SMALL && has_control_flow(statements))
 end
 
@@ -258,5 +260,5 @@ function generate(seed::Integer; mode::Symbol = :values)::Case
     # Variables that are dead at the end take other paths than live ones, so only some are returned.
     used = filter(Base.Fix1(mentions, source(statements)), setdiff([PARAMETERS..., keys(LOCALS)...], [:h]))
     results = Node(:tuple, "", [Node(:any, string(name)) for name in randsubseq(rng, used, 0.7)])
-    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng), mode)
+    return Case(Node(:function, "□\n    return □", [statements, results]), Layout(rng, mode), mode)
 end

@@ -104,6 +104,12 @@ function compare_sections(@nospecialize(f), inputs, wanted)::Verdict
     end
 end
 
+"With loops raised to array operations, and then as they are written."
+function compare_loops(@nospecialize(f), inputs, wanted)::Verdict
+    raised = compare(f, inputs, wanted)
+    return raised.kind === :agrees ? withenv(() -> compare(f, inputs, wanted), "OFFLOAD_NO_RAISING" => 1) : raised
+end
+
 function compare_calls(@nospecialize(program), inputs, wanted)::Verdict
     for (call, want) in enumerate(wanted)
         got = observe(program, inputs(call))
@@ -137,6 +143,7 @@ function check(case::Case)::Verdict
     end
     try
         case.mode === :gradients && return compare_gradient(f, case)
+        case.mode === :loops && return compare_loops(f, inputs, wanted)
         return case.mode === :sections ? compare_sections(f, inputs, wanted[1:3]) : compare(f, inputs, wanted)
     catch exception
         exception isa InterruptException && rethrow()

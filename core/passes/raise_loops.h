@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace offload::passes {
+
+// Replaces each loop whose turns are independent, or only add to reductions, by whole-array ops. A nest is raised from
+// the inside out, and a loop that cannot be, such as an ordered sum of floats, runs for all the outer turns at once.
+// Every turn is computed, and those after the first that throws are discarded, so the results are the loop's own.
+//
+// Assumes that `simplify_loops` and `vectorize` have run. Leaves no kFastAdd and no dead code. If the environment has
+// OFFLOAD_NO_RAISING, it leaves the loops as they are, so that tests can compare the two.
+ir::Graph raise_loops(ir::Graph graph);
+
+}  // namespace offload::passes

@@ -1,0 +1,79 @@
+# Loop raising: which loops become array operations, and that they still do what Julia's do.
+
+include("../benchmarks/julia/scalar_loops.jl")
+
+loop_count(f, args...) = count("stablehlo.while", Offload.code_stablehlo(f, args...))
+
+"Whether `f` gives Julia's bits, with only `loops` of its loops left."
+function raises(f, inputs; loops = 0, exact = true, seeds = 1:4)
+    left = loop_count(f, inputs(Xoshiro(1))...)
+    left == loops || println("$left loops are left")
+    return agrees(f, inputs; exact, seeds) && left == loops
+end
+
+floats(rng, dims...) = rand(rng, Float32, dims...)
+vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
+
+@testset "independent turns, with each float sum in its own order" begin
+    @test raises(stencil!, rng -> (floats(rng, 12, 11), floats(rng, 12, 11), rand(rng, 0:3)); loops = 1)
+    @test raises(accelerations, rng -> (floats(rng, 3, 20), floats(rng, 20)); loops = 1)
+    @test raises(distances, rng -> (floats(rng, 12, 20),); loops = 1)
+    @test raises(product, rng -> (floats(rng, 13, 11), floats(rng, 11, 12)); loops = 1)
+    @test raises(black_scholes, rng -> (1 .+ floats(rng, 30), 1 .+ floats(rng, 30), floats(rng, 30), 0.1f0, 0.3f0); exact = false)
+    @test withenv(() -> loop_count(product, ones(Float32, 13, 11), ones(Float32, 11, 12)), "OFFLOAD_NO_RAISING" => 1) == 3
+end
+
+@testset "a turn that reads what another writes stays in order" begin
+    @test raises(recurrence, rng -> (floats(rng, 40), 0.9f0); loops = 1)
+    shifted!(a, b) = (for i in 1:39; a[i + 1] = b[i]; end; a)
+    @test raises(shifted!, vectors)
+    @test raises(shifted!, rng -> (a = rand(rng, -9:9, 40); (a, a)); loops = 1)
+    @test raises(a -> (for i in 1:20; a[2i] = a[2i - 1]; end; a), rng -> vectors(rng)[1:1])
+    @test raises(a -> (for i in 1:20; a[2i] = a[i]; end; a), rng -> vectors(rng)[1:1]; loops = 1)
+end
+
+@testset "the last of several stores to one element stays" begin
+    @test raises((a, b) -> (for i in 1:40; a[mod1(b[i], 5)] = i; end; a), vectors)
+end
+
+@testset "reductions, where their order is free" begin
+    function folds(a, b)
+        total, top, any_odd = 0, typemin(Int), false
+        for i in eachindex(a)
+            a[i] > 0 && (total += a[i] * b[i])
+            top, any_odd = max(top, b[i]), any_odd | isodd(a[i])
+        end
+        return total, top, any_odd
+    end
+    @test raises(folds, vectors)
+    numbers(rng) = (randn(rng, 40),)
+    @test raises(x -> (s = 0.0; for v in x; s += v; end; s), numbers; loops = 1)
+    @test raises(x -> (s = 0.0; for i in eachindex(x); @fastmath s += x[i]; end; s), numbers; exact = false)
+    @test raises(x -> (s = 0.0; @simd for i in eachindex(x); s += x[i]; end; s), numbers; exact = false)
+end
+
+@testset "a throw keeps the turns before it, and no others" begin
+    @test raises((y, x) -> (for i in eachindex(x); y[i] = sqrt(x[i]); end; y), rng -> (zeros(40), rand(rng, 40) .- 0.03))
+    upto!(a, b, n) = (for i in 1:n; a[i] += b[i]; end; a)
+    @test agrees(upto!, rng -> (vectors(rng)..., rand(rng, (-1, 0, 1, 39, 40, 41, 99))); seeds = 1:20)
+    @test agrees((a, b, n) -> (for i in n:40; a[i] += b[i]; end; a), rng -> (vectors(rng)..., rand(rng, -1:42)); seeds = 1:20)
+    @test agrees((a, b) -> (for i in 1:40; b[i] == 9 && break; a[i] = i; end; a), vectors; seeds = 1:8)
+end
+
+@testset "a loop stays if its turns together would need too much memory" begin
+    every_pair(x) = (top = 0.0f0; for a in x, b in x; top = max(top, a * b); end; top)
+    @test raises(every_pair, rng -> (floats(rng, 2048),); seeds = 1:1)
+    @test raises(every_pair, rng -> (floats(rng, 2049),); seeds = 1:1, loops = 1)
+end
+
+@testset "gradients" begin
+    function energy(u)
+        v = zero(u)
+        for j in 2:size(u, 2)-1, i in 2:size(u, 1)-1
+            v[i, j] = sin(u[i - 1, j]) * u[i, j + 1]
+        end
+        return sum(abs2, v)
+    end
+    @test differentiates(energy, rng -> (randn(rng, 12, 11),))
+    @test loop_count(u -> Offload.gradient(energy, u), ones(12, 11)) == 0
+end
