@@ -38,6 +38,19 @@ runtime::Settings settings_for(const PlatformName& name) {
   return {};
 }
 
+// A loop that touches fewer bytes in a turn becomes one function, and any other starts a kernel for each op. Just above
+// XLA's own bound of 1 KiB, a turn is 25 times as slow.
+constexpr const char* kCpuFlags = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536";
+
+// No compile option reaches these flags. The plugin reads them from the environment, once, for its first client.
+std::shared_ptr<runtime::Client> create_cpu_client(const std::shared_ptr<runtime::Plugin>& plugin,
+                                                   const runtime::Settings& settings) {
+  if (std::getenv("XLA_FLAGS")) return runtime::Client::create(plugin, settings);
+  setenv("XLA_FLAGS", kCpuFlags, /*replace=*/0);
+  const std::unique_ptr<const char, int (*)(const char*)> restore("XLA_FLAGS", unsetenv);
+  return runtime::Client::create(plugin, settings);
+}
+
 // The first processor's model and features, on x86-64 or Arm.
 std::string describe_processor() {
   std::string description;
@@ -53,9 +66,9 @@ std::string describe_processor() {
 std::string make_fingerprint(const runtime::Plugin& plugin, const runtime::Chip& chip) {
   std::error_code ignored;
   std::string text =
-      fmt::format("{} {} {} {} {}", plugin.versions(), std::filesystem::file_size(plugin.path(), ignored),
+      fmt::format("{} {} {} {} {} {}", plugin.versions(), std::filesystem::file_size(plugin.path(), ignored),
                   std::filesystem::last_write_time(plugin.path(), ignored).time_since_epoch().count(), chip.kind,
-                  describe_processor());
+                  describe_processor(), kCpuFlags);
   for (const char* variable : {"XLA_FLAGS", "LIBTPU_INIT_ARGS"}) {
     if (const char* flags = std::getenv(variable)) text += fmt::format(" {}={}", variable, flags);
   }
@@ -66,7 +79,7 @@ std::string make_fingerprint(const runtime::Plugin& plugin, const runtime::Chip&
 
 Platform::Platform(PlatformName name) : name_(std::move(name)), plugin_(load_plugin(name_.plugin)) {
   if (name_.topology.empty()) {
-    client_ = runtime::Client::create(plugin_, settings_for(name_));
+    client_ = (name_.plugin == "cpu" ? create_cpu_client : runtime::Client::create)(plugin_, settings_for(name_));
   } else {
     try {
       topology_.emplace(*plugin_, name_.topology);
