@@ -14,6 +14,28 @@ end
     @test agrees((x, i) -> x[i:(i + 3)], rng -> (randn(rng, 20), rand(rng, 1:22)); seeds = 1:8, exact = true)
 end
 
+@testset "broadcasts and reductions of a bounded length take no loop" begin
+    function attend(keys, query, n)
+        scores = sum(view(keys, :, :, 1:n) .* query; dims = 1)
+        odds = exp.(scores .- maximum(scores; dims = 3))
+        return sum(view(keys, :, :, 1:n) .* odds; dims = 3) ./ sum(odds; dims = 3)
+    end
+    heads(rng) = (randn(rng, 4, 3, 6), randn(rng, 4, 3), rand(rng, 0:7))
+    @test agrees(attend, heads; seeds = 1:16)
+    @test differentiates((k, q, n) -> sum(attend(k, q, n)), rng -> (heads(rng)[1:2]..., rand(rng, 1:5)))
+    @test !occursin(r"stablehlo.(while|gather|scatter)", Offload.code_stablehlo(attend, heads(Xoshiro(1))...))
+
+    totals(x, n) = (y = x[1:n]; (sum(y), prod(y), sum(y; init = 1), minimum(y; init = x[9]), maximum(y)))
+    prefix(values) = rng -> (rand(rng, values, 9), rand(rng, 0:3))
+    for values in ([-0.0, -0.0, -Inf, NaN, 2.0], Int8[-128, -3, 127], UInt8[0, 255], [true, false])
+        @test agrees(totals, prefix(values); exact = true, seeds = 1:20)
+    end
+    # What lies beyond the length throws nothing, and a length of 1 still broadcasts.
+    @test agrees((x, n) -> (sum(sqrt, x[1:n]), log.(x[1:n])), prefix([1.0, 4.0, -1.0]); seeds = 1:12)
+    @test agrees((x, n) -> x[1:n] .+ x[1:3-n÷2], prefix(1:9); seeds = 1:12)
+    @test agrees((x, n) -> sum!(x[1:n], reshape(x, 3, 3)[1:max(n, 2), :]), prefix(1:9); seeds = 1:12)
+end
+
 @testset "filters stay loops" begin
     peaks(y) = [i for i in 2:(length(y) - 1) if y[i - 1] < y[i] > y[i + 1]]
     f(y) = (diff(peaks(y)), Float32[sqrt(v) for v in y if v > 0], filter(<(0), view(y, 2:9)))

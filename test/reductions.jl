@@ -56,6 +56,15 @@ end
     @test agrees(z -> (sum(z), prod(z), sum(abs2, z)), rng -> (randn(rng, ComplexF32, n),))
 end
 
+@testset "long searches and running sums take no loop" begin
+    searches(x) = findmax(x), findmin(x), argmax(vec(x))
+    for values in ([0.0, -0.0], Float32[-Inf, 1, NaN, -NaN], [typemin(Int), 0, 1])
+        @test agrees(searches, rng -> (rand(rng, values, 9, 8),); exact = true)
+    end
+    @test agrees(x -> (cumsum(x), cumsum!(x, x)), rng -> (rand(rng, -9.0:9.0, 1237),); exact = true)
+    @test !occursin("stablehlo.while", Offload.code_stablehlo(x -> argmax(cumsum(x)), ones(Float32, 50_000)))
+end
+
 @testset "the reductions in a neural network take no loop" begin
     function statistics(x)
         lazy = Broadcast.instantiate(Broadcast.broadcasted(-, x, 1))

@@ -227,7 +227,12 @@ const eval::Target* Host::resolve(std::span<const eval::DispatchKey> call, Objec
                                : object);
   }
   const Object signature = tuple_type(types);
-  return resolved_[key] = make_target(ask(callbacks().lookup, {signature, declared ? declared : known_.nothing}));
+  // A type with a `where`, such as `Pairs{Symbol}`, is a new object each time it is made, but its signatures are
+  // shared.
+  const Key shared = {{nullptr, false}, {signature, true}, {declared, false}};
+  if (const auto found = resolved_.find(shared); found != resolved_.end()) return found->second;
+  const Object match = ask(callbacks().lookup, {signature, declared ? declared : known_.nothing});
+  return resolved_[key] = resolved_[shared] = make_target(match);
 }
 
 const eval::Code& Host::code(const eval::Target& target) {

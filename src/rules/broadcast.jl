@@ -2,8 +2,27 @@
 
 @rule function Base.copyto!(dest::AbstractArray, bc::Broadcasted{Nothing})
     axes(dest) == axes(bc) || Broadcast.throwdm(axes(dest), axes(bc))
-    prepared = Broadcast.preprocess(dest, bc)
+    extruded = Broadcast.preprocess(dest, bc)
+    prepared = is_static(axes(dest)) ? extruded : aligned(extruded, dest)
     return tabulate!(I -> @inbounds(prepared[I]), dest)
+end
+
+# Base returns `b` if `a` has length 1 too, which would hide that a run-time length is the same as before.
+@rule function Broadcast._bcs1(a::Base.OneTo{Int}, b::Base.OneTo{Int})
+    return is_certain(length(b) == 1) ? a : original(Broadcast._bcs1, a, b)
+end
+
+# Base asks whether each operand's length is 1, and an index that depends on that has no static stride. Along an axis
+# that is `dest`'s own, the answer makes no difference.
+aligned(x::Any, ::AbstractArray) = x
+
+function aligned(x::Broadcast.Extruded, dest::AbstractArray)
+    keeps = ntuple(d -> is_certain(axes(x.x, d) == axes(dest, d)) || x.keeps[d], length(x.keeps))
+    return Broadcast.Extruded(x.x, keeps, x.defaults)
+end
+
+function aligned(bc::Broadcasted, dest::AbstractArray)
+    return Broadcasted(bc.style, bc.f, map(x -> aligned(x, dest), bc.args), bc.axes)
 end
 
 @rule function Base.copy(bc::Broadcasted{<:Broadcast.DefaultArrayStyle})

@@ -26,6 +26,29 @@ function tabulate!(f::Any, dest::AbstractArray)
     return dest
 end
 
+# An array whose length is only bounded has room for that bound, so filling all of it under a mask costs about what
+# making it did. With only the last dimension open, the positions have static strides.
+function tabulate!(f::Any, dest::Array)
+    dims = size(dest)
+    bounds = !is_static(dims) && is_static(Base.front(dims)) ? size_bounds(dims) : nothing
+    if bounds !== nothing
+        set(ks::Int...) = (last(ks) <= last(dims) && (@inbounds dest[ks...] = f(CartesianIndex(ks))); nothing)
+        Primitives.in_lanes(set, bounds) && return dest
+    end
+    each_index(I -> (@inbounds dest[I] = f(I)), axes(dest))
+    return dest
+end
+
+"Static lengths that `dims` never exceed, or `nothing` if an array of those would be too large."
+function size_bounds(dims::Dims)
+    is_static(dims) && return dims
+    bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
+    return *(1.0, bounds...) <= MAX_CAPACITY ? bounds : nothing
+end
+
+"Whether `condition` holds whatever the data."
+is_certain(condition::Bool)::Bool = is_static(condition) && condition
+
 # Neighbouring bits share a word, so they cannot be written independently.
 function tabulate!(f::Any, dest::BitArray)
     bits = Array{Bool}(undef, size(dest))

@@ -17,8 +17,9 @@ reducer(::typeof(xor), ::Type{<:Union{Bool,BitInteger64}}) = :xor
 
 "The type in which `op` accumulates `f` of the elements, after a first value of type `Init`; `nothing` if not one type."
 function accumulator(f::Any, op::Any, x::AbstractArray, Init::Union{Type,Nothing})
-    (is_static(size(x)) && !isempty(x)) || return nothing
-    types = result_types(I -> Base.mapreduce_first(f, op, @inbounds x[I]), axes(x))
+    shape = is_static(size(x)) ? axes(x) : bounded_axes(axes(x))
+    (shape === nothing || 0 in lengths(shape)) && return nothing
+    types = result_types(I -> Base.mapreduce_first(f, op, @inbounds x[I]), shape)
     (length(types) == 1 && reducer(op, types[1]) !== nothing) || return nothing
     Init === nothing && return types[1]
     (Init <: Union{Bool,Machine,Complex{<:Machine}} && isconcretetype(Init)) || return nothing
@@ -27,32 +28,77 @@ function accumulator(f::Any, op::Any, x::AbstractArray, Init::Union{Type,Nothing
     return is_exact && reducer(op, T) !== nothing ? T : nothing
 end
 
+"Static axes that hold `axes`, or `nothing`."
+bounded_axes(::Tuple) = nothing
+
+function bounded_axes(axes::Tuple{Vararg{Base.OneTo{Int}}})
+    bounds = size_bounds(lengths(axes))
+    return bounds === nothing ? nothing : map(Base.OneTo, bounds)
+end
+
+"The `T` that the IR function `name` leaves any other unchanged by."
+function neutral(name::Symbol, ::Type{T}) where {T}
+    name === :add && return T === Bool ? false : -zero(T)
+    name === :mul && return one(T)
+    name === :and && return ~zero(T)
+    name === :max && return typemin(T)
+    return name === :min || name === :umin ? typemax(T) : zero(T)
+end
+
+"`f` of the elements of `x`, as `T`s. Where the size of `x` is only bounded, the rest of the room is neutral to `op`."
+function terms(f::Any, op::Any, x::AbstractArray, ::Type{T}) where {T}
+    if is_static(size(x))
+        element = in_order(x, map(Base.OneTo, size(x)))
+        return tabulate(I -> Base.mapreduce_first(f, op, element(I)), T, size(x))
+    end
+    return tabulate(T, size_bounds(size(x))) do I
+        is_inside = (&)(true, map(<=, Tuple(I), size(x))...)
+        is_inside ? convert(T, Base.mapreduce_first(f, op, @inbounds x[I])) : neutral(reducer(op, T), T)
+    end
+end
+
 "An array of size `dims`: `f` of the elements of `x`, as `T`s, reduced over the dimensions that `dims` lacks."
 function reduce_to(dims::Dims, f::Any, op::Any, x::AbstractArray, ::Type{T}) where {T}
-    element = in_order(x, map(Base.OneTo, size(x)))
-    terms = tabulate(I -> Base.mapreduce_first(f, op, element(I)), T, size(x))
-    return Primitives.reduce!(Array{T}(undef, dims), reducer(op, T), terms)
+    return Primitives.reduce!(Array{T}(undef, dims), reducer(op, T), terms(f, op, x, T))
 end
 
 "A few static values are left to Base, so that their sum or product is static too, and can be a size."
 is_few_static(x::AbstractArray) = is_static(size(x)) && length(x) <= 8 && eltype(x) <: Integer
 
+"Whether to reduce all of `x` at once. A view of run-time length may be a sliver of its bound, and so stays a loop."
+suits_whole(x::AbstractArray)::Bool = is_static(size(x)) ? !is_few_static(x) : x isa Array
+
 @rule function Base._mapreduce(f::Any, op::Any, style::IndexStyle, x::AbstractArray)
-    T = is_few_static(x) ? nothing : accumulator(f, op, x, nothing)
-    return T === nothing ? original(Base._mapreduce, f, op, style, x) : reduce_to((), f, op, x, T)[]
+    T = suits_whole(x) ? accumulator(f, op, x, nothing) : nothing
+    T === nothing && return original(Base._mapreduce, f, op, style, x)
+    return isempty(x) ? Base.mapreduce_empty_iter(f, op, x, Base.HasEltype()) : reduce_to((), f, op, x, T)[]
 end
 
 @rule function Base._mapreduce_dim(f::Any, op::Any, init::Number, x::AbstractArray, ::Colon)
-    T = is_few_static(x) ? nothing : accumulator(f, op, x, typeof(init))
-    return T === nothing ? original(Base._mapreduce_dim, f, op, init, x, :) : op(init, reduce_to((), f, op, x, T)[])
+    T = suits_whole(x) ? accumulator(f, op, x, typeof(init)) : nothing
+    T === nothing && return original(Base._mapreduce_dim, f, op, init, x, :)
+    return isempty(x) ? init : op(init, reduce_to((), f, op, x, T)[])
 end
 
 @rule function Base._mapreducedim!(f::Any, op::Any, dest::AbstractArray, x::AbstractArray)
     Base.check_reducedims(dest, x)
-    T = accumulator(f, op, x, eltype(dest))
+    dims = reduced_bounds(dest, x)
+    T = dims === nothing ? nothing : accumulator(f, op, x, eltype(dest))
     T === eltype(dest) || return original(Base._mapreducedim!, f, op, dest, x)
-    reduced = in_order(reduce_to(size(dest), f, op, x, T), axes(dest))
-    return tabulate!(I -> op(@inbounds(dest[I]), reduced(I)), dest)
+    reduced = reduce_to(dims, f, op, x, T)
+    element = is_static(size(x)) ? in_order(reduced, axes(dest)) : I -> @inbounds reduced[I]
+    return tabulate!(I -> op(@inbounds(dest[I]), element(I)), dest)
+end
+
+"The size to which `x`'s terms are reduced for `dest`, or `nothing` if only the data tell which dimensions stay."
+function reduced_bounds(dest::AbstractArray, x::AbstractArray)
+    is_static(size(x)) && return size(dest)
+    bounds = size_bounds(size(x))
+    (bounds === nothing || bounded_axes(axes(dest)) === nothing) && return nothing
+    dims = ntuple(ndims(dest)) do d
+        is_certain(size(dest, d) == 1) ? 1 : is_certain(size(dest, d) == size(x, d)) ? bounds[d] : nothing
+    end
+    return dims isa Dims ? dims : nothing
 end
 
 # The bound lets a count be the size of an array.
@@ -95,9 +141,24 @@ end
 end
 
 # A NaN is the least, as it is the greatest.
+reversed_key(x::Machine) = isnan(x) ? order_key(x) : ~order_key(x)
+
 @rule function Base._findmin(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
     is_static(size(x)) && !isempty(x) || return original(Base._findmin, f, x, region)
-    return find_first_top(v -> isnan(v) ? order_key(v) : ~order_key(v), x, region)
+    return find_first_top(reversed_key, x, region)
+end
+
+"Whether two passes over all of `x` beat a loop."
+is_long(x::Array)::Bool = is_static(size(x)) && length(x) > 64
+
+@rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, ::Colon)
+    is_long(x) || return original(Base._findmax, f, x, :)
+    return map(only, find_first_top(order_key, x, ntuple(identity, ndims(x))))
+end
+
+@rule function Base._findmin(f::typeof(identity), x::Array{<:Machine}, ::Colon)
+    is_long(x) || return original(Base._findmin, f, x, :)
+    return map(only, find_first_top(reversed_key, x, ntuple(identity, ndims(x))))
 end
 
 # Base halves the range recursively. For a run-time length, two levels of loops keep most of the accuracy of that.
@@ -118,9 +179,27 @@ function fold_range(f::Any, op::Any, x::Any, from::Int, to::Int)
     return total
 end
 
-# `cumsum` halves its range in the same way.
+"`start`, then its total with each further element of `x`. It sums pairs first, so a level is two array operations."
+function running_totals(op::Any, start::T, x::Vector{T}) where {T}
+    isempty(x) && return [start]
+    pairs = tabulate(I -> op(@inbounds(x[2I[1] - 1]), @inbounds(x[2I[1]])), T, (length(x) ÷ 2,))
+    coarse = running_totals(op, start, pairs)
+    return tabulate(T, (length(x) + 1,)) do I
+        before = @inbounds coarse[(I[1] + 1) >> 1]
+        isodd(I[1]) ? before : op(before, @inbounds x[max(I[1] - 1, 1)])
+    end
+end
+
+# `cumsum` halves its range in the same way, down to loops of under 128 turns. Only a few of those are worth unrolling.
 @rule function Base._accumulate_pairwise!(op::Any, dest::AbstractVector, x::AbstractVector, start::Any, i::Int, n::Int)
-    is_static(n) && return original(Base._accumulate_pairwise!, op, dest, x, start, i, n)
+    is_static(n) && n < 512 && return original(Base._accumulate_pairwise!, op, dest, x, start, i, n)
+    T = eltype(dest)
+    if is_static(n) && start isa T && eltype(x) === T && reducer(op, T) !== nothing
+        items = tabulate(I -> @inbounds(x[i - 1 + I[1]]), T, (n,))
+        totals = running_totals(op, start, items)
+        each_index(I -> (@inbounds dest[i - 1 + I[1]] = totals[I[1] + 1]), (Base.OneTo(n),))
+        return reduce(op, items)
+    end
     total = @inbounds x[i]
     @inbounds dest[i] = op(start, total)
     for k in (i + 1):(i + n - 1)
