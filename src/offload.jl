@@ -20,9 +20,11 @@ function run_offloaded(call::Vector{Any}, options::Options)
     executable = translate_whole(call, options)
     executable === nothing || return run_new(key, executable, call, found)
     run = Sections.Run(call, options)
-    result = Sections.run_split(run, call)
-    run.executions == 0 && warn_of_fallback(key, call)
-    return result
+    try
+        return Sections.run_split(run, call)
+    finally
+        run.executions == 0 && warn_of_fallback(key, call)
+    end
 end
 
 "The executable for all of a call, or `nothing` if it has to be split."

@@ -116,6 +116,7 @@ end
     @test_logs offload(doubled)(ones(255))
     @test splits(doubled, rng -> (rand(rng, 256),); executions = 1)
     @test_logs (:warn, r"Nothing") @test offload(big)(3) == 3
+    @test_logs (:warn, r"Nothing") @test_throws DomainError offload(x -> sqrt(host(x)))(-1.0)
 end
 
 @testset "exceptions" begin

@@ -9,6 +9,7 @@
 #include "core/backend/array.h"
 #include "core/backend/lower.h"
 #include "core/julia/api.h"
+#include "core/runtime/error.h"
 
 namespace offload::julia {
 
@@ -31,6 +32,19 @@ void settle_array(void* elements);
 void settle_all_arrays();
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
+
+// Calls `allocate` with the collector free to run. If the device is out of memory, it collects the stand-ins that are
+// garbage, whose arrays may be all that is in the way, and calls it once more.
+auto with_room(const auto& allocate) {
+  try {
+    const CollectorFree scope;
+    return allocate();
+  } catch (const runtime::OutOfMemory&) {
+    jl_gc_collect(JL_GC_FULL);
+  }
+  const CollectorFree scope;
+  return allocate();
+}
 
 // Copies that are counted in the statistics.
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
