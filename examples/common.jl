@@ -46,8 +46,7 @@ function plot_losses(path::String, losses::Vector{<:Real}, title::String)::Nothi
     text(x::Real, y::Real, anchor::String, words::Any) = """<text x="$x" y="$y" text-anchor="$anchor">$words</text>"""
     points = join((@sprintf("%.1f,%.1f", x(i), y(log10(loss))) for (i, loss) in enumerate(losses)), " ")
     ticks = (text(left - 6, y(level) + 4, "end", @sprintf("%.2g", 10^level)) for level in range(low, high, 5))
-    partial = path * ".part"
-    write(partial, """
+    return write_whole(path, """
         <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 660 380" font-family="sans-serif" font-size="13">
         <rect width="660" height="380" fill="white"/>
         <rect x="$left" y="$top" width="$width" height="$height" fill="none" stroke="gray"/>
@@ -57,6 +56,10 @@ function plot_losses(path::String, losses::Vector{<:Real}, title::String)::Nothi
         $(join(ticks, "\n"))
         </svg>
         """)
-    mv(partial, path; force = true)
+end
+
+function write_whole(path::String, text::String)::Nothing
+    write("$path.part", text)
+    mv("$path.part", path; force = true)
     return nothing
 end

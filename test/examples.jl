@@ -8,6 +8,14 @@ module Ode
 include("../examples/fit_ode.jl")
 end
 
+module Orbits
+include("../examples/orbits.jl")
+end
+
+module Characters
+include("../examples/char_lstm.jl")
+end
+
 function write_idx(path, array)
     return write(path, UInt8[0, 0, 8, ndims(array)], hton.(UInt32[reverse(size(array))...]), array)
 end
@@ -44,4 +52,28 @@ end
 @testset "an ODE's parameters are found through an adaptive solver" begin
     truth = [1.5, 1.0, 3.0, 1.0]
     @test Ode.fit_parameters(Ode.simulate(truth, 20), [1.2, 0.8, 2.5, 1.3])[1] ≈ truth rtol = 0.01
+end
+
+@testset "planets are weighed through a simulation with structs" begin
+    seen = Orbits.sight(Orbits.simulate(Orbits.TRUTH))
+    found, _ = Orbits.fit(Orbits.GUESS, seen)
+    @test found ≈ Orbits.TRUTH rtol = 0.01
+    path = tempname()
+    Orbits.draw(path, seen, Orbits.simulate(Orbits.GUESS), Orbits.simulate(found))
+    @test count("<circle", read(path, String)) == length(seen)
+end
+
+@testset "an LSTM learns a text by heart" begin
+    text, path = "é to be, or not to be: that is the question.\n"^4, tempname()
+    write(path, text)
+    alphabet, tokens = Characters.read_text(path)
+    before = Offload.stats().executions
+    model, losses = redirect_stdout(() -> Characters.train(Xoshiro(1), tokens, length(alphabet), 24, 200), devnull)
+    @test Offload.stats().executions - before == length(losses)
+    @test String(alphabet[Characters.compose(to_host(model), tokens[1], 40, 0.0f0, Xoshiro(1))]) == first(text, 41)[3:end]
+    @test agrees(Characters.compose, rng -> (to_host(model), rand(rng, tokens), 40, 1.0f0, rng))
+
+    @test_throws "no file" Characters.read_text(tempname())
+    @test_throws "needs more than" Characters.read_text((write(path, "short"); path))
+    @test_throws "not text" Characters.read_text((write(path, 0xff, text); path))
 end
