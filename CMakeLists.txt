@@ -6,7 +6,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Testing.cmake)
 
 # Each component may use only those before it.
-set(components ir passes autodiff eval stablehlo formats runtime kernels backend saved julia cli)
+set(components ir passes autodiff eval stablehlo formats runtime kernels backend saved julia cli capi)
 list(TRANSFORM components PREPEND core/ OUTPUT_VARIABLE folders)
 file(GLOB test_folders RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS test/core/*)
 
@@ -16,9 +16,14 @@ foreach(folder IN LISTS folders test_folders ITEMS benchmarks/kernels)
   endif()
 endforeach()
 
-if(TARGET offload)
-  # Hidden visibility does not cover the standard library's templates, which would otherwise be exported into Julia.
-  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
-  target_link_options(offload PRIVATE "LINKER:--version-script=${exports}")
-  set_property(TARGET offload APPEND PROPERTY LINK_DEPENDS "${exports}")
-endif()
+# Hidden visibility does not cover the standard library's templates, which would otherwise be exported too.
+set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+foreach(library IN ITEMS offload offload_run)
+  target_link_options(${library} PRIVATE "LINKER:--version-script=${exports}")
+  set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS "${exports}")
+endforeach()
+
+# Everything but the tests and benchmarks.
+add_custom_target(product DEPENDS offload offload_cli offload_run)
+
+include(cmake/Install.cmake)

@@ -11,14 +11,21 @@ tools := $(CURDIR)/build/deps/bin
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all setup tpu cuda configure demo test test-core test-julia fuzz bench format lint clean distclean help
+.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz bench format lint clean \
+        distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
 	@"$(tools)/cmake" --build "$(BUILD)" --parallel $(JOBS)
 
+product: configure ## The same, without the tests
+	@"$(tools)/cmake" --build "$(BUILD)" --parallel $(JOBS) --target product
+
 setup:
 	@scripts/setup
+
+images: ## Install the libraries with which the examples read JPEG and PNG files
+	@scripts/setup images
 
 tpu: ## Install the TPU plugin, which also compiles for TPUs that are not there
 	@scripts/setup tpu
@@ -29,7 +36,10 @@ cuda: ## Install the plugin for NVIDIA GPUs
 configure: setup
 	@"$(tools)/cmake" -S . -B "$(BUILD)" -G Ninja -DCMAKE_MAKE_PROGRAM="$(tools)/ninja" --log-level=WARNING $(CMAKE_FLAGS)
 
-demo: all ## Compile VGG19, check it against native Julia and print both times
+dist: product ## Make an archive that needs no compiler, in the build folder
+	@scripts/dist
+
+demo: product ## Compile VGG19, check it against native Julia and print both times
 	scripts/julia --threads=auto examples/vgg19.jl
 
 test: test-core test-julia ## Run all tests
@@ -37,12 +47,21 @@ test: test-core test-julia ## Run all tests
 test-core: all ## Run the C++ tests
 	@"$(tools)/ctest" --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 
-test-julia: all ## Run the Julia tests
+test-julia: all images ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
-fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients and sections, with Julia, from FUZZ_SEED on
+sanitize: setup ## Run the C++ tests under the address and undefined-behaviour sanitizers, and then the thread sanitizer
+	@set -e; for kinds in address,undefined thread; do \
+	  folder="$(BUILD)/sanitize-$${kinds%,*}"; \
+	  $(MAKE) --no-print-directory configure BUILD="$$folder" CMAKE_FLAGS="$(CMAKE_FLAGS) -DOFFLOAD_SANITIZE=$$kinds"; \
+	  "$(tools)/cmake" --build "$$folder" --parallel $(JOBS) --target core_tests; \
+	  "$(tools)/ctest" --test-dir "$$folder" --parallel $(JOBS) --output-on-failure --no-tests=error --progress; \
+	done
+
+fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nests and sections, with Julia, from FUZZ_SEED on
 	scripts/julia -O0 test/fuzz/main.jl $(FUZZ_COUNT) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --gradients $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
+	scripts/julia -O0 test/fuzz/main.jl --loops $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
 
 bench: all ## Time VGG19 beside native Julia and other frameworks

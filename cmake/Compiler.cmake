@@ -1,6 +1,7 @@
 # How every target is compiled, and where its output goes.
 
 option(OFFLOAD_WERROR "Treat compiler warnings as errors" OFF)
+set(OFFLOAD_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -31,4 +32,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${OF
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports an overlapping copy in `"literal" + std::string(...)` where there is none.
   add_compile_options(-Wno-restrict)
+endif()
+
+if(OFFLOAD_SANITIZE)
+  # Unoptimised code keeps every access for the sanitizers to see, and compiles sooner.
+  add_compile_options(-fsanitize=${OFFLOAD_SANITIZE} -fno-sanitize-recover=all -O0)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${OFFLOAD_SANITIZE})
 endif()

@@ -2,6 +2,8 @@ enable_testing()
 find_package(GTest ${OFFLOAD_GTEST_VERSION} CONFIG REQUIRED)
 include(GoogleTest)
 
+add_custom_target(core_tests)
+
 # offload_add_test(name SOURCES file... [LIBRARIES target...])
 #
 # A GoogleTest program, with GoogleMock's matchers, whose cases each become one CTest test. It can use the string macros
@@ -9,6 +11,7 @@ include(GoogleTest)
 function(offload_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
+  add_dependencies(core_tests ${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE
     OFFLOAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

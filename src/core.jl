@@ -5,11 +5,16 @@ struct Failure
     exception::Any
 end
 
+"The folder with the core's `lib` and `bin`. An archive has them in the package's own."
+function core_prefix()::String
+    root = pkgdir(@__MODULE__)
+    return get(ENV, "OFFLOAD_BUILD_DIR", isdir(joinpath(root, "lib")) ? root : joinpath(root, "build"))
+end
+
 function open_library()::Ptr{Cvoid}
-    root = dirname(@__DIR__)
-    folder = joinpath(get(ENV, "OFFLOAD_BUILD_DIR", joinpath(root, "build")), "lib")
-    path = joinpath(folder, "liboffload." * Libdl.dlext)
-    isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. Run `make` in $root."))
+    path = joinpath(core_prefix(), "lib", "liboffload." * Libdl.dlext)
+    remedy = "Run `Pkg.build(\"Offload\")`, or `make` in $(pkgdir(@__MODULE__))."
+    isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. $remedy"))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
     checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
     atexit(finish_runs)
