@@ -25,7 +25,7 @@ end
 
 @testset "a turn that reads what another writes stays in order" begin
     @test raises(recurrence, rng -> (floats(rng, 40), 0.9f0); loops = 1)
-    shifted!(a, b) = (for i in 1:39; a[i + 1] = b[i]; end; a)
+    shifted!(a, b) = (for i in 1:39; a[i + 1] = b[i] + 1; end; a)
     @test raises(shifted!, vectors)
     @test raises(shifted!, rng -> (a = rand(rng, -9:9, 40); (a, a)); loops = 1)
     @test raises(a -> (for i in 1:20; a[2i] = a[2i - 1]; end; a), rng -> vectors(rng)[1:1])
@@ -49,7 +49,7 @@ end
     numbers(rng) = (randn(rng, 40),)
     @test raises(x -> (s = 0.0; for v in x; s += v; end; s), numbers; loops = 1)
     @test raises(x -> (s = 0.0; for i in eachindex(x); @fastmath s += x[i]; end; s), numbers; exact = false)
-    @test raises(x -> (s = 0.0; @simd for i in eachindex(x); s += x[i]; end; s), numbers; exact = false)
+    @test raises(x -> (s = 0.0; @simd(for i in eachindex(x); s += x[i]; end); s), numbers; exact = false)
 end
 
 @testset "a throw keeps the turns before it, and no others" begin

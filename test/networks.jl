@@ -44,3 +44,18 @@ end
     @test is_near(model(x), to_host(to_device(model)(x)))
     @test_throws DimensionMismatch @offload model(randn(rng, Float32, 8, 8, 3, 2))
 end
+
+@testset "a block with a strided, a depthwise and a pointwise convolution, on $channels channels" for channels in (7, 8, 9, 20)
+    function block(x, strided, depthwise, pointwise, bias)
+        a = max.(Ops.conv(x, strided; stride = (2, 1), pad = (2, 0, 1, 3), dilation = (1, 2)) .+ bias, 0)
+        b = Ops.maxpool(a, 3; stride = (1, 2), pad = 1)
+        c = tanh.(Ops.conv(b, depthwise; pad = (1, 2), groups = size(b, 3), flipped = true) .+ bias)
+        return Ops.meanpool(max.(Ops.conv(c, pointwise) .+ b, 0), (2, 3))
+    end
+    sizes = ((19, 22, channels, 2), (5, 2, channels, channels), (3, 5, 1, channels), (1, 1, channels, channels))
+    inputs(rng) = map(dims -> randn(rng, Float32, dims) ./ 4, (sizes..., (1, 1, channels, 1)))
+    @test agrees(block, inputs)
+    text = Offload.code_stablehlo(block, inputs(Xoshiro(1))...)
+    @test count("@offload_depthwise_conv(", text) == 1
+    @test count("@offload_conv(", text) == count("@offload_pool(", text) == (channels < 8 ? 0 : 2)
+end

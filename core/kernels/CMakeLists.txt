@@ -8,13 +8,18 @@ add_library(offload_kernels STATIC
   epilogue.cpp
   filter_gradient.cpp
   filter_share.cpp
+  general_convolution.cpp
+  general_steps.cpp
   machine.cpp
   panel_product.cpp
   pooling.cpp
   pooling_rows.cpp
+  product_schedule.cpp
   records.cpp
   registry.cpp
   scratch.cpp
+  sliding.cpp
+  sliding_rows.cpp
   tiles.cpp
   transpose.cpp
   transposed_dense.cpp

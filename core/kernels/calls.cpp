@@ -20,11 +20,11 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
   }
 }
 
-void require_counts(const Call& call, std::size_t operands, bool has_optional, std::size_t attributes) {
+void require_counts(const Call& call, std::size_t operands, std::size_t optional, std::size_t attributes) {
   const std::size_t given = call.operands.size();
-  if (has_optional) {
-    require(given == operands || given == operands + 1, "expected {} or {} operands, not {}", operands, operands + 1,
-            given);
+  if (optional > 0) {
+    require(given >= operands && given <= operands + optional, "expected {} {} {} operands, not {}", operands,
+            optional == 1 ? "or" : "to", operands + optional, given);
   } else {
     require(given == operands, "expected {} operands, not {}", operands, given);
   }
@@ -94,6 +94,11 @@ std::size_t output_extent(std::size_t input, std::size_t padding) {
   return input + padding - kFilterSize + 1;
 }
 
+const Dimensions& filter_dimensions(const Array& weights) {
+  require(weights.dimensions.size() == kPlanarRank, "the weights must have rank 4, not shape {}", weights.dimensions);
+  return weights.dimensions;
+}
+
 // What a convolution has in common with its gradients, each of which has one of its operands as the result.
 struct Geometry {
   ImageShape input;
@@ -111,9 +116,8 @@ Geometry decode_geometry(const Call& call, const Array& input, const Array& weig
   const std::size_t bottom = decode_attribute(call, attribute::kPadBottom, kMaxPadding);
   const std::size_t left = decode_attribute(call, attribute::kPadLeft, kMaxPadding);
   const std::size_t right = decode_attribute(call, attribute::kPadRight, kMaxPadding);
-  require(weights.dimensions.size() == kPlanarRank, "the weights must have rank 4, not shape {}", weights.dimensions);
 
-  const ImageShape from = shape_of("input", input, weights.dimensions[1]);
+  const ImageShape from = shape_of("input", input, filter_dimensions(weights)[1]);
   const ImageShape to{from.layout, from.batch, weights.dimensions[0], output_extent(from.height, top + bottom),
                       output_extent(from.width, left + right)};
   require(from.channels > 0, "there must be an input channel");
@@ -134,10 +138,30 @@ std::uint8_t* decode_choices(const Array& choices, const ImageShape& unpooled) {
   return decode_array<std::uint8_t>("choices", choices, dimensions_of(pooled_shape(unpooled)));
 }
 
+constexpr std::size_t kWindowAttributes = 8;
+
+// The window, and the shape that it gives from `input`, with as many channels.
+std::pair<Window, ImageShape> decode_window(const Call& call, const ImageShape& input, std::size_t height,
+                                            std::size_t width) {
+  const auto value = [&](std::string_view name) { return decode_attribute(call, name, kMaxWindow); };
+  const auto windows = [](const WindowAxis& axis, std::size_t extent) {
+    require(axis.size > 0 && axis.size <= kMaxWindow && axis.stride > 0 && axis.dilation > 0,
+            "a window's size, stride and dilation must be from 1 to {}", kMaxWindow);
+    require(axis.padding + extent >= axis.span(), "the padded image is smaller than the window");
+    return (axis.padding + extent - axis.span()) / axis.stride + 1;
+  };
+  const Window window{{height, value(attribute::kStrideY), value(attribute::kDilationY), value(attribute::kPadTop)},
+                      {width, value(attribute::kStrideX), value(attribute::kDilationX), value(attribute::kPadLeft)}};
+  return {window,
+          {layout_of(call.result), input.batch, input.channels,
+           windows(window.y, input.height + value(attribute::kPadBottom)),
+           windows(window.x, input.width + value(attribute::kPadRight))}};
+}
+
 }  // namespace
 
 Convolution decode_convolution(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 2);
+  require_counts(call, /*operands=*/2, /*optional=*/1, kGeometryAttributes + 2);
   const Geometry geometry = decode_geometry(call, call.operands[0], call.operands[1]);
   const auto pooling =
       static_cast<Pooling>(decode_attribute(call, attribute::kMaxPool, static_cast<std::size_t>(kLastPooling)));
@@ -159,7 +183,7 @@ Convolution decode_convolution(const Call& call) {
 
 // An input pixel went to the outputs that it now collects from: by the same filters, turned round.
 Convolution decode_input_gradient(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/true, kGeometryAttributes + 2);
+  require_counts(call, /*operands=*/2, /*optional=*/1, kGeometryAttributes + 2);
   const Geometry geometry = decode_geometry(call, call.result, call.operands[1]);
   const Image cotangent = decode_image("cotangent", call.operands[0], geometry.output);
   require(cotangent.shape.channels > 0, "there must be an output channel");
@@ -181,7 +205,7 @@ Convolution decode_input_gradient(const Call& call) {
 }
 
 FilterGradient decode_filter_gradient(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/false, kGeometryAttributes + 1);
+  require_counts(call, /*operands=*/2, /*optional=*/0, kGeometryAttributes + 1);
   const Geometry geometry = decode_geometry(call, call.operands[0], call.result);
   require(geometry.output.size() > 0, "the cotangent must not be empty");
   return {.input_shape = geometry.input,
@@ -195,7 +219,7 @@ FilterGradient decode_filter_gradient(const Call& call) {
 }
 
 ChannelSums decode_channel_sums(const Call& call) {
-  require_counts(call, /*operands=*/1, /*has_optional=*/false, /*attributes=*/0);
+  require_counts(call, /*operands=*/1, /*optional=*/0, /*attributes=*/0);
   const Array& input = call.operands[0];
   require(layout_of(input) == Layout::kBlocked && call.result.dimensions.size() == 1,
           "expected a blocked image and a vector, not shapes {} and {}", input.dimensions, call.result.dimensions);
@@ -204,13 +228,13 @@ ChannelSums decode_channel_sums(const Call& call) {
 }
 
 PoolChoice decode_pool_choose(const Call& call) {
-  require_counts(call, /*operands=*/1, /*has_optional=*/false, /*attributes=*/1);
+  require_counts(call, /*operands=*/1, /*optional=*/0, /*attributes=*/1);
   const ImageShape shape = decode_unpooled_shape(call, "input", call.operands[0]);
   return {decode_image("input", call.operands[0], shape), decode_choices(call.result, shape)};
 }
 
 PoolMove decode_pool_gather(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/false, /*attributes=*/1);
+  require_counts(call, /*operands=*/2, /*optional=*/0, /*attributes=*/1);
   const ImageShape shape = decode_unpooled_shape(call, "input", call.operands[0]);
   const ImageShape pooled = laid_out_as(call.result, pooled_shape(shape));
   return {decode_image("input", call.operands[0], shape), decode_choices(call.operands[1], shape), pooled,
@@ -218,14 +242,60 @@ PoolMove decode_pool_gather(const Call& call) {
 }
 
 PoolMove decode_pool_scatter(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/false, /*attributes=*/1);
+  require_counts(call, /*operands=*/2, /*optional=*/0, /*attributes=*/1);
   const ImageShape shape = decode_unpooled_shape(call, "result", call.result);
   return {decode_image("input", call.operands[0], pooled_shape(shape)), decode_choices(call.operands[1], shape), shape,
           decode_pixels("result", call.result, shape)};
 }
 
+GeneralConvolution decode_general_convolution(const Call& call) {
+  require_counts(call, /*operands=*/2, /*optional=*/2, kWindowAttributes + 2);
+  const Dimensions& filters = filter_dimensions(call.operands[1]);
+  const ImageShape input = shape_of("input", call.operands[0], filters[1]);
+  require(input.channels > 0, "there must be an input channel");
+  auto [window, output] = decode_window(call, input, filters[2], filters[3]);
+  output.channels = filters[0];
+  return {.input = decode_image("input", call.operands[0], input),
+          .output_shape = output,
+          .output = decode_pixels("result", call.result, output),
+          .window = window,
+          .weights = decode_array("weights", call.operands[1], filters),
+          .reverse = decode_attribute(call, attribute::kReverse, 1) == 1,
+          .bias = decode_bias(call, output.channels),
+          .addend = call.operands.size() > 3 ? decode_image("addend", call.operands[3], output) : Image{},
+          .activation = decode_activation(call)};
+}
+
+Sliding decode_depthwise(const Call& call) {
+  require_counts(call, /*operands=*/2, /*optional=*/1, kWindowAttributes + 2);
+  const Dimensions& filters = filter_dimensions(call.operands[1]);
+  const ImageShape input = shape_of("input", call.operands[0], filters[0]);
+  const auto [window, output] = decode_window(call, input, filters[2], filters[3]);
+  return {.input = decode_image("input", call.operands[0], input),
+          .output_shape = output,
+          .output = decode_pixels("result", call.result, output),
+          .window = window,
+          .weights = decode_array("weights", call.operands[1], {filters[0], 1, filters[2], filters[3]}),
+          .reverse = decode_attribute(call, attribute::kReverse, 1) == 1,
+          .bias = decode_bias(call, output.channels),
+          .activation = decode_activation(call)};
+}
+
+Sliding decode_pool(const Call& call) {
+  require_counts(call, /*operands=*/1, /*optional=*/0, kWindowAttributes + 4);
+  const ImageShape input = decode_unpooled_shape(call, "input", call.operands[0]);
+  const auto [window, output] = decode_window(call, input, decode_attribute(call, attribute::kSizeY, kMaxWindow),
+                                              decode_attribute(call, attribute::kSizeX, kMaxWindow));
+  return {.input = decode_image("input", call.operands[0], input),
+          .output_shape = output,
+          .output = decode_pixels("result", call.result, output),
+          .window = window,
+          .reduction = static_cast<Reduction>(
+              decode_attribute(call, attribute::kReduction, static_cast<std::size_t>(kLastReduction)))};
+}
+
 Dense decode_dense(const Call& call) {
-  require_counts(call, /*operands=*/2, /*has_optional=*/true, /*attributes=*/2);
+  require_counts(call, /*operands=*/2, /*optional=*/1, /*attributes=*/2);
   const bool transposed = decode_attribute(call, attribute::kTransposed, 1) == 1;
   const Array& input = call.operands[0];
   const Array& weights = call.operands[1];

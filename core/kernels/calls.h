@@ -11,7 +11,9 @@
 #include "core/kernels/convolution.h"
 #include "core/kernels/dense.h"
 #include "core/kernels/filter_gradient.h"
+#include "core/kernels/general_convolution.h"
 #include "core/kernels/pooling.h"
+#include "core/kernels/sliding.h"
 
 namespace offload::kernels {
 
@@ -39,6 +41,9 @@ ChannelSums decode_channel_sums(const Call& call);
 PoolChoice decode_pool_choose(const Call& call);
 PoolMove decode_pool_gather(const Call& call);
 PoolMove decode_pool_scatter(const Call& call);
+GeneralConvolution decode_general_convolution(const Call& call);
+Sliding decode_depthwise(const Call& call);
+Sliding decode_pool(const Call& call);
 Dense decode_dense(const Call& call);
 
 }  // namespace offload::kernels

@@ -32,6 +32,13 @@ enum class Pooling : std::uint8_t {
 };
 inline constexpr Pooling kLastPooling = Pooling::kFlooredMaximum;
 
+// How a window's elements become one. The padding is the identity.
+enum class Reduction : std::uint8_t {
+  kSum,
+  kMaximum,  // NaN propagates, and -0.0 is below 0.0
+};
+inline constexpr Reduction kLastReduction = Reduction::kMaximum;
+
 // (image, weights [Cout, Cin, 3, 3], optional bias [Cout]) -> image: pool(activation(convolution + bias)).
 inline constexpr std::string_view kConvolutionTarget = "offload_conv3x3";
 inline constexpr std::size_t kFilterSize = 3;
@@ -59,21 +66,45 @@ inline constexpr std::string_view kPoolGatherTarget = "offload_pool_gather";
 // (pooled image, choices) -> image: each element at the chosen place of its square, and zeros elsewhere.
 inline constexpr std::string_view kPoolScatterTarget = "offload_pool_scatter";
 
+// These three take any window whose sizes, strides, dilations and paddings are at most kMaxWindow.
+inline constexpr std::size_t kMaxWindow = 64;
+
+// (image, weights [Cout, Cin, H, W], optional bias [Cout], and then an optional addend) -> image:
+// activation(convolution + bias + addend). The addend is an image of the result's size.
+inline constexpr std::string_view kGeneralConvolutionTarget = "offload_conv";
+
+// (image, weights [C, 1, H, W], optional bias [C]) -> image: activation(convolution of each channel + bias).
+inline constexpr std::string_view kDepthwiseTarget = "offload_depthwise_conv";
+
+// (image) -> image: a Reduction of each window.
+inline constexpr std::string_view kPoolTarget = "offload_pool";
+
 // (inputs [N, K], weights [K, M], optional bias [M]) -> [N, M]: activation(product + bias).
 inline constexpr std::string_view kDenseTarget = "offload_dense";
 
 namespace attribute {
 
-// Convolution, input gradient and dense: an Activation.
+// Convolutions, input gradient and dense: an Activation.
 inline constexpr std::string_view kActivation = "activation";
 
-// Convolution and its gradients: the zeros added on each side, 0 to kMaxPadding. "Top" and "left" are the low ends.
+// Windows: the padding on each side, which for 3x3 is at most kMaxPadding. "Top" and "left" are the low ends.
 inline constexpr std::string_view kPadTop = "pad_top";
 inline constexpr std::string_view kPadBottom = "pad_bottom";
 inline constexpr std::string_view kPadLeft = "pad_left";
 inline constexpr std::string_view kPadRight = "pad_right";
 
-// Convolution and its gradients: 1 reverses the filters along H and W, 0 correlates.
+// Windows of any size.
+inline constexpr std::string_view kStrideY = "stride_y";
+inline constexpr std::string_view kStrideX = "stride_x";
+inline constexpr std::string_view kDilationY = "dilation_y";
+inline constexpr std::string_view kDilationX = "dilation_x";
+
+// Pooling by such a window: its size, and a Reduction.
+inline constexpr std::string_view kSizeY = "size_y";
+inline constexpr std::string_view kSizeX = "size_x";
+inline constexpr std::string_view kReduction = "reduction";
+
+// Convolutions and their gradients: 1 reverses the filters along H and W, 0 correlates.
 inline constexpr std::string_view kReverse = "reverse";
 
 // Convolution: a Pooling.

@@ -53,7 +53,7 @@ HWY_INLINE Vector load_bias(const Epilogue& epilogue, std::size_t first) {
   return hn::LoadN(kFloats, epilogue.bias + epilogue.channels.begin + first, epilogue.channels.size() - first);
 }
 
-HWY_INLINE Vectors<kTileSize> finish_pixels(Activation activation, Vector bias, const float* sums) {
+HWY_INLINE Vectors<kTileSize> finish_tile_row(Activation activation, Vector bias, const float* sums) {
   Vectors<kTileSize> pixels = load_strided<kTileSize>(sums, kChannelBlock);
   HWY_UNROLL(4)
   for (Vector& pixel : pixels) {
@@ -71,11 +71,27 @@ void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
   }
 }
 
+void finish_pixels(const Epilogue& epilogue, std::size_t pixels, const float* sums, std::size_t stride,
+                   const float* addends, float* results) {
+  const Activation activation = epilogue.activation;
+  Vectors<kVectorsPerBlock> bias;
+  HWY_UNROLL(4)
+  for (std::size_t v = 0; v < kVectorsPerBlock; ++v) bias[v] = load_bias(epilogue, v * kLanes);
+  for (std::size_t i = 0; i < pixels; ++i) {
+    HWY_UNROLL(4)
+    for (std::size_t v = 0; v < kVectorsPerBlock; ++v) {
+      const std::size_t place = i * kChannelBlock + v * kLanes;
+      const Vector sum = hn::Add(load(sums + i * stride + v * kLanes), bias[v]);
+      store(activate(activation, addends == nullptr ? sum : hn::Add(sum, load(addends + place))), results + place);
+    }
+  }
+}
+
 void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
     const Vector bias = load_bias(epilogue, c);
     for (std::size_t y = 0; y < kTileSize; ++y) {
-      const auto pixels = finish_pixels(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
+      const auto pixels = finish_tile_row(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
       store_strided(pixels, results + y * row_stride + c, kChannelBlock);
     }
   }
@@ -85,8 +101,8 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
     const Vector bias = load_bias(epilogue, c);
     for (std::size_t y = 0; y < kTileSize; y += kPoolSize) {
-      const auto upper = finish_pixels(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
-      const auto lower = finish_pixels(epilogue.activation, bias, &sums.values[(y + 1) * Tile::kRowStride + c]);
+      const auto upper = finish_tile_row(epilogue.activation, bias, &sums.values[y * Tile::kRowStride + c]);
+      const auto lower = finish_tile_row(epilogue.activation, bias, &sums.values[(y + 1) * Tile::kRowStride + c]);
       const auto pool = [&](std::size_t x) HWY_ATTR {
         return epilogue.is_floored ? floored_maximum(upper[x], upper[x + 1], lower[x], lower[x + 1])
                                    : maximum(upper[x], upper[x + 1], lower[x], lower[x + 1]);
@@ -115,12 +131,18 @@ HWY_AFTER_NAMESPACE();
 namespace offload::kernels {
 
 HWY_EXPORT(finish_row);
+HWY_EXPORT(finish_pixels);
 HWY_EXPORT(finish_tile);
 HWY_EXPORT(finish_pooled_tile);
 HWY_EXPORT(finish_gated_tile);
 
 void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
   HWY_DYNAMIC_DISPATCH(finish_row)(epilogue, sums, results);
+}
+
+void finish_pixels(const Epilogue& epilogue, std::size_t pixels, const float* sums, std::size_t stride,
+                   const float* addends, float* results) {
+  HWY_DYNAMIC_DISPATCH(finish_pixels)(epilogue, pixels, sums, stride, addends, results);
 }
 
 void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride) {

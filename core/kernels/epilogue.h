@@ -19,6 +19,11 @@ struct Epilogue {
 // Reads whole blocks of `sums`, and writes exactly one result for each of the epilogue's channels.
 void finish_row(const Epilogue& epilogue, const float* sums, float* results);
 
+// For one block of channels of consecutive pixels, whose sums are `stride` floats apart. The results are blocked, and
+// so are the optional `addends`, which come between the bias and the activation. The results may replace the sums.
+void finish_pixels(const Epilogue& epilogue, std::size_t pixels, const float* sums, std::size_t stride,
+                   const float* addends, float* results);
+
 // For one block of channels. Writes 4x4 pixels in the blocked layout, with rows `row_stride` floats apart.
 void finish_tile(const Epilogue& epilogue, const Tile& sums, float* results, std::size_t row_stride);
 

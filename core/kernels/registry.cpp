@@ -124,6 +124,9 @@ std::span<const Handler> handlers() {
                               make_handler<kPoolChooseTarget, decode_pool_choose, choose_maxima>(),
                               make_handler<kPoolGatherTarget, decode_pool_gather, gather_chosen>(),
                               make_handler<kPoolScatterTarget, decode_pool_scatter, scatter_chosen>(),
+                              make_handler<kGeneralConvolutionTarget, decode_general_convolution, convolve_generally>(),
+                              make_handler<kDepthwiseTarget, decode_depthwise, slide_window>(),
+                              make_handler<kPoolTarget, decode_pool, slide_window>(),
                               make_handler<kDenseTarget, decode_dense, apply_dense>(),
                               record_handler()};
   return all;

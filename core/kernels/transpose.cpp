@@ -54,7 +54,7 @@ std::size_t vector_channels(const PlaneSlice& slice) {
 
 }  // namespace
 
-void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked) {
+void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked, std::size_t pitch) {
   const auto [channels, stride, length] = slice;
   const std::size_t vectorised = vector_channels(slice);
   for (std::size_t c = 0; c < vectorised; c += kLanes) {
@@ -65,17 +65,17 @@ void interleave_channels(const PlaneSlice& slice, const float* planar, float* bl
       for (std::size_t r = 0; r < kQuad; ++r) {
         rows[r] = load_quads(kFloats, planar + (c + r) * stride + i, kQuad * stride);
       }
-      store_strided(transpose_quads(rows), blocked + i * kChannelBlock + c, kChannelBlock);
+      store_strided(transpose_quads(rows), blocked + i * pitch + c, pitch);
     }
   }
   for (std::size_t c = vectorised; c < kChannelBlock; c += kLanes) {
     for (std::size_t i = 0; i < length; ++i) {
-      store(hn::Zero(kFloats), blocked + i * kChannelBlock + c);
+      store(hn::Zero(kFloats), blocked + i * pitch + c);
     }
   }
   for (std::size_t c = vectorised; c < channels; ++c) {
     for (std::size_t i = 0; i < length; ++i) {
-      blocked[i * kChannelBlock + c] = planar[c * stride + i];
+      blocked[i * pitch + c] = planar[c * stride + i];
     }
   }
 }
@@ -109,8 +109,8 @@ namespace offload::kernels {
 HWY_EXPORT(interleave_channels);
 HWY_EXPORT(deinterleave_channels);
 
-void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked) {
-  HWY_DYNAMIC_DISPATCH(interleave_channels)(slice, planar, blocked);
+void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked, std::size_t pitch) {
+  HWY_DYNAMIC_DISPATCH(interleave_channels)(slice, planar, blocked, pitch);
 }
 
 void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar) {

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "core/kernels/contract.h"
+
 namespace offload::kernels {
 
 // `length` consecutive floats in each of `channels` planes, which lie `stride` floats apart.
@@ -12,8 +14,9 @@ struct PlaneSlice {
   std::size_t length;
 };
 
-// blocked[i * kChannelBlock + c] = planar[c * stride + i]. Channels beyond the slice's become zero.
-void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked);
+// blocked[i * pitch + c] = planar[c * stride + i]. The block's channels beyond the slice's become zero.
+void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked,
+                         std::size_t pitch = kChannelBlock);
 
 // planar[c * stride + i] = blocked[i * kChannelBlock + c]
 void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar);

@@ -1,30 +1,17 @@
-// Schedules the steps of a Winograd convolution over caches and threads.
+// Convolution by Winograd's F(4x4, 3x3), which needs a quarter of the multiplications.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "core/kernels/convolution.h"
+#include "core/kernels/product_schedule.h"
 #include "core/kernels/workers.h"
 
 namespace offload::kernels {
 
-// Transformed, the weights are 4 times their size and the inputs 2.25 times. So only one of the two is stored for all
-// workers to read, and each worker transforms the other piece by piece, just before it multiplies.
-enum class SharedOperand : std::uint8_t {
-  kWeights,  // Each task takes a batch of tiles through all panels. For large images with few channels.
-  kInputs,   // Each task takes a panel through a batch of tiles. For many channels or few tiles.
-};
+// A row of the product is a tile. The plan decides speed and memory use, and never a bit of the result.
+ProductPlan plan_winograd(const Convolution& convolution, std::size_t workers);
 
-// How the work is cut up. Every plan gives the same result, bit for bit.
-struct WinogradPlan {
-  SharedOperand shared;
-  std::size_t max_batch_tiles;
-  std::size_t slice_channels;  // a multiple of kChannelBlock
-};
-
-WinogradPlan plan_winograd(const Convolution& convolution, std::size_t workers);
-
-void convolve_by_winograd(const Convolution& convolution, const WinogradPlan& plan, const Workers& workers);
+void convolve_by_winograd(const Convolution& convolution, const ProductPlan& plan, const Workers& workers);
 
 }  // namespace offload::kernels

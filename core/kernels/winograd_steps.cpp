@@ -15,7 +15,7 @@ WinogradSteps::WinogradSteps(const Convolution& convolution, std::size_t max_bat
       weights_stride_(point_stride_for(slice_channels, panel_channels_)),
       products_stride_(point_stride_for(max_batch_tiles, panel_channels_)) {}
 
-std::size_t WinogradSteps::input_blocks() const { return convolution_.input_shape.blocks(); }
+std::size_t WinogradSteps::input_parts() const { return convolution_.input_shape.blocks(); }
 std::size_t WinogradSteps::slices() const { return ceil_div(convolution_.input_shape.channels, slice_channels_); }
 std::size_t WinogradSteps::panels() const { return ceil_div(convolution_.output_shape.channels, panel_channels_); }
 
@@ -28,12 +28,12 @@ Range WinogradSteps::channels_of(std::size_t slice) const {
 }
 
 Range WinogradSteps::blocks_of(std::size_t slice) const {
-  return piece(slice, slice_channels_ / kChannelBlock, input_blocks());
+  return piece(slice, slice_channels_ / kChannelBlock, input_parts());
 }
 
 std::size_t WinogradSteps::inputs_offset(std::size_t slice) const { return slice * kPoints * inputs_stride_; }
 
-void WinogradSteps::transform_inputs(Range batch, std::size_t block, float* inputs) const {
+void WinogradSteps::prepare_inputs(Range batch, std::size_t block, float* inputs) const {
   const std::size_t slice = block * kChannelBlock / slice_channels_;
   const std::size_t block_in_slice = block - blocks_of(slice).begin;
   const PackedLayout layout(batch.size(), channels_of(slice).size());
@@ -45,7 +45,7 @@ void WinogradSteps::transform_inputs(Range batch, std::size_t block, float* inpu
   }
 }
 
-void WinogradSteps::transform_weights(std::size_t slice, std::size_t panel, float* weights) const {
+void WinogradSteps::prepare_weights(std::size_t slice, std::size_t panel, float* weights) const {
   const Range blocks = blocks_of(slice);
   FilterBlock filters;
   for (std::size_t column = 0; column < panel_channels_; column += kChannelBlock) {

@@ -1,44 +1,32 @@
-// The steps of a Winograd convolution, on pieces small enough for a cache.
-//
-// At each of the 36 points the convolution is a matrix product, [tiles, inputs] x [inputs, outputs]. The tiles are cut
-// into batches, the input channels into slices and the output channels into panels. Any order of steps is right that
-// transforms the operands, multiplies a batch and a panel over every slice in turn, and then finishes them.
+// The steps of a Winograd convolution. At each of the 36 points it is a matrix product, with a row for each tile.
 #pragma once
 
 #include <cstddef>
 
 #include "core/kernels/convolution.h"
-#include "core/kernels/partition.h"
-#include "core/kernels/prefetcher.h"
+#include "core/kernels/product_schedule.h"
 #include "core/kernels/tiles.h"
 
 namespace offload::kernels {
 
-class WinogradSteps {
+class WinogradSteps final : public ProductSteps {
  public:
   // `slice_channels` is a multiple of kChannelBlock.
   WinogradSteps(const Convolution& convolution, std::size_t max_batch_tiles, std::size_t slice_channels);
 
-  [[nodiscard]] std::size_t input_blocks() const;
-  [[nodiscard]] std::size_t slices() const;
-  [[nodiscard]] std::size_t panels() const;
+  [[nodiscard]] std::size_t input_parts() const override;
+  [[nodiscard]] std::size_t slices() const override;
+  [[nodiscard]] std::size_t panels() const override;
+  [[nodiscard]] std::size_t inputs_size() const override;
+  [[nodiscard]] std::size_t weights_size() const override;
+  [[nodiscard]] std::size_t products_size() const override;
+  [[nodiscard]] Submatrix raw_weights(std::size_t slice, std::size_t panel) const override;
 
-  // The sizes of the buffers below, in floats and in whole cache lines.
-  [[nodiscard]] std::size_t inputs_size() const;    // one batch, all slices
-  [[nodiscard]] std::size_t weights_size() const;   // one slice and one panel
-  [[nodiscard]] std::size_t products_size() const;  // one batch and one panel
-
-  void transform_inputs(Range batch, std::size_t block, float* inputs) const;
-  void transform_weights(std::size_t slice, std::size_t panel, float* weights) const;
-
-  // What transform_weights reads. Empty past the last panel.
-  [[nodiscard]] Submatrix raw_weights(std::size_t slice, std::size_t panel) const;
-
-  // Overwrites the products for the first slice, and adds to them for the others. Prefetches `upcoming` meanwhile.
+  void prepare_inputs(Range batch, std::size_t block, float* inputs) const override;
+  void prepare_weights(std::size_t slice, std::size_t panel, float* weights) const override;
   void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                const Submatrix& upcoming = {}) const;
-
-  void finish(Range batch, std::size_t panel, const float* products) const;
+                const Submatrix& upcoming) const override;
+  void finish(Range batch, std::size_t panel, const float* products) const override;
 
  private:
   [[nodiscard]] Range channels_of(std::size_t slice) const;

@@ -24,12 +24,15 @@ constexpr int64_t kMinChannels = kBlock / 2;
 bool takes_image(const CustomCall& call, size_t operand) {
   if (call.target == kernels::kDenseTarget || call.target == kernels::kRecordTarget) return false;
   return operand == 0 || (operand == 1 && call.target == kernels::kFilterGradientTarget) ||
-         (operand == 2 && call.target == kernels::kInputGradientTarget);
+         (operand == 2 && call.target == kernels::kInputGradientTarget) ||
+         (operand == 3 && call.target == kernels::kGeneralConvolutionTarget);
 }
 
 bool gives_image(const CustomCall& call) {
   return call.target == kernels::kConvolutionTarget || call.target == kernels::kInputGradientTarget ||
-         call.target == kernels::kPoolGatherTarget || call.target == kernels::kPoolScatterTarget;
+         call.target == kernels::kPoolGatherTarget || call.target == kernels::kPoolScatterTarget ||
+         call.target == kernels::kGeneralConvolutionTarget || call.target == kernels::kDepthwiseTarget ||
+         call.target == kernels::kPoolTarget;
 }
 
 bool keeps_places(const Op& op) { return op.as<Elementwise>() || op.as<Convert>() || op.as<Reshape>(); }

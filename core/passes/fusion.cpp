@@ -19,6 +19,9 @@ constexpr int64_t kMaxDenseColumns = 12;
 constexpr int64_t kMaxTransposedDenseColumns = 256;
 constexpr int64_t kMinDenseSide = 768;
 
+// With fewer output channels, most lanes of a vector would be idle.
+constexpr int64_t kMinChannels = kernels::kChannelBlock / 2;
+
 bool is_filled_with(const Dims& dims, int64_t value) {
   return std::ranges::all_of(dims, [&](int64_t entry) { return entry == value; });
 }
@@ -29,29 +32,50 @@ bool is_square(const Window& window, int64_t size, int64_t stride, int64_t max_p
          is_filled_with(window.dilation, 1) && std::ranges::all_of(join(window.pad_low, window.pad_high), is_allowed);
 }
 
-bool suits_kernel(const Graph& graph, const Op& op) {
-  const Convolution* convolution = convolution_of(op);
-  if (!convolution && !op.as<Dot>()) return false;
+bool is_within_limits(const Window& window) {
+  const auto is_allowed = [](int64_t entry) { return 0 <= entry && entry <= int64_t{kernels::kMaxWindow}; };
+  const auto are_allowed = [&](const Dims& dims) { return std::ranges::all_of(dims, is_allowed); };
+  return window.size.size() == 2 && are_allowed(window.size) && are_allowed(window.stride) &&
+         are_allowed(window.dilation) && are_allowed(window.pad_low) && are_allowed(window.pad_high);
+}
+
+using Target = std::optional<std::string_view>;
+
+Target convolution_target(const Op& op, const Type& input, const Type& result) {
+  const Convolution& convolution = *convolution_of(op);
+  if (convolution.groups == 1 && is_square(convolution.window, kFilterSize, 1, kernels::kMaxPadding)) {
+    if (op.as<ConvolutionInput>()) return kernels::kInputGradientTarget;
+    return op.as<ConvolutionFilter>() ? kernels::kFilterGradientTarget : kernels::kConvolutionTarget;
+  }
+  if (!op.as<Convolution>() || !is_within_limits(convolution.window)) return std::nullopt;
+  if (convolution.groups == 1) {
+    return result.size(kChannels) >= kMinChannels ? Target(kernels::kGeneralConvolutionTarget) : std::nullopt;
+  }
+  const bool is_depthwise = input.size(kChannels) == convolution.groups && result.size(kChannels) == convolution.groups;
+  return is_depthwise ? Target(kernels::kDepthwiseTarget) : std::nullopt;
+}
+
+Target target_for(const Graph& graph, const Op& op) {
+  if (!convolution_of(op) && !op.as<Dot>()) return std::nullopt;
   const Type& first = graph.type(op.operands[0]);
   const Type& result = graph.type(op.result());
   if (result.element != Element::kF32 || first.count() == 0 || graph.type(op.operands[1]).count() == 0 ||
       result.count() == 0)
-    return false;
+    return std::nullopt;
 
-  if (convolution) {
-    return convolution->groups == 1 && is_square(convolution->window, kFilterSize, 1, kernels::kMaxPadding);
-  }
+  if (!op.as<Dot>()) return convolution_target(op, first, result);
   const int64_t max_columns =
       graph.defined_by<Transpose>(op.operands[0]) ? kMaxTransposedDenseColumns : kMaxDenseColumns;
-  return result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide && result.size(1) >= kMinDenseColumns &&
-         result.size(1) <= max_columns;
+  const bool suits = result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide &&
+                     result.size(1) >= kMinDenseColumns && result.size(1) <= max_columns;
+  return suits ? Target(kernels::kDenseTarget) : std::nullopt;
 }
 
-// Grows a fusion from its head, in the order in which the kernels apply things: bias, activation, pooling.
+// Grows a fusion from its head, in the order in which the kernels apply things: bias, addend, activation, pooling.
 class Fuser {
  public:
-  Fuser(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head)
-      : graph_(graph), uses_(uses), taken_(taken), fusion_{{&head}, graph.type(head.result()), head.operands} {}
+  Fuser(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head, std::string_view target)
+      : graph_(graph), uses_(uses), taken_(taken), fusion_{target, {&head}, graph.type(head.result()), head.operands} {}
 
   Fusion run() && {
     const Op& head = fusion_.head();
@@ -66,9 +90,10 @@ class Fuser {
       absorb_reshape();
       absorb_bias(head.as<Convolution>() ? int64_t{kChannels} : 0);
       absorb_reshape();
+      if (fusion_.target == kernels::kGeneralConvolutionTarget) absorb_addend();
       absorb_rectifier();
       absorb_reshape();
-      if (head.as<Convolution>()) absorb_pooling();
+      if (fusion_.target == kernels::kConvolutionTarget) absorb_pooling();
     }
     return std::move(fusion_);
   }
@@ -116,6 +141,18 @@ class Fuser {
     if (fusion_.bias) fusion_.ops.push_back(add);
   }
 
+  // A residual connection. A broadcast is left to XLA, which would otherwise have to store it.
+  void absorb_addend() {
+    const ValueId x = fusion_.result();
+    const Op* add = uses_.sole<Elementwise>(x);
+    if (!add || add->as<Elementwise>()->function != Function::kAdd || taken_.contains(add)) return;
+    const ValueId other = add->operands[add->operands[0] == x ? 1 : 0];
+    if (graph_.defined_by<Broadcast>(unshaped(graph_, other))) return;
+    fusion_.addend = other;
+    fusion_.ops.push_back(add);
+    absorb_reshape();
+  }
+
   void absorb_rectifier() {
     const ValueId x = fusion_.result();
     for (const Op* user : uses_.of(x)) {
@@ -149,7 +186,7 @@ class Fuser {
     const kernels::Pooling pooling = ops.empty() ? kernels::Pooling::kMaximum : kernels::Pooling::kFlooredMaximum;
     if (const Op* reshape = uses_.sole<Reshape>(image)) image = ops.emplace_back(reshape)->result();
     const Op* op = uses_.sole<ReduceWindow>(image);
-    if (!op || graph_.type(image) != fusion_.type || !suits_kernels(*op->as<ReduceWindow>(), fusion_.type)) return;
+    if (!op || graph_.type(image) != fusion_.type || !halves_image(*op->as<ReduceWindow>(), fusion_.type)) return;
     fusion_.pooling = pooling;
     fusion_.type = graph_.type(op->result());
     fusion_.ops.insert(fusion_.ops.end(), ops.begin(), ops.end());
@@ -175,8 +212,9 @@ class Fuser {
 }  // namespace
 
 std::optional<Fusion> fuse(const Graph& graph, const Uses& uses, const OpSet& taken, const Op& head) {
-  if (!suits_kernel(graph, head)) return std::nullopt;
-  return Fuser(graph, uses, taken, head).run();
+  const Target target = target_for(graph, head);
+  if (!target) return std::nullopt;
+  return Fuser(graph, uses, taken, head, *target).run();
 }
 
 const Convolution* convolution_of(const Op& op) {
@@ -185,9 +223,15 @@ const Convolution* convolution_of(const Op& op) {
   return op.as<Convolution>();
 }
 
-bool suits_kernels(const ReduceWindow& pooling, const Type& image) {
+bool halves_image(const ReduceWindow& pooling, const Type& image) {
   return pooling.function == Function::kMax && is_square(pooling.window, kPoolSize, kPoolSize, 0) &&
          image.element == Element::kF32 && image.rank() == kImageRank;
+}
+
+bool suits_pooling_kernel(const ReduceWindow& pooling, const Type& image) {
+  return (pooling.function == Function::kMax || pooling.function == Function::kAdd) &&
+         is_within_limits(pooling.window) && image.element == Element::kF32 && image.rank() == kImageRank &&
+         image.count() > 0 && image.size(kChannels) >= kMinChannels;
 }
 
 }  // namespace offload::passes

@@ -16,29 +16,53 @@ namespace {
 using namespace ir;
 namespace attribute = kernels::attribute;
 
-std::string_view target_of(const Op& head) {
-  if (head.as<Convolution>()) return kernels::kConvolutionTarget;
-  if (head.as<ConvolutionInput>()) return kernels::kInputGradientTarget;
-  if (head.as<ConvolutionFilter>()) return kernels::kFilterGradientTarget;
-  return kernels::kDenseTarget;
+void set(CustomCall::Options& options, std::string_view name, auto value) {
+  options.emplace_back(name, static_cast<int64_t>(value));
+}
+
+void set_padding(CustomCall::Options& options, const Window& window) {
+  set(options, attribute::kPadLeft, window.pad_low[kWidth]);
+  set(options, attribute::kPadRight, window.pad_high[kWidth]);
+  set(options, attribute::kPadTop, window.pad_low[kHeight]);
+  set(options, attribute::kPadBottom, window.pad_high[kHeight]);
+}
+
+void set_steps(CustomCall::Options& options, const Window& window) {
+  set(options, attribute::kStrideX, window.stride[kWidth]);
+  set(options, attribute::kStrideY, window.stride[kHeight]);
+  set(options, attribute::kDilationX, window.dilation[kWidth]);
+  set(options, attribute::kDilationY, window.dilation[kHeight]);
 }
 
 CustomCall::Options options_of(const Fusion& fusion) {
   CustomCall::Options options;
-  const auto set = [&](std::string_view name, auto value) { options.emplace_back(name, static_cast<int64_t>(value)); };
-  if (!fusion.head().as<ConvolutionFilter>()) set(attribute::kActivation, fusion.activation);
-  if (fusion.head().as<Convolution>()) set(attribute::kMaxPool, fusion.pooling);
-  if (fusion.head().as<Dot>()) set(attribute::kTransposed, fusion.transposed);
-  if (fusion.head().as<ConvolutionInput>() || fusion.head().as<ConvolutionFilter>())
-    set(attribute::kSkipUnused, fusion.skip_unused);
-  if (const Convolution* convolution = convolution_of(fusion.head())) {
-    const Window& window = convolution->window;
-    set(attribute::kPadLeft, window.pad_low[kWidth]);
-    set(attribute::kPadRight, window.pad_high[kWidth]);
-    set(attribute::kPadTop, window.pad_low[kHeight]);
-    set(attribute::kPadBottom, window.pad_high[kHeight]);
-    set(attribute::kReverse, convolution->reversed);
+  const Op& head = fusion.head();
+  if (!head.as<ConvolutionFilter>()) set(options, attribute::kActivation, fusion.activation);
+  if (fusion.target == kernels::kConvolutionTarget) {
+    set(options, attribute::kMaxPool, fusion.pooling);
+  } else if (head.as<Convolution>()) {
+    set_steps(options, head.as<Convolution>()->window);
+  } else if (head.as<Dot>()) {
+    set(options, attribute::kTransposed, fusion.transposed);
+  } else {
+    set(options, attribute::kSkipUnused, fusion.skip_unused);
   }
+  if (const Convolution* convolution = convolution_of(head)) {
+    set_padding(options, convolution->window);
+    set(options, attribute::kReverse, convolution->reversed);
+  }
+  return options;
+}
+
+CustomCall::Options options_of(const ReduceWindow& pooling, const Type& image) {
+  using kernels::Reduction;
+  CustomCall::Options options;
+  set(options, attribute::kChannels, image.size(kChannels));
+  set(options, attribute::kReduction, pooling.function == Function::kMax ? Reduction::kMaximum : Reduction::kSum);
+  set(options, attribute::kSizeX, pooling.window.size[kWidth]);
+  set(options, attribute::kSizeY, pooling.window.size[kHeight]);
+  set_steps(options, pooling.window);
+  set_padding(options, pooling.window);
   return options;
 }
 
@@ -57,15 +81,20 @@ class KernelSelector : public Rewriter {
 
     if (const auto found = fusions_.find(&op); found != fusions_.end()) return call_kernel(found->second);
     if (absorbed_.contains(&op)) return;
-    if (needs_choices(op) || pools_beside_choices(op)) return call_pooling(op);
+    if (needs_choices(op) || pools_beside_choices(op)) return call_choosing(op);
+    if (is_plain_pooling(op)) return call_pooling(op);
     copy(op);
   }
 
   void call_kernel(const Fusion& fusion) {
     Values operands = lookup(fusion.arrays);
     if (fusion.bias) operands.push_back(b_.flatten(lookup(*fusion.bias)));
+    if (fusion.addend) {
+      if (!fusion.bias) operands.push_back(b_.broadcast(b_.real(Element::kF32, -0.0), {fusion.type.size(kChannels)}));
+      operands.push_back(b_.reshape(lookup(*fusion.addend), fusion.type.shape));
+    }
     if (fusion.gate) operands.push_back(b_.reshape(lookup(*fusion.gate), fusion.type.shape));
-    const CustomCall call{std::string(target_of(fusion.head())), options_of(fusion), fusion.type};
+    const CustomCall call{std::string(fusion.target), options_of(fusion), fusion.type};
     const ValueId result = b_.add(call, std::move(operands));
     // A later gate refers to what it tests without the reshape that the fusion may end in.
     for (const ValueId old : {fusion.result(), unshaped(source(), fusion.result())}) {
@@ -75,7 +104,7 @@ class KernelSelector : public Rewriter {
 
   template <class K>
   bool is_suitable(const Op& op) const {
-    return op.as<K>() && suits_kernels(op.as<K>()->forward, source().type(op.operands[0]));
+    return op.as<K>() && halves_image(op.as<K>()->forward, source().type(op.operands[0]));
   }
 
   bool needs_choices(const Op& op) const { return is_suitable<WindowSelect>(op) || is_suitable<WindowScatter>(op); }
@@ -83,14 +112,14 @@ class KernelSelector : public Rewriter {
   // Pooling by way of the choices forces XLA to make them early, so that the image need not outlive the forward pass.
   bool pools_beside_choices(const Op& op) const {
     const auto* pooling = op.as<ReduceWindow>();
-    if (!pooling || !suits_kernels(*pooling, source().type(op.operands[0]))) return false;
+    if (!pooling || !halves_image(*pooling, source().type(op.operands[0]))) return false;
     return std::ranges::any_of(uses_.of(op.operands[0]), [&](const Op* user) {
       return user && needs_choices(*user) && user->operands[0] == op.operands[0];
     });
   }
 
   // The builder shares the choices among all the ops that ask for them.
-  void call_pooling(const Op& op) {
+  void call_choosing(const Op& op) {
     const Type& image = source().type(op.operands[0]);
     const auto call = [&](std::string_view target, const Type& type, Values operands) {
       const CustomCall::Options options{{std::string(attribute::kChannels), image.size(kChannels)}};
@@ -102,6 +131,19 @@ class KernelSelector : public Rewriter {
         call(kernels::kPoolChooseTarget, {Element::kI8, blocked_shape(pooled)}, {lookup(op.operands[0])});
     const auto target = op.as<WindowScatter>() ? kernels::kPoolScatterTarget : kernels::kPoolGatherTarget;
     bind(op.result(), call(target, source().type(op.result()), {lookup(op.operands.back()), choices}));
+  }
+
+  bool is_plain_pooling(const Op& op) const {
+    const auto* pooling = op.as<ReduceWindow>();
+    return pooling && suits_pooling_kernel(*pooling, source().type(op.operands[0])) &&
+           source().type(op.result()).count() > 0;
+  }
+
+  void call_pooling(const Op& op) {
+    const CustomCall call{std::string(kernels::kPoolTarget),
+                          options_of(*op.as<ReduceWindow>(), source().type(op.operands[0])),
+                          source().type(op.result())};
+    bind(op.result(), b_.add(call, lookup(op.operands)));
   }
 
   Builder& b_ = builder();

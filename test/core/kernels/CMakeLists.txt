@@ -13,5 +13,6 @@ offload_add_test(kernels_test
     partition_test.cpp
     registry_test.cpp
     scratch_test.cpp
+    windows_test.cpp
     workers_test.cpp
   LIBRARIES offload_kernels offload_kernels_reference offload_runtime fmt::fmt)

@@ -150,7 +150,7 @@ TEST_P(ConvolutionTest, EveryPlanGivesTheSameBits) {
     const Problem problem(options, random);
     const auto expected = problem.run([](const Convolution& conv) { convolve(conv, {}); });
     for (const SharedOperand shared : {SharedOperand::kWeights, SharedOperand::kInputs}) {
-      const WinogradPlan plan{shared, random.between(1, 40), random.between(1, 3) * kChannelBlock};
+      const ProductPlan plan{shared, random.between(1, 40), random.between(1, 3) * kChannelBlock};
       const Workers workers = pool.workers(random.between(1, 6));
       const auto actual = problem.run([&](const Convolution& conv) { convolve_by_winograd(conv, plan, workers); });
       ASSERT_TRUE(all_close(actual, expected, 0.0F)) << describe(options);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 namespace offload::kernels::reference {
 namespace {
@@ -67,6 +69,26 @@ void for_each_product(const Convolution& conv, Visit visit) {
   });
 }
 
+// The inputs of one window and one channel, in memory order.
+std::vector<float> window_at(const Image& image, const Window& window, float padding, std::size_t n, std::size_t c,
+                             std::size_t y, std::size_t x) {
+  std::vector<float> values;
+  for (std::size_t tap = 0; tap < window.taps(); ++tap) {
+    const std::size_t i = y * window.y.stride + tap / window.x.size * window.y.dilation;
+    const std::size_t j = x * window.x.stride + tap % window.x.size * window.x.dilation;
+    const bool is_inside = Range{window.y.padding, window.y.padding + image.shape.height}.contains(i) &&
+                           Range{window.x.padding, window.x.padding + image.shape.width}.contains(j);
+    values.push_back(is_inside ? image.values[index_of(image.shape, n, c, i - window.y.padding, j - window.x.padding)]
+                               : padding);
+  }
+  return values;
+}
+
+double weigh(std::vector<float> values, const float* filter, bool reverse) {
+  if (reverse) std::ranges::reverse(values);
+  return std::inner_product(values.begin(), values.end(), filter, 0.0, std::plus(), std::multiplies<double>());
+}
+
 }  // namespace
 
 float activate(Activation activation, float x) {
@@ -115,6 +137,32 @@ std::vector<float> convolve(const Convolution& convolution) {
     }
     return maximum(maximum(at(2 * y, 2 * x), at(2 * y, 2 * x + 1)),
                    maximum(at(2 * y + 1, 2 * x), at(2 * y + 1, 2 * x + 1)));
+  });
+}
+
+std::vector<float> convolve(const GeneralConvolution& convolution) {
+  const std::size_t inputs = convolution.input.shape.channels;
+  const Image& addend = convolution.addend;
+  return tabulate(convolution.output_shape, [&](std::size_t n, std::size_t o, std::size_t y, std::size_t x) {
+    double sum = convolution.bias == nullptr ? 0.0 : convolution.bias[o];
+    for (std::size_t c = 0; c < inputs; ++c) {
+      sum += weigh(window_at(convolution.input, convolution.window, 0.0F, n, c, y, x),
+                   convolution.weights + (o * inputs + c) * convolution.window.taps(), convolution.reverse);
+    }
+    if (addend.values != nullptr) sum += addend.values[index_of(addend.shape, n, o, y, x)];
+    return activate(convolution.activation, static_cast<float>(sum));
+  });
+}
+
+std::vector<float> slide_window(const Sliding& sliding) {
+  return tabulate(sliding.output_shape, [&](std::size_t n, std::size_t c, std::size_t y, std::size_t x) {
+    const bool is_maximum = sliding.reduction == Reduction::kMaximum;
+    const float padding = is_maximum ? -std::numeric_limits<float>::infinity() : 0.0F;
+    const std::vector<float> values = window_at(sliding.input, sliding.window, padding, n, c, y, x);
+    if (is_maximum) return std::accumulate(values.begin(), values.end(), padding, maximum);
+    if (sliding.weights == nullptr) return static_cast<float>(std::accumulate(values.begin(), values.end(), 0.0));
+    const double sum = weigh(values, sliding.weights + c * values.size(), sliding.reverse);
+    return activate(sliding.activation, static_cast<float>(sum + (sliding.bias == nullptr ? 0.0 : sliding.bias[c])));
   });
 }
 

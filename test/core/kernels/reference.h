@@ -6,6 +6,8 @@
 
 #include "core/kernels/convolution.h"
 #include "core/kernels/dense.h"
+#include "core/kernels/general_convolution.h"
+#include "core/kernels/sliding.h"
 
 namespace offload::kernels::reference {
 
@@ -13,8 +15,10 @@ float activate(Activation activation, float x);
 float apply_gate(Activation activation, float gate, float x);
 float maximum(float a, float b);
 
-// Both return the output, which for an image is planar whatever its shape says, and leave the `output` field alone.
+// These return the output, which for an image is planar whatever its shape says, and leave the `output` field alone.
 std::vector<float> convolve(const Convolution& convolution);
+std::vector<float> convolve(const GeneralConvolution& convolution);
+std::vector<float> slide_window(const Sliding& sliding);
 std::vector<float> apply_dense(const Dense& dense);
 
 // These take a convolution without its epilogue, and a planar cotangent of its output.

@@ -96,21 +96,41 @@ TEST(SelectKernelsTest, FusesLayersAndKeepsTheBlockedLayoutBetweenThem) {
 )");
 }
 
-TEST(SelectKernelsTest, LeavesOtherConvolutionsAlone) {
+TEST(SelectKernelsTest, ChoosesAKernelByTheWindowAndTheGroups) {
   const auto convolution = [](const std::string& parameters, const std::string& attributes) {
     return outline(fmt::format("({}) {{\n%y = convolution %x, %w {}\nyield %y\n}}", parameters, attributes));
   };
   const std::string usual = "%x: f32[9,9,8,1], %w: f32[3,3,8,8]";
   EXPECT_EQ(convolution(usual, kSame), "offload_conv3x3/2 f32[9,9,8,1]");
-  EXPECT_EQ(convolution(usual, replace(kSame, "stride = [1,1]", "stride = [1,2]")), "convolution");
-  EXPECT_EQ(convolution(usual, replace(kSame, "dilation = [1,1]", "dilation = [2,1]")), "convolution");
-  EXPECT_EQ(convolution(usual, replace(kSame, "pad_high = [1,1]", "pad_high = [1,3]")), "convolution");
+  EXPECT_EQ(convolution(usual, replace(kSame, "stride = [1,1]", "stride = [1,2]")), "offload_conv/2 f32[9,5,8,1]");
+  EXPECT_EQ(convolution(usual, replace(kSame, "dilation = [1,1]", "dilation = [2,1]")), "offload_conv/2 f32[7,9,8,1]");
+  EXPECT_EQ(convolution(usual, replace(kSame, "pad_high = [1,1]", "pad_high = [1,64]")),
+            "offload_conv/2 f32[9,72,8,1]");
+  EXPECT_EQ(convolution(usual, replace(kSame, "pad_high = [1,1]", "pad_high = [1,65]")), "convolution");
   EXPECT_EQ(convolution(usual, replace(kSame, "pad_low = [1,1]", "pad_low = [-1,1]")), "convolution");
   EXPECT_EQ(convolution("%x: f64[9,9,8,1], %w: f64[3,3,8,8]", kSame), "convolution");
   EXPECT_EQ(convolution("%x: f32[9,9,0,1], %w: f32[3,3,0,8]", kSame), "convolution");
-  EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,5,8,8]", replace(kSame, "[3,3]", "[3,5]")), "convolution");
+  EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,5,8,8]", replace(kSame, "[3,3]", "[3,5]")),
+            "offload_conv/2 f32[9,7,8,1]");
+  EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,5,8,7]", replace(kSame, "[3,3]", "[3,5]")), "convolution");
+  const std::string separate = replace(kSame, "groups = 1", "groups = 8");
+  EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,3,1,8]", separate), "offload_depthwise_conv/2 f32[9,9,8,1]");
+  EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,3,1,16]", separate), "convolution");
   EXPECT_EQ(convolution("%x: f32[9,9,8,1], %w: f32[3,3,4,8]", replace(kSame, "groups = 1", "groups = 2")),
             "convolution");
+}
+
+TEST(SelectKernelsTest, FusesAResidualSumInEitherLayout) {
+  const auto summed = [](const std::string& other) {
+    const std::string wide =
+        replace(replace(kSame, "dilation = [1,1]", "dilation = [2,1]"), "low = [1,1]", "low = [3,1]");
+    const std::string rest = "%c = convolution %y, %w WIDE\n%s = add " + other + ", %c\n%z = max %s, %zero\nyield %z";
+    return outline(replace(after_convolution(rest), "WIDE", wide));
+  };
+  const std::string first = "offload_conv3x3/2 f32[16,20,7,2,2]; ";
+  EXPECT_EQ(summed("%y"), first + "offload_conv/4 activation=1 f32[20,7,20,2]");
+  EXPECT_EQ(summed("%x"), first + "offload_conv/4 activation=1 f32[20,7,20,2]");
+  EXPECT_EQ(summed("%c"), first + "offload_conv/2 f32[20,7,20,2]; add; max");
 }
 
 TEST(SelectKernelsTest, FusesOnlyAVectorAlongTheChannelsAsABias) {
@@ -149,13 +169,14 @@ TEST(SelectKernelsTest, FusesOnlyTheUsualPooling) {
     return outline(replace(after_convolution("%z = reduce_window %y HERE\nyield %z"), "HERE", attributes));
   };
   EXPECT_EQ(pooled(kHalve), "offload_conv3x3/2 max_pool=1 f32[10,3,20,2]");
-  const std::string unfused = "offload_conv3x3/2 f32[20,7,20,2]; reduce_window";
-  EXPECT_EQ(pooled(replace(kHalve, "max", "add")), unfused);
-  EXPECT_EQ(pooled(replace(kHalve, "stride = [2,2]", "stride = [1,1]")), unfused);
-  EXPECT_EQ(pooled(replace(kHalve, "pad_high = [0,0]", "pad_high = [0,1]")), unfused);
+  const std::string unfused = "offload_conv3x3/2 f32[16,20,7,2,2]; offload_pool/1 ";
+  EXPECT_EQ(pooled(replace(kHalve, "max", "add")), unfused + "f32[10,3,20,2]");
+  EXPECT_EQ(pooled(replace(kHalve, "stride = [2,2]", "stride = [1,1]")), unfused + "f32[19,6,20,2]");
+  EXPECT_EQ(pooled(replace(kHalve, "pad_high = [0,0]", "pad_high = [0,1]")), unfused + "f32[10,4,20,2]");
+  EXPECT_EQ(pooled(replace(kHalve, "max", "min")), "offload_conv3x3/2 f32[20,7,20,2]; reduce_window");
   EXPECT_EQ(
       outline(after_convolution("%r = reshape %y {{shape = [14,10,20,2]}}\n%z = reduce_window %r {halve}\nyield %z")),
-      unfused);
+      "offload_conv3x3/2 f32[20,7,20,2]; offload_pool/1 f32[7,5,20,2]");
 }
 
 TEST(SelectKernelsTest, StopsFusingAtAValueWithAnotherUser) {
@@ -261,7 +282,7 @@ TEST(SelectKernelsTest, FusesAFloorUnderAPooling) {
   EXPECT_EQ(outline(after_convolution(pooled + "yield %z")),
             "offload_conv3x3/2 activation=1 max_pool=2 f32[10,3,20,2]");
   EXPECT_EQ(outline(after_convolution(pooled + "yield %z, %f")),
-            "offload_conv3x3/2 activation=1 f32[20,7,20,2]; lt; select; reduce_window");
+            "offload_conv3x3/2 activation=1 f32[20,7,20,2]; lt; select; offload_pool/1 f32[10,3,20,2]");
 }
 
 TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
