@@ -13,7 +13,7 @@ using Random: Random
 (VERSION.major, VERSION.minor) == (1, 12) || error("Offload needs Julia 1.12, but this is Julia $VERSION")
 
 export @offload, offload, to_device, to_host, @code_stablehlo
-public compile, code_stablehlo, explain, check, stats, Program, OnDevice, Ops
+public compile, code_stablehlo, explain, check, profile, stats, Program, OnDevice, Ops
 public Device, device, devices, default_device, default_device!, synchronize, resources
 public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
@@ -44,6 +44,7 @@ include("sections/Sections.jl")
 include("offload.jl")
 include("explain.jl")
 include("explanation_display.jl")
+include("profile.jl")
 include("gradients.jl")
 include("check.jl")
 include("check_gradients.jl")

@@ -45,13 +45,17 @@ function as_keywords(kwargs::Any)
 end
 
 function (program::Program)(@nospecialize(args::Any...); kwargs...)
-    keywords = values(kwargs)
+    return result_of(try_run(revived(program.executable), call_of(program, values(kwargs), args), CALL))
+end
+
+function call_of(program::Program, keywords::NamedTuple, @nospecialize(args::Tuple))::Vector{Any}
     if keys(keywords) !== program.keywords && issetequal(keys(keywords), program.keywords)
         keywords = NamedTuple{program.keywords}(keywords)
     end
-    outcome = try_run(revived(program.executable), call_vector(program.f, keywords, args), CALL)
-    return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
+    return call_vector(program.f, keywords, args)
 end
+
+result_of(outcome::Union{Some{Any},SignatureMismatch})::Any = outcome isa Some ? outcome.value : throw(outcome)
 
 # A callable object may be a whole model, so its contents are not shown.
 function callee_name(@nospecialize(f::Any))::Symbol

@@ -6,7 +6,8 @@ module Primitives
 
 using ..Ops: Window
 
-@noinline uncompiled() = error("Offload's primitives can be called only by code that is being compiled")
+# Inference must not see that it throws: `map` asks for the type of its results, and would leave out a primitive's.
+uncompiled() = Base.inferencebarrier(error)("Offload's primitives can be called only by code that is being compiled")
 
 """
 Call `f(i...)` for each index within `dims`, all at once, and return true. If the calls may depend on each other, or

@@ -128,6 +128,7 @@ function leave_on_device(@nospecialize(result::Any))
 end
 
 function wrap_if_needed(@nospecialize(x::Any))
+    x isa Array && isbitstype(eltype(x)) && return OnDevice(x)
     holds_array = Ref(false)
     each_array(_ -> holds_array[] = true, x)
     return holds_array[] ? as_on_device(x) : x

@@ -72,7 +72,11 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
   for (const ir::Type& type : graph.types(graph.main.yields)) module.results.push_back(shape_of(type));
   if (chips > 1) partition(boundary, chips, module, printing);
   module.stablehlo = stablehlo::emit(graph, printing);
-  module.kernels = ir::find_ops<ir::CustomCall>(graph, graph.main);
+  for (const ir::Op& op : ir::find_ops<ir::CustomCall>(graph, graph.main)) {
+    const ir::CustomCall& call = *op.as<ir::CustomCall>();
+    const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
+    module.kernels.push_back({call.target, shape_of(call.type), shape_of(second), op.place});
+  }
   if (target.is_cpu) module.options.flags = cpu_flags(graph);
   return module;
 }

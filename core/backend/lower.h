@@ -12,6 +12,14 @@
 
 namespace offload::backend {
 
+// A call of one of Offload's own kernels, for the user to see. The shapes are XLA's.
+struct KernelCall {
+  std::string target;
+  runtime::Shape result;
+  runtime::Shape second_operand;  // a scalar if there is none
+  ir::Place place;
+};
+
 struct Options {
   bool kernels = true;  // Offload's own, on one CPU
   stablehlo::Precision precision = stablehlo::Precision::kFull;
@@ -36,7 +44,7 @@ struct Module {
   std::vector<Layout> parameters = {};
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
-  std::vector<ir::Op> kernels = {};          // the custom calls, for the user to see
+  std::vector<KernelCall> kernels = {};
   runtime::CompileOptions options = {};      // but for the chips
 };
 

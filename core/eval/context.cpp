@@ -39,6 +39,8 @@ Alternatives Attempt::take_thrown() {
 
 void check_limits(Context& cx) {
   cx.host.poll();
+  constexpr int64_t kPatience = 200'000;
+  if (cx.last_decision && cx.steps > 2 * *cx.last_decision + kPatience) throw Restart{};
   const auto enforce = [&](bool holds, auto limit, std::string_view what, const char* hint) {
     if (!holds)
       throw Refusal{fmt::format("a program that needs more than {} {}", limit, what), hint, cx.stack, {}, true};

@@ -22,6 +22,8 @@ enum class LoopKey : uint64_t {};
 struct Decisions {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
+
+  size_t count() const { return specialized.size() + unrolled.size(); }
 };
 
 // Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
@@ -38,13 +40,19 @@ struct InputTable {
     int64_t example = 0;
   };
 
+  struct PairHash {
+    size_t operator()(const std::pair<Object, Object>& pair) const noexcept {
+      return reinterpret_cast<size_t>(pair.first) * 31 + reinterpret_cast<size_t>(pair.second);
+    }
+  };
+
   std::vector<Input> inputs;
   std::vector<size_t> parameters;
   std::map<std::pair<const void*, int64_t>, CellId> cells;  // by address, and length if it is storage
   std::unordered_map<CellId, Unread> unread;                // cells are filled in when first looked into
   std::unordered_map<CellId, Values> initial_slots;
   std::unordered_map<ir::ValueId, Scalar> integers;  // the parameters that could be specialised on
-  std::map<std::pair<Object, Object>, Value> roots;  // literals and globals
+  std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
 };
 
 // The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
@@ -83,7 +91,8 @@ struct RolledLoop {
 };
 
 struct Context;
-// Refuses the program if its evaluation has grown too long, and lets the user stop it.
+// Refuses the program if its evaluation has grown too long, and lets the user stop it. Restarts one that has long been
+// looking for further decisions in vain.
 void check_limits(Context& cx);
 
 struct Context {
@@ -114,6 +123,7 @@ struct Context {
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;
+  std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
   bool is_simd = false;      // the innermost IR loop is a `@simd` loop
   int derivative_order = 0;  // how many differentiations are waiting for the result of this code
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative

@@ -10,17 +10,15 @@
 namespace offload::eval {
 namespace {
 
-size_t count(const Decisions& decisions) { return decisions.specialized.size() + decisions.unrolled.size(); }
-
 // Nothing if it took new decisions, which the next try follows from the start.
 std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions) {
-  const size_t decided = count(decisions);
+  const size_t decided = decisions.count();
   Context cx(host, decisions);
   try {
     Values arguments = {Static{cx.known.enter}};
     for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
     const Value returned = call(cx, std::move(arguments));
-    if (count(decisions) > decided) return std::nullopt;
+    if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
     Interface interface = describe_outcome(cx, returned, results);
     return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(interface), decisions.specialized,
@@ -30,9 +28,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
   } catch (const Refusal& refusal) {
     // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
     for (const ir::ValueId suspect : refusal.suspects) {
-      if (count(decisions) == decided) specialize(cx, suspect);
+      if (decisions.count() == decided) specialize(cx, suspect);
     }
-    if (count(decisions) == decided) throw;
+    if (decisions.count() == decided) throw;
     return std::nullopt;
   }
 }

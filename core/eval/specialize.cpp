@@ -26,10 +26,10 @@ class Origins {
   bool is_decidable() const { return is_decidable_; }
 
   bool decide() const {
-    const size_t before = cx_.decisions.specialized.size() + cx_.decisions.unrolled.size();
+    const size_t before = cx_.decisions.count();
     for (const size_t input : inputs_) cx_.decisions.specialized.insert(cx_.table.inputs[input].path);
     cx_.decisions.unrolled.insert(loops_.begin(), loops_.end());
-    return cx_.decisions.specialized.size() + cx_.decisions.unrolled.size() > before;
+    return cx_.decisions.count() > before;
   }
 
   // The root's bits for the inputs at hand, if integer arithmetic is all that it takes. This spares a restart for each
@@ -89,6 +89,7 @@ int64_t require_bits(Context& cx, ValueId id, std::string_view role) {
   const Origins origins(cx, id);
   if (origins.is_decidable()) {
     const bool is_new = origins.decide();
+    if (is_new) cx.last_decision = cx.steps;
     if (const auto bits = origins.example(id)) return *bits;
     if (is_new) throw Restart{};
   }

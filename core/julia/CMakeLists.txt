@@ -10,6 +10,7 @@ add_library(offload SHARED
   json.cpp
   loading.cpp
   placement.cpp
+  profiling.cpp
   program.cpp
   rebuild.cpp
   safetensors.cpp

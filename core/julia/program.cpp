@@ -101,8 +101,7 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   for (const ir::Place& place : written_loops) {
     if (!kept_loops.contains(place)) notes_.push_back({"map", "", place});
   }
-  for (const ir::Op& kernel : module_.kernels)
-    notes_.push_back({"kernel", kernel.as<ir::CustomCall>()->target, kernel.place});
+  for (const backend::KernelCall& kernel : module_.kernels) notes_.push_back({"kernel", kernel.target, kernel.place});
 }
 
 void Program::load() {

@@ -38,6 +38,7 @@ class Program {
   const std::string& stablehlo() const { return module_.stablehlo; }
   const backend::Executable& executable() const { return executable_.value(); }
   const std::vector<Note>& notes() const { return notes_; }
+  const std::vector<backend::KernelCall>& kernels() const { return module_.kernels; }
   // The Julia objects that it refers to, which its owner must keep alive.
   Objects references() const;
 

@@ -11,6 +11,8 @@ add_library(offload_kernels STATIC
   general_convolution.cpp
   general_steps.cpp
   machine.cpp
+  matrix_rows.cpp
+  matrix_vector.cpp
   panel_product.cpp
   pooling.cpp
   pooling_rows.cpp
@@ -21,6 +23,7 @@ add_library(offload_kernels STATIC
   sliding.cpp
   sliding_rows.cpp
   tiles.cpp
+  timings.cpp
   transpose.cpp
   transposed_dense.cpp
   winograd_convolution.cpp

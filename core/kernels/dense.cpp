@@ -2,6 +2,7 @@
 
 #include "core/kernels/blocks.h"
 #include "core/kernels/epilogue.h"
+#include "core/kernels/matrix_vector.h"
 #include "core/kernels/panel_product.h"
 #include "core/kernels/partition.h"
 #include "core/kernels/prefetcher.h"
@@ -112,6 +113,7 @@ class Pass {
 
 void apply_dense(const Dense& dense, const Workers& workers) {
   const Workers team = workers.limited_to_stream(dense.inputs * dense.outputs);
+  if (dense.batch == 1) return apply_to_vector(dense, team);
   if (dense.transposed) return apply_transposed_dense(dense, team);
   const auto passes = Partition::at_most({0, dense.batch}, kMaxPassVectors);
   for (std::size_t pass = 0; pass < passes.parts(); ++pass) Pass(dense, passes[pass], team).run();

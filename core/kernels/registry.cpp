@@ -12,6 +12,7 @@
 #include "core/kernels/calls.h"
 #include "core/kernels/machine.h"
 #include "core/kernels/records.h"
+#include "core/kernels/timings.h"
 
 namespace offload::kernels {
 namespace {
@@ -54,7 +55,9 @@ template <const std::string_view& kTarget, auto kDecode, auto kRun>
 ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::Result<ffi::AnyBuffer> result,
                    ffi::Dictionary attributes) {
   try {
-    kRun(kDecode(to_call(operands, *result, attributes)), workers_of(pool));
+    const Call call = to_call(operands, *result, attributes);
+    const Stopwatch stopwatch(kTarget, call);
+    kRun(kDecode(call), workers_of(pool));
     return ffi::Error::Success();
   } catch (const std::invalid_argument& error) {
     return ffi::Error::InvalidArgument(fmt::format("{}: {}", kTarget, error.what()));

@@ -14,7 +14,6 @@ constexpr int64_t kFilterSize = kernels::kFilterSize;
 constexpr int64_t kPoolSize = kernels::kPoolSize;
 
 // Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
-constexpr int64_t kMinDenseColumns = 2;
 constexpr int64_t kMaxDenseColumns = 12;
 constexpr int64_t kMaxTransposedDenseColumns = 256;
 constexpr int64_t kMinDenseSide = 768;
@@ -67,7 +66,7 @@ Target target_for(const Graph& graph, const Op& op) {
   const int64_t max_columns =
       graph.defined_by<Transpose>(op.operands[0]) ? kMaxTransposedDenseColumns : kMaxDenseColumns;
   const bool suits = result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide &&
-                     result.size(1) >= kMinDenseColumns && result.size(1) <= max_columns;
+                      result.size(1) <= max_columns;
   return suits ? Target(kernels::kDenseTarget) : std::nullopt;
 }
 

@@ -1,5 +1,15 @@
 # Moving elements about. Base's own scalar indexing gives each position, and the compiler finds the strides in it.
 
+# Nearly every element access comes through these two. Base's general code gives the same in ten times the steps.
+@rule Base.to_indices(::Union{Array,SubArray}, indices::Tuple{CartesianIndex}) = getfield(getfield(indices, 1), :I)
+
+@rule function Base._to_linear_index(x::Array{<:Any,N}, index::Vararg{Int,N}) where {N}
+    return N < 2 ? original(Base._to_linear_index, x, index...) : linear_offset(getfield(x, :size), index...) + 1
+end
+
+linear_offset(::Dims{1}, i::Int) = i - 1
+linear_offset(dims::Dims, i::Int, rest::Int...) = i - 1 + getfield(dims, 1) * linear_offset(Base.tail(dims), rest...)
+
 "Whether an index is a number, or an array that can be read in any order."
 is_random_access(index::Any) = index isa Integer || (index isa AbstractArray && !(index isa Base.LogicalIndex))
 

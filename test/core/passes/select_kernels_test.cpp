@@ -378,7 +378,7 @@ TEST(SelectKernelsTest, LeavesProductsAloneWhereXlaIsAsFast) {
   };
   EXPECT_EQ(product("f32[768,768]", "f32[768,2]"), "offload_dense/2 f32[768,2]");
   EXPECT_EQ(product("f32[768,768]", "f32[768,12]"), "offload_dense/2 f32[768,12]");
-  EXPECT_EQ(product("f32[768,768]", "f32[768,1]"), "dot");
+  EXPECT_EQ(product("f32[768,768]", "f32[768,1]"), "offload_dense/2 f32[768,1]");
   EXPECT_EQ(product("f32[768,768]", "f32[768,13]"), "dot");
   EXPECT_EQ(product("f32[767,768]", "f32[768,2]"), "dot");
   EXPECT_EQ(product("f32[768,767]", "f32[767,2]"), "dot");
