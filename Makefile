@@ -64,7 +64,7 @@ fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nes
 	scripts/julia -O0 test/fuzz/main.jl --loops $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
 
-bench: all ## Time VGG19 beside native Julia and other frameworks
+bench: all ## Time networks, loops and compilation beside native Julia and other frameworks
 	benchmarks/run
 
 format: ## Format the C++ sources in place

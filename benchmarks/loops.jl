@@ -32,5 +32,5 @@ end
 
 println("| Milliseconds | Native Julia | Offload, not raised | Offload | Its speed over Julia's |")
 println("|---|---:|---:|---:|---:|")
-@printf("| Their geometric mean | | | | %.2f× |\n", exp(mean(log ∘ measure, INDEPENDENT)))
+@printf("| Their geometric mean | | | | %.2f× |\n", exp(mean(log, map(measure, INDEPENDENT))))
 foreach(measure, SEQUENTIAL)

@@ -1,6 +1,7 @@
 """Measures one engine at one batch size, in a process of its own so that its threads and its memory are its alone.
 
-A worker takes `PART ENGINE SETTING BATCH THREADS BUDGET PATIENCE DATA OUTPUT`, where PART is `forward` or `gradient`.
+A worker takes `PART ENGINE SETTING BATCH THREADS BUDGET PATIENCE DATA OUTPUT`, where PART is `forward`, `gradient`
+or the name of a case, and DATA is a folder named after the workload.
 It makes one call to warm up, then times calls until they fill BUDGET seconds. If the first call took over PATIENCE
 seconds, it makes no more. It frees each result before the next call, outside the timing.
 
@@ -42,7 +43,7 @@ class Cell:
         return self.engine.label + (f" ({self.setting})" if len(self.engine.settings) > 1 else "")
 
     def __str__(self) -> str:
-        return f"{self.label}, {'gradient' if self.part == 'gradient' else f'batch {self.batch}'}"
+        return f"{self.label}, {f'batch {self.batch}' if self.part == 'forward' else f'{self.part} {self.batch}'}"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Failure:
 
 def export_workload(data: Path, batches: list[int], as_onnx: bool) -> None:
     """Writes the weights and images for the peers. No earlier run's are reused, as the network may have changed."""
-    subprocess.run([*JULIA, HERE / "julia" / "export.jl", data, *map(str, batches)], check=True)
+    subprocess.run([*JULIA, HERE / "julia" / "export.jl", data.name, data, *map(str, batches)], check=True)
     if as_onnx:
         subprocess.run([sys.executable, HERE / "peers" / "export_onnx.py", data], check=True)
 
@@ -84,7 +85,7 @@ def measure(cell: Cell, budget: float, data: Path, folder: Path) -> Measurement 
     if isinstance(outcome, Failure):
         print(f"FAILED: {outcome.reason}")
     else:
-        print(f"{1e3 * outcome.seconds / cell.batch:.1f} ms an image")
+        print(f"{1e3 * outcome.seconds:.1f} ms a call")
     return outcome
 
 

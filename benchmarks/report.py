@@ -27,7 +27,7 @@ def markdown(results: Results) -> str:
         "## Every measurement",
         "The time is the median of the calls after a first one. Memory is the peak of the whole process, loading\n"
         f"included. The difference is relative to the largest logit, and may be at most {TOLERANCE:.0e}.",
-        _details(results),
+        every_measurement(results),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -44,7 +44,7 @@ def _summary(results: Results) -> str:
     return table(["Engine", "Version", *(f"Batch {batch}" for batch in results.batches)], rows, text_columns=2)
 
 
-def _details(results: Results) -> str:
+def every_measurement(results: Results) -> str:
     def difference(m: Measurement) -> str:
         return "reference" if m is results.reference(m.cell.batch) else f"{results.difference(m):.1e}"
 

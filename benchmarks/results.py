@@ -17,6 +17,7 @@ class Results:
     batches: list[int]
     measurements: list[Measurement] = field(default_factory=list)
     crashes: list[Failure] = field(default_factory=list)
+    tolerance: float = TOLERANCE
 
     def reference(self, batch: int) -> Measurement | None:
         """The measurement whose logits the others must match."""
@@ -29,7 +30,7 @@ class Results:
         return float(np.abs(measurement.result - expected).max() / np.abs(expected).max())
 
     def agrees(self, measurement: Measurement) -> bool:
-        return self.difference(measurement) <= TOLERANCE  # False for NaN.
+        return self.difference(measurement) <= self.tolerance  # False for NaN.
 
     def failures(self) -> list[Failure]:
         return self.crashes + [self._disagreement(m) for m in self.measurements if not self.agrees(m)]
@@ -50,4 +51,4 @@ class Results:
 
     def _disagreement(self, measurement: Measurement) -> Failure:
         reference = self.reference(measurement.cell.batch).cell.engine.label
-        return Failure(measurement.cell, f"logits differ from {reference}'s by {self.difference(measurement):.1e}")
+        return Failure(measurement.cell, f"the result differs from {reference}'s by {self.difference(measurement):.1e}")

@@ -1,8 +1,9 @@
 """JAX: one jitted function, on the channels-last layout that XLA's CPU convolution works in."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
@@ -13,6 +14,8 @@ from workload import Layer, Workload
 
 
 def _parameters(layer: Layer) -> tuple:
+    if layer.kind == "residual":
+        return list(map(_parameters, layer.body)), list(map(_parameters, layer.shortcut))
     if layer.weight is None:
         return ()
     weight = layer.weight.transpose(2, 3, 1, 0) if layer.kind == "conv" else layer.weight.T
@@ -23,15 +26,26 @@ def _apply(layer: Layer, parameters: tuple, x: jax.Array) -> jax.Array:
     match layer.kind, parameters:
         case "conv", (weight, bias):
             padding, layouts = [(layer.pad, layer.pad)] * 2, ("NHWC", "HWIO", "NHWC")
-            return lax.conv_general_dilated(x, weight, (1, 1), padding, dimension_numbers=layouts) + bias
+            return lax.conv_general_dilated(x, weight, [layer.stride] * 2, padding, dimension_numbers=layouts) + bias
         case "maxpool", ():
-            window = (1, *layer.window, 1)
-            return lax.reduce_window(x, -np.inf, lax.max, window, window, "VALID")
+            window, strides = (1, layer.window, layer.window, 1), (1, layer.stride, layer.stride, 1)
+            return lax.reduce_window(x, -np.inf, lax.max, window, strides, [(0, 0), *[(layer.pad,) * 2] * 2, (0, 0)])
+        case "mean", ():
+            return x.mean((1, 2), keepdims=True)
+        case "residual", (body, shortcut):
+            return _chain(layer.body, body, x) + _chain(layer.shortcut, shortcut, x)
         case "flatten", ():
             return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
         case "dense", (weight, bias):
             return x @ weight + bias
     raise ValueError(f"unknown layer: {layer.kind}")
+
+
+def _chain(layers: Iterable[Layer], parameters: list[tuple], x: jax.Array) -> jax.Array:
+    for layer, arrays in zip(layers, parameters):
+        x = _apply(layer, arrays, x)
+        x = jax.nn.relu(x) if layer.relu else x
+    return x
 
 
 def _load(workload: Workload, images: np.ndarray) -> tuple[Callable, list[tuple], np.ndarray]:
@@ -43,13 +57,7 @@ def _load(workload: Workload, images: np.ndarray) -> tuple[Callable, list[tuple]
         parameters.append(_parameters(layer))
         layers.append(replace(layer, weight=None, bias=None))
 
-    def network(parameters: list[tuple], x: jax.Array) -> jax.Array:
-        for layer, arrays in zip(layers, parameters):
-            x = _apply(layer, arrays, x)
-            x = jax.nn.relu(x) if layer.relu else x
-        return x
-
-    return network, parameters, np.ascontiguousarray(images.transpose(0, 2, 3, 1))
+    return partial(_chain, layers), parameters, np.ascontiguousarray(images.transpose(0, 2, 3, 1))
 
 
 def _in_workload_layout(parameters: list[tuple]) -> Iterator[np.ndarray]:

@@ -1,4 +1,4 @@
-"""What a peer's `prepare(workload, images, setting, threads)` returns, and its `prepare_gradient` if it has one."""
+"""What each of a peer's `prepare` functions returns."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

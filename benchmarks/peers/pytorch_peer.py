@@ -15,16 +15,34 @@ from workload import Layer, Workload
 
 def _with_parameters(module: nn.Module, layer: Layer) -> nn.Module:
     module.weight, module.bias = (nn.Parameter(torch.from_numpy(array), False) for array in (layer.weight, layer.bias))
-    return nn.Sequential(module, nn.ReLU(inplace=True)) if layer.relu else module
+    return module
+
+
+class _Residual(nn.Module):
+    def __init__(self, layer: Layer):
+        super().__init__()
+        self.body = nn.Sequential(*map(_module, layer.body))
+        self.shortcut = nn.Sequential(*map(_module, layer.shortcut))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.body(x).add_(self.shortcut(x))
 
 
 def _module(layer: Layer) -> nn.Module:
+    return nn.Sequential(_unrectified(layer), nn.ReLU(inplace=True)) if layer.relu else _unrectified(layer)
+
+
+def _unrectified(layer: Layer) -> nn.Module:
     match layer.kind:
         case "conv":
             outputs, inputs, *window = layer.weight.shape
-            return _with_parameters(nn.Conv2d(inputs, outputs, window, padding=layer.pad, device="meta"), layer)
+            return _with_parameters(nn.Conv2d(inputs, outputs, window, layer.stride, layer.pad, device="meta"), layer)
         case "maxpool":
-            return nn.MaxPool2d(tuple(layer.window))
+            return nn.MaxPool2d(layer.window, layer.stride, layer.pad)
+        case "mean":
+            return nn.AdaptiveAvgPool2d(1)
+        case "residual":
+            return _Residual(layer)
         case "flatten":
             return nn.Flatten()
         case "dense":

@@ -24,9 +24,13 @@ def main(
 ):
     workload = Workload(Path(data))
     # Only the peer being measured is loaded: each brings thread pools and memory of its own.
-    peer = importlib.import_module(f"{engine}_peer")
-    prepare = peer.prepare_gradient if part == "gradient" else peer.prepare
-    prepared = prepare(workload, workload.images(int(batch)), setting, int(threads))
+    if workload.has_images:
+        peer = importlib.import_module(f"{engine}_peer")
+        prepare = peer.prepare_gradient if part == "gradient" else peer.prepare
+        prepared = prepare(workload, workload.images(int(batch)), setting, int(threads))
+    else:
+        prepare = getattr(importlib.import_module(f"{engine}_programs"), f"prepare_{part}")
+        prepared = prepare(workload, int(batch), setting, int(threads))
 
     result, first_seconds = _timed(prepared.run)
     samples = []

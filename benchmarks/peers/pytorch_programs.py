@@ -1,0 +1,81 @@
+"""The workloads that are not networks of images, in PyTorch. `julia/parts` says what each does."""
+
+import os
+import tempfile
+import time
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from prepared import Prepared
+from workload import Workload
+
+
+def prepare_gpt2(workload: Workload, count: int, setting: str, threads: int) -> Prepared:
+    torch.set_num_threads(threads)
+    arrays = {name: torch.from_numpy(array) for name, array in workload.arrays().items()}
+    depth, heads, width = workload.size("depth"), workload.size("heads"), arrays["embeddings"].shape[1]
+    keys, values = ([torch.zeros(1, heads, count, width // heads) for _ in range(depth)] for _ in range(2))
+
+    def dense(name: str, x: torch.Tensor) -> torch.Tensor:
+        return functional.linear(x, arrays[f"{name}.weight"], arrays[f"{name}.bias"])
+
+    def norm(name: str, x: torch.Tensor) -> torch.Tensor:
+        return functional.layer_norm(x, (width,), arrays[f"{name}.weight"], arrays[f"{name}.bias"])
+
+    def advance(token: torch.Tensor, position: torch.Tensor) -> torch.Tensor:
+        x = arrays["embeddings"][token] + arrays["positions"][position]
+        seen = (torch.arange(count) <= position).view(1, 1, 1, count)
+        for i in range(depth):
+            query, key, value = dense(f"{i}.query_key_value", norm(f"{i}.attention_norm", x)).view(3, 1, heads, 1, -1)
+            keys[i].index_copy_(2, position, key)
+            values[i].index_copy_(2, position, value)
+            drawn = functional.scaled_dot_product_attention(query, keys[i], values[i], seen)
+            x = x + dense(f"{i}.mix", drawn.reshape(1, width))
+            wide = dense(f"{i}.widen", norm(f"{i}.perceptron_norm", x))
+            x = x + dense(f"{i}.narrow", functional.gelu(wide, approximate="tanh"))
+        return functional.linear(norm("norm", x), arrays["embeddings"]).argmax(1)
+
+    @torch.no_grad()
+    def run() -> np.ndarray:
+        tokens = [torch.tensor([workload.size("first")])]
+        for position in range(count):
+            tokens.append(advance(tokens[-1], torch.tensor([position])))
+        return torch.cat(tokens[1:]).float().numpy()
+
+    compile_seconds = 0.0
+    if setting == "inductor":
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+            start = time.perf_counter()
+            advance = torch.compile(advance)
+            run()
+            compile_seconds = time.perf_counter() - start
+    return Prepared(run, compile_seconds, torch.__version__)
+
+
+def prepare_lstm(workload: Workload, batch: int, setting: str, threads: int) -> Prepared:
+    """With PyTorch's own layer, which is oneDNN's. Its second bias stays zero."""
+    torch.set_num_threads(threads)
+    arrays = {name: torch.from_numpy(array) for name, array in workload.arrays().items()}
+    passages, (alphabet, hidden) = arrays["passages"].long(), arrays["output"].shape
+    cells, output = nn.LSTM(alphabet, hidden), nn.Linear(hidden, alphabet)
+    learned = [cells.weight_ih_l0, cells.weight_hh_l0, cells.bias_ih_l0, output.weight, output.bias]
+    for parameter, name in zip(learned, ("input", "recurrent", "gate_bias", "output", "output_bias")):
+        parameter.data.copy_(arrays[name])
+    cells.bias_hh_l0.requires_grad_(False).zero_()
+    adam, losses = torch.optim.Adam(learned, fused=True), []
+
+    def run() -> np.ndarray:
+        adam.param_groups[0]["lr"] = 0.01 / (1 + (len(losses) + 1) / 1000)
+        adam.zero_grad()
+        logits = output(cells(functional.one_hot(passages[:-1], alphabet).float())[0])
+        loss = functional.cross_entropy(logits.flatten(0, 1), passages[1:].flatten())
+        loss.backward()
+        adam.step()
+        losses.append(loss.item())
+        return np.array(losses[:2], np.float32)
+
+    return Prepared(run, 0.0, torch.__version__)
