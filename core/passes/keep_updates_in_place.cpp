@@ -39,8 +39,24 @@ class UpdateKeeper : public Rewriter {
     if (!op.as<While>()) return bind(op.result(), b_.add(op.kind, std::move(operands)));
 
     Arrays outer = std::exchange(arrays_, {find_changing(op.body), {}});
-    bind(op.results, b_.loop(operands, [&](const Values& state) { return apply(op.body, state); }, *op.as<While>()));
+    bind(op.results, carry_as_updated(op, operands));
     arrays_ = std::move(outer);
+  }
+
+  // An update is in place only if the loop carries the array in the shape that the update has.
+  Values carry_as_updated(const Op& loop, const Values& operands) {
+    const auto reshape_all = [&](Values values, const Values& like) {
+      for (size_t i = 0; i < values.size(); ++i) values[i] = b_.reshape(values[i], source().type(like[i]).shape);
+      return values;
+    };
+    Values carried = loop.body.yields;
+    for (ValueId& value : carried) {
+      if (source().defined_by<DynamicUpdate>(array_of(value))) value = array_of(value);
+    }
+    const auto turn = [&](const Values& state) {
+      return reshape_all(apply(loop.body, reshape_all(state, loop.results)), carried);
+    };
+    return reshape_all(b_.loop(reshape_all(operands, carried), turn, *loop.as<While>()), loop.results);
   }
 
   ValueId array_of(ValueId value) const {

@@ -87,6 +87,7 @@ class KernelSelector : public Rewriter {
   }
 
   void call_kernel(const Fusion& fusion) {
+    const Builder::From from(b_, fusion.head().place);
     Values operands = lookup(fusion.arrays);
     if (fusion.bias) operands.push_back(b_.flatten(lookup(*fusion.bias)));
     if (fusion.addend) {
