@@ -49,7 +49,7 @@ macro core(call::Expr)
     arguments = [Expr(:(::), esc(argument.args[1]), argument.args[2]) for argument in call.args[2:end]]
     return quote
         address = @entry $(call.args[1])
-        roots = Any[]
+        roots = sizehint!(Any[], 32)
         checked(disable_sigint(() -> @ccall $(Expr(:$, :address))(roots::Any, $(arguments...))::Any))
     end
 end

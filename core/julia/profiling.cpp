@@ -28,7 +28,7 @@ Object in_seconds(Roots& roots, kernels::Timings::Seconds time) { return roots.k
 OFFLOAD_EXPORT Object offload_start_timing(Object vector) {
   return guarded(vector, [&](Roots& /*roots*/) {
     kernels::start_timing();
-    return handle(jl_nothing);
+    return nothing();
   });
 }
 

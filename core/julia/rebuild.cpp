@@ -57,7 +57,7 @@ class Rebuilder {
       case Kind::kStruct:
         return roots_.construct(recipe.object, make_parts(recipe, side));
       case Kind::kMemoryRef:
-        return roots_.call(callbacks().new_ref, make_parts(recipe, side));
+        return make_ref(recipe.object, make_parts(recipe, side));
       case Kind::kMutable:
         return make_mutable(recipe.index, side);
       case Kind::kCall: {
@@ -85,6 +85,15 @@ class Rebuilder {
     Objects parts;
     for (const Recipe& part : recipe.parts) parts.push_back(make(part, side));
     return parts;
+  }
+
+  // This and `store` do the usual case themselves, since each array that a call returns needs them.
+  Object make_ref(Object type, const Objects& parts) {
+    if (jl_unbox_int64(raw(parts[0])) != 0 || !jl_is_genericmemory(raw(parts[1])) || elements_of(parts[1]).bytes == 0) {
+      return roots_.call(callbacks().new_ref, parts);
+    }
+    auto* memory = reinterpret_cast<jl_genericmemory_t*>(parts[1]);
+    return roots_.keep(jl_new_memoryref(raw(type), memory, memory->ptr));
   }
 
   // The device's arrays go first, since that cannot fail and their old contents are used up.
@@ -116,6 +125,9 @@ class Rebuilder {
   }
 
   void store(Object target, size_t index, Object value) {
+    if (jl_is_array(raw(target)) && handle(jl_field_type(datatype(type_of(target)), index)) == type_of(value)) {
+      return jl_set_nth_field(raw(target), index, raw(value));
+    }
     roots_.call(callbacks().store, {target, roots_.integer(static_cast<int64_t>(index) + 1), value});
   }
 
