@@ -178,3 +178,9 @@ squares(x) = x .^ 2
     # Bits may decide a branch, or give an exponent.
     @test gradient(x -> (doubled(x) > 1) * x * exponent(x), 5.0) == (2.0,)
 end
+
+@testset "a vector of tuples of arrays" begin
+    model = [([1.0, 2.0], [3.0]), ([4.0, 5.0], [6.0])]
+    (gradient,) = Offload.gradient(model -> sum(layer -> sum(layer[1] .* layer[2]), model), model)
+    @test gradient == [([3.0, 3.0], [3.0]), ([6.0, 6.0], [9.0])]
+end

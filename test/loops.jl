@@ -52,6 +52,14 @@ end
     @test raises(x -> (s = 0.0; @simd(for i in eachindex(x); s += x[i]; end); s), numbers; exact = false)
 end
 
+@testset "loops over the elements themselves" begin
+    @test raises((a, b) -> (n = 0; for v in a; n += v > 0; end; n), vectors)
+    @test raises((a, b) -> (n = 0; for (u, v) in zip(a, b); n += u * v; end; n), vectors)
+    @test raises((a, b) -> (for (i, v) in enumerate(a); b[i] = 2v; end; b), vectors)
+    @test raises((a, b) -> (i = 0; for v in a; a[mod1(i += 1, 39) + 1] += v; end; a), vectors; loops = 1)
+    @test raises((a, b) -> (v = a[3]; for i in 1:39; b[i] = v; v = a[i + 1]; end; b), vectors; loops = 1)
+end
+
 @testset "a throw keeps the turns before it, and no others" begin
     @test raises((y, x) -> (for i in eachindex(x); y[i] = sqrt(x[i]); end; y), rng -> (zeros(40), rand(rng, 40) .- 0.03))
     upto!(a, b, n) = (for i in 1:n; a[i] += b[i]; end; a)
@@ -62,8 +70,8 @@ end
 
 @testset "a loop stays if its turns together would need too much memory" begin
     every_pair(x) = (top = 0.0f0; for a in x, b in x; top = max(top, a * b); end; top)
-    @test raises(every_pair, rng -> (floats(rng, 2048),); seeds = 1:1)
-    @test raises(every_pair, rng -> (floats(rng, 2049),); seeds = 1:1, loops = 1)
+    @test raises(every_pair, rng -> (floats(rng, 2049),); seeds = 1:1)
+    @test raises(every_pair, rng -> (floats(rng, 2050),); seeds = 1:1, loops = 1)
 end
 
 @testset "gradients" begin

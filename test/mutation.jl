@@ -94,3 +94,8 @@ end
     inputs(rng, b = ints(rng)) = (b[1], b, rand(rng, 40), rand(rng, 40), rand(rng, 1:9, 9, 3), [-b, b, ints(rng)])
     @test agrees(f, inputs)
 end
+
+@testset "views of two reshapes of one array alias only where they overlap" begin
+    overlap(A, n) = @views (Base.mightalias(vec(A)[1:n], vec(A)[11:20]), Base.mightalias(A[1:n], reshape(A, 10, 2)[11:20]))
+    @test agrees(overlap, rng -> (rand(rng, 4, 5), rand(rng, 9:12)); seeds = 1:8)
+end

@@ -56,6 +56,6 @@ end
     inputs(rng) = map(dims -> randn(rng, Float32, dims) ./ 4, (sizes..., (1, 1, channels, 1)))
     @test agrees(block, inputs)
     text = Offload.code_stablehlo(block, inputs(Xoshiro(1))...)
-    @test count("@offload_depthwise_conv(", text) == 1
-    @test count("@offload_conv(", text) == count("@offload_pool(", text) == (channels < 8 ? 0 : 2)
+    @test count("\"offload_depthwise_conv\"", text) == 1
+    @test count("\"offload_conv\"", text) == count("\"offload_pool\"", text) == (channels < 8 ? 0 : 2)
 end

@@ -197,3 +197,18 @@ end
     @test traffic(() -> offload(y -> y .*= 2)(d)) == (0, 0)
     @test traffic(() -> (size(d), repr(d))) == (0, 0)
 end
+
+@testset "device memory that is garbage is freed when it runs out" begin
+    script = """
+        using Offload
+        x = ones(Float32, 2^25)
+        held = Any[to_device(x) for _ in 1:4]
+        foreach(_ -> GC.gc(), 1:3)  # They are old now, so that only a full collection finds them.
+        empty!(held)
+        in_use = 4096 * parse(Int, first(split(read("/proc/self/statm", String))))
+        limit = in_use + 3 * sizeof(x) ÷ 2  # room for the host's stand-in, and not for the device's array as well
+        RLIMIT_AS = 9
+        ccall(:setrlimit, Cint, (Cint, Ptr{Int}), RLIMIT_AS, [limit, limit]) == 0 || error("no limit")
+        print(to_host(to_device(x)) == x)"""
+    @test read(`$(Base.julia_cmd()) --startup-file=no -e $script`, String) == "true"
+end

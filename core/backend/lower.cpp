@@ -30,9 +30,10 @@ ir::Graph reshape_boundary(const ir::Graph& graph, const Boundary& boundary) {
   return std::move(b).finish(std::move(results));
 }
 
-// XLA's older code generator compiles in half the time, and its newer one pays that back only on large arrays.
+// XLA's older code generator compiles tiny arrays in half the time. It unrolls those of some hundred elements, and is
+// then the slower one.
 runtime::Settings cpu_flags(const ir::Graph& graph) {
-  constexpr int64_t kSmallArray = 4096;
+  constexpr int64_t kSmallArray = 128;
   for (size_t i = 0; i < graph.value_count(); ++i) {
     if (graph.type(static_cast<ir::ValueId>(i)).count() > kSmallArray) return {};
   }

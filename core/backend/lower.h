@@ -45,7 +45,7 @@ struct Module {
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
   std::vector<KernelCall> kernels = {};
-  runtime::CompileOptions options = {};      // but for the chips
+  runtime::CompileOptions options = {};  // but for the chips
 };
 
 runtime::Shape shape_of(const ir::Type& type);

@@ -51,7 +51,7 @@ struct InputTable {
   std::map<std::pair<const void*, int64_t>, CellId> cells;  // by address, and length if it is storage
   std::unordered_map<CellId, Unread> unread;                // cells are filled in when first looked into
   std::unordered_map<CellId, Values> initial_slots;
-  std::unordered_map<ir::ValueId, Scalar> integers;  // the parameters that could be specialised on
+  std::unordered_map<ir::ValueId, Scalar> integers;                      // the parameters that could be specialised on
   std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
 };
 
@@ -124,8 +124,8 @@ struct Context {
   std::vector<Activation> activations;  // one for each of those
   int64_t steps = 0;
   std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
-  bool is_simd = false;      // the innermost IR loop is a `@simd` loop
-  int derivative_order = 0;  // how many differentiations are waiting for the result of this code
+  bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
+  int derivative_order = 0;              // how many differentiations are waiting for the result of this code
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first
   std::vector<bool> unrollable;  // for each open IR region: whether its turns can be evaluated one by one instead

@@ -56,7 +56,7 @@ class CounterFinder {
     for (size_t i = 1; i < loop_.operands.size(); ++i) {
       const ValueId parameter = loop_.body.parameters[i];
       if (graph_.type(parameter) != Type{Element::kI64, {}}) continue;
-      const int64_t step = offset_from(parameter, loop_.body.yields[i]).value_or(0);
+      const int64_t step = offset_from(graph_, parameter, loop_.body.yields[i]).value_or(0);
       if (step != 0 && range_of_(loop_.operands[i]).within(kModest))
         counters.push_back({parameter, loop_.operands[i], step});
     }
@@ -82,27 +82,12 @@ class CounterFinder {
     int64_t step = 0;
   };
 
-  // The k for which `value` is `parameter + k`.
-  std::optional<int64_t> offset_from(ValueId parameter, ValueId value) const {
-    int64_t offset = 0;
-    while (value != parameter) {
-      const Op* sum = graph_.defined_by(kAdd, value);
-      const Op* op = sum ? sum : graph_.defined_by(kSub, value);
-      const auto k = op ? graph_.splat(op->operands[1]) : std::nullopt;
-      if (!k || *k < -kMaxStep || *k > kMaxStep) return std::nullopt;
-      offset += sum ? *k : -*k;
-      if (std::abs(offset) > kMaxStep) return std::nullopt;
-      value = op->operands[0];
-    }
-    return offset;
-  }
-
   // Reasons about a counter that goes down as about its negation.
   void bound(const Counter& counter, const Fact& fact, Counters& found) const {
     const auto [lesser, greater] = ordered(fact);
     const bool rises = counter.step > 0;
     const bool is_first = fact.function() == kEq ? inside_.contains(lesser) : rises;
-    const std::optional<int64_t> offset = offset_from(counter.parameter, is_first ? lesser : greater);
+    const std::optional<int64_t> offset = offset_from(graph_, counter.parameter, is_first ? lesser : greater);
     const ValueId limit = is_first ? greater : lesser;
     if (!offset || inside_.contains(limit)) return;
     if (fact.function() != kUlt && !(fact.function() == kEq && fact.holds))
@@ -153,6 +138,20 @@ class CounterFinder {
 };
 
 }  // namespace
+
+std::optional<int64_t> offset_from(const Graph& graph, ValueId parameter, ValueId value) {
+  int64_t offset = 0;
+  while (value != parameter) {
+    const Op* sum = graph.defined_by(kAdd, value);
+    const Op* op = sum ? sum : graph.defined_by(kSub, value);
+    const auto k = op ? graph.splat(op->operands[1]) : std::nullopt;
+    if (!k || *k < -kMaxStep || *k > kMaxStep) return std::nullopt;
+    offset += sum ? *k : -*k;
+    if (std::abs(offset) > kMaxStep) return std::nullopt;
+    value = op->operands[0];
+  }
+  return offset;
+}
 
 std::set<std::pair<ValueId, bool>> conjuncts(const Graph& graph, ValueId flag) {
   std::set<std::pair<ValueId, bool>> found;

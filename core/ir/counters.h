@@ -24,6 +24,9 @@ struct Counters {
   std::map<ValueId, Range> ranges;
 };
 
+// The k for which `value` is `parameter + k`.
+std::optional<int64_t> offset_from(const Graph& graph, ValueId parameter, ValueId value);
+
 // The i1s whose values follow from `flag` being true, each with that value. None is a negation or a conjunction.
 std::set<std::pair<ValueId, bool>> conjuncts(const Graph& graph, ValueId flag);
 

@@ -32,8 +32,8 @@ OFFLOAD_EXPORT Object offload_start_timing(Object vector) {
   });
 }
 
-// Returns the seconds in which any kernel ran, and then for each kind of call that the program has: its target, the sizes
-// of its result and its second operand, the number of calls, their seconds, and the file and line of each place.
+// Returns the seconds in which any kernel ran, and then for each kind of call that the program has: its target, the
+// sizes of its result and its second operand, the number of calls, their seconds, and the file and line of each place.
 OFFLOAD_EXPORT Object offload_stop_timing(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {
     const kernels::Timings timings = kernels::stop_timing();
@@ -46,10 +46,9 @@ OFFLOAD_EXPORT Object offload_stop_timing(Object vector, const Program* program)
             roots.list(Objects{roots.string(call.place ? *call.place.file : ""), roots.integer(call.place.line)}));
       }
       if (places.empty()) continue;
-      rows.push_back(roots.list(Objects{roots.string(kind.target), julia_size(roots, kind.result),
-                                        julia_size(roots, kind.weights),
-                                        roots.integer(static_cast<int64_t>(total.calls)),
-                                        in_seconds(roots, total.time), roots.list(places)}));
+      rows.push_back(roots.list(Objects{
+          roots.string(kind.target), julia_size(roots, kind.result), julia_size(roots, kind.weights),
+          roots.integer(static_cast<int64_t>(total.calls)), in_seconds(roots, total.time), roots.list(places)}));
     }
     return roots.list(rows);
   });

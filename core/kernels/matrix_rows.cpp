@@ -36,7 +36,8 @@ HWY_INLINE void combine_some(const Submatrix& block, std::size_t first, std::siz
   for_each_vector(block.columns.size(), [&](std::size_t column, std::size_t count) HWY_ATTR {
     Vector sum = load_some(sums + column, count);
     HWY_UNROLL(8)
-    for (std::size_t r = 0; r < kRows; ++r) sum = hn::MulAdd(scales[r], load_some(row + r * pitch + column, count), sum);
+    for (std::size_t r = 0; r < kRows; ++r)
+      sum = hn::MulAdd(scales[r], load_some(row + r * pitch + column, count), sum);
     count == kLanes ? store(sum, sums + column) : hn::StoreN(sum, kFloats, sums + column, count);
   });
 }
@@ -51,7 +52,8 @@ HWY_INLINE void dot_some(const Submatrix& block, std::size_t first, std::size_t 
   for_each_vector(block.columns.size(), [&](std::size_t column, std::size_t count) HWY_ATTR {
     const Vector x = load_some(vector + column, count);
     HWY_UNROLL(8)
-    for (std::size_t r = 0; r < kRows; ++r) partial[r] = hn::MulAdd(x, load_some(row + r * pitch + column, count), partial[r]);
+    for (std::size_t r = 0; r < kRows; ++r)
+      partial[r] = hn::MulAdd(x, load_some(row + r * pitch + column, count), partial[r]);
   });
   HWY_UNROLL(8)
   for (std::size_t r = 0; r < kRows; ++r) sums[first + r * gap] = hn::ReduceSum(kFloats, partial[r]);
@@ -63,13 +65,15 @@ void combine_rows(const Submatrix& block, const float* factors, float* sums) {
   std::fill_n(sums, block.columns.size(), 0.0F);
   const std::size_t gap = block.rows.size() / kStreams;
   for (std::size_t i = 0; i < gap; ++i) combine_some<kStreams>(block, block.rows.begin + i, gap, factors, sums);
-  for (std::size_t i = block.rows.begin + kStreams * gap; i < block.rows.end; ++i) combine_some<1>(block, i, 0, factors, sums);
+  for (std::size_t i = block.rows.begin + kStreams * gap; i < block.rows.end; ++i)
+    combine_some<1>(block, i, 0, factors, sums);
 }
 
 void dot_rows(const Submatrix& block, const float* vector, float* sums) {
   const std::size_t gap = block.rows.size() / kStreams;
   for (std::size_t i = 0; i < gap; ++i) dot_some<kStreams>(block, block.rows.begin + i, gap, vector, sums);
-  for (std::size_t i = block.rows.begin + kStreams * gap; i < block.rows.end; ++i) dot_some<1>(block, i, 0, vector, sums);
+  for (std::size_t i = block.rows.begin + kStreams * gap; i < block.rows.end; ++i)
+    dot_some<1>(block, i, 0, vector, sums);
 }
 
 void add_row(const float* row, std::size_t length, float* sums) {

@@ -65,8 +65,8 @@ Target target_for(const Graph& graph, const Op& op) {
   if (!op.as<Dot>()) return convolution_target(op, first, result);
   const int64_t max_columns =
       graph.defined_by<Transpose>(op.operands[0]) ? kMaxTransposedDenseColumns : kMaxDenseColumns;
-  const bool suits = result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide &&
-                      result.size(1) <= max_columns;
+  const bool suits =
+      result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide && result.size(1) <= max_columns;
   return suits ? Target(kernels::kDenseTarget) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/ir/counters.h"
 #include "core/ir/rewriter.h"
@@ -17,6 +18,7 @@ class LoopSimplifier : public Rewriter {
 
  private:
   void rewrite(const Op& op) override {
+    if (is_signed_test(op)) return bind(op.result(), b_.apply(Function::kLt, lookup(op.operands)));
     if (!op.as<While>()) return copy(op);
     const Counters counters = find_counters(source(), op, [&](ValueId old) { return b_.facts().range(lookup(old)); });
 
@@ -36,6 +38,9 @@ class LoopSimplifier : public Rewriter {
       bind(op.body.parameters[i], b_.innermost().parameters[slot->second]);
     }
     for (const auto& [parameter, range] : counters.ranges) b_.assume(lookup(parameter), range);
+    share_counter(op, counters);
+    for (size_t i = 0; i < op.operands.size(); ++i) recompute(op, counters, i);
+    note_limits(op);
     rewrite_ops(op.body);
     yields = lookup(yields);
 
@@ -56,16 +61,81 @@ class LoopSimplifier : public Rewriter {
     for (size_t i = 0; i < op.results.size(); ++i) bind(op.results[i], results[slot_of[i]]);
   }
 
+  // Iterators such as `zip` and `enumerate` have counters that move in step. One does for all.
+  void share_counter(const Op& loop, const Counters& counters) {
+    const auto first_of = [&](ValueId counter) { return lookup(initial(loop, counter)); };
+    for (const auto& [counter, step] : counters.steps) {
+      if (!counters.test || counter == counters.tested || step != counters.steps.at(counters.tested)) continue;
+      const auto lead = b_.facts().combine(Function::kSub, {first_of(counter), first_of(counters.tested)});
+      if (lead && lead->terms.empty()) bind(counter, plus(counters.tested, lead->constant));
+    }
+  }
+
+  // `for v in x` finds each index and element in the turn before the one that uses it, and so seems to link the turns.
+  // The body finds them again instead.
+  void recompute(const Op& loop, const Counters& counters, size_t state) {
+    const ValueId parameter = loop.body.parameters[state];
+    if (counters.steps.contains(parameter)) return;
+    const Op* first = source().defined_by<Load>(loop.operands[state]);
+    const Op* next = source().defined_by<Load>(loop.body.yields[state]);
+    if (first && next && first->kind == next->kind && first->operands[0] == next->operands[0]) {
+      const std::optional<ValueId> offset = a_turn_ago(loop, counters, first->operands[1], next->operands[1]);
+      if (offset) bind(parameter, b_.add(first->kind, {lookup(first->operands[0]), *offset}));
+    } else if (const auto index = a_turn_ago(loop, counters, loop.operands[state], loop.body.yields[state])) {
+      bind(parameter, *index);
+    }
+  }
+
+  // What `next` was in the turn before, if it follows a counter and would have been `first` before the first turn.
+  std::optional<ValueId> a_turn_ago(const Op& loop, const Counters& counters, ValueId first, ValueId next) {
+    for (const auto& [counter, step] : counters.steps) {
+      const std::optional<int64_t> offset = offset_from(source(), counter, next);
+      if (offset &&
+          b_.facts().decide(Function::kEq, plus(initial(loop, counter), *offset - step), lookup(first)) == true) {
+        return plus(counter, *offset - step);
+      }
+    }
+    return std::nullopt;
+  }
+
+  static ValueId initial(const Op& loop, ValueId parameter) {
+    const Values& parameters = loop.body.parameters;
+    return loop.operands[static_cast<size_t>(std::ranges::find(parameters, parameter) - parameters.begin())];
+  }
+
+  ValueId plus(ValueId old, int64_t k) { return b_.apply(Function::kAdd, {lookup(old), b_.integer(k)}); }
+
+  // An unsigned comparison is taken for a bounds check. It is the loop's limit if nothing else ends the loop, as in
+  // `for v in x`, or if it only repeats a signed one.
+  void note_limits(const Op& loop) {
+    const auto tests = conjuncts(source(), loop.body.yields[0]);
+    for (const auto& [test, holds] : tests) {
+      const Op* check = holds ? source().defined_by(Function::kUlt, test) : nullptr;
+      const auto is_repeated = [&](const std::pair<ValueId, bool>& other) {
+        const Op* order = source().defined_by(Function::kLt, other.first);
+        return order && order->operands == check->operands;
+      };
+      if (check && (tests.size() == 1 || std::ranges::any_of(tests, is_repeated))) limits_.insert(check);
+    }
+  }
+
+  bool is_signed_test(const Op& op) {
+    const auto is_natural = [&](ValueId x) { return b_.facts().range(lookup(x)).low >= 0; };
+    return limits_.contains(&op) && std::ranges::all_of(op.operands, is_natural);
+  }
+
   ValueId without_negation(ValueId x) const {
     const Op* negation = b_.graph().defined_by(Function::kNot, x);
     return negation ? negation->operands[0] : x;
   }
 
   Builder& b_ = builder();
+  std::set<const Op*> limits_;
 };
 
 }  // namespace
 
-Graph simplify_loops(const Graph& graph) { return LoopSimplifier(graph).run(); }
+// Tests that become one in the first round are seen to be the limit in the second.
+Graph simplify_loops(const Graph& graph) { return LoopSimplifier(LoopSimplifier(graph).run()).run(); }
 
 }  // namespace offload::passes

@@ -5,7 +5,8 @@
 namespace offload::passes {
 
 // Finds the counters of each loop and bounds them, which decides the bounds checks on them, and records in the While
-// how many turns it can take. Also merges states that are always equal. Leaves dead code.
+// how many turns it can take. Also merges states that are always equal, and drops those that only read ahead. Leaves
+// dead code.
 ir::Graph simplify_loops(const ir::Graph& graph);
 
 }  // namespace offload::passes

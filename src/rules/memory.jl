@@ -79,6 +79,7 @@ end
 
 # Two views are compared index by index only if this holds, and are otherwise taken to overlap.
 @rule Base._parentsmatch(a::AbstractArray, b::AbstractArray) = a === b
+@rule Base._parentsmatch(a::Array, b::Array) = a.ref === b.ref && size(a) == size(b)
 
 @rule function Base.fill!(dest::Union{Array,Memory,SubArray,BitArray}, x::Any)
     element = convert(eltype(dest), x)

@@ -43,6 +43,14 @@ TEST_P(DenseTest, MatchesTheReferenceOverSeveralStrips) {
   EXPECT_TRUE(matches_reference(100, 70, 2100));
 }
 
+TEST_P(DenseTest, MatchesTheReferenceOnOneVector) {
+  for (int i = 0; i < 40; ++i) ASSERT_TRUE(matches_reference(1, random.between(1, 90), random.between(1, 90)));
+  for (int i = 0; i < 6; ++i) {
+    ASSERT_TRUE(matches_reference(1, random.between(300, 700), random.between(300, 700)));
+    ASSERT_TRUE(matches_reference(1, 9, 16384 + random.between(0, 1)));
+  }
+}
+
 TEST_P(DenseTest, AcceptsNoOutputs) { EXPECT_TRUE(matches_reference(3, 5, 0)); }
 
 TEST_P(DenseTest, NonFiniteWeightsReachOnlyTheirOwnOutputs) {

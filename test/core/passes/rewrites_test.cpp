@@ -415,5 +415,18 @@ TEST(KeepUpdatesInPlace, OrdersAReadOfALargeArrayBeforeItsUpdate) {
   EXPECT_THAT(with_updates_kept("f32[255]"), testing::Not(testing::HasSubstr("call")));
 }
 
+TEST(KeepUpdatesInPlace, CarriesAnArrayInTheShapeOfItsUpdate) {
+  const ir::Graph graph = keep_updates_in_place(ir::parse(R"((%go: i1, %x: f32[12], %i: i64, %new: f32[2,2]) {
+    %a, %b = while %go, %x (%again: i1, %v: f32[12]) {
+      %matrix = reshape %v {shape = [3,4]}
+      %updated = dynamic_update %matrix, %new, %i, %i
+      %next = reshape %updated {shape = [12]}
+      yield %again, %next
+    }
+    yield %b})"));
+  EXPECT_EQ(graph.type(ir::find_ops<ir::While>(graph, graph.main).at(0).results[1]).shape, (ir::Dims{3, 4}));
+  EXPECT_EQ(graph.type(graph.main.yields[0]).shape, ir::Dims{12});
+}
+
 }  // namespace
 }  // namespace offload::passes

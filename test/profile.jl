@@ -1,0 +1,30 @@
+const LINE = @__LINE__
+function layers!(y, x, w, W)
+    for _ in 1:y[1]
+        x = Ops.conv(x, w; pad = 1)
+    end
+    y[2] += 1
+    return W * vec(x)
+end
+
+arguments(turns) = [turns, 0], ones(Float32, 8, 8, 16, 1), fill(0.01f0, 3, 3, 16, 16), ones(Float32, 768, 1024)
+
+@testset "each kernel has its calls, its sizes and its line" begin
+    program = Offload.compile(layers!, arguments(3)...)
+    given = arguments(3)
+    profile = Offload.profile(program, given...)
+    @test given == arguments(3)
+    @test 0 < profile.kernel_seconds < profile.seconds
+    text = string(profile)
+    @test startswith(text, "layers! takes ") && endswith(text, "XLA's own code, transfers and the call")
+    @test occursin(Regex(" 3  conv3x3 with 3×3×16×16 to 8×8×16×1, at profile.jl:$(LINE + 3)\n"), text)
+    @test occursin(Regex(" 1  dense with 768×1024 to 768×1, at profile.jl:$(LINE + 6)\n"), text)
+    @test occursin(" 5  conv3x3", string(Offload.profile(program, arguments(5)...)))
+end
+
+@testset "a program without kernels, a throw and a mismatch" begin
+    program = Offload.compile((x; by) -> sqrt.(x) .* by, [1.0]; kwargs = (; by = 2))
+    @test occursin(r" 100% +XLA's own code", string(Offload.profile(program, [4.0]; by = 3)))
+    @test_throws DomainError Offload.profile(program, [-1.0]; by = 3)
+    @test_throws Offload.SignatureMismatch Offload.profile(program, [1.0, 2.0]; by = 3)
+end
