@@ -33,6 +33,9 @@ merge!(EXPRESSIONS, Dict(
 const NESTS = [
     8 => "for m@ in <span>\n<block>\nend",
     1 => "m@ = 0\nwhile (m@ += 1) <= INTS\n<block>\nend",
+    1.5 => "for (m@, k) in enumerate(<ints_name>)\n<block>\nend",
+    1.5 => "for (m@, k, y) in zip(<span>, <ints_name>, u)\n<block>\nend",
+    1 => "@simd for m@ in 1:INTS\n    k += <term>\nend",
     2 => "for m@ in <span>\n    k = 0\n    y = 0.0\n<block>\nend",
 ]
 
