@@ -27,7 +27,8 @@ def run(case: Case, engines: list[Engine], budget: float, data: Path, folder: Pa
                 outcome = measure(Cell(engine, setting, size, case.name), budget, data, cells)
                 (results.crashes if isinstance(outcome, Failure) else results.measurements).append(outcome)
 
-    sections = [f"# {machine()}", _summary(case, results), *failure_list(results.failures()), every_measurement(results)]
+    failures = failure_list(results.failures())
+    sections = [f"# {machine()}", _summary(case, results), *failures, every_measurement(results)]
     report = "\n\n".join(sections) + "\n"
     output.write_text(report)
     print(f"\n{report}\nWrote {output}")

@@ -26,7 +26,8 @@ const CASES = [
         ("using Offload; W, x = rand(Float32, 8, 8), rand(Float32, 8); f(W, x) = sum(tanh.(W * x))",
          "Offload.gradient(f, W, x)"),
     "Compiling VGG19" => (VGG, "Offload.compile((model, x) -> model(x), model, x)"),
-    "Compiling its gradient" => (VGG, "Offload.compile((a...) -> Offload.gradient(loss, a...; wrt = 1), model, x, [1])"),
+    "Compiling its gradient" =>
+        (VGG, "Offload.compile((a...) -> Offload.gradient(loss, a...; wrt = 1), model, x, [1])"),
     "A gradient through 20 layers" => (layers(20), "Offload.gradient(loss, model, x)"),
     "A gradient through 200 layers" => (layers(200), "Offload.gradient(loss, model, x)"),
 ]

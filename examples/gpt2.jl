@@ -143,9 +143,11 @@ function GPT2(path::String, (; width, heads, depth, context, vocabulary)::NamedT
     weights = Weights(path; prefix = "transformer.")
     embeddings = tensor(weights, "wte.weight", width, vocabulary)
     found = count_numbered(weights, "h")
-    found == depth || throw(ArgumentError("$path does not fit this model: it has $found blocks, and should have $depth"))
+    found == depth ||
+        throw(ArgumentError("$path does not fit this model: it has $found blocks, and should have $depth"))
     blocks = [Block(weights, "h.$i", width) for i in 0:depth-1]
-    return GPT2(embeddings, tensor(weights, "wpe.weight", width, context), blocks, LayerNorm(weights, "ln_f", width), heads)
+    positions = tensor(weights, "wpe.weight", width, context)
+    return GPT2(embeddings, positions, blocks, LayerNorm(weights, "ln_f", width), heads)
 end
 
 "A model that is ready to write, with its weights on the device."

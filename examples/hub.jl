@@ -31,7 +31,8 @@ function model_file(source::String, name::String)::String
 end
 
 function in_pythons_cache(repository::String, name::String)::Union{String,Nothing}
-    folder = joinpath(get(ENV, "HF_HUB_CACHE", joinpath(hub_home(), "hub")), "models--" * replace(repository, "/" => "--"))
+    cache = get(ENV, "HF_HUB_CACHE", joinpath(hub_home(), "hub"))
+    folder = joinpath(cache, "models--" * replace(repository, "/" => "--"))
     head = joinpath(folder, "refs", "main")
     isfile(head) || return nothing
     path = joinpath(folder, "snapshots", readchomp(head), name)

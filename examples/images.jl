@@ -8,7 +8,8 @@ const MAX_PIXELS = 250_000_000
 function image_library(file::String, package::String)::Ptr{Cvoid}
     fetched = joinpath(dirname(@__DIR__), "build", "deps", "images", "lib", file)
     library = dlopen(isfile(fetched) ? fetched : file; throw_error = false)
-    return @something library throw(ArgumentError("$file is needed to read this image. Run `make images`, or install $package."))
+    remedy = "Run `make images`, or install $package."
+    return @something library throw(ArgumentError("$file is needed to read this image. $remedy"))
 end
 
 "The red, green and blue of each pixel, as `(3, width, height)`. What is transparent is white."
@@ -34,7 +35,8 @@ function decode_jpeg(bytes::Vector{UInt8}, fail::Function)::Array{UInt8,3}
     entry = Base.Fix1(dlsym, image_library("libturbojpeg.so.0", "libturbojpeg0"))
     decoder = @ccall $(entry(:tjInitDecompress))()::Ptr{Cvoid}
     decoder == C_NULL && throw(OutOfMemoryError())
-    check(status::Cint) = status == 0 || fail(unsafe_string(@ccall $(entry(:tjGetErrorStr2))(decoder::Ptr{Cvoid})::Cstring))
+    check(status::Cint) = status == 0 ||
+        fail(unsafe_string(@ccall $(entry(:tjGetErrorStr2))(decoder::Ptr{Cvoid})::Cstring))
     try
         width, height, unused = Ref{Cint}(0), Ref{Cint}(0), Ref{Cint}(0)
         check(@ccall $(entry(:tjDecompressHeader3))(

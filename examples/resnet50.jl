@@ -1,4 +1,4 @@
-# ResNet-50 (He et al., 2016) in plain Julia, with the weights of Wightman et al. (2021). It names what a photograph shows.
+# ResNet-50 (He et al., 2016) in plain Julia, with the weights of Wightman et al. (2021). It labels a photograph.
 #
 #   scripts/julia examples/resnet50.jl IMAGE [--model SOURCE] [--labels SOURCE]
 #
@@ -38,7 +38,9 @@ struct Bottleneck
     shortcut::Union{Conv,typeof(identity)}
 end
 
-(block::Bottleneck)(x::AbstractArray) = relu.(block.widen(relu.(block.middle(relu.(block.narrow(x))))) .+ block.shortcut(x))
+function (block::Bottleneck)(x::AbstractArray)
+    return relu.(block.widen(relu.(block.middle(relu.(block.narrow(x))))) .+ block.shortcut(x))
+end
 
 struct ResNet
     stem::Conv

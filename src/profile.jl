@@ -55,14 +55,16 @@ function profile_once(name::Symbol, executable::Executable, call::Vector{Any})::
     finally
         timings = GC.@preserve executable @core offload_stop_timing(executable.handle::Ptr{Cvoid})
     end
-    kernels = KernelTime[
-        KernelTime(chopprefix(target, "offload_"), Tuple(result), Tuple(operand), calls, time, map(Tuple, collect(places)))
-        for (target, result, operand, calls, time, places) in collect(timings)[2:end]
-    ]
+    kernels = KernelTime[kernel_time(timings[i]) for i in 2:length(timings)]
     return Profile(name, seconds, timings[1], sort!(kernels; by = kernel -> kernel.seconds, rev = true))
 end
 
-function describe(kernel::KernelTime)::String
+function kernel_time((target, result, operand, calls, seconds, places)::Core.SimpleVector)::KernelTime
+    name = chopprefix(target, "offload_")
+    return KernelTime(name, Tuple(result), Tuple(operand), calls, seconds, [Tuple(place) for place in places])
+end
+
+function label_of(kernel::KernelTime)::String
     operand = isempty(kernel.operand) ? "" : " with " * Base.dims2string(kernel.operand)
     places = list_places([("", place...) for place in kernel.places])
     return "$(kernel.kernel)$operand to $(Base.dims2string(kernel.result)), $places"
@@ -76,6 +78,6 @@ function Base.show(io::IO, profile::Profile)
     end
     println(io, profile.name, " takes ", milliseconds(profile.seconds), " ms.\n")
     printstyled(io, lpad("ms", 10), lpad("share", 6), lpad("calls", 7); color = :light_black)
-    foreach(kernel -> row(kernel.seconds, kernel.calls, describe(kernel)), profile.kernels)
+    foreach(kernel -> row(kernel.seconds, kernel.calls, label_of(kernel)), profile.kernels)
     row(profile.seconds - profile.kernel_seconds, "", "XLA's own code, transfers and the call")
 end

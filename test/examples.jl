@@ -70,7 +70,8 @@ end
     before = Offload.stats().executions
     model, losses = redirect_stdout(() -> Characters.train(Xoshiro(1), tokens, length(alphabet), 24, 200), devnull)
     @test Offload.stats().executions - before == length(losses)
-    @test String(alphabet[Characters.compose(to_host(model), tokens[1], 40, 0.0f0, Xoshiro(1))]) == first(text, 41)[3:end]
+    @test String(alphabet[Characters.compose(to_host(model), tokens[1], 40, 0.0f0, Xoshiro(1))]) ==
+        first(text, 41)[3:end]
     @test agrees(Characters.compose, rng -> (to_host(model), rand(rng, tokens), 40, 1.0f0, rng))
 
     @test_throws "no file" Characters.read_text(tempname())

@@ -14,9 +14,11 @@ Offload.save(PROGRAM, Offload.compile(x -> WEIGHTS * sqrt.(x), ones(Float32, 3))
         include("$FOLDER/examples/vgg19.jl")
         model, x = vgg(Xoshiro(1), VGG19; image_size = (32, 32), hidden = 8), randn(Float32, 32, 32, 3, 1)
         println(model(x) ≈ @offload model(x))
-        println.(unique(found.match for found in eachmatch(r"/.*(offload|pjrt|fmt|hwy).*", read("/proc/self/maps", String))))
+        println.(unique(found.match
+                        for found in eachmatch(r"/.*(offload|pjrt|fmt|hwy).*", read("/proc/self/maps", String))))
         """
-    variables = ("JULIA_LOAD_PATH" => "$FOLDER:@stdlib", "JULIA_DEPOT_PATH" => "$FOLDER/depot:", "OFFLOAD_BUILD_DIR" => nothing)
+    variables =
+        ("JULIA_LOAD_PATH" => "$FOLDER:@stdlib", "JULIA_DEPOT_PATH" => "$FOLDER/depot:", "OFFLOAD_BUILD_DIR" => nothing)
     agreed, files... = in_new_process(script, variables...)
     @test agreed == "true"
     libraries = filter(contains(r"/(liboffload|pjrt_|libfmt|libhwy)[^/]*$"), files)
@@ -31,7 +33,8 @@ end
 @testset "a C program builds against it" begin
     tools = joinpath(ROOT, "build", "deps", "bin")
     options = `-G Ninja -DCMAKE_MAKE_PROGRAM=$tools/ninja -DCMAKE_PREFIX_PATH=$FOLDER "-DCMAKE_C_FLAGS=-Wall -Werror"`
-    @test success(`$tools/cmake -S $FOLDER/examples/c -B $FOLDER/c $options`) && success(`$tools/cmake --build $FOLDER/c`)
+    @test success(`$tools/cmake -S $FOLDER/examples/c -B $FOLDER/c $options`) &&
+        success(`$tools/cmake --build $FOLDER/c`)
     @test readchomp(`$FOLDER/c/run_saved $PROGRAM 1 4 9`) == "result = 14 32"
     message = IOBuffer()
     @test !success(pipeline(`$FOLDER/c/run_saved $PROGRAM 1 -4 9`; stderr = message))

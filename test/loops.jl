@@ -19,8 +19,10 @@ vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
     @test raises(accelerations, rng -> (floats(rng, 3, 20), floats(rng, 20)); loops = 1)
     @test raises(distances, rng -> (floats(rng, 12, 20),); loops = 1)
     @test raises(product, rng -> (floats(rng, 13, 11), floats(rng, 11, 12)); loops = 1)
-    @test raises(black_scholes, rng -> (1 .+ floats(rng, 30), 1 .+ floats(rng, 30), floats(rng, 30), 0.1f0, 0.3f0); exact = false)
-    @test withenv(() -> loop_count(product, ones(Float32, 13, 11), ones(Float32, 11, 12)), "OFFLOAD_NO_RAISING" => 1) == 3
+    @test raises(black_scholes, rng -> (1 .+ floats(rng, 30), 1 .+ floats(rng, 30), floats(rng, 30), 0.1f0, 0.3f0);
+                 exact = false)
+    factors = ones(Float32, 13, 11), ones(Float32, 11, 12)
+    @test withenv(() -> loop_count(product, factors...), "OFFLOAD_NO_RAISING" => 1) == 3
 end
 
 @testset "a turn that reads what another writes stays in order" begin
@@ -61,10 +63,12 @@ end
 end
 
 @testset "a throw keeps the turns before it, and no others" begin
-    @test raises((y, x) -> (for i in eachindex(x); y[i] = sqrt(x[i]); end; y), rng -> (zeros(40), rand(rng, 40) .- 0.03))
+    @test raises((y, x) -> (for i in eachindex(x); y[i] = sqrt(x[i]); end; y),
+                 rng -> (zeros(40), rand(rng, 40) .- 0.03))
     upto!(a, b, n) = (for i in 1:n; a[i] += b[i]; end; a)
     @test agrees(upto!, rng -> (vectors(rng)..., rand(rng, (-1, 0, 1, 39, 40, 41, 99))); seeds = 1:20)
-    @test agrees((a, b, n) -> (for i in n:40; a[i] += b[i]; end; a), rng -> (vectors(rng)..., rand(rng, -1:42)); seeds = 1:20)
+    @test agrees((a, b, n) -> (for i in n:40; a[i] += b[i]; end; a), rng -> (vectors(rng)..., rand(rng, -1:42));
+                 seeds = 1:20)
     @test agrees((a, b) -> (for i in 1:40; b[i] == 9 && break; a[i] = i; end; a), vectors; seeds = 1:8)
 end
 

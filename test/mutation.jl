@@ -96,6 +96,7 @@ end
 end
 
 @testset "views of two reshapes of one array alias only where they overlap" begin
-    overlap(A, n) = @views (Base.mightalias(vec(A)[1:n], vec(A)[11:20]), Base.mightalias(A[1:n], reshape(A, 10, 2)[11:20]))
+    overlap(A, n) =
+        @views (Base.mightalias(vec(A)[1:n], vec(A)[11:20]), Base.mightalias(A[1:n], reshape(A, 10, 2)[11:20]))
     @test agrees(overlap, rng -> (rand(rng, 4, 5), rand(rng, 9:12)); seeds = 1:8)
 end

@@ -45,7 +45,7 @@ end
     @test_throws DimensionMismatch @offload model(randn(rng, Float32, 8, 8, 3, 2))
 end
 
-@testset "a block with a strided, a depthwise and a pointwise convolution, on $channels channels" for channels in (7, 8, 9, 20)
+@testset "strided, depthwise and pointwise convolutions on $channels channels" for channels in (7, 8, 9, 20)
     function block(x, strided, depthwise, pointwise, bias)
         a = max.(Ops.conv(x, strided; stride = (2, 1), pad = (2, 0, 1, 3), dilation = (1, 2)) .+ bias, 0)
         b = Ops.maxpool(a, 3; stride = (1, 2), pad = 1)

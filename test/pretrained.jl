@@ -37,7 +37,8 @@ function write_resnet(folder)
     tensors = Dict{String,Array}("fc.weight" => randn(rng, Float32, 4, 6), "fc.bias" => randn(rng, Float32, 6))
     function layer(name, norm, side, from)
         tensors["$name.weight"] = randn(rng, Float32, side, side, from, 4) / 4
-        foreach(part -> tensors["$norm.$part"] = rand(rng, Float32, 4), ("weight", "bias", "running_mean", "running_var"))
+        foreach(part -> tensors["$norm.$part"] = rand(rng, Float32, 4),
+                ("weight", "bias", "running_mean", "running_var"))
     end
     layer("conv1", "bn1", 7, 3)
     for block in "layer" .* string.(1:4) .* ".0"
@@ -52,7 +53,8 @@ end
 function write_png(path, pixels)
     image = Vision.PngImage(; width = size(pixels, 2), height = size(pixels, 3), format = Vision.PNG_FORMAT_RGB)
     entry = Vision.dlsym(Vision.image_library("libpng16.so.16", "libpng"), :png_image_write_to_file)
-    @ccall $entry(image::Ref{Vision.PngImage}, path::Cstring, 0::Cint, pixels::Ptr{UInt8}, 0::Int32, C_NULL::Ptr{Cvoid})::Cint
+    @ccall $entry(image::Ref{Vision.PngImage}, path::Cstring, 0::Cint, pixels::Ptr{UInt8}, 0::Int32,
+                  C_NULL::Ptr{Cvoid})::Cint
     return path
 end
 

@@ -62,5 +62,6 @@ end
 
 @testset "a $rows by $columns matrix on one vector, either way round" for (rows, columns) in ((767, 800), (768, 801))
     both(W, x, y) = (max.(W * x .+ y, 0), W' * y)
-    @test agrees(both, rng -> (randn(rng, Float32, rows, columns), randn(rng, Float32, columns), randn(rng, Float32, rows)))
+    @test agrees(both,
+                 rng -> (randn(rng, Float32, rows, columns), randn(rng, Float32, columns), randn(rng, Float32, rows)))
 end

@@ -20,7 +20,9 @@ function accelerations(position::Matrix{Float32}, mass::Vector{Float32})::Matrix
         ax = ay = az = 0.0f0
         for j in eachindex(mass)
             i == j && continue
-            dx, dy, dz = position[1, j] - position[1, i], position[2, j] - position[2, i], position[3, j] - position[3, i]
+            dx = position[1, j] - position[1, i]
+            dy = position[2, j] - position[2, i]
+            dz = position[3, j] - position[3, i]
             r2 = dx^2 + dy^2 + dz^2 + 0.01f0
             pull = mass[j] / (r2 * sqrt(r2))
             ax, ay, az = ax + pull * dx, ay + pull * dy, az + pull * dz
@@ -33,7 +35,8 @@ end
 "The normal distribution function, by formula 26.2.17 of Abramowitz and Stegun."
 function normal_cdf(x::Float32)::Float32
     k = 1 / (1 + 0.2316419f0 * abs(x))
-    tail = 0.3989423f0 * exp(-x^2 / 2) * k * evalpoly(k, (0.3193815f0, -0.3565638f0, 1.781478f0, -1.821256f0, 1.330274f0))
+    series = evalpoly(k, (0.3193815f0, -0.3565638f0, 1.781478f0, -1.821256f0, 1.330274f0))
+    tail = 0.3989423f0 * exp(-x^2 / 2) * k * series
     return x > 0 ? 1 - tail : tail
 end
 
@@ -106,7 +109,8 @@ letters(count::Int)::Vector{Int32} = rand(Xoshiro(count), Int32(1):Int32(4), cou
 const INDEPENDENT = [
     "2-D stencil" => (stencil!, uniform(1024, 1024), uniform(1024, 1024), 20),
     "N-body" => (accelerations, uniform(3, 4096), uniform(4096)),
-    "Black-Scholes" => (black_scholes, 50 .+ 50 .* uniform(10^6), 75 .- 25 .* uniform(10^6), 1 .+ uniform(10^6), 0.02f0, 0.3f0),
+    "Black-Scholes" =>
+        (black_scholes, 50 .+ 50 .* uniform(10^6), 75 .- 25 .* uniform(10^6), 1 .+ uniform(10^6), 0.02f0, 0.3f0),
     "Pairwise distances" => (distances, uniform(32, 1000)),
     "Triple-loop product" => (product, uniform(400, 300), uniform(300, 500)),
 ]

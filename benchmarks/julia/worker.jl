@@ -1,7 +1,7 @@
 # Measures one of the Julia engines. `measure.py` describes the arguments and the files written.
 #
-# Each file in `parts` is a workload. Its `prepare(part, engine, batch)` gives a function of no arguments to time, and the
-# seconds spent compiling it. Its `export_workload(folder, batches)` writes what the peers need.
+# Each file in `parts` is a workload. Its `prepare(part, engine, batch)` gives a function of no arguments to time, and
+# the seconds spent compiling it. Its `export_workload(folder, batches)` writes what the peers need.
 
 using LinearAlgebra: BLAS
 using TOML

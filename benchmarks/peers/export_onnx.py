@@ -15,7 +15,8 @@ def _operator(layer: Layer) -> tuple[str, dict]:
         case "conv":
             return "Conv", {"pads": [layer.pad] * 4, "strides": [layer.stride] * 2}
         case "maxpool":
-            return "MaxPool", {"kernel_shape": [layer.window] * 2, "pads": [layer.pad] * 4, "strides": [layer.stride] * 2}
+            return "MaxPool", {"kernel_shape": [layer.window] * 2, "pads": [layer.pad] * 4,
+                               "strides": [layer.stride] * 2}
         case "mean":
             return "GlobalAveragePool", {}
         case "residual":

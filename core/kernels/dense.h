@@ -1,4 +1,4 @@
-// A dense layer: a large matrix of weights applied to a few vectors.
+// A dense layer: a large matrix of weights applied to one or a few vectors.
 #pragma once
 
 #include <cstddef>

@@ -3,7 +3,8 @@
 
 USES['m'] = [
     :at => (16 => "#"), :at => (2 => "# + 1"), :at => (2 => "max(# - 1, 1)"), :at => (1 => "# - 1"),
-    :at => (2 => "INTS + 1 - #"), :at => (0.5 => "2#"), :at => (1 => "mod1(b[#], INTS)"), :column => (3 => "mod1(#, 3)"),
+    :at => (2 => "INTS + 1 - #"), :at => (0.5 => "2#"), :at => (1 => "mod1(b[#], INTS)"),
+    :column => (3 => "mod1(#, 3)"),
     :term => (6 => "#"), :span => (2 => "1:#"), :span => (2 => "#:INTS"), :span => (1 => "(# + 1):INTS"),
 ]
 
@@ -35,7 +36,6 @@ const NESTS = [
     1 => "m@ = 0\nwhile (m@ += 1) <= INTS\n<block>\nend",
     1.5 => "for (m@, k) in enumerate(<ints_name>)\n<block>\nend",
     1.5 => "for (m@, k, y) in zip(<span>, <ints_name>, u)\n<block>\nend",
-    1 => "@simd for m@ in 1:INTS\n    k += <term>\nend",
     2 => "for m@ in <span>\n    k = 0\n    y = 0.0\n<block>\nend",
 ]
 

@@ -30,7 +30,8 @@ function matches(near, a, b, seen = IdSet())::Bool
     ismutable(a) && push!(seen, a)
     if a isa Union{DenseArray,BitArray,SubArray,LinearAlgebra.AbstractTriangular,Symmetric,Hermitian}
         axes(a) == axes(b) || return false
-        return all(i -> isassigned(a, i) ? isassigned(b, i) && matches(near, a[i], b[i], seen) : !isassigned(b, i), keys(a))
+        return all(i -> isassigned(a, i) ? isassigned(b, i) && matches(near, a[i], b[i], seen) : !isassigned(b, i),
+                   keys(a))
     end
     return nfields(a) > 0 && all(1:nfields(a)) do i
         isdefined(a, i) ? isdefined(b, i) && matches(near, getfield(a, i), getfield(b, i), seen) : !isdefined(b, i)
@@ -107,7 +108,8 @@ function judge(f, arguments::Vector{Any}, native::Run)
     compiled = run_on_copies(program, arguments)
     is_identical(native, compiled) && return (occursin(r"@main\(\)", stablehlo) ? constant : identical), ""
     is_identical(native, run_on_copies(f, arguments)) || return nothing
-    details = "given:   $(brief(Tuple(arguments)))\nJulia:   $(brief(native.result))\nOffload: $(brief(compiled.result))"
+    details = "given:   $(brief(Tuple(arguments)))\nJulia:   $(brief(native.result))\n" *
+              "Offload: $(brief(compiled.result))"
     near = nearness(native, stablehlo)
     matches(near, native, compiled) && return rounded, details
     matches(near, sides_of(native), sides_of(compiled)) && return flipped, details

@@ -1,12 +1,13 @@
 # Turns an assertion into a function of its operands.
 
-"`body` gives the compared sides and then the assertion's truth, from `operands`: each a name and the code for its value."
+"`body` gives the compared sides and then the assertion's truth. Each operand is a name and the code for its value."
 struct Lifted
     body::Expr
     operands::Vector{Pair{Symbol,Any}}
 end
 
-const COMPARISONS = (:(==), :(!=), :≠, :(===), :≡, :(!==), :≢, :<, :(<=), :≤, :>, :(>=), :≥, :≈, :≉, :isequal, :isapprox)
+const COMPARISONS =
+    (:(==), :(!=), :≠, :(===), :≡, :(!==), :≢, :<, :(<=), :≤, :>, :(>=), :≥, :≈, :≉, :isequal, :isapprox)
 const ARRAY_LITERALS = (:vect, :hcat, :vcat, :ncat, :row, :nrow)
 const WIDE_LITERALS = (GlobalRef(Core, Symbol("@int128_str")), GlobalRef(Core, Symbol("@uint128_str")))
 const SCOPES = (:->, :generator, :function, :let, :for)
@@ -60,7 +61,8 @@ function returning_sides(code)::Expr
     isempty(positions) && return :(($code,))
     sides, comparison = [gensym() for _ in positions], copy(code)
     comparison.args[positions] = sides
-    return Expr(:block, (:($side = $(code.args[i])) for (side, i) in zip(sides, positions))..., :(($(sides...), $comparison)))
+    return Expr(:block, (:($side = $(code.args[i])) for (side, i) in zip(sides, positions))...,
+                :(($(sides...), $comparison)))
 end
 
 "The value of a name that an assertion binds itself."
@@ -83,6 +85,7 @@ end
 "The assertion as a function in `scope`, and its arguments."
 function instantiate(scope::Module, lifted::Lifted, values::Vector{Any})
     names = first.(lifted.operands)
-    kept = filter(i -> values[i] !== Unbound() && !invokelatest(is_definition, scope, names[i], values[i]), keys(values))
+    kept =
+        filter(i -> values[i] !== Unbound() && !invokelatest(is_definition, scope, names[i], values[i]), keys(values))
     return Core.eval(scope, :(($(names[kept]...),) -> $(lifted.body))), values[kept]
 end

@@ -20,15 +20,16 @@ const AREAS = [
     "broadcast" => ["broadcast"],
     "reductions" => ["reduce", "reducedim"],
     "numbers" => ["numbers", "int", "intfuncs", "floatfuncs", "complex", "rational", "math"],
-    "LinearAlgebra" => "LinearAlgebra/" .* ["generic", "dense", "matmul", "adjtrans", "diagonal", "symmetric", "tridiag",
-                                            "uniformscaling", "lu", "cholesky", "qr", "svd", "eigen"],
+    "LinearAlgebra" => "LinearAlgebra/" .* ["generic", "dense", "matmul", "adjtrans", "diagonal", "symmetric",
+                                            "tridiag", "uniformscaling", "lu", "cholesky", "qr", "svd", "eigen"],
 ]
 
 "A worker that is silent for longer has hung."
 const PATIENCE_SECONDS = 90
 
 function path_of(file::String)::String
-    folder = isempty(dirname(file)) ? joinpath(Sys.BINDIR, Base.DATAROOTDIR, "julia") : joinpath(Sys.STDLIB, dirname(file))
+    folder = isempty(dirname(file)) ? joinpath(Sys.BINDIR, Base.DATAROOTDIR, "julia") :
+        joinpath(Sys.STDLIB, dirname(file))
     path = normpath(folder, "test", basename(file))
     return isfile(path) ? path : error("this Julia has no $path: it may have been installed without its tests")
 end
@@ -65,7 +66,10 @@ function check_file(file::String, lines::Vector{Int})::Vector{Verdict}
         end
         last_step[] = nothing
     end
-    excuse(v) = v.outcome == wrong && haskey(STATED, "$file:$(v.line)") ? Verdict(v.line, stated, STATED["$file:$(v.line)"]) : v
+    function excuse(v)
+        reason = v.outcome == wrong ? get(STATED, "$file:$(v.line)", nothing) : nothing
+        return reason === nothing ? v : Verdict(v.line, stated, reason)
+    end
     return sort!(unique(v -> v.line, sort!(excuse.(verdicts); by = v -> v.outcome, rev = true)); by = v -> v.line)
 end
 
@@ -97,7 +101,8 @@ function main(arguments::Vector{String})::Int
     count = isempty(arguments) ? nothing : tryparse(Int, arguments[1])
     places = match.(r"^(.+\.jl):(\d+)$", arguments)
     results = if count !== nothing && count > 0 && arguments[2:end] ⊆ first.(AREAS)
-        [area => check_places(sample(names, count)) for (area, names) in AREAS if length(arguments) == 1 || area in arguments]
+        chosen = filter(area -> length(arguments) == 1 || first(area) in arguments, AREAS)
+        [area => check_places(sample(names, count)) for (area, names) in chosen]
     elseif !isempty(places) && nothing ∉ places
         ["chosen" => check_places([(String(place[1]), parse(Int, place[2])) for place in places])]
     else

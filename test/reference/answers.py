@@ -37,7 +37,8 @@ def gpt2_answers() -> dict[str, torch.Tensor]:
     answers = {}
     for prompt in PROMPTS:
         given = tokenizer(prompt, return_tensors="pt")
-        tokens = model.generate(**given, max_new_tokens=NEW_TOKENS, do_sample=False, pad_token_id=tokenizer.eos_token_id)
+        tokens = model.generate(**given, max_new_tokens=NEW_TOKENS, do_sample=False,
+                                pad_token_id=tokenizer.eos_token_id)
         answers[f"tokens {prompt}"] = tokens[0]
         answers[f"text {prompt}"] = as_bytes(tokenizer.decode(tokens[0], clean_up_tokenization_spaces=False))
     return answers

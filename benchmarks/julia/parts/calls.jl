@@ -18,5 +18,6 @@ function repeat_calls(program::Any, x::Any, y::Any, calls::Int)
 end
 
 function export_workload(folder::String, ::Vector{Int})::Dict
-    return Dict("arrays" => Dict(name => export_array(folder, name, x) for (name, x) in zip(("x", "y"), workload_arrays())))
+    arrays = zip(("x", "y"), workload_arrays())
+    return Dict("arrays" => Dict(name => export_array(folder, name, array) for (name, array) in arrays))
 end

@@ -14,7 +14,8 @@ function prepare(::String, engine::String, count::Int)
     return () -> (program(arguments...); Float32.(tokens[2:end] .- 1)), seconds
 end
 
-named_arrays(name::String, layer::Dense)::Vector = ["$name.weight" => permutedims(layer.weight), "$name.bias" => layer.bias]
+named_arrays(name::String, layer::Dense)::Vector =
+    ["$name.weight" => permutedims(layer.weight), "$name.bias" => layer.bias]
 named_arrays(name::String, layer::LayerNorm)::Vector = ["$name.weight" => layer.scale, "$name.bias" => layer.bias]
 
 function export_workload(folder::String, ::Vector{Int})::Dict
