@@ -4,6 +4,7 @@ import os
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -64,16 +65,26 @@ def _optimise(model: nn.Module, x: torch.Tensor, setting: str) -> tuple[nn.Modul
     return model, x
 
 
+def first_call_seconds(call: Callable) -> float:
+    """With an empty cache, or an earlier run would hide Inductor's compilation time."""
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+
 def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
     torch.set_num_threads(threads)
     model = nn.Sequential(*map(_module, workload.layers())).eval()
 
-    # An empty cache, or an earlier run would hide Inductor's compilation time.
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-        start = time.perf_counter()
-        model, x = _optimise(model, torch.from_numpy(images), setting)
-        compile_seconds = time.perf_counter() - start
+    x = torch.from_numpy(images)
+
+    def optimise() -> None:
+        nonlocal model, x
+        model, x = _optimise(model, x, setting)
+
+    compile_seconds = first_call_seconds(optimise)
 
     @torch.inference_mode()
     def run() -> np.ndarray:
@@ -96,10 +107,6 @@ def prepare_gradient(workload: Workload, images: np.ndarray, setting: str, threa
 
     compile_seconds = 0.0
     if setting == "inductor":
-        with tempfile.TemporaryDirectory() as cache:
-            os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-            start = time.perf_counter()
-            loss = torch.compile(loss)
-            run()
-            compile_seconds = time.perf_counter() - start
+        loss = torch.compile(loss)
+        compile_seconds = first_call_seconds(run)
     return Prepared(run, compile_seconds, torch.__version__, lambda gradients: (g.numpy() for g in gradients))

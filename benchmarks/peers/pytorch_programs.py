@@ -1,15 +1,12 @@
 """The workloads that are not networks of images, in PyTorch. `julia/parts` says what each does."""
 
-import os
-import tempfile
-import time
-
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from prepared import Prepared
+from pytorch_peer import first_call_seconds
 from workload import Workload
 
 
@@ -47,12 +44,8 @@ def prepare_gpt2(workload: Workload, count: int, setting: str, threads: int) -> 
 
     compile_seconds = 0.0
     if setting == "inductor":
-        with tempfile.TemporaryDirectory() as cache:
-            os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-            start = time.perf_counter()
-            advance = torch.compile(advance)
-            run()
-            compile_seconds = time.perf_counter() - start
+        advance = torch.compile(advance)
+        compile_seconds = first_call_seconds(run)
     return Prepared(run, compile_seconds, torch.__version__)
 
 

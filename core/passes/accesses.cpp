@@ -51,7 +51,8 @@ class Equation {
     }
     const int64_t last = std::min(range.high, floor_divide(-rest.low, factor));
     for (int64_t x = std::max(range.low, -floor_divide(rest.high, factor)); x <= last; ++x) {
-      if (++trials > kMaxTrials || solve(next, sum + factor * x, trials)) return true;
+      ++trials;
+      if (trials > kMaxTrials || solve(next, sum + factor * x, trials)) return true;
     }
     return false;
   }
