@@ -65,3 +65,9 @@ end
                  exact = true, seeds = 1:5)
     @test refusal(x -> x * false > 0 ? time() : x, 1.0) === nothing
 end
+
+@testset "reinterpreting a number as one of another size throws" begin
+    @test agrees(x -> x > 0 ? reinterpret(Int32, x) : Int32(0), rng -> (randn(rng),); seeds = 1:6)
+    @test agrees(p -> p ? reinterpret(Int32, p) : Int32(0), rng -> (rand(rng, Bool),); seeds = 1:6)
+    @test agrees(x -> x > 0 ? reinterpret(Bool, x) : false, rng -> (rand(rng, Int16),); seeds = 1:6)
+end

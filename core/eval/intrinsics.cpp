@@ -64,6 +64,10 @@ class Operands {
   Element target() const { return element(lift(cx_, zero_of(cx_, call_[0].object()))); }
   Value converted(ValueId id) const { return result(call_[0].object(), note_site(cx_, id)); }
 
+  Value fail(std::string_view message) const {
+    return raise_new(cx_, cx_.known.error_exception, {Static{cx_.host.string(message)}});
+  }
+
   bool divides(ValueId fails) const {
     return check(cx_, cx_.conditions.negate(cx_.conditions.of(fails)),
                  [&] { return raise_new(cx_, cx_.known.divide_error, {}); });
@@ -187,6 +191,9 @@ Value convert(const Operands& x) {
 }
 
 Value bitcast(const Operands& x) {
+  if (std::max(width(x.target()), 8) != x.bits(x.number(1))) {
+    return x.fail("bitcast: argument size does not match size of target type");
+  }
   return x.converted(x.target() == Element::kI1 ? x[1] : x.cast(x.number(1), x.target()));
 }
 
