@@ -115,3 +115,8 @@ end
     careful(x) = (@debug "at $x"; @warn "slow path" x maxlog = 1; x + 1)
     @test (@test_logs (:warn, "slow path") Offload.compile(careful, 1.0)(2.0)) == 3.0
 end
+
+@testset "the default generator's state is never specialised on" begin
+    @test_throws Offload.CompileError Offload.compile(x -> x .+ sum(zeros(rand(Int) >>> 1)), [1.0])
+    @test_throws Offload.CompileError Offload.compile(x -> rand() < 2 ? x + time() : x, 1.0)
+end

@@ -119,3 +119,7 @@ end
     end
     @test issymmetric(program(a + a'))
 end
+
+@testset "copying into a matrix that has an undefined field" begin
+    @test agrees((d, e) -> tril(SymTridiagonal(d, e), -1), rng -> (rand(rng, 5), rand(rng, 4)))
+end

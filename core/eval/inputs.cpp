@@ -64,6 +64,14 @@ Value import_cell(Context& cx, Input input, Object object, Object type, Numbers 
   return Reference{id};
 }
 
+// Whether an input is part of something that is made anew for each call, so that no later call would have its value.
+bool is_per_call(const Context& cx, size_t index) {
+  const Input& input = cx.table.inputs[index];
+  const bool is_part =
+      input.source == Source::kField || input.source == Source::kElement || input.source == Source::kStorage;
+  return is_part ? is_per_call(cx, input.parent) : input.source == Source::kCall;
+}
+
 Value import(Context& cx, Input input, Object given, Numbers numbers) {
   if (!given) {
     record(cx, std::move(input), Check::kUndefined, nullptr);
@@ -84,7 +92,7 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
   const size_t self = record(cx, std::move(input), Check::kType, type);
   if (info.category == Category::kScalar) {
     const ir::ValueId id = add_parameter(cx, self, {info.element, {}});
-    if (!is_float(info.element)) cx.table.integers[id] = {self, cx.host.unbox(object)};
+    if (!is_float(info.element) && !is_per_call(cx, self)) cx.table.integers[id] = {self, cx.host.unbox(object)};
     return Dynamic{type, id};
   }
   Values fields;

@@ -38,4 +38,8 @@ target_compile_definitions(offload_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 
 # Unoptimised, every vector operation is a call, and a Debug build would be too slow to debug anything else with.
-target_compile_options(offload_kernels PRIVATE $<IF:$<BOOL:${OFFLOAD_SANITIZE}>,-O1,-O2>)
+if(OFFLOAD_SANITIZE)
+  target_compile_options(offload_kernels PRIVATE -O1)
+else()
+  target_compile_options(offload_kernels PRIVATE -O2)
+endif()

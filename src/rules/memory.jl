@@ -74,7 +74,8 @@ end
 function identity_hash(x::Any)::UInt
     is_static(x) && return objectid(x)
     ismutable(x) && return Primitives.storage_id(x) % UInt
-    return foldl(hash, ntuple(i -> identity_hash(getfield(x, i)), nfields(x)); init = objectid(typeof(x)))
+    parts = ntuple(i -> isdefined(x, i) ? identity_hash(getfield(x, i)) : UInt(0), nfields(x))
+    return foldl(hash, parts; init = objectid(typeof(x)))
 end
 
 # Two views are compared index by index only if this holds, and are otherwise taken to overlap.
