@@ -23,6 +23,7 @@ has_wrappers(@nospecialize(value::Any))::Bool = Offload.unwrapped_type(typeof(va
 function without_wrappers(@nospecialize(value::Any))
     value isa OnDevice && return without_wrappers(Offload.unwrap(value))
     (ismutable(value) || !has_wrappers(value)) && return value
+    all(i -> isdefined(value, i), 1:nfields(value)) || return value
     T = Offload.unwrapped_type(typeof(value))
     fields = Any[without_wrappers(getfield(value, i)) for i in 1:nfields(value)]
     all(i -> fields[i] isa fieldtype(T, i), eachindex(fields)) || return value
