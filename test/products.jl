@@ -65,3 +65,10 @@ end
     @test agrees(both,
                  rng -> (randn(rng, Float32, rows, columns), randn(rng, Float32, columns), randn(rng, Float32, rows)))
 end
+
+@testset "a product with either of two arrays is one product" begin
+    layer(W, x, p) = W * (p > 0 ? x .* p : x)
+    inputs(rng) = (randn(rng, 40, 50), randn(rng, 50, 3), randn(rng))
+    @test agrees(layer, inputs; seeds = 1:6)
+    @test count("dot_general", Offload.code_stablehlo(layer, inputs(Xoshiro(1))...)) == 1
+end

@@ -6,7 +6,8 @@ as_matrices(x::Array) = ndims(x) == 1 ? reshape(x, length(x), 1) : x
 
 "The product of two matrices, or of each pair in two stacks of them, as an `Array{T}`. A vector counts as one column."
 function product(::Type{T}, a::AbstractArray, b::AbstractArray) where {T<:Machine}
-    left, right = as_matrices(dense(T, a)), as_matrices(dense(T, b))
+    # The copy costs nothing at run time. If a branch has left `b` one of several arrays, it saves a product for each.
+    left, right = as_matrices(dense(T, a)), as_matrices(copy(dense(T, b)))
     return Primitives.multiply!(Array{T}(undef, size(left, 1), Base.tail(size(right))...), left, right)
 end
 
