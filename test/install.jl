@@ -3,7 +3,8 @@
 const ROOT = dirname(@__DIR__)
 const FOLDER = realpath(mktempdir())
 
-run(`tar --extract --gzip --strip-components=1 --directory $FOLDER --file $(readchomp(`$ROOT/scripts/dist`))`)
+const ARCHIVE = readchomp(`$ROOT/scripts/dist`)
+run(`tar --extract --gzip --strip-components=1 --directory $FOLDER --file $ARCHIVE`)
 
 const WEIGHTS = Float32[1 2 3; 4 5 6]
 const PROGRAM = joinpath(FOLDER, "layer.offload")
