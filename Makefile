@@ -50,6 +50,7 @@ test-core: all ## Run the C++ tests
 test-julia: all images ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
+sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/test/core/leaks.supp
 sanitize: setup ## Run the C++ tests under the address and undefined-behaviour sanitizers, and then the thread sanitizer
 	@set -e; for kinds in address,undefined thread; do \
 	  folder="$(BUILD)/sanitize-$${kinds%,*}"; \

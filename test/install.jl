@@ -15,8 +15,7 @@ Offload.save(PROGRAM, Offload.compile(x -> WEIGHTS * sqrt.(x), ones(Float32, 3))
         include("$FOLDER/examples/vgg19.jl")
         model, x = vgg(Xoshiro(1), VGG19; image_size = (32, 32), hidden = 8), randn(Float32, 32, 32, 3, 1)
         println(model(x) ≈ @offload model(x))
-        println.(unique(found.match
-                        for found in eachmatch(r"/.*(offload|pjrt|fmt|hwy).*", read("/proc/self/maps", String))))
+        foreach(println, Offload.Libdl.dllist())
         """
     variables =
         ("JULIA_LOAD_PATH" => "$FOLDER:@stdlib", "JULIA_DEPOT_PATH" => "$FOLDER/depot:", "OFFLOAD_BUILD_DIR" => nothing)

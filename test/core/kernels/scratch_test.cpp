@@ -23,7 +23,9 @@ TEST(ScratchTest, IsNotSharedBetweenLiveLeases) {
 
 TEST(ScratchTest, ReportsWhatCannotBeAllocated) {
   EXPECT_THROW(Scratch{SIZE_MAX}, std::bad_alloc);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // Their allocators abort in place of throwing.
   EXPECT_THROW(Scratch{std::size_t{1} << 58}, std::bad_alloc);
+#endif
   EXPECT_NE(Scratch(1).data(), nullptr);
 }
 

@@ -125,6 +125,9 @@ int64_t resident_bytes() {
 }
 
 TEST(Memory, StaysFlatOverManyRuns) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's own memory grows with each allocation";
+#endif
   const Executable subtract = compile_subtract();
   alignas(64) const std::array<float, 2> data{1, 2};
   const auto repeat = [&](int times) {
