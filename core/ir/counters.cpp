@@ -139,6 +139,11 @@ class CounterFinder {
 
 }  // namespace
 
+ValueId initial_value(const Op& loop, ValueId parameter) {
+  const Values& parameters = loop.body.parameters;
+  return loop.operands[static_cast<size_t>(std::ranges::find(parameters, parameter) - parameters.begin())];
+}
+
 std::optional<int64_t> offset_from(const Graph& graph, ValueId parameter, ValueId value) {
   int64_t offset = 0;
   while (value != parameter) {

@@ -24,6 +24,9 @@ struct Counters {
   std::map<ValueId, Range> ranges;
 };
 
+// What a parameter of a loop's body is in the first turn.
+ValueId initial_value(const Op& loop, ValueId parameter);
+
 // The k for which `value` is `parameter + k`.
 std::optional<int64_t> offset_from(const Graph& graph, ValueId parameter, ValueId value);
 

@@ -96,8 +96,7 @@ class Difference {
     for (const auto& [value, coefficient] : offset.terms) {
       const int64_t factor = Affine{}.plus({coefficient, {}}, sign).constant;
       if (const auto step = steps.find(value); step != steps.end()) {
-        const auto state = std::ranges::find(loop_.body.parameters, value) - loop_.body.parameters.begin();
-        fixed_ = fixed_.plus(facts.affine(loop_.operands[static_cast<size_t>(state)]), factor);
+        fixed_ = fixed_.plus(facts.affine(initial_value(loop_, value)), factor);
         pace = pace.plus({step->second, {}}, coefficient);
       } else if (analysis_.is_within(value, loop_)) {
         rest_.add(factor, facts.range(value));

@@ -131,24 +131,32 @@ class Fuser {
     if (const Op* reshape = uses_.sole<Reshape>(fusion_.result())) fusion_.ops.push_back(reshape);
   }
 
-  void absorb_bias(int64_t dim) {
+  struct Addition {
+    const Op* op;
+    ValueId other;
+  };
+
+  // The sum that is the result's only use, unless it is taken: two kernels can each look like the other's bias.
+  std::optional<Addition> next_addition() const {
     const ValueId x = fusion_.result();
     const Op* add = uses_.sole<Elementwise>(x);
-    if (!add || add->as<Elementwise>()->function != Function::kAdd) return;
-    if (taken_.contains(add)) return;  // Two kernels can each look like the other's bias.
-    fusion_.bias = repeated_vector(graph_, add->operands[add->operands[0] == x ? 1 : 0], Axis(fusion_.type.shape, dim));
-    if (fusion_.bias) fusion_.ops.push_back(add);
+    if (!add || add->as<Elementwise>()->function != Function::kAdd || taken_.contains(add)) return std::nullopt;
+    return Addition{add, add->operands[add->operands[0] == x ? 1 : 0]};
+  }
+
+  void absorb_bias(int64_t dim) {
+    const std::optional<Addition> add = next_addition();
+    if (!add) return;
+    fusion_.bias = repeated_vector(graph_, add->other, Axis(fusion_.type.shape, dim));
+    if (fusion_.bias) fusion_.ops.push_back(add->op);
   }
 
   // A residual connection. A broadcast is left to XLA, which would otherwise have to store it.
   void absorb_addend() {
-    const ValueId x = fusion_.result();
-    const Op* add = uses_.sole<Elementwise>(x);
-    if (!add || add->as<Elementwise>()->function != Function::kAdd || taken_.contains(add)) return;
-    const ValueId other = add->operands[add->operands[0] == x ? 1 : 0];
-    if (graph_.defined_by<Broadcast>(unshaped(graph_, other))) return;
-    fusion_.addend = other;
-    fusion_.ops.push_back(add);
+    const std::optional<Addition> add = next_addition();
+    if (!add || graph_.defined_by<Broadcast>(unshaped(graph_, add->other))) return;
+    fusion_.addend = add->other;
+    fusion_.ops.push_back(add->op);
     absorb_reshape();
   }
 

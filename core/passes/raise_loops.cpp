@@ -88,8 +88,7 @@ class Raiser : public LoopRewriter {
     Site& site = *site_;
     const Counters& counters = analysis().counters(site.loop);
     const Values& parameters = site.loop.body.parameters;
-    const ValueId start =
-        site.first[static_cast<size_t>(std::ranges::find(parameters, counters.tested) - parameters.begin())];
+    const ValueId start = lookup(initial_value(site.loop, counters.tested));
     const int64_t step = counters.steps.at(counters.tested);
     site.first_lane = times(b_.apply(kSub, {start, b_.integer(site.plan.origin)}), step);
     site.lane = b_.open_map({site.plan.lanes}).front();

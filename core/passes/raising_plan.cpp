@@ -34,8 +34,7 @@ class Planner {
 
  private:
   bool lay_out_lanes() {
-    const auto state = std::ranges::find(loop_.body.parameters, counters_.tested) - loop_.body.parameters.begin();
-    const Range start = analysis_.facts().range(loop_.operands[static_cast<size_t>(state)]);
+    const Range start = analysis_.facts().range(initial_value(loop_, counters_.tested));
     const int64_t step = counters_.steps.at(counters_.tested);
     plan_.origin = step > 0 ? start.low : start.high;
     plan_.has_final_turn = !graph_.defined_by(kEq, *counters_.test);

@@ -63,7 +63,7 @@ class LoopSimplifier : public Rewriter {
 
   // Iterators such as `zip` and `enumerate` have counters that move in step. One does for all.
   void share_counter(const Op& loop, const Counters& counters) {
-    const auto first_of = [&](ValueId counter) { return lookup(initial(loop, counter)); };
+    const auto first_of = [&](ValueId counter) { return lookup(initial_value(loop, counter)); };
     for (const auto& [counter, step] : counters.steps) {
       if (!counters.test || counter == counters.tested || step != counters.steps.at(counters.tested)) continue;
       const auto lead = b_.facts().combine(Function::kSub, {first_of(counter), first_of(counters.tested)});
@@ -91,16 +91,11 @@ class LoopSimplifier : public Rewriter {
     for (const auto& [counter, step] : counters.steps) {
       const std::optional<int64_t> offset = offset_from(source(), counter, next);
       if (offset &&
-          b_.facts().decide(Function::kEq, plus(initial(loop, counter), *offset - step), lookup(first)) == true) {
+          b_.facts().decide(Function::kEq, plus(initial_value(loop, counter), *offset - step), lookup(first)) == true) {
         return plus(counter, *offset - step);
       }
     }
     return std::nullopt;
-  }
-
-  static ValueId initial(const Op& loop, ValueId parameter) {
-    const Values& parameters = loop.body.parameters;
-    return loop.operands[static_cast<size_t>(std::ranges::find(parameters, parameter) - parameters.begin())];
   }
 
   ValueId plus(ValueId old, int64_t k) { return b_.apply(Function::kAdd, {lookup(old), b_.integer(k)}); }
