@@ -71,4 +71,8 @@ end
     inputs(rng) = (randn(rng, 40, 50), randn(rng, 50, 3), randn(rng))
     @test agrees(layer, inputs; seeds = 1:6)
     @test count("dot_general", Offload.code_stablehlo(layer, inputs(Xoshiro(1))...)) == 1
+
+    loss(W, x, p) = sum(abs2, layer(W, x, p))
+    @test differentiates(loss, inputs; seeds = 1:4)
+    @test count("dot_general", Offload.code_stablehlo(Offload.gradient, loss, inputs(Xoshiro(1))...)) == 3
 end

@@ -67,6 +67,10 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
   }
   const Target* target = resolve(cx, arguments, how.declared);
   if (!target) return raise_method_error(cx, arguments);
+  // It only passes its arguments on, so splitting them here would evaluate the whole method for each alternative.
+  if (target->primitive == "original") {
+    return dispatch(cx, {arguments.begin() + 1, arguments.end()}, {.style = {}, .uses_rules = false});
+  }
   if (!target->primitive.empty()) {
     return split(cx, std::move(arguments),
                  [&](const Values& each) { return call_primitive(cx, target->primitive, std::span(each).subspan(1)); });
@@ -108,10 +112,6 @@ Value call(Context& cx, Values arguments, CallStyle style) {
 
 Value invoke(Context& cx, Values arguments, Object declared) {
   return dispatch(cx, std::move(arguments), {.style = {}, .declared = declared});
-}
-
-Value call_original(Context& cx, Values arguments) {
-  return dispatch(cx, std::move(arguments), {.style = {}, .uses_rules = false});
 }
 
 const Target* resolve(Context& cx, Arguments arguments, Object declared) {

@@ -11,8 +11,6 @@ Value call(Context& cx, Values arguments, CallStyle style = {});
 
 // Calls the method for the signature `declared`, as `invoke` does.
 Value invoke(Context& cx, Values arguments, Object declared);
-// Calls the method that Julia would, even if a rule replaces it.
-Value call_original(Context& cx, Values arguments);
 
 // The method for arguments that are not Choices, or null.
 const Target* resolve(Context& cx, Arguments arguments, Object declared = nullptr);

@@ -120,7 +120,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"unconditionally", unconditionally},
     {"with_entry", entry},
     {"upper_bound", upper_bound},
-    {"original", [](Context& cx, Arguments in) { return call_original(cx, {in.begin(), in.end()}); }},
     {"turn", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_turn = true}); }},
     {"halves", [](Context& cx, Arguments in) { return tuple_of(cx, fields_of(cx, in[0])); }},
     {"from_halves", [](Context& cx, Arguments in) { return make_struct(cx, in[0].object(), {in[1], in[2]}); }},
