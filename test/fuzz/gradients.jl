@@ -43,6 +43,8 @@ function finite_difference(@nospecialize(f), case::Case, call::Int)
             return nothing
         end
     end
+    # Among numbers this large a step spans many periods of a sine, whose slope the difference then misses.
+    abs(losses[2]) > 1e15 && return nothing
     left, right = diff(losses) ./ STEP
     tolerance = 1e-4 * abs(right) + 1e-7 * max(1, abs(losses[2]))
     return abs(left - right) < tolerance ? ((left + right) / 2, tolerance) : nothing
