@@ -103,3 +103,55 @@ end
     Offload.compile(descend!, by_offload, w, x, 1)(by_offload, w, x, 50)
     @test w ≈ want
 end
+
+function recurrence(W, h, xs)
+    total = 0.0
+    for t in axes(xs, 3)
+        h = tanh.(W * h .+ xs[:, :, t])
+        total += sum(abs2, h)
+    end
+    return total
+end
+
+@testset "a loop whose result is needed runs forward once" begin
+    arguments = (randn(Xoshiro(1), 5, 5), randn(Xoshiro(2), 5, 2), randn(Xoshiro(3), 5, 2, 40))
+    @test count("stablehlo.while", Offload.code_stablehlo(Offload.value_and_gradient, recurrence, arguments...)) == 2
+
+    # The merged loop still raises what the user's loop raises, in the same turn.
+    roots(x, n) = foldl((total, i) -> total + sqrt(x[i] + total), 1:n; init = 0.0)
+    program = Offload.compile(Offload.value_and_gradient, roots, ones(30), 1)
+    @test program(roots, ones(30), 30)[1] ≈ roots(ones(30), 30)
+    @test_throws BoundsError program(roots, ones(30), 31)
+    @test_throws DomainError program(roots, [ones(10); -100; ones(19)], 31)
+end
+
+@testset "the products that a loop sums into a matrix's gradient" begin
+    # From 4096 elements on, they are one product after the loop.
+    for n in (63, 64)
+        arguments(seed) = (rng = Xoshiro(seed); (randn(rng, n, n) ./ n, randn(rng, n, 2), randn(rng, n, 2, 40)))
+        text = Offload.code_stablehlo(Offload.gradient, recurrence, arguments(1)...)
+        in_loops = count(r"^ {6}%\d+ = .stablehlo.dot_general"m, text)
+        @test in_loops == (n == 64 ? 2 : 3)
+        program = Offload.compile(Offload.gradient, recurrence, arguments(1)...)
+        for seed in 1:3
+            at, direction = arguments(seed), arguments(seed + 10)
+            slope = (recurrence((at .+ 1e-6 .* direction)...) - recurrence((at .- 1e-6 .* direction)...)) / 2e-6
+            @test sum(sum(g .* d) for (g, d) in zip(program(recurrence, at...), direction)) ≈ slope rtol = 1e-5
+        end
+    end
+
+    # Turns that are not taken add nothing.
+    function until(W, h, limit)
+        for t in 1:40
+            h = tanh.(W * h) .+ 0.1 * t
+            sum(h) > limit && break
+        end
+        return sum(abs2, h)
+    end
+    W, h, direction = randn(Xoshiro(1), 64, 64) ./ 64, randn(Xoshiro(2), 64), randn(Xoshiro(3), 64, 64)
+    program = Offload.compile(Offload.gradient, until, W, h, 0.0)
+    for limit in (-1e3, 100.0, 1e3)
+        slope = (until(W + 1e-6direction, h, limit) - until(W - 1e-6direction, h, limit)) / 2e-6
+        @test sum(program(until, W, h, limit)[1] .* direction) ≈ slope rtol = 1e-5
+    end
+end

@@ -108,10 +108,17 @@ void ReversibleLoop::plan(bool is_nested) {
   tape_turns_ = std::max<int64_t>((kind_.is_counted ? kCountedBytes : std::min(wanted, kCountedBytes)) / per_turn, 1);
   if (kind_.most_turns > 0 && kind_.most_turns <= tape_turns_) {
     tape_turns_ = kind_.most_turns;
+    if (kind_.is_counted) defer_products(kCountedBytes / tape_turns_ - per_turn);
     return;
   }
   stack_slots_ = std::clamp(kStackBytes / per_state, kMinSlots, is_nested ? kNestedSlots : kMaxSlots);
   if (kind_.most_turns > 0) stack_slots_ = std::min(stack_slots_, (kind_.most_turns - 1) / tape_turns_ + 1);
+}
+
+void ReversibleLoop::defer_products(int64_t room) {
+  FactoredTurn factored = factor_out_products(body_.backward, room / bytes({Element::kF64, {}}));
+  body_.backward = std::move(factored.backward);
+  products_ = std::move(factored.products);
 }
 
 ReversibleLoop::Forward ReversibleLoop::emit_forward(Builder& b, const Values& state, const Values& fixed) const {
@@ -157,16 +164,31 @@ Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cota
     Unpacker in(values);
     in.one();
     const ValueId time = plus(b, in.one(), -1);
-    Values arguments = in.rest();
+    Values arguments = in.some(cotangents.size());
     for (size_t i = 0; i < residuals_.size(); ++i) {
       arguments.push_back(is_taped_[i] ? read_slot(b, kept[i + 1], time, residuals_[i]) : kept[i + 1]);
     }
-    return concat({is_left(time), time}, inline_graph(b, body_.backward, arguments));
+    Unpacker results(inline_graph(b, body_.backward, arguments));
+    Values next = concat({is_left(time), time}, results.some(cotangents.size()));
+    for (const ValueId factor : results.rest()) next.push_back(write_slot(b, in.one(), time, factor, b.boolean(true)));
+    return next;
   };
-  Unpacker out(
-      b.loop(concat({is_left(kept[0]), kept[0]}, cotangents), turn, stack_slots_ == 0 ? kind_ : While{tape_turns_}));
+  Values start = concat({is_left(kept[0]), kept[0]}, cotangents);
+  for (const auto& [cotangent, left, right] : products_) {
+    start.insert(start.end(), {make_slots(b, left, tape_turns_), make_slots(b, right, tape_turns_)});
+  }
+  Unpacker out(b.loop(start, turn, stack_slots_ == 0 ? kind_ : While{tape_turns_}));
   out.some(2);
-  return out.rest();
+  Values earlier = out.some(cotangents.size());
+  const auto side_by_side = [&](const Type& one) {
+    return b.reshape(out.one(), {one.size(0), one.size(1) * tape_turns_});
+  };
+  for (const auto& [cotangent, left, right] : products_) {
+    // The slots of turns that were not taken hold zeros.
+    const ValueId sum = b.add(Dot{}, {side_by_side(left), b.add(Transpose{{1, 0}}, {side_by_side(right)})});
+    earlier[cotangent] = b.apply(kAdd, {earlier[cotangent], b.reshape(sum, b.type(earlier[cotangent]).shape)});
+  }
+  return earlier;
 }
 
 Values ReversibleLoop::advance(Builder& b, const Values& state, const Values& fixed, ValueId most) const {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/autodiff/summed_products.h"
 #include "core/ir/builder.h"
 
 namespace offload::autodiff {
@@ -34,6 +35,8 @@ class ReversibleLoop {
 
  private:
   void plan(bool is_nested);
+  // Spends `room` more bytes of each turn's tape on taking products out of the backward half.
+  void defer_products(int64_t room);
 
   // Runs until the loop ends or the tape is full. What is kept is the number of turns, and a value for each residual.
   Forward record(ir::Builder& b, const ir::Values& state, const ir::Values& fixed) const;
@@ -46,7 +49,8 @@ class ReversibleLoop {
   ir::While kind_;
   ir::Types state_;
   ir::Types residuals_;
-  std::vector<bool> is_taped_;  // by residual; the others are the same in every turn
+  std::vector<bool> is_taped_;           // by residual; the others are the same in every turn
+  std::vector<SummedProduct> products_;  // whose factors the backward half yields last
   int64_t tape_turns_ = 0;
   int64_t stack_slots_ = 0;  // none if the tape holds every turn
 };

@@ -105,6 +105,7 @@ class Transposer {
     if (!is_linear(op)) return forward_.copy(op);
     if (!op.as<While>()) return;
 
+    const Builder::From from(f_, op.place);
     const auto [body, captured] = close_over(graph_, op.body);
     std::vector<bool> is_linear_state;
     std::vector<Role> roles;

@@ -11,6 +11,7 @@ add_library(offload_passes STATIC
   legalize_for_tpu.cpp
   loop_analysis.cpp
   lower_memory.cpp
+  merge_loops.cpp
   move_gates.cpp
   pin_rounding.cpp
   pipeline.cpp

@@ -15,6 +15,7 @@
 #include "core/passes/legalize.h"
 #include "core/passes/legalize_for_tpu.h"
 #include "core/passes/lower_memory.h"
+#include "core/passes/merge_loops.h"
 #include "core/passes/move_gates.h"
 #include "core/passes/pin_rounding.h"
 #include "core/passes/raise_loops.h"
@@ -47,6 +48,7 @@ ir::Graph prepare(ir::Graph graph) {
   if (graph.has<While>()) run("simplify_loops", simplify_loops, graph);
   run("vectorize", vectorize, graph);
   graph = finish("raise_loops", raise_loops(std::move(graph)));
+  if (has_derivatives && graph.has<While>()) graph = finish("merge_loops", merge_loops(std::move(graph)));
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   run("lower_memory", lower_memory, graph);
   return graph;
