@@ -1,4 +1,5 @@
 add_library(offload_kernels STATIC
+  cached_dense.cpp
   calls.cpp
   channel_sums.cpp
   convolution.cpp
@@ -22,6 +23,7 @@ add_library(offload_kernels STATIC
   scratch.cpp
   sliding.cpp
   sliding_rows.cpp
+  standby.cpp
   tiles.cpp
   timings.cpp
   transpose.cpp

@@ -82,6 +82,10 @@ inline constexpr std::string_view kPoolTarget = "offload_pool";
 // (inputs [N, K], weights [K, M], optional bias [M]) -> [N, M]: activation(product + bias).
 inline constexpr std::string_view kDenseTarget = "offload_dense";
 
+// For up to so many vectors, the dense kernel streams its weights. For more, it pays only if they stay in a cache.
+inline constexpr std::size_t kMaxStreamedVectors = 12;
+inline constexpr std::size_t kMaxCachedWeights = std::size_t{1} << 20;
+
 namespace attribute {
 
 // Convolutions, input gradient and dense: an Activation.

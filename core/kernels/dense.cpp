@@ -1,6 +1,7 @@
 #include "core/kernels/dense.h"
 
 #include "core/kernels/blocks.h"
+#include "core/kernels/cached_dense.h"
 #include "core/kernels/epilogue.h"
 #include "core/kernels/matrix_vector.h"
 #include "core/kernels/panel_product.h"
@@ -112,9 +113,11 @@ class Pass {
 }  // namespace
 
 void apply_dense(const Dense& dense, const Workers& workers) {
-  const Workers team = workers.limited_to_stream(dense.inputs * dense.outputs);
+  const std::size_t weights = dense.inputs * dense.outputs;
+  const Workers team = workers.limited_to_stream(weights * ceil_div(dense.batch, kMaxPassVectors));
   if (dense.batch == 1) return apply_to_vector(dense, team);
   if (dense.transposed) return apply_transposed_dense(dense, team);
+  if (weights <= kMaxCachedWeights && dense.batch > kMaxStreamedVectors) return apply_cached_dense(dense, team);
   const auto passes = Partition::at_most({0, dense.batch}, kMaxPassVectors);
   for (std::size_t pass = 0; pass < passes.parts(); ++pass) Pass(dense, passes[pass], team).run();
 }

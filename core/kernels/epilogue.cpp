@@ -67,7 +67,8 @@ HWY_INLINE Vectors<kTileSize> finish_tile_row(Activation activation, Vector bias
 void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
   for (std::size_t c = 0; c < epilogue.channels.size(); c += kLanes) {
     const Vector result = activate(epilogue.activation, hn::Add(load(sums + c), load_bias(epilogue, c)));
-    hn::StoreN(result, kFloats, results + c, epilogue.channels.size() - c);
+    const std::size_t left = epilogue.channels.size() - c;
+    left >= kLanes ? store(result, results + c) : hn::StoreN(result, kFloats, results + c, left);  // a mask is slow
   }
 }
 

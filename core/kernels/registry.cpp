@@ -12,6 +12,7 @@
 #include "core/kernels/calls.h"
 #include "core/kernels/machine.h"
 #include "core/kernels/records.h"
+#include "core/kernels/standby.h"
 #include "core/kernels/timings.h"
 
 namespace offload::kernels {
@@ -46,8 +47,11 @@ Call to_call(const ffi::RemainingArgs& operands, const ffi::AnyBuffer& result, c
 
 // XLA's pool can have more threads than the process has cores, and those would only take turns.
 Workers workers_of(ffi::ThreadPool& pool) {
-  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()),
-          [&pool](std::function<void()> job) { pool.Schedule(std::move(job)); }};
+  static auto* const standby =
+      new Standby;  // never destroyed, because XLA's threads may outlive this library's statics
+  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), [&pool](Standby::Job job) {
+            if (!standby->hand_over(job)) pool.Schedule([first = std::move(job)] { standby->serve(first); });
+          }};
 }
 
 // No exception may cross into XLA.

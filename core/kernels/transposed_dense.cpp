@@ -6,6 +6,7 @@
 #include "core/kernels/epilogue.h"
 #include "core/kernels/panel_product.h"
 #include "core/kernels/scratch.h"
+#include "core/kernels/transpose.h"
 
 namespace offload::kernels {
 namespace {
@@ -15,12 +16,11 @@ constexpr std::size_t kOutputsPerTask = 48;
 
 // Makes each input vector a column of a panel, and fills the last panel up with zeros.
 void pack_panels(const Dense& dense, std::size_t columns, float* panels) {
-  for (std::size_t first = 0; first < dense.batch; first += columns) {
-    for (std::size_t input = 0; input < dense.inputs; ++input) {
-      for (std::size_t vector = first; vector < first + columns; ++vector) {
-        *panels++ = vector < dense.batch ? dense.input[vector * dense.inputs + input] : 0.0F;
-      }
-    }
+  for (std::size_t block = 0; block * kChannelBlock < round_up(dense.batch, columns); ++block) {
+    const Range vectors = piece(block, kChannelBlock, dense.batch);
+    const std::size_t first = block * kChannelBlock;
+    interleave_channels({vectors.size(), dense.inputs, dense.inputs}, dense.input + vectors.begin * dense.inputs,
+                        panels + first / columns * columns * dense.inputs + first % columns, columns);
   }
 }
 

@@ -6,6 +6,8 @@
 #include <new>
 #include <utility>
 
+#include "core/kernels/standby.h"
+
 namespace offload::kernels {
 namespace {
 
@@ -31,6 +33,7 @@ class Loop {
   }
 
   void wait() const {
+    poll_for(kPatience, [&] { return finished_ == tasks_; });
     for (std::size_t seen = finished_; seen < tasks_; seen = finished_) {
       finished_.wait(seen);
     }

@@ -14,9 +14,9 @@ constexpr int64_t kFilterSize = kernels::kFilterSize;
 constexpr int64_t kPoolSize = kernels::kPoolSize;
 
 // Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
-constexpr int64_t kMaxDenseColumns = 12;
-constexpr int64_t kMaxTransposedDenseColumns = 256;
-constexpr int64_t kMinDenseSide = 768;
+constexpr int64_t kMaxDenseColumns = 256;
+constexpr int64_t kMinStreamedSide = 768;
+constexpr int64_t kMinCachedSide = 64;
 
 // With fewer output channels, most lanes of a vector would be idle.
 constexpr int64_t kMinChannels = kernels::kChannelBlock / 2;
@@ -54,6 +54,13 @@ Target convolution_target(const Op& op, const Type& input, const Type& result) {
   return is_depthwise ? Target(kernels::kDepthwiseTarget) : std::nullopt;
 }
 
+bool suits_dense_kernel(const Type& weights, bool is_transposed, int64_t columns) {
+  const int64_t side = std::ranges::min(weights.shape);
+  if (columns <= int64_t{kernels::kMaxStreamedVectors}) return side >= kMinStreamedSide;
+  const bool is_cached = side >= kMinCachedSide && weights.count() <= int64_t{kernels::kMaxCachedWeights};
+  return columns <= kMaxDenseColumns && (is_cached || (is_transposed && side >= kMinStreamedSide));
+}
+
 Target target_for(const Graph& graph, const Op& op) {
   if (!convolution_of(op) && !op.as<Dot>()) return std::nullopt;
   const Type& first = graph.type(op.operands[0]);
@@ -63,10 +70,8 @@ Target target_for(const Graph& graph, const Op& op) {
     return std::nullopt;
 
   if (!op.as<Dot>()) return convolution_target(op, first, result);
-  const int64_t max_columns =
-      graph.defined_by<Transpose>(op.operands[0]) ? kMaxTransposedDenseColumns : kMaxDenseColumns;
-  const bool suits =
-      result.rank() == 2 && std::ranges::min(first.shape) >= kMinDenseSide && result.size(1) <= max_columns;
+  const bool is_transposed = graph.defined_by<Transpose>(op.operands[0]) != nullptr;
+  const bool suits = result.rank() == 2 && suits_dense_kernel(first, is_transposed, result.size(1));
   return suits ? Target(kernels::kDenseTarget) : std::nullopt;
 }
 

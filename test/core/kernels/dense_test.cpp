@@ -41,6 +41,7 @@ TEST_P(DenseTest, MatchesTheReferenceOverSeveralStrips) {
   EXPECT_TRUE(matches_reference(1, 131, 9001));
   EXPECT_TRUE(matches_reference(10, 67, 4096));
   EXPECT_TRUE(matches_reference(100, 70, 2100));
+  EXPECT_TRUE(matches_reference(18, 64, kMaxCachedWeights / 64 + 1));
 }
 
 TEST_P(DenseTest, MatchesTheReferenceOnOneVector) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <new>
 
+#include "core/kernels/standby.h"
 #include "test/core/kernels/support.h"
 
 namespace offload::kernels {
@@ -50,6 +51,32 @@ TEST(WorkersTest, SmallJobsStayOnTheCallingThread) {
   const Workers workers(8, {});
   EXPECT_EQ(workers.limited_to(1e3).count(), 1U);
   EXPECT_EQ(workers.limited_to(1e30).count(), 8U);
+}
+
+TEST(StandbyTest, TakesNoJobWithoutAThread) {
+  Standby standby;
+  int runs = 0;
+  Standby::Job job = [&] { ++runs; };
+  standby.serve(job);
+  EXPECT_FALSE(standby.hand_over(job));
+  job();
+  EXPECT_EQ(runs, 2);
+}
+
+TEST(StandbyTest, RunsEachJobOnceHoweverSoonItsThreadsGiveUp) {
+  constexpr int kJobs = 300;
+  for (const int patience : {0, 20, 20'000}) {
+    Standby standby{std::chrono::microseconds(patience)};
+    std::atomic<int> runs = 0;
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < kJobs; ++i) {
+      Standby::Job job = [&] { ++runs; };
+      if (!standby.hand_over(job)) threads.emplace_back([&standby, job] { standby.serve(job); });
+      std::this_thread::yield();
+    }
+    threads.clear();
+    EXPECT_EQ(runs, kJobs);
+  }
 }
 
 }  // namespace

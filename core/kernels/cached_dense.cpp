@@ -1,0 +1,51 @@
+#include "core/kernels/cached_dense.h"
+
+#include "core/kernels/blocks.h"
+#include "core/kernels/epilogue.h"
+#include "core/kernels/panel_product.h"
+#include "core/kernels/scratch.h"
+
+namespace offload::kernels {
+namespace {
+
+// The weights are read in runs of this many floats, since each run may be on a page of its own.
+constexpr std::size_t kStripColumns = 4 * kChannelBlock;
+
+// In place, the rows of a panel would crowd a few sets of the cache.
+void copy_panels(const Dense& dense, Range strip, std::size_t columns, float* panels) {
+  for (std::size_t row = 0; row < dense.inputs; ++row) {
+    const float* const from = dense.weights + row * dense.outputs + strip.begin;
+    for (std::size_t first = 0; first < strip.size(); first += columns) {
+      copy_padded(from + first, strip.size() - first, columns / kChannelBlock,
+                  panels + first * dense.inputs + row * columns);
+    }
+  }
+}
+
+}  // namespace
+
+void apply_cached_dense(const Dense& dense, const Workers& workers) {
+  const std::size_t columns = register_tile().columns;
+  const std::size_t private_size = dense.inputs * kStripColumns + dense.batch * columns;
+  const Scratch scratch(workers.count() * private_size);
+  workers.for_each(ceil_div(dense.outputs, kStripColumns), [&](std::size_t task, std::size_t worker) {
+    const Range strip = piece(task, kStripColumns, dense.outputs);
+    float* const panels = scratch.data() + worker * private_size;
+    float* const sums = panels + dense.inputs * kStripColumns;
+    copy_panels(dense, strip, columns, panels);
+    for (std::size_t first = strip.begin; first < strip.end; first += columns) {
+      multiply_rows({.left = dense.input,
+                     .rows = dense.batch,
+                     .panel = panels + (first - strip.begin) * dense.inputs,
+                     .depth = dense.inputs,
+                     .result = sums,
+                     .accumulate = false});
+      const Epilogue epilogue{dense.bias, piece(first / columns, columns, dense.outputs), dense.activation};
+      for (std::size_t vector = 0; vector < dense.batch; ++vector) {
+        finish_row(epilogue, sums + vector * columns, dense.output + vector * dense.outputs + first);
+      }
+    }
+  });
+}
+
+}  // namespace offload::kernels
