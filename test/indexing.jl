@@ -61,3 +61,7 @@ end
     @test !occursin("stablehlo.while", Offload.code_stablehlo(rearranged, inputs(Xoshiro(1))...))
     @test_throws ArgumentError Offload.compile(x -> reverse(x; dims = (1, 1)), ones(4, 4))
 end
+
+@testset "$count reads of a computed array" for count in (1023, 1024)
+    @test agrees((x, i) -> (x .* 2)[i], rng -> (randn(rng, Float32, 50), rand(rng, 1:50, count)); exact = true)
+end

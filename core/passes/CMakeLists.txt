@@ -6,6 +6,7 @@ add_library(offload_passes STATIC
   finish_derivatives.cpp
   fusion.cpp
   idioms.cpp
+  isolate_gathers.cpp
   keep_updates_in_place.cpp
   legalize.cpp
   legalize_for_tpu.cpp

@@ -11,6 +11,7 @@
 #include "core/passes/delay_large_results.h"
 #include "core/passes/drop_zero_signs.h"
 #include "core/passes/finish_derivatives.h"
+#include "core/passes/isolate_gathers.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/legalize_for_tpu.h"
@@ -67,6 +68,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
   if (target.is_cpu && graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
+  if (target.is_cpu && graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (target.is_cpu && graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.
   run("pin_rounding", pin_rounding, graph);

@@ -11,6 +11,7 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/delay_large_results.h"
+#include "core/passes/isolate_gathers.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
@@ -66,6 +67,17 @@ TEST(DelayLargeResults, HoldsBackOnlyALargeProductThatNothingReads) {
   expect_unchanged(delay_large_results, "%a: f32[2048,129], %b: f32[129,2048]", body);
   expect_unchanged(delay_large_results, "%a: f32[2048,4], %b: f32[4,2048]",
                    "%p = dot %a, %b\n%n = neg %p\nyield %p, %n\n");
+}
+
+TEST(IsolateGathers, CallsOnlyAGatherThatWouldRepeatWork) {
+  const std::string body = "%n = neg %x\n%g = gather %n, %i\nyield %g\n";
+  const ir::Graph isolated = isolate_gathers(ir::parse("(%x: f32[1023], %i: i64[1024]) {" + body + "}"));
+  ir::verify(isolated);
+  EXPECT_NE(isolated.defined_by<ir::Call>(isolated.main.yields[0]), nullptr);
+
+  expect_unchanged(isolate_gathers, "%x: f32[1024], %i: i64[1024]", body);
+  expect_unchanged(isolate_gathers, "%x: f32[8], %i: i64[1023]", body);
+  expect_unchanged(isolate_gathers, "%x: f32[8], %i: i64[1024]", "%g = gather %x, %i\nyield %g\n");
 }
 
 TEST(RemoveDeadCode, DropsUnusedOpsButNoParameters) {
