@@ -78,6 +78,20 @@ end
     @test raises(every_pair, rng -> (floats(rng, 2050),); seeds = 1:1, loops = 1)
 end
 
+@testset "a loop takes no constant or index from outside as a whole array" begin
+    relax(x, n) = (for i in 1:n; x = ifelse.(eachindex(x) .< i, x .* 0.5f0, x); end; x)
+    @test agrees(relax, rng -> (floats(rng, 300), rand(rng, 0:400)); exact = true)
+    inside = last(split(Offload.code_stablehlo(relax, ones(Float32, 300), 3), "stablehlo.while"))
+    @test occursin("stablehlo.iota", inside)
+    @test occursin(r"broadcast_in_dim.*\(tensor<f32>\)", inside)
+end
+
+@testset "a bounds check that cannot fail costs no result" begin
+    x = ones(Float32, 1000)
+    @test Offload.resources(recurrence, x, 0.5f0).result_bytes < 2sizeof(x)
+    @test agrees(recurrence, rng -> (floats(rng, 1000), rand(rng, Float32)); exact = true)
+end
+
 @testset "gradients" begin
     function energy(u)
         v = zero(u)

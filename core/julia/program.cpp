@@ -6,9 +6,11 @@
 #include <stdexcept>
 
 #include "core/eval/evaluate.h"
+#include "core/eval/prune.h"
 #include "core/julia/placement.h"
 #include "core/kernels/contract.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/remove_dead_code.h"
 
 namespace offload::julia {
 namespace {
@@ -94,6 +96,8 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   }
   const std::set<ir::Place> written_loops = places_of_loops(evaluation.graph);
   graph_ = passes::prepare(std::move(evaluation.graph));
+  eval::prune_outcomes(graph_, interface_);
+  graph_ = passes::remove_dead_code(std::move(graph_));
   drop_unused_parameters(graph_, interface_);
   module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
   const std::set<ir::Place> kept_loops = places_of_loops(graph_);
@@ -143,22 +147,23 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
     if (!inputs[input].is_resident || purpose == Purpose::kTrial) continue;
     throw std::invalid_argument(interface_.inputs[input].path + " is on the device, and cannot be resized there");
   }
-  std::vector<SharedArray> arrays;
-  std::vector<const void*> addresses;
-  for (const size_t input : interface_.parameters) {
-    const bool is_scalar = interface_.inputs[input].check == eval::Input::Check::kType;
-    addresses.push_back(is_scalar ? static_cast<void*>(inputs[input].object) : elements_of(inputs[input].object).data);
-    arrays.push_back(find_resident(inputs[input], arrays.size()));
+  std::vector<SharedArray> arrays(interface_.parameters.size());
+  std::vector<const void*> addresses(arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Bound& input = inputs[interface_.parameters[i]];
+    const bool is_scalar = interface_.inputs[interface_.parameters[i]].check == eval::Input::Check::kType;
+    addresses[i] = is_scalar ? static_cast<void*>(input.object) : elements_of(input.object).data;
+    arrays[i] = find_resident(input, i);
   }
   const Log log(interface_, inputs);
   std::vector<backend::Array> results = with_room([&] {
-    std::vector<const backend::Array*> arguments;
+    std::vector<const backend::Array*> arguments(arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) {
       const backend::Layout& layout = module_.parameters[i];
       const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
       if (!arrays[i])
         arrays[i] = std::make_shared<backend::Array>(to_device(*device_, layout, addresses[i], may_borrow));
-      arguments.push_back(arrays[i].get());
+      arguments[i] = arrays[i].get();
     }
     return executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
   });

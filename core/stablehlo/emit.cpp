@@ -63,7 +63,7 @@ Window transposed(Window window, const Dims& input, const Dims& result) {
 class Emitter {
  public:
   Emitter(const Graph& graph, const Options& options)
-      : graph_(graph), options_(options), printed_(graph.value_count()) {}
+      : graph_(graph), options_(options), printed_(graph.value_count()), nesting_of_(graph.value_count()) {}
 
   std::string module() {
     const std::string main = function("@main", graph_.main, options_.parameters, options_.results);
@@ -99,11 +99,34 @@ class Emitter {
     for (const OpId id : region.ops) {
       const Op& op = graph_.op(id);
       const Place outer = std::exchange(place_, options_.has_places ? op.place : Place{});
-      const Site site{op, graph_.type(op.result()), lookup(op.operands)};
-      printed_[index(op.result())] = std::visit([&](const auto& kind) { return lower(kind, site); }, op.kind);
+      printed_[index(op.result())] = emit(op, op.as<Elementwise>() ? fusible(op.operands) : lookup(op.operands));
+      nesting_of_[index(op.result())] = nesting_;
       place_ = outer;
     }
     return lookup(region.yields);
+  }
+
+  Operand emit(const Op& op, Operands in) {
+    const Site site{op, graph_.type(op.result()), std::move(in)};
+    return std::visit([&](const auto& kind) { return lower(kind, site); }, op.kind);
+  }
+
+  // XLA stores in full what a loop takes from outside, and reads it in each turn. So a pattern is made again inside.
+  Operands fusible(const Values& values) {
+    Operands operands = lookup(values);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (nesting_of_[index(values[i])] == nesting_ || !is_pattern(values[i])) continue;
+      const Op& op = *graph_.definition(values[i]);
+      operands[i] = emit(op, fusible(op.operands));
+    }
+    return operands;
+  }
+
+  // A broadcast, or indices from some first one on.
+  bool is_pattern(ValueId value) const {
+    const Op* shifted = graph_.defined_by(Function::kAdd, value);
+    if (shifted && graph_.splat(shifted->operands[1])) return graph_.defined_by<Iota>(shifted->operands[0]) != nullptr;
+    return graph_.defined_by<Broadcast>(value) || graph_.defined_by<Iota>(value);
   }
 
   Operand lower(const Constant& kind, const Site& /*site*/) { return constant(kind); }
@@ -331,7 +354,9 @@ class Emitter {
     Operands tested = site.in;
     for (Operand& parameter : tested) parameter.name = fresh();
     const std::string test = region(tested, [&] { return Operands{tested[0]}; });
+    ++nesting_;
     const std::string body = region(define(site.op.body.parameters), [&] { return emit_ops(site.op.body); });
+    --nesting_;
     const Operands results = define(site.op.results);
     write("while", site.in, results, "", test + ", " + body);
     return results[0];
@@ -470,6 +495,8 @@ class Emitter {
   const Graph& graph_;
   const Options& options_;
   Operands printed_;
+  std::vector<int> nesting_of_;  // by value: how many loops enclose its op
+  int nesting_ = 0;
   Locations places_;
   Place place_;
   std::string text_;
