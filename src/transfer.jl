@@ -127,8 +127,11 @@ function leave_on_device(@nospecialize(result::Any))
     return wrap_if_needed(result)
 end
 
-function wrap_if_needed(@nospecialize(x::Any))
-    x isa Array && isbitstype(eltype(x)) && return OnDevice(x)
+# Compiled for each type of array, since working out the wrapper's type in each call takes as long as a small program.
+@noinline wrap_if_needed(x::Array) = isbitstype(eltype(x)) ? OnDevice(x) : wrap_if_holding_array(x)
+wrap_if_needed(@nospecialize(x::Any)) = wrap_if_holding_array(x)
+
+function wrap_if_holding_array(@nospecialize(x::Any))
     holds_array = Ref(false)
     each_array(_ -> holds_array[] = true, x)
     return holds_array[] ? as_on_device(x) : x

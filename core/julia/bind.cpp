@@ -21,6 +21,7 @@ class Binder {
       throw Mismatch{fmt::format("it takes {} arguments, not {}", expected - 2, call.size() - 2)};
     }
     bound_.reserve(inputs_.size());
+    extents_.reserve(inputs_.size());
     for (const Input& input : inputs_) {
       bound_.push_back(unwrap(fetch(input, call)));
       test(input, bound_.back().object);

@@ -11,6 +11,8 @@ using eval::Mutable;
 using eval::Recipe;
 using Kind = Recipe::Kind;
 
+constexpr int64_t kSmallMemory = 4096;  // bytes
+
 // Whether an object may hold stand-ins, because it will be within an OnDevice.
 enum class Side : uint8_t { kHost, kDevice };
 
@@ -83,6 +85,7 @@ class Rebuilder {
 
   Objects make_parts(const Recipe& recipe, Side side) {
     Objects parts;
+    parts.reserve(recipe.parts.size());
     for (const Recipe& part : recipe.parts) parts.push_back(make(part, side));
     return parts;
   }
@@ -160,7 +163,12 @@ class Rebuilder {
     return made;
   }
 
+  // Only a large one can be refused, with an exception that has to be caught in Julia.
   Object new_memory(Object type, int64_t length) {
+    const jl_datatype_layout_t* layout = datatype(type)->layout;
+    if (layout && length <= kSmallMemory / (int64_t{layout->size} + 1)) {
+      return roots_.keep(jl_alloc_genericmemory(raw(type), static_cast<size_t>(length)));
+    }
     return roots_.call(callbacks().new_memory, {type, roots_.integer(length)});
   }
 
