@@ -30,8 +30,8 @@ function Tokenizer(vocabulary_path::String, merges_path::String)
 
     merges = Dict{Tuple{Int,Int},Merge}()
     for (rank, line) in enumerate(eachline(merges_path))
-        (isempty(line) || startswith(line, "#version")) && continue
-        halves = split(line, ' ')
+        halves = split(line)
+        (isempty(halves) || startswith(line, "#version")) && continue
         length(halves) == 2 || damaged("merge $rank is not two tokens")
         merges[(token(halves[1]), token(halves[2]))] = (; rank, token = token(join(halves)))
     end

@@ -15,7 +15,7 @@ function write_gpt2(folder; width = 8, context = 16)
     words = [string.(Text.byte_characters()); "ab"; "abc"; Text.END_OF_TEXT]
     quoted(word) = "\"" * replace(word, "\\" => "\\\\", "\"" => "\\\"", "Ġ" => "\\u0120") * "\""
     write("$folder/vocab.json", "{", join(("$(quoted(word)): $(i - 1)" for (i, word) in enumerate(words)), ", "), "}")
-    write("$folder/merges.txt", "#version: 0.2\na b\nab c\n")
+    write("$folder/merges.txt", "#version: 0.2\na b \r\nab c\n  \n")
     sizes = ("n_embd" => width, "n_head" => 2, "n_layer" => 2, "n_positions" => context, "vocab_size" => length(words))
     write("$folder/config.json", "{", join(("\"$key\": $value" for (key, value) in sizes), ", "), "}")
     shapes = Dict{String,Dims}("wte.weight" => (width, length(words)), "wpe.weight" => (width, context))
