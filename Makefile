@@ -51,6 +51,7 @@ test-julia: all images ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/test/core/leaks.supp
+sanitize: export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 sanitize: setup ## Run the C++ tests under the address and undefined-behaviour sanitizers, and then the thread sanitizer
 	@set -e; for kinds in address,undefined thread; do \
 	  folder="$(BUILD)/sanitize-$${kinds%,*}"; \
