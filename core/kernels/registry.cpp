@@ -47,11 +47,12 @@ Call to_call(const ffi::RemainingArgs& operands, const ffi::AnyBuffer& result, c
 
 // XLA's pool can have more threads than the process has cores, and those would only take turns.
 Workers workers_of(ffi::ThreadPool& pool) {
-  static auto* const standby =
-      new Standby;  // never destroyed, because XLA's threads may outlive this library's statics
-  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), [&pool](Standby::Job job) {
-            if (!standby->hand_over(job)) pool.Schedule([first = std::move(job)] { standby->serve(first); });
-          }};
+  static auto* const standby = new Standby;  // XLA's threads may outlive this library's statics.
+  const auto submit = [&pool](Standby::Job job) {
+    if (standby->hand_over(job)) return;
+    pool.Schedule([first = std::move(job)]() mutable { standby->serve(std::move(first)); });
+  };
+  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), submit};
 }
 
 // No exception may cross into XLA.
