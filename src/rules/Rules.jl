@@ -11,7 +11,6 @@ using Base.Broadcast: Broadcasted
 using LinearAlgebra: LinearAlgebra
 using Printf: Printf
 using Random: Random
-using Statistics: Statistics
 
 using ..Ops: Ops
 using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, static

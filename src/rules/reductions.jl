@@ -121,13 +121,6 @@ const FloatTest = Union{typeof(isnan),typeof(isinf),typeof(isfinite),typeof(isze
     return length(types) == 1 ? mapreduce(f, op, copy(lazy)) : original(Base._mapreduce, f, op, style, lazy)
 end
 
-@rule function Statistics.centralize_sumabs2!(sums::AbstractArray, x::AbstractArray, means::AbstractArray)
-    axes(means) == axes(sums) || return original(Statistics.centralize_sumabs2!, sums, x, means)
-    return sum!(sums, abs2.(x .- means))
-end
-
-@rule Statistics.sqrt!(x::AbstractArray) = map!(sqrt, x, x)
-
 "`findmax` or `findmin` along some dimensions. `key` orders the values, with the one that is sought on top."
 function find_first_top(key::Any, x::Array, region::Any)
     keys, places = key.(x), LinearIndices(x)
