@@ -25,6 +25,20 @@ Offload.save(PROGRAM, Offload.compile(x -> WEIGHTS * sqrt.(x), ones(Float32, 3))
     @test length(libraries) == 4 && all(startswith(FOLDER), libraries)
 end
 
+@testset "Pkg installs it with no package from a registry" begin
+    registry = mkpath("$FOLDER/bare/registries/Empty")  # or Pkg would fetch one
+    write("$registry/Registry.toml", "name = \"Empty\"\nuuid = \"$(Base.UUID(1))\"\n[packages]\n")
+    script = """
+        import Pkg
+        Pkg.activate("$FOLDER/bare/project"; io = devnull)
+        Pkg.develop(path = "$FOLDER"; io = devnull)
+        println(only(keys(Pkg.project().dependencies)))
+        """
+    variables = ("JULIA_LOAD_PATH" => "@:@stdlib", "JULIA_DEPOT_PATH" => "$FOLDER/bare:", "JULIA_PKG_OFFLINE" => "true",
+                 "JULIA_PKG_PRECOMPILE_AUTO" => "0")
+    @test in_new_process(script, variables...) == ["Offload"]
+end
+
 @testset "the tool needs no other file" begin
     @test occursin("Float32[3]", read(setenv(`$FOLDER/bin/offload inspect $PROGRAM`, Dict()), String))
     @test !occursin(ROOT, read(`ldd $FOLDER/bin/offload $FOLDER/lib/liboffload_run.so`, String))

@@ -79,3 +79,7 @@ end
     end
     @test !occursin("stablehlo.while", Offload.code_stablehlo(x -> (statistics(x), searches(x)), ones(4, 9, 3)))
 end
+
+@testset "a variance has no loop" begin
+    @test !occursin("stablehlo.while", Offload.code_stablehlo(x -> std(x; dims = 2), ones(Float32, 40, 50)))
+end
