@@ -54,7 +54,8 @@ end
 end
 
 @testset "$(join(dims, " by ")) weights on $count vectors, either way round" for (dims, count) in (
-    ((63, 70), 13), ((64, 70), 12), ((64, 70), 13), ((70, 64), 256), ((70, 64), 257), ((1024, 1025), 13),
+    ((63, 70), 13), ((64, 70), 12), ((64, 70), 13), ((70, 64), 256), ((70, 64), 257), ((512, 512), 13),
+    ((512, 513), 13),
 )
     both(W, x, y) = (max.(W * x .+ y[:, 1], 0), W' * y)
     @test agrees(both, operands(Float32, dims, (dims[2], count), (dims[1], count)); seeds = 1:2)

@@ -84,7 +84,7 @@ inline constexpr std::string_view kDenseTarget = "offload_dense";
 
 // For up to so many vectors, the dense kernel streams its weights. For more, it pays only if they stay in a cache.
 inline constexpr std::size_t kMaxStreamedVectors = 12;
-inline constexpr std::size_t kMaxCachedWeights = std::size_t{1} << 20;
+inline constexpr std::size_t kMaxCachedWeights = std::size_t{1} << 18;
 
 namespace attribute {
 

@@ -379,8 +379,8 @@ TEST(SelectKernelsTest, LeavesProductsAloneWhereXlaIsAsFast) {
   EXPECT_EQ(product("f32[768,768]", "f32[768,2]"), "offload_dense/2 f32[768,2]");
   EXPECT_EQ(product("f32[768,768]", "f32[768,12]"), "offload_dense/2 f32[768,12]");
   EXPECT_EQ(product("f32[768,768]", "f32[768,1]"), "offload_dense/2 f32[768,1]");
-  EXPECT_EQ(product("f32[1024,1024]", "f32[1024,13]"), "offload_dense/2 f32[1024,13]");
-  EXPECT_EQ(product("f32[1024,1025]", "f32[1025,13]"), "dot");
+  EXPECT_EQ(product("f32[512,512]", "f32[512,13]"), "offload_dense/2 f32[512,13]");
+  EXPECT_EQ(product("f32[512,513]", "f32[513,13]"), "dot");
   EXPECT_EQ(product("f32[64,64]", "f32[64,256]"), "offload_dense/2 f32[64,256]");
   EXPECT_EQ(product("f32[64,64]", "f32[64,257]"), "dot");
   EXPECT_EQ(product("f32[64,64]", "f32[64,12]"), "dot");
