@@ -1,6 +1,7 @@
 #include "core/passes/isolate_gathers.h"
 
 #include "core/ir/rewriter.h"
+#include "core/passes/idioms.h"
 
 namespace offload::passes {
 namespace {
@@ -24,8 +25,7 @@ class GatherIsolator : public Rewriter {
   }
 
   bool repeats_work(const Op& gather) const {
-    const Op* reshape = source().defined_by<Reshape>(gather.operands[0]);
-    const ValueId array = reshape ? reshape->operands[0] : gather.operands[0];
+    const ValueId array = unshaped(source(), gather.operands[0]);
     const int64_t reads = source().type(gather.result()).count();
     return source().defined_by<Elementwise>(array) && reads >= kMinElements && reads > source().type(array).count();
   }
