@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cases import Case
 from engines import Engine
-from measure import Cell, Failure, export_workload, measure
+from measure import Cell, export_workload, measure
 from report import every_measurement, failure_list, machine, table
 from results import Results
 
@@ -22,10 +22,8 @@ def run(case: Case, engines: list[Engine], budget: float, data: Path, folder: Pa
 
     results = Results(engines, list(case.sizes), tolerance=case.tolerance)
     for size in case.sizes:
-        for engine in engines:
-            for setting in case.settings[engine.name]:
-                outcome = measure(Cell(engine, setting, size, case.name), budget, data, cells)
-                (results.crashes if isinstance(outcome, Failure) else results.measurements).append(outcome)
+        row = [Cell(engine, setting, size, case.name) for engine in engines for setting in case.settings[engine.name]]
+        results.add(measure(row, budget, data, cells))
 
     failures = failure_list(results.failures())
     sections = [f"# {machine()}", _summary(case, results), *failures, every_measurement(results)]

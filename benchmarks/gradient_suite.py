@@ -42,11 +42,8 @@ def run(engines: list[Engine], budget: float, data: Path, folder: Path) -> bool:
     output.unlink(missing_ok=True)
     shutil.rmtree(cells, ignore_errors=True)
     cells.mkdir()
-    outcomes = [
-        measure(Cell(engine, setting, BATCH, "gradient"), BUDGET_FACTOR * budget, data, cells)
-        for engine in engines
-        for setting in engine.gradient_settings
-    ]
+    row = [Cell(engine, setting, BATCH, "gradient") for engine in engines for setting in engine.gradient_settings]
+    outcomes = measure(row, BUDGET_FACTOR * budget, data, cells)
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     measurements = [outcome for outcome in outcomes if isinstance(outcome, Measurement)]
 

@@ -1,9 +1,13 @@
-"""Measures one engine at one batch size, in a process of its own so that its threads and its memory are its alone.
+"""Measures engines, each in a process of its own so that its threads and its memory are its alone.
 
-A worker takes `PART ENGINE SETTING BATCH THREADS BUDGET PATIENCE DATA OUTPUT`, where PART is `forward`, `gradient`
-or the name of a case, and DATA is a folder named after the workload.
-It makes one call to warm up, then times calls until they fill BUDGET seconds. If the first call took over PATIENCE
-seconds, it makes no more. It frees each result before the next call, outside the timing.
+A shared machine's speed drifts by more than the engines differ, so they take turns. A worker that awaits its turn has
+stopped itself, which also keeps its idle threads from spinning.
+
+A worker takes `PART ENGINE SETTING BATCH THREADS BUDGET TURNS PATIENCE DATA OUTPUT`, where PART is `forward`,
+`gradient` or the name of a case, and DATA is a folder named after the workload.
+It makes one call to warm up, then times calls until they fill BUDGET seconds, an equal part in each of TURNS turns.
+If the first call took over PATIENCE seconds, it makes no more. It frees each result before the next call, outside the
+timing. After one more stop, it writes its files.
 
 It writes `version`, `compile_seconds`, `first_seconds`, `samples` and `peak_bytes` to OUTPUT.toml. After noting the
 peak, it writes the last result to OUTPUT.f32: the logits, or the gradient of each weight and bias in turn, in the
@@ -29,6 +33,8 @@ CORES = len(os.sched_getaffinity(0))
 
 # A call this long is mostly arithmetic, warm or not, and a second one would add minutes to the run.
 PATIENCE_SECONDS = 45.0
+
+TURNS = 16
 
 
 @dataclass(frozen=True)
@@ -78,30 +84,52 @@ def export_workload(data: Path, batches: list[int], as_onnx: bool) -> None:
         subprocess.run([sys.executable, HERE / "peers" / "export_onnx.py", data], check=True)
 
 
-def measure(cell: Cell, budget: float, data: Path, folder: Path) -> Measurement | Failure:
-    """Shows its progress on standard output."""
-    print(f"{cell}... ", end="", flush=True)
-    outcome = _run_worker(cell, budget, data, folder)
-    if isinstance(outcome, Failure):
-        print(f"FAILED: {outcome.reason}")
-    else:
-        print(f"{1e3 * outcome.seconds:.1f} ms a call")
-    return outcome
+def measure(cells: list[Cell], budget: float, data: Path, folder: Path) -> list[Measurement | Failure]:
+    """All the cells' workers are in memory at once. Shows its progress on standard output."""
+    workers: list[_Worker] = []
+    try:
+        for cell in cells:
+            print(f"Preparing {cell}", flush=True)
+            workers.append(_Worker(cell, budget, data, folder))
+            workers[-1].wait()
+        while waiting := [worker for worker in workers if worker.process.returncode is None]:
+            for worker in waiting:
+                worker.process.send_signal(signal.SIGCONT)
+                worker.wait()
+    finally:
+        for worker in workers:
+            worker.process.kill()  # A stopped process would outlive an interrupt.
+
+    outcomes = [worker.outcome() for worker in workers]
+    for outcome in outcomes:
+        if isinstance(outcome, Failure):
+            print(f"{outcome.cell}: FAILED: {outcome.reason}")
+        else:
+            print(f"{outcome.cell}: {1e3 * outcome.seconds:.1f} ms a call")
+    return outcomes
 
 
-def _run_worker(cell: Cell, budget: float, data: Path, folder: Path) -> Measurement | Failure:
-    output = folder / f"{cell.engine.name}-{cell.setting}-{cell.batch}"
-    if cell.engine.is_peer:
-        worker = [sys.executable, HERE / "peers" / "worker.py"]
-    else:
-        worker = [*JULIA, HERE / "julia" / "worker.jl"]
-    arguments = [cell.part, cell.engine.name, cell.setting, cell.batch, CORES, budget, PATIENCE_SECONDS, data, output]
+class _Worker:
+    def __init__(self, cell: Cell, budget: float, data: Path, folder: Path) -> None:
+        self.cell = cell
+        self.output = folder / f"{cell.engine.name}-{cell.setting}-{cell.batch}"
+        if cell.engine.is_peer:
+            command = [sys.executable, HERE / "peers" / "worker.py"]
+        else:
+            command = [*JULIA, HERE / "julia" / "worker.jl"]
+        command += [cell.part, cell.engine.name, cell.setting, cell.batch, CORES]
+        command += [budget, TURNS, PATIENCE_SECONDS, data, self.output]
+        with self.output.with_suffix(".log").open("w") as log:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
 
-    log = output.with_suffix(".log")
-    with log.open("w") as file:
-        code = subprocess.run([*worker, *map(str, arguments)], stdout=file, stderr=subprocess.STDOUT).returncode
-    if code != 0:
-        ending = f"ended by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-        return Failure(cell, f"{ending}; see {log}")
-    result = tomllib.loads(output.with_suffix(".toml").read_text())
-    return Measurement(cell, **result, result_file=output.with_suffix(".f32"))
+    def wait(self) -> None:
+        """Until it stops or ends."""
+        if os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code != os.CLD_STOPPED:
+            self.process.wait()
+
+    def outcome(self) -> Measurement | Failure:
+        if code := self.process.returncode:
+            ending = f"ended by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+            return Failure(self.cell, f"{ending}; see {self.output.with_suffix('.log')}")
+        result = tomllib.loads(self.output.with_suffix(".toml").read_text())
+        return Measurement(self.cell, **result, result_file=self.output.with_suffix(".f32"))

@@ -19,6 +19,10 @@ class Results:
     crashes: list[Failure] = field(default_factory=list)
     tolerance: float = TOLERANCE
 
+    def add(self, outcomes: list[Measurement | Failure]) -> None:
+        for outcome in outcomes:
+            (self.crashes if isinstance(outcome, Failure) else self.measurements).append(outcome)
+
     def reference(self, batch: int) -> Measurement | None:
         """The measurement whose logits the others must match."""
         return next((m for m in reversed(self.measurements) if m.cell.batch == batch), None)

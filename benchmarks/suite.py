@@ -4,12 +4,13 @@ import shutil
 from pathlib import Path
 
 from engines import Engine
-from measure import Cell, Failure, measure
+from measure import Cell, measure
 from plot import save_plot
 from report import markdown
 from results import Results
 
 # Beyond this a call takes too long to try each of an engine's settings, and the ranking no longer changes much.
+# Nor would all the engines fit in memory at once.
 LARGEST_BATCH_SEARCHED = 10
 
 
@@ -23,10 +24,9 @@ def run(engines: list[Engine], batches: list[int], budget: float, data: Path, fo
 
     results = Results(engines, batches)
     for batch in batches:
-        for engine in engines:
-            for setting in _settings(results, engine, batch):
-                outcome = measure(Cell(engine, setting, batch), budget, data, cells)
-                (results.crashes if isinstance(outcome, Failure) else results.measurements).append(outcome)
+        row = [Cell(engine, setting, batch) for engine in engines for setting in _settings(results, engine, batch)]
+        for together in [row] if batch <= LARGEST_BATCH_SEARCHED else [[cell] for cell in row]:
+            results.add(measure(together, budget, data, cells))
 
     report = markdown(results)
     table.write_text(report)

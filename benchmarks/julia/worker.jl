@@ -9,10 +9,14 @@ using TOML
 ENV["OFFLOAD_CACHE_MB"] = 0  # or the time and memory of compiling would be left out
 
 include("layout.jl")
-include("parts/$(basename(ARGS[8])).jl")
+include("parts/$(basename(ARGS[9])).jl")
+
+const SIGSTOP = Cint(19)
+
+await_turn()::Cint = @ccall raise(SIGSTOP::Cint)::Cint
 
 "The result of `run`, the seconds that its first call took, and those of the calls that then fill `budget`."
-function sample(run::Function, budget::Float64, patience::Float64)
+function sample(run::Function, budget::Float64, turns::Int, patience::Float64)
     result = Ref{Any}()
     function timed()
         result[] = nothing
@@ -21,15 +25,19 @@ function sample(run::Function, budget::Float64, patience::Float64)
     end
     first_seconds = timed()
     samples = Float64[]
-    while first_seconds <= patience && (isempty(samples) || sum(samples) < budget)
-        push!(samples, timed())
+    for turn in 1:turns
+        await_turn()
+        while first_seconds <= patience && sum(samples) < budget * turn / turns
+            push!(samples, timed())
+        end
     end
+    await_turn()
     return result[], first_seconds, samples
 end
 
-function measure(part::String, engine::String, batch::Int, budget::Float64, patience::Float64, output::String)
+function measure(part::String, engine::String, batch::Int, schedule::Tuple{Float64,Int,Float64}, output::String)
     run, compile_seconds = prepare(part, engine, batch)
-    result, first_seconds, samples = sample(run, budget, patience)
+    result, first_seconds, samples = sample(run, schedule...)
     version = string(engine == "native" ? VERSION : pkgversion(Offload))
     facts = (; version, compile_seconds, first_seconds, samples, peak_bytes = Int(Sys.maxrss()))
     open(io -> TOML.print(io, Dict(pairs(facts))), "$output.toml", "w")
@@ -37,7 +45,7 @@ function measure(part::String, engine::String, batch::Int, budget::Float64, pati
     return nothing
 end
 
-let (part, engine, _, batch, threads, budget, patience, _, output) = ARGS
+let (part, engine, _, batch, threads, budget, turns, patience, _, output) = ARGS
     BLAS.set_num_threads(parse(Int, threads))
-    measure(part, engine, parse(Int, batch), parse.(Float64, (budget, patience))..., output)
+    measure(part, engine, parse(Int, batch), parse.((Float64, Int, Float64), (budget, turns, patience)), output)
 end

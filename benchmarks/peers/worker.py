@@ -3,6 +3,7 @@
 import importlib
 import json
 import resource
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -20,7 +21,16 @@ def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def main(
-    part: str, engine: str, setting: str, batch: str, threads: str, budget: str, patience: str, data: str, output: str
+    part: str,
+    engine: str,
+    setting: str,
+    batch: str,
+    threads: str,
+    budget: str,
+    turns: str,
+    patience: str,
+    data: str,
+    output: str,
 ):
     workload = Workload(Path(data))
     # Only the peer being measured is loaded: each brings thread pools and memory of its own.
@@ -34,10 +44,13 @@ def main(
 
     result, first_seconds = _timed(prepared.run)
     samples = []
-    while first_seconds <= float(patience) and (not samples or sum(samples) < float(budget)):
-        del result
-        result, seconds = _timed(prepared.run)
-        samples.append(seconds)
+    for turn in range(1, int(turns) + 1):
+        signal.raise_signal(signal.SIGSTOP)
+        while first_seconds <= float(patience) and sum(samples) < float(budget) * turn / int(turns):
+            del result
+            result, seconds = _timed(prepared.run)
+            samples.append(seconds)
+    signal.raise_signal(signal.SIGSTOP)
 
     facts = {
         "version": prepared.version,
