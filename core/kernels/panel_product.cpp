@@ -47,20 +47,16 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
   }
 
   const std::size_t stride = product.panel_stride;
-  for (std::size_t first = 0; first < product.depth; first += kChannelBlock, left += kRows * kChannelBlock) {
+  const float* panel = product.panel;
+  const auto add_columns = [&](std::size_t count) HWY_ATTR {
     prefetcher.step();
-    const float* panel = product.panel + first * stride;
-    if (first + kChannelBlock <= product.depth) {
-      HWY_UNROLL(16)
-      for (std::size_t k = 0; k < kChannelBlock; ++k) {
-        add_outer_product(left + k, kChannelBlock, panel + k * stride, sums);
-      }
-    } else {
-      for (std::size_t k = 0; first + k < product.depth; ++k) {
-        add_outer_product(left + k, kChannelBlock, panel + k * stride, sums);
-      }
-    }
-  }
+    // Unrolled further, GCC's code moves the sums from register to register, and is a tenth slower.
+    HWY_UNROLL(2)
+    for (std::size_t k = 0; k < count; ++k, panel += stride) add_outer_product(left + k, kChannelBlock, panel, sums);
+    left += kRows * kChannelBlock;
+  };
+  for (std::size_t blocks = product.depth / kChannelBlock; blocks > 0; --blocks) add_columns(kChannelBlock);
+  if (product.depth % kChannelBlock != 0) add_columns(product.depth % kChannelBlock);
 
   HWY_UNROLL(16)
   for (std::size_t r = 0; r < kRows; ++r) {
