@@ -12,6 +12,9 @@ namespace {
 // One tap's weights for a slice and a panel must stay in the level 1 cache while the pixels stream past.
 constexpr std::size_t kMaxTapWeights = 4096;
 
+// With fewer rows to a batch, it waits for weights that are not in the level 2 cache.
+constexpr std::size_t kMinStreamingRows = 48;
+
 constexpr std::size_t kMaxPrivateRows = 96;
 constexpr std::size_t kMaxSharedRows = 480;
 
@@ -31,7 +34,8 @@ ProductPlan plan_general(const GeneralConvolution& convolution, std::size_t work
   const std::size_t slice_channels = round_up(ceil_div(channels, slices), kChannelBlock);
 
   const std::size_t private_batch = whole_groups(std::min(l2_cache_floats() / 2 / depth, kMaxPrivateRows));
-  if (depth * outputs <= kMaxSharedFloats && rows >= kMinBatchesPerWorker * workers * private_batch) {
+  const std::size_t max_weights = private_batch >= kMinStreamingRows ? kMaxSharedFloats : l2_cache_floats();
+  if (depth * outputs <= max_weights && rows >= kMinBatchesPerWorker * workers * private_batch) {
     return {SharedOperand::kWeights, private_batch, slice_channels};
   }
 

@@ -1,5 +1,7 @@
 #include "core/kernels/general_steps.h"
 
+#include <hwy/base.h>
+
 #include <algorithm>
 #include <array>
 
@@ -38,6 +40,7 @@ GeneralSteps::GeneralSteps(const GeneralConvolution& convolution, std::size_t ma
   for (std::size_t weight = 0; weight < depth_.channels; ++weight) {
     sources_.push_back(source_of(weight / taps, weight % taps));
   }
+  sources_.resize(round_up(sources_.size(), kChannelBlock), sources_.back());
 }
 
 std::size_t GeneralSteps::input_parts() const { return ceil_div(max_batch_rows_, kPartRows); }
@@ -139,19 +142,24 @@ void GeneralSteps::unfold_windows(Pixel first, Range group, float* inputs) const
     return along_y.source(pixel.y, tap_y) < convolution_.input.shape.height &&
            along_x.source(pixel.x, tap_x) < convolution_.input.shape.width;
   };
-  for (std::size_t block = 0; block * kChannelBlock < depth_.channels; ++block) {
-    const Range weights = piece(block, kChannelBlock, depth_.channels);
-    const Source* sources = &sources_[weights.begin];
-    float* to = inputs + packed_offset(group, block);
-    Pixel pixel = first;
-    for (std::size_t row = 0; row < group.size(); ++row, advance(pixel), to += kChannelBlock) {
-      // This wraps round if the window starts in the padding, and back again for the taps inside.
-      const std::size_t origin = shape.offset(pixel.image, 0, along_y.source(pixel.y, 0), along_x.source(pixel.x, 0));
-      if (is_inside(pixel, 0, 0) && is_inside(pixel, along_y.size - 1, along_x.size - 1)) {
-        for (std::size_t i = 0; i < weights.size(); ++i) to[i] = values[origin + sources[i].offset];
-      } else {
-        for (std::size_t i = 0; i < weights.size(); ++i) {
-          to[i] = is_inside(pixel, sources[i].tap_y, sources[i].tap_x) ? values[origin + sources[i].offset] : 0.0F;
+  Pixel pixel = first;
+  for (std::size_t row = 0; row < group.size(); ++row, advance(pixel)) {
+    // This wraps round if the window starts in the padding, and back again for the taps inside.
+    const std::size_t origin = shape.offset(pixel.image, 0, along_y.source(pixel.y, 0), along_x.source(pixel.x, 0));
+    const bool is_whole = is_inside(pixel, 0, 0) && is_inside(pixel, along_y.size - 1, along_x.size - 1);
+    for (std::size_t slice = 0; slice < slices(); ++slice) {
+      const Range weights = channels_of(slice);
+      float* to = inputs + packed_offset(group, weights.begin / kChannelBlock) + row * kChannelBlock;
+      for (std::size_t w = weights.begin; w < weights.end; w += kChannelBlock, to += group.size() * kChannelBlock) {
+        const Source* sources = &sources_[w];
+        if (is_whole) {
+          const float* window = values + origin;
+          HWY_UNROLL(16)
+          for (std::size_t i = 0; i < kChannelBlock; ++i) to[i] = window[sources[i].offset];
+        } else {
+          for (std::size_t i = 0; i < kChannelBlock; ++i) {
+            to[i] = is_inside(pixel, sources[i].tap_y, sources[i].tap_x) ? values[origin + sources[i].offset] : 0.0F;
+          }
         }
       }
     }

@@ -69,7 +69,7 @@ class GeneralSteps final : public ProductSteps {
   std::size_t max_batch_rows_;
   std::size_t slice_channels_;
   std::size_t panel_channels_;
-  std::vector<Source> sources_;  // of an unfolded window; otherwise empty
+  std::vector<Source> sources_;  // of an unfolded window, in whole blocks; otherwise empty
 };
 
 }  // namespace offload::kernels
