@@ -1,7 +1,9 @@
 #include "core/autodiff/transpose.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <utility>
 
@@ -17,6 +19,9 @@ namespace offload::autodiff {
 namespace {
 
 using namespace ir;
+
+// The most levels of arithmetic that a backward turn repeats to spare the tape.
+constexpr int kMaxRecomputed = 3;
 
 // What a parameter of a linearized graph is.
 enum class Role : uint8_t {
@@ -201,11 +206,35 @@ class Transposer {
     if (loops_ == 0) return false;
     if (op.as<Reshape>() || op.as<Transpose>()) return true;
     if (op.as<Load>() || op.as<Gather>()) return is_stable(op.operands[0]);
+    if (is_arithmetic(op)) return sole_source(op.result(), kMaxRecomputed).has_value();
     // An index with one changing term costs no more to keep than that term, which other indices may share.
-    const auto changes = [&](ValueId operand) { return !f_.graph().splat(operand) && !is_stable(operand); };
     const auto is_index = [&](ValueId operand) { return f_.type(operand) == Type{Element::kI64, {}}; };
     return op.as<Elementwise>() && std::ranges::all_of(op.operands, is_index) &&
-           std::ranges::count_if(op.operands, changes) <= 1;
+           std::ranges::count_if(op.operands, [&](ValueId operand) { return changes(operand); }) <= 1;
+  }
+
+  bool changes(ValueId value) const { return !f_.graph().splat(value) && !is_stable(value); }
+
+  bool is_arithmetic(const Op& op) const {
+    using enum Function;
+    constexpr std::array kFunctions = {kAdd, kSub, kMul, kDiv, kNeg};
+    const auto* kind = op.as<Elementwise>();
+    return kind && is_float(f_.type(op.result()).element) && std::ranges::count(kFunctions, kind->function) > 0;
+  }
+
+  // The one changing value that `value` follows from by at most `depth` levels of arithmetic. Keeping that costs no
+  // more, and an activation and its slope, say, can share it.
+  std::optional<ValueId> sole_source(ValueId value, int depth) const {
+    const Op* op = f_.graph().definition(value);
+    if (!op || !is_arithmetic(*op)) return value;
+    std::optional<ValueId> source;
+    for (const ValueId operand : op->operands) {
+      if (!changes(operand)) continue;
+      const std::optional<ValueId> found = depth > 0 ? sole_source(operand, depth - 1) : std::nullopt;
+      if (!found || (source && source != found)) return std::nullopt;
+      source = found;
+    }
+    return source;
   }
 
   const Graph& graph_;

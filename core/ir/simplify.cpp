@@ -94,6 +94,11 @@ class Simplifier {
   }
 
   Simpler operator()(const DynamicSlice& op) const {
+    const Op* update = graph_.defined_by<DynamicUpdate>(operands_[0]);
+    if (update && graph_.type(update->operands[1]) == result_ &&
+        std::equal(operands_.begin() + 1, operands_.end(), update->operands.begin() + 2)) {
+      return update->operands[1];
+    }
     Slice slice{{}, Dims(op.shape.size(), 1), op.shape};
     for (size_t d = 0; d < op.shape.size(); ++d) {
       const auto start = graph_.splat(operands_[d + 1]);

@@ -22,24 +22,44 @@ void copy_panels(const Dense& dense, Range strip, std::size_t columns, float* pa
   }
 }
 
+void pack_input(const Dense& dense, const PackedLayout& layout, float* packed) {
+  for (std::size_t row = 0; row < dense.batch; ++row) {
+    const std::size_t block_stride = layout.offset(row, 1) - layout.offset(row, 0);
+    float* to = packed + layout.offset(row, 0);
+    for (std::size_t first = 0; first < dense.inputs; first += kChannelBlock, to += block_stride) {
+      copy_padded(dense.input + row * dense.inputs + first, dense.inputs - first, 1, to);
+    }
+  }
+}
+
 }  // namespace
 
 void apply_cached_dense(const Dense& dense, const Workers& workers) {
   const std::size_t columns = register_tile().columns;
+  const PackedLayout layout(dense.batch, dense.inputs);
+  const std::size_t input_size = dense.batch * round_up(dense.inputs, kChannelBlock);
   const std::size_t private_size = dense.inputs * kStripColumns + dense.batch * columns;
-  const Scratch scratch(workers.count() * private_size);
+  const Scratch scratch(input_size + workers.count() * private_size);
+  pack_input(dense, layout, scratch.data());
+
   workers.for_each(ceil_div(dense.outputs, kStripColumns), [&](std::size_t task, std::size_t worker) {
     const Range strip = piece(task, kStripColumns, dense.outputs);
-    float* const panels = scratch.data() + worker * private_size;
+    float* const panels = scratch.data() + input_size + worker * private_size;
     float* const sums = panels + dense.inputs * kStripColumns;
     copy_panels(dense, strip, columns, panels);
+
+    // Workers take tasks in turn, as a rule.
+    const Range next = piece(task + workers.count(), kStripColumns, dense.outputs);
+    Prefetcher prefetcher({dense.weights, dense.outputs, {0, dense.inputs}, next},
+                          layout.steps() * kStripColumns / columns);
     for (std::size_t first = strip.begin; first < strip.end; first += columns) {
-      multiply_rows({.left = dense.input,
-                     .rows = dense.batch,
-                     .panel = panels + (first - strip.begin) * dense.inputs,
-                     .depth = dense.inputs,
-                     .result = sums,
-                     .accumulate = false});
+      const PanelProduct product{.left = scratch.data(),
+                                 .panel = panels + (first - strip.begin) * dense.inputs,
+                                 .panel_stride = columns,
+                                 .depth = dense.inputs,
+                                 .result = sums,
+                                 .accumulate = false};
+      multiply_panel(layout, product, prefetcher);
       const Epilogue epilogue{dense.bias, piece(first / columns, columns, dense.outputs), dense.activation};
       for (std::size_t vector = 0; vector < dense.batch; ++vector) {
         finish_row(epilogue, sums + vector * columns, dense.output + vector * dense.outputs + first);

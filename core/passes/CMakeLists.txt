@@ -7,6 +7,7 @@ add_library(offload_passes STATIC
   fusion.cpp
   idioms.cpp
   isolate_gathers.cpp
+  join_updates.cpp
   keep_updates_in_place.cpp
   legalize.cpp
   legalize_for_tpu.cpp
@@ -22,6 +23,7 @@ add_library(offload_passes STATIC
   remove_dead_code.cpp
   select_kernels.cpp
   simplify_loops.cpp
+  unroll_loops.cpp
   vectorize.cpp
   work.cpp)
 target_link_libraries(offload_passes PUBLIC offload_ir)

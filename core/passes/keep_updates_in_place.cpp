@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/ir/rewriter.h"
+#include "core/passes/idioms.h"
 
 namespace offload::passes {
 namespace {
@@ -16,6 +17,10 @@ using enum Function;
 constexpr int64_t kMinElements = 256;
 constexpr int64_t kMinRatio = 8;
 
+constexpr size_t kMaxTerms = 3;
+
+bool is_read(const Op& op) { return op.as<DynamicSlice>() || op.as<Slice>() || op.as<Gather>(); }
+
 class UpdateKeeper : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -24,7 +29,8 @@ class UpdateKeeper : public Rewriter {
   // Of the body of the innermost loop. Arrays are named by the source's value, before any reshape.
   struct Arrays {
     std::set<ValueId> changing;
-    std::map<ValueId, ValueId> tokens;  // zeros that follow the reads so far
+    std::set<ValueId> unordered;        // results of reads
+    std::map<ValueId, ValueId> tokens;  // zeros that follow those reads so far
   };
 
   void rewrite(const Op& op) override {
@@ -38,7 +44,7 @@ class UpdateKeeper : public Rewriter {
     }
     if (!op.as<While>()) return bind(op.result(), b_.add(op.kind, std::move(operands)));
 
-    Arrays outer = std::exchange(arrays_, {find_changing(op.body), {}});
+    Arrays outer = std::exchange(arrays_, {find_changing(op.body), find_unordered(op.body), {}});
     bind(op.results, carry_as_updated(op, operands));
     arrays_ = std::move(outer);
   }
@@ -59,10 +65,7 @@ class UpdateKeeper : public Rewriter {
     return reshape_all(b_.loop(reshape_all(operands, carried), turn, *loop.as<While>()), loop.results);
   }
 
-  ValueId array_of(ValueId value) const {
-    const Op* reshape = source().defined_by<Reshape>(value);
-    return reshape ? reshape->operands[0] : value;
-  }
+  ValueId array_of(ValueId value) const { return unshaped(source(), value); }
 
   Values written_by(const Op& op) const {
     const bool is_update = op.as<DynamicUpdate>() || op.as<Scatter>() || op.as<ScatterReduce>();
@@ -83,21 +86,81 @@ class UpdateKeeper : public Rewriter {
   }
 
   bool is_small_read(const Op& op) const {
-    if (!op.as<DynamicSlice>() && !op.as<Slice>() && !op.as<Gather>()) return false;
+    if (!is_read(op)) return false;
     const int64_t length = source().type(op.operands[0]).count();
     return arrays_.changing.contains(array_of(op.operands[0])) && length >= kMinElements &&
            length >= kMinRatio * source().type(op.result()).count();
   }
 
+  // The reads that a later write to their array is not made from.
+  std::set<ValueId> find_unordered(const Region& body) const {
+    std::map<ValueId, Values> reads;
+    std::set<ValueId> unordered;
+    for (const OpId id : body.ops) {
+      const Op& op = source().op(id);
+      if (is_read(op)) reads[array_of(op.operands[0])].push_back(op.result());
+      for (const ValueId array : written_by(op)) {
+        if (reads[array].empty()) continue;
+        const std::set<ValueId> ordered = ancestors(op, reads[array].front());
+        for (const ValueId value : reads[array]) {
+          if (!ordered.contains(value)) unordered.insert(value);
+        }
+      }
+    }
+    return unordered;
+  }
+
+  // Back to `oldest`, and not through a loop, since XLA may drop the part of its state that links the two.
+  std::set<ValueId> ancestors(const Op& op, ValueId oldest) const {
+    std::set<ValueId> found;
+    for (Values open = op.as<While>() ? Values{} : op.operands; !open.empty();) {
+      const ValueId value = open.back();
+      open.pop_back();
+      const Op* definition = source().definition(value);
+      if (value < oldest || !definition || definition->as<While>() || !found.insert(value).second) continue;
+      open.insert(open.end(), definition->operands.begin(), definition->operands.end());
+    }
+    return found;
+  }
+
+  // XLA stores each operand and result of a call, and for several results their addresses too. So a position is added
+  // up inside, and a zero comes out only if it is needed.
   void read(const Op& op) {
-    ValueId& token = arrays_.tokens.try_emplace(array_of(op.operands[0]), b_.integer(0)).first->second;
-    const Values operands = concat({token}, lookup(op.operands));
+    Values operands;
     b_.open();
-    Unpacker parameters(b_.parameters(b_.graph().types(operands)));
-    const ValueId passed = parameters.one();
-    const Values results = b_.close(Call{}, operands, {passed, b_.add(op.kind, parameters.rest())});
+    const auto pass = [&](ValueId outside) {
+      operands.push_back(outside);
+      return b_.parameter(b_.type(outside));
+    };
+    Values inside = {pass(lookup(op.operands[0]))};
+    for (size_t i = 1; i < op.operands.size(); ++i) {
+      const Values terms = terms_of(op.operands[i]);
+      inside.push_back(pass(lookup(terms[0])));
+      for (size_t k = 1; k < terms.size(); ++k) inside.back() = b_.apply(kAdd, {inside.back(), pass(lookup(terms[k]))});
+    }
+    const ValueId part = b_.add(op.kind, inside);
+    if (!arrays_.unordered.contains(op.result())) return bind(op.results, b_.close(Call{}, operands, {part}));
+
+    ValueId& token = arrays_.tokens.try_emplace(array_of(op.operands[0]), b_.integer(0)).first->second;
+    const ValueId passed = pass(token);
+    const Values results = b_.close(Call{}, operands, {passed, part});
     token = results[0];
     bind(op.result(), results[1]);
+  }
+
+  // A few values whose sum is `position`.
+  Values terms_of(ValueId position) const {
+    Values terms = {position};
+    for (size_t i = 0; i < terms.size() && terms.size() < kMaxTerms;) {
+      const Op* sum = source().type(position).rank() == 0 ? source().defined_by(kAdd, terms[i]) : nullptr;
+      if (sum) {
+        terms[i] = sum->operands[0];
+        terms.push_back(sum->operands[1]);
+      } else {
+        ++i;
+      }
+    }
+    return terms;
   }
 
   ValueId after(ValueId token, ValueId gate) {

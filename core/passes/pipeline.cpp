@@ -12,6 +12,7 @@
 #include "core/passes/drop_zero_signs.h"
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/isolate_gathers.h"
+#include "core/passes/join_updates.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/legalize_for_tpu.h"
@@ -23,6 +24,7 @@
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
 #include "core/passes/simplify_loops.h"
+#include "core/passes/unroll_loops.h"
 #include "core/passes/vectorize.h"
 
 namespace offload::passes {
@@ -67,6 +69,8 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
+  if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
+  if (target.is_cpu && graph.has<While>()) run("unroll_loops", unroll_loops, graph);
   if (target.is_cpu && graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
   if (target.is_cpu && graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (target.is_cpu && graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);

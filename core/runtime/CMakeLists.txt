@@ -5,7 +5,7 @@ add_library(offload_runtime STATIC
   compile_options.cpp
   executable.cpp
   handle.cpp
-  huge_pages.cpp
+  large_blocks.cpp
   pjrt.cpp
   plugin.cpp
   protobuf.cpp

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/runtime/ffi_extension.h"
-#include "core/runtime/huge_pages.h"
+#include "core/runtime/large_blocks.h"
 #include "core/runtime/pjrt.h"
 
 namespace offload::runtime {
@@ -139,7 +139,7 @@ std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
   if (plugin == nullptr) {
     const PJRT_Api& api = find_api(library, path);
     check_version(api, path);
-    prefer_huge_pages(library);
+    manage_large_blocks(library);
     plugin.reset(new Plugin(api, path));
   }
   return plugin;

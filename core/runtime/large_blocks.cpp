@@ -1,0 +1,98 @@
+#include "core/runtime/large_blocks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace offload::runtime {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// The smallest block that contains a whole huge page wherever it starts.
+constexpr size_t kLargeBlock = 2 * kHugePage;
+
+// The most that glibc serves from memory that it already has.
+constexpr size_t kMappedBlock = size_t{32} << 20;
+
+// Freed by the library, but not yet given back to glibc.
+std::atomic<void*> spare_block = nullptr;
+
+// A spare block that does not suit is released first, so that keeping it never raises the library's peak.
+void* take_spare(size_t alignment, size_t size) {
+  void* block = spare_block.exchange(nullptr);
+  const size_t capacity = malloc_usable_size(block);
+  if (size <= capacity && capacity - size <= size / 8 && reinterpret_cast<uintptr_t>(block) % alignment == 0) {
+    return block;
+  }
+  free(block);
+  return nullptr;
+}
+
+int allocate(void** block, size_t alignment, size_t size) {
+  if (void* spare = size >= kMappedBlock ? take_spare(alignment, size) : nullptr) {
+    *block = spare;
+    return 0;
+  }
+  const int status = posix_memalign(block, alignment, size);
+  if (status != 0 || size < kLargeBlock) return status;
+  const size_t into_page = reinterpret_cast<uintptr_t>(*block) % static_cast<size_t>(getpagesize());
+  madvise(static_cast<char*>(*block) - into_page, size + into_page, MADV_HUGEPAGE);  // A refusal only costs speed.
+  return 0;
+}
+
+void release(void* block) {
+  size_t capacity = malloc_usable_size(block);
+  void* pages = block;
+  if (capacity >= kMappedBlock && std::align(kHugePage, kHugePage, pages, capacity) != nullptr &&
+      madvise(pages, capacity - capacity % kHugePage, MADV_FREE) == 0) {
+    block = spare_block.exchange(block);
+  }
+  free(block);
+}
+
+// The slot through which `library` calls the imported function `name`, or null if there is none that can be written.
+void** find_import(const link_map& library, std::string_view name) {
+  // glibc has already relocated the addresses in the dynamic section.
+  const auto entry = [&](Elf64_Sxword tag) -> uintptr_t {
+    for (const Elf64_Dyn* item = library.l_ld; item->d_tag != DT_NULL; ++item) {
+      if (item->d_tag == tag) return item->d_un.d_val;
+    }
+    return 0;
+  };
+
+  // A library linked to bind at load time has its slots made read-only afterwards.
+  if ((entry(DT_FLAGS) & DF_BIND_NOW) != 0 || (entry(DT_FLAGS_1) & DF_1_NOW) != 0) return nullptr;
+
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(entry(DT_SYMTAB));
+  const auto* names = reinterpret_cast<const char*>(entry(DT_STRTAB));
+  const std::span imports(reinterpret_cast<const Elf64_Rela*>(entry(DT_JMPREL)),
+                          entry(DT_PLTRELSZ) / sizeof(Elf64_Rela));
+  const auto found = std::ranges::find(
+      imports, name, [&](const Elf64_Rela& slot) { return names + symbols[ELF64_R_SYM(slot.r_info)].st_name; });
+  return found == imports.end() ? nullptr : reinterpret_cast<void**>(library.l_addr + found->r_offset);
+}
+
+}  // namespace
+
+void manage_large_blocks(void* library) {
+  link_map* map = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
+  void** allocating = find_import(*map, "posix_memalign");
+  void** releasing = find_import(*map, "free");
+  if (allocating == nullptr || releasing == nullptr) return;
+  *allocating = reinterpret_cast<void*>(&allocate);
+  *releasing = reinterpret_cast<void*>(&release);
+}
+
+}  // namespace offload::runtime
