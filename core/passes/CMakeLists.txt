@@ -23,6 +23,7 @@ add_library(offload_passes STATIC
   remove_dead_code.cpp
   select_kernels.cpp
   simplify_loops.cpp
+  speculate_loops.cpp
   unroll_loops.cpp
   vectorize.cpp
   work.cpp)

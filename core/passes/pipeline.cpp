@@ -24,6 +24,7 @@
 #include "core/passes/remove_dead_code.h"
 #include "core/passes/select_kernels.h"
 #include "core/passes/simplify_loops.h"
+#include "core/passes/speculate_loops.h"
 #include "core/passes/unroll_loops.h"
 #include "core/passes/vectorize.h"
 
@@ -52,6 +53,7 @@ ir::Graph prepare(ir::Graph graph) {
   run("vectorize", vectorize, graph);
   graph = finish("raise_loops", raise_loops(std::move(graph)));
   if (has_derivatives && graph.has<While>()) graph = finish("merge_loops", merge_loops(std::move(graph)));
+  if (graph.has<While>() && is_raising_enabled()) graph = finish("speculate_loops", speculate_loops(std::move(graph)));
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   run("lower_memory", lower_memory, graph);
   return graph;

@@ -291,8 +291,10 @@ class SumFixer : public Rewriter {
 
 }  // namespace
 
+bool is_raising_enabled() { return std::getenv("OFFLOAD_NO_RAISING") == nullptr; }
+
 Graph raise_loops(Graph graph) {
-  while (graph.has<While>() && !std::getenv("OFFLOAD_NO_RAISING")) {
+  while (graph.has<While>() && is_raising_enabled()) {
     const LoopAnalysis analysis(graph);
     std::optional<Graph> next = promote_memory(analysis);
     if (!next) next = raise_innermost(analysis);

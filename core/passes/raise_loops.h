@@ -8,8 +8,10 @@ namespace offload::passes {
 // the inside out, and a loop that cannot be, such as an ordered sum of floats, runs for all the outer turns at once.
 // Every turn is computed, and those after the first that throws are discarded, so the results are the loop's own.
 //
-// Assumes that `simplify_loops` and `vectorize` have run. Leaves no kFastAdd and no dead code. If the environment has
-// OFFLOAD_NO_RAISING, it leaves the loops as they are, so that tests can compare the two.
+// Assumes that `simplify_loops` and `vectorize` have run. Leaves no kFastAdd and no dead code.
 ir::Graph raise_loops(ir::Graph graph);
+
+// If the environment has OFFLOAD_NO_RAISING, loops stay as they are, so that tests can compare the two.
+bool is_raising_enabled();
 
 }  // namespace offload::passes
