@@ -94,43 +94,53 @@ class Speculator : public LoopRewriter {
 
   // A state that the body does not read stays as it is, since the old loop takes at least one more turn.
   Values take_blocks(const Op& loop, const Plan& plan, Values state) {
-    const ValueId is_entered = state[0];
+    const auto checked = [&](Values first) {
+      first[0] = goes_on_throughout(loop, plan, first);
+      return first;
+    };
+    const auto all_blocks = [&](const Values& start) {
+      const auto block = [&](const Values& first) { return checked(take_block(loop, plan, first)); };
+      return b_.loop(checked(start), block, {.most_turns = loop.as<While>()->most_turns / kBlockTurns + 1});
+    };
     // One turn is cheaper than a block, and shows most loops that end within the first.
+    const ValueId is_entered = state[0];
     state[0] = b_.apply(kAnd, {is_entered, apply(loop.body, after(loop, state, b_.integer(kBlockTurns - 1)))[0]});
-    const auto block = [&](const Values& first) { return take_block(loop, plan, first); };
-    state = b_.loop(state, block, {.most_turns = loop.as<While>()->most_turns / kBlockTurns + 1});
+    state = b_.loop(state, all_blocks, {.most_turns = 1});
     state[0] = is_entered;
     return state;
   }
 
-  Values take_block(const Op& loop, const Plan& plan, const Values& first) {
-    const bool is_falling = plan.is_falling;
-    const ValueId last = b_.integer(kBlockTurns - 1);
-    const ValueId lane = b_.open_map({kBlockTurns}).front();
-    Values yields = {apply(loop.body, after(loop, first, is_falling ? b_.apply(kSub, {last, lane}) : lane))[0]};
-    for (const auto& [state, store] : plan.stores) {
-      yields.insert(yields.end(), {lookup(store->operands[2]), lookup(store->operands[3])});
-    }
-    Unpacker stacked(b_.close(Map{{kBlockTurns}}, {}, yields));
-
-    // One position outside a vector would spoil all lanes. This leaves the offsets those of lane 0.
-    ValueId is_kept = b_.add(Reduce{kAnd, {0}}, {stacked.one()});
-    for (const ValueId turn : is_falling ? Values{b_.integer(0), last} : Values{last, b_.integer(0)}) {
-      apply(loop.body, after(loop, first, turn));
+  // Also whether the block keeps within its vectors, since one position outside would spoil all lanes.
+  ValueId goes_on_throughout(const Op& loop, const Plan& plan, const Values& first) {
+    const ValueId flag = apply(loop.body, after(loop, first, turn_of(plan, b_.open_map({kBlockTurns}).front())))[0];
+    ValueId goes_on = b_.add(Reduce{kAnd, {0}}, b_.close(Map{{kBlockTurns}}, {}, {flag}));
+    for (const int64_t turn : {int64_t{0}, kBlockTurns - 1}) {
+      apply(loop.body, after(loop, first, b_.integer(turn)));
       for (const OpId id : loop.body.ops) {
-        if (plan.paces.contains(&source().op(id))) is_kept = b_.apply(kAnd, {is_kept, is_inside(source().op(id))});
+        if (plan.paces.contains(&source().op(id))) goes_on = b_.apply(kAnd, {goes_on, is_inside(source().op(id))});
       }
     }
+    return goes_on;
+  }
 
-    Values next = after(loop, first, b_.select(is_kept, b_.integer(kBlockTurns), b_.integer(0)));
-    next[0] = is_kept;
+  Values take_block(const Op& loop, const Plan& plan, const Values& first) {
+    Values next = after(loop, first, b_.integer(kBlockTurns));
     for (const auto& [state, store] : plan.stores) {
-      const int64_t stride = is_falling ? -plan.paces.at(store) : plan.paces.at(store);
-      const ValueId values = stacked.one();
-      const ValueId mask = b_.apply(kAnd, {stacked.one(), is_kept});
-      next[state] = b_.add(Store{{stride}}, {first[state], lookup(store->operands[1]), values, mask});
+      apply(loop.body, after(loop, first, turn_of(plan, b_.open_map({kBlockTurns}).front())));
+      const bool is_certain = std::ranges::includes(conjuncts(source(), loop.body.yields[0]),
+                                                    conjuncts(source(), store->operands[3]));
+      const ValueId mask = is_certain ? b_.boolean(true) : lookup(store->operands[3]);
+      const Values lanes = b_.close(Map{{kBlockTurns}}, {}, {lookup(store->operands[2]), mask});
+
+      apply(loop.body, after(loop, first, turn_of(plan, b_.integer(0))));
+      const int64_t stride = plan.is_falling ? -plan.paces.at(store) : plan.paces.at(store);
+      next[state] = b_.add(Store{{stride}}, concat({first[state], lookup(store->operands[1])}, lanes));
     }
     return next;
+  }
+
+  ValueId turn_of(const Plan& plan, ValueId lane) {
+    return plan.is_falling ? b_.apply(kSub, {b_.integer(kBlockTurns - 1), lane}) : lane;
   }
 
   // The state with its counters moved on.

@@ -5,8 +5,8 @@
 namespace offload::passes {
 
 // Speeds up long scalar loops that could not be raised only because data decide where they end, or because a turn
-// overwrites what earlier ones read: searches and shifts. A new loop goes first. It computes a block of turns side by
-// side, and keeps them if none would have been the last. The old loop then takes the turns that remain.
+// overwrites what earlier ones read: searches and shifts. A new loop goes first. It takes a block of turns side by
+// side, for as long as none of them would be the last. The old loop then takes the turns that remain.
 //
 // Assumes that `simplify_loops` and `vectorize` have run.
 ir::Graph speculate_loops(ir::Graph graph);
