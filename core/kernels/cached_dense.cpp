@@ -60,10 +60,8 @@ void apply_cached_dense(const Dense& dense, const Workers& workers) {
                                  .result = sums,
                                  .accumulate = false};
       multiply_panel(layout, product, prefetcher);
-      const Epilogue epilogue{dense.bias, piece(first / columns, columns, dense.outputs), dense.activation};
-      for (std::size_t vector = 0; vector < dense.batch; ++vector) {
-        finish_row(epilogue, sums + vector * columns, dense.output + vector * dense.outputs + first);
-      }
+      finish_rows({dense.bias, piece(first / columns, columns, dense.outputs), dense.activation}, sums,
+                  dense.output + first, {dense.batch, columns, dense.outputs});
     }
   });
 }

@@ -92,11 +92,10 @@ class Pass {
   }
 
   void finish(Range strip, const float* sums) const {
-    for (std::size_t panel = strip.begin; panel < strip.end; ++panel) {
-      const Epilogue epilogue{dense_.bias, columns_of(panel), dense_.activation};
-      for (std::size_t vector = vectors_.begin; vector < vectors_.end; ++vector, sums += panel_columns_) {
-        finish_row(epilogue, sums, dense_.output + vector * dense_.outputs + epilogue.channels.begin);
-      }
+    for (std::size_t panel = strip.begin; panel < strip.end; ++panel, sums += panel_sums_size()) {
+      finish_rows({dense_.bias, columns_of(panel), dense_.activation}, sums,
+                  dense_.output + vectors_.begin * dense_.outputs + columns_of(panel).begin,
+                  {vectors_.size(), panel_columns_, dense_.outputs});
     }
   }
 

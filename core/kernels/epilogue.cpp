@@ -64,11 +64,16 @@ HWY_INLINE Vectors<kTileSize> finish_tile_row(Activation activation, Vector bias
 
 }  // namespace
 
-void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
+void finish_rows(const Epilogue& epilogue, const float* sums, float* results, const Rows& rows) {
+  const Activation activation = epilogue.activation;
+  const auto [count, sums_stride, results_stride] = rows;
   for (std::size_t c = 0; c < epilogue.channels.size(); c += kLanes) {
-    const Vector result = activate(epilogue.activation, hn::Add(load(sums + c), load_bias(epilogue, c)));
-    const std::size_t left = epilogue.channels.size() - c;
-    left >= kLanes ? store(result, results + c) : hn::StoreN(result, kFloats, results + c, left);  // a mask is slow
+    const Vector bias = load_bias(epilogue, c);
+    const std::size_t lanes = std::min(kLanes, epilogue.channels.size() - c);
+    for (std::size_t r = 0; r < count; ++r) {
+      const Vector sum = hn::Add(load(sums + r * sums_stride + c), bias);
+      store_some(activate(activation, sum), results + r * results_stride + c, lanes);
+    }
   }
 }
 
@@ -131,14 +136,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace offload::kernels {
 
-HWY_EXPORT(finish_row);
+HWY_EXPORT(finish_rows);
 HWY_EXPORT(finish_pixels);
 HWY_EXPORT(finish_tile);
 HWY_EXPORT(finish_pooled_tile);
 HWY_EXPORT(finish_gated_tile);
 
-void finish_row(const Epilogue& epilogue, const float* sums, float* results) {
-  HWY_DYNAMIC_DISPATCH(finish_row)(epilogue, sums, results);
+void finish_rows(const Epilogue& epilogue, const float* sums, float* results, const Rows& rows) {
+  HWY_DYNAMIC_DISPATCH(finish_rows)(epilogue, sums, results, rows);
 }
 
 void finish_pixels(const Epilogue& epilogue, std::size_t pixels, const float* sums, std::size_t stride,

@@ -16,8 +16,15 @@ struct Epilogue {
   bool is_floored = false;  // for pooling; see Pooling::kFlooredMaximum
 };
 
-// Reads whole blocks of `sums`, and writes exactly one result for each of the epilogue's channels.
-void finish_row(const Epilogue& epilogue, const float* sums, float* results);
+// How many rows there are, and how many floats apart.
+struct Rows {
+  std::size_t count = 1;
+  std::size_t sums_stride = 0;
+  std::size_t results_stride = 0;
+};
+
+// In each row, reads whole blocks of `sums`, and writes exactly one result for each of the epilogue's channels.
+void finish_rows(const Epilogue& epilogue, const float* sums, float* results, const Rows& rows = {});
 
 // For one block of channels of consecutive pixels, whose sums are `stride` floats apart. The results are blocked, and
 // so are the optional `addends`, which come between the bias and the activation. The results may replace the sums.

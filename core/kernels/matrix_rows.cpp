@@ -20,10 +20,6 @@ HWY_INLINE void for_each_vector(std::size_t length, const Step& step) {
   if (column < length) step(column, length - column);
 }
 
-HWY_INLINE Vector load_some(const float* from, std::size_t count) {
-  return count == kLanes ? load(from) : hn::LoadN(kFloats, from, count);
-}
-
 // The rows are `first`, and then every `gap` rows.
 template <std::size_t kRows>
 HWY_INLINE void combine_some(const Submatrix& block, std::size_t first, std::size_t gap, const float* factors,
@@ -38,7 +34,7 @@ HWY_INLINE void combine_some(const Submatrix& block, std::size_t first, std::siz
     HWY_UNROLL(8)
     for (std::size_t r = 0; r < kRows; ++r)
       sum = hn::MulAdd(scales[r], load_some(row + r * pitch + column, count), sum);
-    count == kLanes ? store(sum, sums + column) : hn::StoreN(sum, kFloats, sums + column, count);
+    store_some(sum, sums + column, count);
   });
 }
 

@@ -33,7 +33,7 @@ void apply_by_rows(const Dense& dense, const Workers& workers) {
     dot_rows({dense.weights, dense.inputs, rows_of(bands[band], dense.outputs), {0, dense.inputs}}, dense.input,
              sums.data());
   });
-  finish_row({dense.bias, {0, dense.outputs}, dense.activation}, sums.data(), dense.output);
+  finish_rows({dense.bias, {0, dense.outputs}, dense.activation}, sums.data(), dense.output);
 }
 
 void apply_by_columns(const Dense& dense, const Workers& workers) {
@@ -49,7 +49,7 @@ void apply_by_columns(const Dense& dense, const Workers& workers) {
                  sums + band * pitch + strip.begin);
   });
   for (std::size_t band = 1; band < bands.parts(); ++band) add_row(sums + band * pitch, dense.outputs, sums);
-  finish_row({dense.bias, {0, dense.outputs}, dense.activation}, sums, dense.output);
+  finish_rows({dense.bias, {0, dense.outputs}, dense.activation}, sums, dense.output);
 }
 
 }  // namespace

@@ -36,6 +36,14 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kFloats, to); }
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 
+// The first `count` lanes, of at most kLanes. A mask is slow, so it is used only if need be.
+HWY_INLINE Vector load_some(const float* from, std::size_t count) {
+  return count == kLanes ? load(from) : hn::LoadN(kFloats, from, count);
+}
+HWY_INLINE void store_some(Vector value, float* to, std::size_t count) {
+  count == kLanes ? store(value, to) : hn::StoreN(value, kFloats, to, count);
+}
+
 // a * x + y
 HWY_INLINE Vector scale_add(float a, Vector x, Vector y) { return hn::MulAdd(splat(a), x, y); }
 

@@ -80,13 +80,13 @@ void interleave_channels(const PlaneSlice& slice, const float* planar, float* bl
   }
 }
 
-void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar) {
+void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar, std::size_t pitch) {
   const auto [channels, stride, length] = slice;
   const std::size_t vectorised = vector_channels(slice);
   for (std::size_t c = 0; c < vectorised; c += kLanes) {
     for (std::size_t next = 0; next < length; next += kQuad) {
       const std::size_t i = std::min(next, length - kQuad);
-      const auto rows = transpose_quads(load_strided<kQuad>(blocked + i * kChannelBlock + c, kChannelBlock));
+      const auto rows = transpose_quads(load_strided<kQuad>(blocked + i * pitch + c, pitch));
       HWY_UNROLL(4)
       for (std::size_t r = 0; r < kQuad; ++r) {
         store_quads(kFloats, rows[r], planar + (c + r) * stride + i, kQuad * stride);
@@ -95,7 +95,7 @@ void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float*
   }
   for (std::size_t c = vectorised; c < channels; ++c) {
     for (std::size_t i = 0; i < length; ++i) {
-      planar[c * stride + i] = blocked[i * kChannelBlock + c];
+      planar[c * stride + i] = blocked[i * pitch + c];
     }
   }
 }
@@ -113,8 +113,8 @@ void interleave_channels(const PlaneSlice& slice, const float* planar, float* bl
   HWY_DYNAMIC_DISPATCH(interleave_channels)(slice, planar, blocked, pitch);
 }
 
-void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar) {
-  HWY_DYNAMIC_DISPATCH(deinterleave_channels)(slice, blocked, planar);
+void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar, std::size_t pitch) {
+  HWY_DYNAMIC_DISPATCH(deinterleave_channels)(slice, blocked, planar, pitch);
 }
 
 }  // namespace offload::kernels

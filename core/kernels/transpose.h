@@ -18,7 +18,8 @@ struct PlaneSlice {
 void interleave_channels(const PlaneSlice& slice, const float* planar, float* blocked,
                          std::size_t pitch = kChannelBlock);
 
-// planar[c * stride + i] = blocked[i * kChannelBlock + c]
-void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar);
+// planar[c * stride + i] = blocked[i * pitch + c]
+void deinterleave_channels(const PlaneSlice& slice, const float* blocked, float* planar,
+                           std::size_t pitch = kChannelBlock);
 
 }  // namespace offload::kernels

@@ -11,8 +11,8 @@
 namespace offload::kernels {
 namespace {
 
-// Some tens of microseconds of work, which is what waking a thread costs.
-constexpr double kMultiplyAddsPerWorker = 1 << 20;
+// About ten microseconds of work, which is what it costs the caller to wake a thread.
+constexpr double kMultiplyAddsPerWorker = 1 << 18;
 
 // What a core can compute while one float comes from main memory.
 constexpr double kMultiplyAddsPerFloat = 16;

@@ -16,6 +16,9 @@ namespace {
 using namespace ir;
 namespace attribute = kernels::attribute;
 
+// In fewer turns, a loop would not repay transposing its weights.
+constexpr int64_t kMinTurnsToTranspose = 8;
+
 void set(CustomCall::Options& options, std::string_view name, auto value) {
   options.emplace_back(name, static_cast<int64_t>(value));
 }
@@ -83,12 +86,26 @@ class KernelSelector : public Rewriter {
     if (absorbed_.contains(&op)) return;
     if (needs_choices(op) || pools_beside_choices(op)) return call_choosing(op);
     if (is_plain_pooling(op)) return call_pooling(op);
+    const While* outer = std::exchange(loop_, op.as<While>());
     copy(op);
+    loop_ = outer;
   }
 
-  void call_kernel(const Fusion& fusion) {
+  // The dense kernel reads transposed weights in place, and copies the others piece by piece in each call.
+  bool had_better_transpose(const Fusion& fusion) const {
+    if (fusion.target != kernels::kDenseTarget || fusion.transposed || !loop_) return false;
+    return fusion.type.size(1) > int64_t{kernels::kMaxStreamedVectors} &&
+           (loop_->most_turns == 0 || loop_->most_turns >= kMinTurnsToTranspose) &&
+           b_.depth(lookup(fusion.arrays[1])) < b_.depth();
+  }
+
+  void call_kernel(Fusion fusion) {
     const Builder::From from(b_, fusion.head().place);
     Values operands = lookup(fusion.arrays);
+    if (had_better_transpose(fusion)) {
+      operands[1] = b_.add(Transpose{{1, 0}}, {operands[1]});  // outside the loop
+      fusion.transposed = true;
+    }
     if (fusion.bias) operands.push_back(b_.flatten(lookup(*fusion.bias)));
     if (fusion.addend) {
       if (!fusion.bias) operands.push_back(b_.broadcast(b_.real(Element::kF32, -0.0), {fusion.type.size(kChannels)}));
@@ -151,6 +168,7 @@ class KernelSelector : public Rewriter {
   Uses uses_;
   std::unordered_map<const Op*, Fusion> fusions_;  // by their last op
   OpSet absorbed_;
+  const While* loop_ = nullptr;  // the innermost around the current op
 };
 
 }  // namespace

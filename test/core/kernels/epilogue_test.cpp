@@ -26,7 +26,7 @@ TEST_P(EpilogueTest, ActivationsAreExactOnSpecialValues) {
   std::copy(kSpecialValues.begin(), kSpecialValues.end(), sums.begin());
   for (const Activation activation : kActivations) {
     std::array<float, kSpecialValues.size()> results{};
-    finish_row({nullptr, {0, results.size()}, activation}, sums.data(), results.data());
+    finish_rows({nullptr, {0, results.size()}, activation}, sums.data(), results.data());
     for (std::size_t i = 0; i < results.size(); ++i) {
       EXPECT_PRED2(identical, results[i], reference::activate(activation, sums[i])) << sums[i];
     }
