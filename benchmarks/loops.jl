@@ -8,7 +8,7 @@ using Statistics: mean, median
 
 include("julia/scalar_loops.jl")
 
-const ROUNDS = 7
+const ROUNDS = 15
 
 "The median seconds of each callable on copies of `arguments`. They take turns, and must first agree."
 function race(callables::Vector, arguments::Tuple)::Vector{Float64}

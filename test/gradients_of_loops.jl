@@ -155,3 +155,19 @@ end
         @test sum(program(until, W, h, limit)[1] .* direction) ≈ slope rtol = 1e-5
     end
 end
+
+@testset "an activation and its slope share a tape" begin
+    recur(x) = (h = zero(x); for _ in 1:50; h = x .* (1 .+ tanh.(h)) ./ 2; end; sum(h))
+    @test differentiates(recur, rng -> (randn(rng, 1000),))
+    tape = 50 * 1000 * sizeof(Float64)
+    @test tape <= Offload.resources(x -> Offload.gradient(recur, x), ones(1000)).temporary_bytes < 2tape
+end
+
+@testset "the gates of a layer, cut from one matrix" begin
+    function gated(z)
+        gate(k) = view(reshape(z, :, 3, size(z, 2)), :, k, :)
+        return sum(sin.(gate(3)) .* gate(1) .+ gate(2) .^ 2)
+    end
+    @test differentiates(gated, rng -> (randn(rng, 30, 7),))
+    @test occursin("stablehlo.concatenate", Offload.code_stablehlo(z -> Offload.gradient(gated, z), ones(30, 7)))
+end

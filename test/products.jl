@@ -53,6 +53,11 @@ end
     @test agrees(layer, inputs; kernels = false)
 end
 
+@testset "a loop of $turns turns through the same weights" for turns in (7, 8)
+    recur(W, x) = (for _ in 1:turns; x = tanh.(W[:, 1:70] * x[1:70, :] ./ 70); end; x)
+    @test agrees(recur, operands(Float32, (75, 80), (75, 19)))
+end
+
 @testset "$(join(dims, " by ")) weights on $count vectors, either way round" for (dims, count) in (
     ((63, 70), 13), ((64, 70), 12), ((64, 70), 13), ((70, 64), 256), ((70, 64), 257), ((512, 512), 13),
     ((512, 513), 13),

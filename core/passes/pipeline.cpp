@@ -72,8 +72,10 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
-  if (target.is_cpu && graph.has<While>()) run("unroll_loops", unroll_loops, graph);
-  if (target.is_cpu && graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
+  if (target.is_cpu && graph.has<While>()) {
+    run("unroll_loops", unroll_loops, graph);
+    run("keep_updates_in_place", keep_updates_in_place, graph);
+  }
   if (target.is_cpu && graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (target.is_cpu && graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.

@@ -12,6 +12,7 @@
 #include "core/ir/verifier.h"
 #include "core/passes/delay_large_results.h"
 #include "core/passes/isolate_gathers.h"
+#include "core/passes/join_updates.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
 #include "core/passes/lower_memory.h"
@@ -53,6 +54,38 @@ void expect_rewrite(const Pass& pass, const std::string& parameters, const std::
 
 void expect_unchanged(const Pass& pass, const std::string& parameters, const std::string& body) {
   expect_rewrite(pass, parameters, body + "\n=>" + body);
+}
+
+// Updates of a matrix's rows from 2 and from `row`.
+std::string two_updates(const std::string& array, int row) {
+  return "%left = constant {type = i64, bits = [0]}\n%two = constant {type = i64, bits = [2]}\n" +
+         (row == 0 ? "" : "%row = constant {type = i64, bits = [" + std::to_string(row) + "]}\n") +
+         "%half = dynamic_update " + array + ", %a, %two, %left\n%both = dynamic_update %half, %b, " +
+         (row == 0 ? "%left" : "%row") + ", %left\n";
+}
+
+TEST(JoinUpdates, ConcatenatesSlabsThatCoverAnArray) {
+  expect_rewrite(join_updates, "%x: f32[5,4], %a: f32[3,4], %b: f32[2,4]",
+                 two_updates("%x", 0) + "yield %both\n=>%joined = concatenate %b, %a {dim = 0}\nyield %joined\n");
+}
+
+TEST(JoinUpdates, LeavesSlabsThatOverlapOrLeaveAGap) {
+  expect_unchanged(join_updates, "%x: f32[5,4], %a: f32[3,4], %b: f32[2,4]", two_updates("%x", 1) + "yield %both\n");
+  expect_unchanged(join_updates, "%x: f32[5,4], %a: f32[3,4], %b: f32[1,4]", two_updates("%x", 0) + "yield %both\n");
+  expect_unchanged(join_updates, "%x: f32[5,4], %a: f32[3,3], %b: f32[2,3]", two_updates("%x", 0) + "yield %both\n");
+}
+
+TEST(JoinUpdates, ReadsZerosThatNoUpdateHasReached) {
+  const auto reads_an_update = [](int row) {
+    const ir::Graph graph = remove_dead_code(join_updates(ir::parse(
+        "(%a: f32[2,4], %b: f32[1,4]) {%zero = constant {type = f32, bits = [0]}\n"
+        "%x = broadcast %zero {shape = [5,4], dims = []}\n" +
+        two_updates("%x", 0) + "%row = slice %both {start = [" + std::to_string(row) +
+        ",0], step = [1,1], shape = [1,4]}\nyield %row}")));
+    return !ir::find_ops<ir::DynamicUpdate>(graph, graph.main).empty();
+  };
+  for (const int row : {0, 2, 3}) EXPECT_TRUE(reads_an_update(row)) << row;
+  for (const int row : {1, 4}) EXPECT_FALSE(reads_an_update(row)) << row;
 }
 
 TEST(DelayLargeResults, HoldsBackOnlyALargeProductThatNothingReads) {
@@ -425,6 +458,21 @@ std::string with_updates_kept(const std::string& array) {
 TEST(KeepUpdatesInPlace, OrdersAReadOfALargeArrayBeforeItsUpdate) {
   EXPECT_THAT(with_updates_kept("f32[256]"), testing::ContainsRegex("call .*dynamic_slice .* add .*dynamic_update"));
   EXPECT_THAT(with_updates_kept("f32[255]"), testing::Not(testing::HasSubstr("call")));
+}
+
+TEST(KeepUpdatesInPlace, AddsNoOrderToAReadThatTheUpdateIsMadeFrom) {
+  const ir::Graph graph = keep_updates_in_place(ir::parse(R"((%go: i1, %x: f32[256], %i: i64, %j: i64) {
+    %a, %b = while %go, %x (%again: i1, %v: f32[256]) {
+      %at = add %i, %j
+      %old = dynamic_slice %v, %at {shape = [1]}
+      %new = neg %old
+      %next = dynamic_update %v, %new, %i
+      yield %again, %next
+    }
+    yield %b})"));
+  const ir::Op call = ir::find_ops<ir::Call>(graph, graph.main).at(0);
+  EXPECT_EQ(call.results.size(), 1U);
+  EXPECT_EQ(ir::find_ops<ir::Elementwise>(graph, call.body).size(), 1U);
 }
 
 TEST(KeepUpdatesInPlace, CarriesAnArrayInTheShapeOfItsUpdate) {

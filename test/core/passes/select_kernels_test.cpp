@@ -372,6 +372,32 @@ TEST(SelectKernelsTest, ReadsTransposedWeightsInPlace) {
       "offload_dense/2 f32[900,20]");
 }
 
+TEST(SelectKernelsTest, TransposesTheFixedWeightsOfALongLoopOnce) {
+  const auto transposes = [](int turns, int columns, std::string_view weights) {
+    const ir::Graph graph = select(fmt::format(R"((%go: i1, %fixed: f32[768,768], %x: f32[768,{1}]) {{
+      %w = slice %fixed {{start = [0,0], step = [1,1], shape = [{3},{3}]}}
+      %first = slice %x {{start = [0,0], step = [1,1], shape = [{3},{1}]}}
+      %a, %b, %c = while %go, %w, %first {{most_turns = {0}, counted = true}}
+          (%again: i1, %changing: f32[{3},{3}], %h: f32[{3},{1}]) {{
+        %next = dot {2}, %h
+        %negated = neg %changing
+        yield %again, %negated, %next
+      }}
+      yield %c
+    }})",
+                                               turns, columns, weights, columns > 12 ? 64 : 768));
+    EXPECT_EQ(ir::find_ops<ir::CustomCall>(graph, graph.main).size(), 1U);
+    const ir::Op loop = ir::find_ops<ir::While>(graph, graph.main).at(0);
+    EXPECT_TRUE(ir::find_ops<ir::Transpose>(graph, loop.body).empty());
+    return !ir::find_ops<ir::Transpose>(graph, graph.main).empty();
+  };
+  EXPECT_TRUE(transposes(8, 13, "%w"));
+  EXPECT_TRUE(transposes(0, 13, "%w"));
+  EXPECT_FALSE(transposes(7, 13, "%w"));
+  EXPECT_FALSE(transposes(8, 12, "%w"));
+  EXPECT_FALSE(transposes(8, 13, "%changing"));
+}
+
 TEST(SelectKernelsTest, LeavesProductsAloneWhereXlaIsAsFast) {
   const auto product = [](const std::string& a, const std::string& b) {
     return outline(fmt::format("(%a: {}, %b: {}) {{\n%y = dot %a, %b\nyield %y\n}}", a, b));

@@ -158,5 +158,18 @@ TEST(Memory, LargeBuffersAskForHugePages) {
   EXPECT_GT(count_advised_ranges(), before);
 }
 
+TEST(Memory, ReusedLargeBlocksAreRightAndDoNotPileUp) {
+  constexpr int64_t kLength = 9 << 20;
+  const Executable iota = compile_iota(kLength);
+  const auto is_right = [&] {
+    const Floats values = download(run(iota)[0]);
+    return values[1] == 1 && values[kLength / 2] == kLength / 2 && values.back() == kLength - 1;
+  };
+  EXPECT_TRUE(is_right());
+  const int64_t before = resident_bytes();
+  for (int i = 0; i < 4; ++i) EXPECT_TRUE(is_right());
+  EXPECT_LT(resident_bytes() - before, 2 * kLength * int64_t{sizeof(float)});
+}
+
 }  // namespace
 }  // namespace offload::runtime
