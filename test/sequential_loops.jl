@@ -58,16 +58,16 @@ end
     @test runs_as(IN_BLOCKS, back, rng -> inputs(rng)[[1, 3]]; seeds = 1:40)
 end
 
-@testset "a turn that reads $lead away, in steps of $step" for step in (1, -1, 2, -3), lead in (-2, 0, 1)
-    first, last = step > 0 ? (3, 998) : (998, 3)
-    function shift!(x, y, stop)
-        for i in first:step:last
-            y[i] == stop && return x, i
-            isodd(y[i]) && (x[i] = x[i + lead] + y[i])
-        end
-        return x, 0
+function shift!(x, y, stop, ::Val{step}, ::Val{lead}) where {step, lead}
+    for i in (step > 0 ? (3:step:998) : (998:step:3))
+        y[i] == stop && return x, i
+        isodd(y[i]) && (x[i] = x[i + lead] + y[i])
     end
-    inputs(rng) = (rand(rng, 1:99, 1000), rand(rng, 1:200, 1000), rand(rng, 1:250))
+    return x, 0
+end
+
+@testset "a turn that reads $lead away, in steps of $step" for step in (1, -1, 2, -3), lead in (-2, 0, 1)
+    inputs(rng) = (rand(rng, 1:99, 1000), rand(rng, 1:200, 1000), rand(rng, 1:250), Val(step), Val(lead))
     @test runs_as(lead * step >= 0 ? IN_BLOCKS : PLAIN, shift!, inputs)
 end
 
