@@ -1,5 +1,7 @@
 #include "core/kernels/panel_product.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cstdint>
 
@@ -18,6 +20,11 @@ namespace {
 constexpr std::size_t kTileVectors = std::max<std::size_t>(2, kVectorsPerBlock);
 constexpr std::size_t kTileRows = HWY_REGISTERS * 3 / 4 / kTileVectors;
 constexpr std::size_t kTileColumns = kTileVectors * kLanes;
+
+// AVX-512 uses up a packed operand faster than the hardware fetches it from the last-level cache. With narrower
+// vectors, there are too few multiplications to hide a prefetch among.
+constexpr bool kPrefetchesLeft = kLanes == kChannelBlock;
+constexpr std::size_t kPrefetchFloats = 512;
 
 using Row = Vectors<kTileVectors>;
 
@@ -52,7 +59,10 @@ void multiply_group(const PanelProduct& product, const float* left, float* resul
     prefetcher.step();
     // Unrolled further, GCC's code moves the sums from register to register, and is a tenth slower.
     HWY_UNROLL(2)
-    for (std::size_t k = 0; k < count; ++k, panel += stride) add_outer_product(left + k, kChannelBlock, panel, sums);
+    for (std::size_t k = 0; k < count; ++k, panel += stride) {
+      if constexpr (kPrefetchesLeft) hwy::Prefetch(left + kPrefetchFloats + k * kRows);
+      add_outer_product(left + k, kChannelBlock, panel, sums);
+    }
     left += kRows * kChannelBlock;
   };
   for (std::size_t blocks = product.depth / kChannelBlock; blocks > 0; --blocks) add_columns(kChannelBlock);
