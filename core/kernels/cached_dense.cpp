@@ -50,8 +50,8 @@ void apply_cached_dense(const Dense& dense, const Workers& workers) {
 
     // Workers take tasks in turn, as a rule.
     const Range next = piece(task + workers.count(), kStripColumns, dense.outputs);
-    Prefetcher prefetcher({dense.weights, dense.outputs, {0, dense.inputs}, next},
-                          layout.steps() * kStripColumns / columns);
+    const Submatrix upcoming{dense.weights, dense.outputs, {0, dense.inputs}, next};
+    Prefetcher prefetcher({&upcoming, 1}, layout.steps() * kStripColumns / columns);
     for (std::size_t first = strip.begin; first < strip.end; first += columns) {
       const PanelProduct product{.left = scratch.data(),
                                  .panel = panels + (first - strip.begin) * dense.inputs,

@@ -30,7 +30,9 @@ ProductPlan plan_general(const GeneralConvolution& convolution, std::size_t work
   const std::size_t outputs = round_up(convolution.output_shape.channels, registers.columns);
 
   const std::size_t max_slice = std::min(kMaxTapWeights, l2_cache_floats() / 4 / taps) / registers.columns;
-  const std::size_t slices = ceil_div(channels, std::max(max_slice - max_slice % kChannelBlock, kChannelBlock));
+  const std::size_t whole_slice = std::max(max_slice - max_slice % kChannelBlock, kChannelBlock);
+  // A little too deep is better than two shallow slices.
+  const std::size_t slices = channels <= whole_slice + whole_slice / 4 ? 1 : ceil_div(channels, whole_slice);
   const std::size_t slice_channels = round_up(ceil_div(channels, slices), kChannelBlock);
 
   const std::size_t private_batch = whole_groups(std::min(l2_cache_floats() / 2 / depth, kMaxPrivateRows));

@@ -185,7 +185,7 @@ void GeneralSteps::prepare_weights(std::size_t slice, std::size_t panel, float* 
 }
 
 void GeneralSteps::multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                            const Submatrix& upcoming) const {
+                            std::span<const Submatrix> upcoming) const {
   const std::size_t depth = channels_of(slice).size();
   const PackedLayout layout(batch.size(), depth);
   Prefetcher prefetcher(upcoming, depth_.taps * layout.steps());
@@ -198,6 +198,20 @@ void GeneralSteps::multiply(Range batch, std::size_t slice, const float* inputs,
                                .accumulate = slice > 0 || tap > 0};
     multiply_panel(layout, product, prefetcher);
   }
+}
+
+// Only in blocked images, and in the batch's first image.
+std::array<Submatrix, 2> GeneralSteps::finish_operands(Range batch, std::size_t panel) const {
+  const auto part_of = [&](const Image& image) -> Submatrix {
+    const ImageShape& shape = image.shape;
+    if (image.values == nullptr || shape.layout == Layout::kPlanar) return {};
+    const std::size_t first = batch.begin % shape.plane_size();
+    return {image.values + shape.offset(batch.begin / shape.plane_size(), 0, 0, 0),
+            shape.offset(0, 1, 0, 0),
+            piece(panel, panel_channels_ / kChannelBlock, shape.blocks()),
+            {first * kChannelBlock, std::min(first + batch.size(), shape.plane_size()) * kChannelBlock}};
+  };
+  return {part_of({convolution_.output_shape, convolution_.output}), part_of(convolution_.addend)};
 }
 
 void GeneralSteps::finish(Range batch, std::size_t panel, const float* products) const {

@@ -1,7 +1,9 @@
 // The steps of a convolution with any window: one matrix product for each tap, with a row for each output pixel.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "core/kernels/general_convolution.h"
@@ -29,11 +31,12 @@ class GeneralSteps final : public ProductSteps {
   [[nodiscard]] std::size_t weights_size() const override;
   [[nodiscard]] std::size_t products_size() const override;
   [[nodiscard]] Submatrix raw_weights(std::size_t slice, std::size_t panel) const override;
+  [[nodiscard]] std::array<Submatrix, 2> finish_operands(Range batch, std::size_t panel) const override;
 
   void prepare_inputs(Range batch, std::size_t part, float* inputs) const override;
   void prepare_weights(std::size_t slice, std::size_t panel, float* weights) const override;
   void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                const Submatrix& upcoming) const override;
+                std::span<const Submatrix> upcoming) const override;
   void finish(Range batch, std::size_t panel, const float* products) const override;
 
  private:

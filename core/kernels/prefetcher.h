@@ -4,6 +4,7 @@
 #include <hwy/cache_control.h>
 
 #include <cstddef>
+#include <span>
 
 #include "core/kernels/machine.h"
 #include "core/kernels/partition.h"
@@ -28,24 +29,33 @@ class Prefetcher {
   // Fetches nothing.
   Prefetcher() = default;
 
-  // Paced to be done after `steps` calls of step().
-  Prefetcher(const Submatrix& upcoming, std::size_t steps)
-      : remaining_(upcoming),
-        lines_per_step_(ceil_div(upcoming.rows.size() * ceil_div(upcoming.columns.size(), kCacheLineFloats), steps)) {}
+  // Paced to be done after `steps` calls of step(). The blocks must outlive it.
+  Prefetcher(std::span<const Submatrix> upcoming, std::size_t steps) : waiting_(upcoming) {
+    std::size_t lines = 0;
+    for (const Submatrix& block : upcoming)
+      lines += block.rows.size() * ceil_div(block.columns.size(), kCacheLineFloats);
+    lines_per_step_ = ceil_div(lines, steps);
+  }
 
   void step() {
-    for (std::size_t i = 0; i < lines_per_step_ && !remaining_.rows.empty(); ++i) {
-      hwy::Prefetch(remaining_.row(remaining_.rows.begin) + column_);
+    for (std::size_t i = 0; i < lines_per_step_ && has_more(); ++i) {
+      hwy::Prefetch(current_.row(current_.rows.begin) + column_);
       column_ += kCacheLineFloats;
-      if (column_ >= remaining_.columns.size()) {
+      if (column_ >= current_.columns.size()) {
         column_ = 0;
-        ++remaining_.rows.begin;
+        ++current_.rows.begin;
       }
     }
   }
 
  private:
-  Submatrix remaining_;
+  bool has_more() {
+    for (; current_.rows.empty() && !waiting_.empty(); waiting_ = waiting_.subspan(1)) current_ = waiting_.front();
+    return !current_.rows.empty();
+  }
+
+  std::span<const Submatrix> waiting_;
+  Submatrix current_;
   std::size_t lines_per_step_ = 0;
   std::size_t column_ = 0;
 };

@@ -8,6 +8,10 @@
 namespace offload::kernels {
 namespace {
 
+std::array<Submatrix, 2> needed_after(const ProductSteps& steps, Range batch, std::size_t panel, std::size_t slice) {
+  return slice + 1 == steps.slices() ? steps.finish_operands(batch, panel) : std::array<Submatrix, 2>{};
+}
+
 void run_sharing_weights(const ProductSteps& steps, const Partition& batches, const Workers& workers) {
   const std::size_t slices = steps.slices();
   const std::size_t shared_size = steps.panels() * slices * steps.weights_size();
@@ -29,7 +33,7 @@ void run_sharing_weights(const ProductSteps& steps, const Partition& batches, co
     }
     for (std::size_t panel = 0; panel < steps.panels(); ++panel) {
       for (std::size_t slice = 0; slice < slices; ++slice) {
-        steps.multiply(batch, slice, inputs, weights(panel, slice), products, {});
+        steps.multiply(batch, slice, inputs, weights(panel, slice), products, needed_after(steps, batch, panel, slice));
       }
       steps.finish(batch, panel, products);
     }
@@ -61,7 +65,8 @@ void run_sharing_inputs(const ProductSteps& steps, const Partition& batches, con
         // Workers take tasks in turn, as a rule, which says what this one will need after its last slice.
         const Submatrix upcoming = slice + 1 < steps.slices() ? steps.raw_weights(slice + 1, panel)
                                                               : steps.raw_weights(0, panel + workers.count());
-        steps.multiply(batch, slice, inputs(slot), weights, products, upcoming);
+        const auto [output, addend] = needed_after(steps, batch, panel, slice);
+        steps.multiply(batch, slice, inputs(slot), weights, products, std::array{output, addend, upcoming});
       }
       steps.finish(batch, panel, products);
     });

@@ -4,8 +4,10 @@
 // is right that prepares the operands, multiplies a batch and a panel over every slice in turn, and then finishes them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/kernels/partition.h"
 #include "core/kernels/prefetcher.h"
@@ -37,9 +39,14 @@ class ProductSteps {
   // What prepare_weights reads. Empty past the last panel.
   [[nodiscard]] virtual Submatrix raw_weights(std::size_t slice, std::size_t panel) const = 0;
 
+  // What finish will write and read, as far as it does not prefetch that itself.
+  [[nodiscard]] virtual std::array<Submatrix, 2> finish_operands(Range /*batch*/, std::size_t /*panel*/) const {
+    return {};
+  }
+
   // Overwrites the products for the first slice, and adds to them for the others. Prefetches `upcoming` meanwhile.
   virtual void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                        const Submatrix& upcoming) const = 0;
+                        std::span<const Submatrix> upcoming) const = 0;
 
   virtual void finish(Range batch, std::size_t panel, const float* products) const = 0;
 };

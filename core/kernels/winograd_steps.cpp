@@ -71,7 +71,7 @@ Submatrix WinogradSteps::raw_weights(std::size_t slice, std::size_t panel) const
 }
 
 void WinogradSteps::multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                             const Submatrix& upcoming) const {
+                             std::span<const Submatrix> upcoming) const {
   const std::size_t depth = channels_of(slice).size();
   const PackedLayout layout(batch.size(), depth);
   Prefetcher prefetcher(upcoming, kPoints * layout.steps());

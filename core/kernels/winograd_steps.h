@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/kernels/convolution.h"
 #include "core/kernels/product_schedule.h"
@@ -25,7 +26,7 @@ class WinogradSteps final : public ProductSteps {
   void prepare_inputs(Range batch, std::size_t block, float* inputs) const override;
   void prepare_weights(std::size_t slice, std::size_t panel, float* weights) const override;
   void multiply(Range batch, std::size_t slice, const float* inputs, const float* weights, float* products,
-                const Submatrix& upcoming) const override;
+                std::span<const Submatrix> upcoming) const override;
   void finish(Range batch, std::size_t panel, const float* products) const override;
 
  private:

@@ -127,8 +127,8 @@ class Speculator : public LoopRewriter {
     Values next = after(loop, first, b_.integer(kBlockTurns));
     for (const auto& [state, store] : plan.stores) {
       apply(loop.body, after(loop, first, turn_of(plan, b_.open_map({kBlockTurns}).front())));
-      const bool is_certain = std::ranges::includes(conjuncts(source(), loop.body.yields[0]),
-                                                    conjuncts(source(), store->operands[3]));
+      const bool is_certain =
+          std::ranges::includes(conjuncts(source(), loop.body.yields[0]), conjuncts(source(), store->operands[3]));
       const ValueId mask = is_certain ? b_.boolean(true) : lookup(store->operands[3]);
       const Values lanes = b_.close(Map{{kBlockTurns}}, {}, {lookup(store->operands[2]), mask});
 

@@ -77,11 +77,11 @@ TEST(JoinUpdates, LeavesSlabsThatOverlapOrLeaveAGap) {
 
 TEST(JoinUpdates, ReadsZerosThatNoUpdateHasReached) {
   const auto reads_an_update = [](int row) {
-    const ir::Graph graph = remove_dead_code(join_updates(ir::parse(
-        "(%a: f32[2,4], %b: f32[1,4]) {%zero = constant {type = f32, bits = [0]}\n"
-        "%x = broadcast %zero {shape = [5,4], dims = []}\n" +
-        two_updates("%x", 0) + "%row = slice %both {start = [" + std::to_string(row) +
-        ",0], step = [1,1], shape = [1,4]}\nyield %row}")));
+    const ir::Graph graph = remove_dead_code(
+        join_updates(ir::parse("(%a: f32[2,4], %b: f32[1,4]) {%zero = constant {type = f32, bits = [0]}\n"
+                               "%x = broadcast %zero {shape = [5,4], dims = []}\n" +
+                               two_updates("%x", 0) + "%row = slice %both {start = [" + std::to_string(row) +
+                               ",0], step = [1,1], shape = [1,4]}\nyield %row}")));
     return !ir::find_ops<ir::DynamicUpdate>(graph, graph.main).empty();
   };
   for (const int row : {0, 2, 3}) EXPECT_TRUE(reads_an_update(row)) << row;
