@@ -112,6 +112,16 @@ TEST_P(WindowsTest, ConvolutionMatchesTheReferenceOnLayersOfRealisticSize) {
   EXPECT_TRUE(matches_reference(convolution({{Layout::kBlocked, 2, 600, 7, 7}, {Layout::kPlanar, 2, 40, 7, 7}, {}})));
 }
 
+TEST_P(WindowsTest, ConvolutionMatchesTheReferenceOnBothSidesOfTheDeepestSingleSlice) {
+  const auto pointwise = [&](std::size_t inputs) {
+    return convolution({{Layout::kBlocked, 2, inputs, 5, 6}, {Layout::kBlocked, 2, 40, 5, 6}, {}});
+  };
+  std::size_t inputs = kChannelBlock;
+  while (plan_general(pointwise(inputs + 1), 1).slice_channels > inputs) inputs += kChannelBlock;
+  EXPECT_TRUE(matches_reference(pointwise(inputs)));
+  EXPECT_TRUE(matches_reference(pointwise(inputs + 1)));
+}
+
 TEST_P(WindowsTest, EveryBatchSizeAndScheduleGivesTheSameBits) {
   for (int i = 0; i < 20; ++i) {
     const auto call = convolution(geometry(random.between(1, 50), random.between(1, 40), 14));
