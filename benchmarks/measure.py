@@ -85,17 +85,16 @@ def export_workload(data: Path, batches: list[int], as_onnx: bool) -> None:
 
 
 def measure(cells: list[Cell], budget: float, data: Path, folder: Path) -> list[Measurement | Failure]:
-    """All the cells' workers are in memory at once. Shows its progress on standard output."""
+    """As many workers take turns as fit in half of the memory. Shows its progress on standard output."""
     workers: list[_Worker] = []
     try:
         for cell in cells:
+            if _is_memory_half_full():
+                _take_turns(workers)
             print(f"Preparing {cell}", flush=True)
             workers.append(_Worker(cell, budget, data, folder))
             workers[-1].wait()
-        while waiting := [worker for worker in workers if worker.process.returncode is None]:
-            for worker in waiting:
-                worker.process.send_signal(signal.SIGCONT)
-                worker.wait()
+        _take_turns(workers)
     finally:
         for worker in workers:
             worker.process.kill()  # A stopped process would outlive an interrupt.
@@ -133,3 +132,16 @@ class _Worker:
             return Failure(self.cell, f"{ending}; see {self.output.with_suffix('.log')}")
         result = tomllib.loads(self.output.with_suffix(".toml").read_text())
         return Measurement(self.cell, **result, result_file=self.output.with_suffix(".f32"))
+
+
+def _take_turns(workers: list[_Worker]) -> None:
+    """Until all have ended."""
+    while waiting := [worker for worker in workers if worker.process.returncode is None]:
+        for worker in waiting:
+            worker.process.send_signal(signal.SIGCONT)
+            worker.wait()
+
+
+def _is_memory_half_full() -> bool:
+    kilobytes = {name: int(size) for name, size, *_ in map(str.split, Path("/proc/meminfo").read_text().splitlines())}
+    return 2 * kilobytes["MemAvailable:"] < kilobytes["MemTotal:"]
