@@ -163,7 +163,7 @@ TEST(Memory, ReusedLargeBlocksAreRightAndDoNotPileUp) {
   const Executable iota = compile_iota(kLength);
   const auto is_right = [&] {
     const Floats values = download(run(iota)[0]);
-    return values[1] == 1 && values[kLength / 2] == kLength / 2 && values.back() == kLength - 1;
+    return values[1] == 1 && 2 * values[kLength / 2] == kLength && values.back() == kLength - 1;
   };
   EXPECT_TRUE(is_right());
   const int64_t before = resident_bytes();
