@@ -36,6 +36,36 @@ end
     @test agrees(tally!, rng -> (zeros(Int, 512), rand(rng, 1:9, 403)))
 end
 
+function common_subsequence(a, b)
+    table = zeros(Int, length(a) + 1, length(b) + 1)
+    for j in eachindex(b), i in eachindex(a)
+        table[i + 1, j + 1] = a[i] == b[j] ? table[i, j] + 1 : max(table[i, j + 1], table[i + 1, j])
+    end
+    return table
+end
+
+@testset "unrolled turns share the elements that they read and write" begin
+    words(rng) = (rand(rng, 1:4, 302), rand(rng, 1:4, 9))
+    @test runs_as(1 + UNROLLED, common_subsequence, words)
+    # Each turn after the first of four reads the table once, and not three times. All read `a` once, and one reads `b`.
+    code = Offload.code_stablehlo(common_subsequence, words(Xoshiro(1))...)
+    @test count("stablehlo.dynamic_slice", code) == (3 + 3 + 4) + (3 + 1) + 1
+
+    fibonacci!(x) = (for i in 3:length(x); x[i] += x[i - 1] + x[i - 2]; end; x)
+    @test runs_as(UNROLLED, fibonacci!, rng -> (rand(rng, Int, 301),))
+end
+
+@testset "an unrolled turn reads again what another may have overwritten" begin
+    mirror!(x) = (for i in 2:length(x); x[end + 1 - i] += x[i] - x[i - 1]; end; x)
+    anywhere!(x, at) = (for i in 2:length(at); x[at[i] & 7 + 1] += x[i] + x[at[i - 1] & 7 + 1]; end; x)
+    unchecked!(x, at) = (for i in 2:length(x); x[i] += x[i - 1]; x[at] += 1; end; x)
+    for n in 300:303
+        @test runs_as(UNROLLED, mirror!, rng -> (rand(rng, Int, n),); seeds = 1:2)
+    end
+    @test runs_as(UNROLLED, anywhere!, rng -> (rand(rng, Int, 300), rand(rng, 0:99, 300)))
+    @test agrees(unchecked!, rng -> (rand(rng, Int, 300), place(rng, 300)); seeds = 1:40)
+end
+
 function find(x, wanted)
     for i in eachindex(x)
         x[i] == wanted && return i

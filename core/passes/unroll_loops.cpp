@@ -1,10 +1,13 @@
 #include "core/passes/unroll_loops.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <ranges>
 #include <unordered_set>
+#include <utility>
 
-#include "core/ir/rewriter.h"
+#include "core/passes/loop_analysis.h"
 
 namespace offload::passes {
 namespace {
@@ -46,12 +49,54 @@ bool is_foreseeable(const Graph& graph, const Region& body) {
   return true;
 }
 
+// Accesses to single elements that read none which an earlier one has read or written. LLVM cannot tell whether two
+// positions are the same once XLA has clamped them. Every position must be inside its vector.
+class KnownElements {
+ public:
+  explicit KnownElements(Builder& b) : b_(b) {}
+
+  ValueId read(ValueId vector, ValueId position) {
+    const auto [known, is_new] = known_[vector].try_emplace(position);
+    if (is_new) known->second = b_.add(DynamicSlice{{1}}, {vector, position});
+    return known->second;
+  }
+
+  ValueId write(ValueId vector, ValueId element, ValueId position) {
+    element = computed_once(element);
+    Elements elements = {{position, element}};
+    for (const auto& [other, value] : known_[vector]) {
+      if (b_.facts().decide(Function::kEq, other, position) == false) elements.emplace(other, value);
+    }
+    const ValueId updated = b_.add(DynamicUpdate{}, {vector, element, position});
+    known_[updated] = std::move(elements);
+    return updated;
+  }
+
+ private:
+  using Elements = std::map<ValueId, ValueId>;  // by position
+
+  // XLA would otherwise fuse all the earlier turns' arithmetic into each update.
+  ValueId computed_once(ValueId value) {
+    b_.open();
+    const ValueId inside = b_.parameter(b_.type(value));
+    return b_.close(Call{}, {value}, {inside}).front();
+  }
+
+  Builder& b_;
+  std::map<ValueId, Elements> known_;  // by vector
+};
+
 class Unroller : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  explicit Unroller(const LoopAnalysis& analysis) : Rewriter(analysis.graph()), facts_(analysis.facts()) {}
 
  private:
   void rewrite(const Op& op) override {
+    if (elements_ && is_never_clamped(op)) {
+      const Values in = lookup(op.operands);
+      return bind(op.result(),
+                  op.as<DynamicSlice>() ? elements_->read(in[0], in[1]) : elements_->write(in[0], in[1], in[2]));
+    }
     const auto* kind = op.as<While>();
     if (!kind || kind->most_turns < kMinTurns || !is_short_and_scalar(source(), op.body) ||
         !is_foreseeable(source(), op.body)) {
@@ -60,7 +105,9 @@ class Unroller : public Rewriter {
     // The state of the first loop is that of the second, behind a flag of its own.
     const auto several = [&](const Values& flagged) {
       Values state(flagged.begin() + 1, flagged.end());
+      elements_.emplace(b_);
       for (int i = 0; i < kTurnsAtOnce; ++i) state = apply(op.body, state);
+      elements_.reset();
       return concat({do_several_remain(op, state)}, state);
     };
     const Values start = lookup(op.operands);
@@ -80,11 +127,22 @@ class Unroller : public Rewriter {
     return remain;
   }
 
+  bool is_never_clamped(const Op& op) const {
+    if (!op.as<DynamicSlice>() && !op.as<DynamicUpdate>()) return false;
+    const Type& array = source().type(op.operands[0]);
+    return array.rank() == 1 && facts_.range(op.operands.back()).within({0, array.count() - 1});
+  }
+
   Builder& b_ = builder();
+  const IntegerFacts& facts_;              // of the source
+  std::optional<KnownElements> elements_;  // within several turns
 };
 
 }  // namespace
 
-Graph unroll_loops(const Graph& graph) { return Unroller(graph).run(); }
+Graph unroll_loops(const Graph& graph) {
+  const LoopAnalysis analysis(graph);
+  return Unroller(analysis).run();
+}
 
 }  // namespace offload::passes
