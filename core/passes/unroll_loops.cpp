@@ -57,12 +57,11 @@ class KnownElements {
 
   ValueId read(ValueId vector, ValueId position) {
     const auto [known, is_new] = known_[vector].try_emplace(position);
-    if (is_new) known->second = b_.add(DynamicSlice{{1}}, {vector, position});
+    known->second = is_new ? b_.add(DynamicSlice{{1}}, {vector, position}) : computed_once(known->second);
     return known->second;
   }
 
   ValueId write(ValueId vector, ValueId element, ValueId position) {
-    element = computed_once(element);
     Elements elements = {{position, element}};
     for (const auto& [other, value] : known_[vector]) {
       if (b_.facts().decide(Function::kEq, other, position) == false) elements.emplace(other, value);
@@ -77,6 +76,7 @@ class KnownElements {
 
   // XLA would otherwise fuse all the earlier turns' arithmetic into each update.
   ValueId computed_once(ValueId value) {
+    if (b_.graph().defined_by<DynamicSlice>(value) || b_.graph().defined_by<Call>(value)) return value;
     b_.open();
     const ValueId inside = b_.parameter(b_.type(value));
     return b_.close(Call{}, {value}, {inside}).front();
