@@ -13,6 +13,8 @@ struct Resources
     flops::Union{Float64,Missing}
     transcendentals::Union{Float64,Missing}
     bytes_accessed::Union{Float64,Missing}
+    kernel_launches::Union{Int,Missing}
+    host_waits::Union{Int,Missing}
     problem::String
 end
 
@@ -27,14 +29,16 @@ a program that is too large where [`Offload.compile`](@ref) would throw.
 - `code_bytes`, `argument_bytes`, `result_bytes`, `temporary_bytes`, and `total_bytes`, which counts memory once if an
   argument is updated in place.
 - `flops`, `transcendentals`, `bytes_accessed`: estimates, or `missing`. They count a loop's body once, and leave out
-  Offload's CPU kernels.
+  Offload's own kernels.
+- `kernel_launches`, `host_waits`: on a GPU, how many kernels it starts, and in how many of its loops the host waits for
+  the GPU after each iteration. A loop's body counts once. On other devices they are `missing`.
 - `from_cache`: whether the executable came from the disk cache, and not from XLA's compiler.
 """
 resources(program::Program)::Resources = resources_of(revived(program.executable))
 
 function resources_of(executable::Executable)::Resources
     from_cache, figures... = GC.@preserve executable @core offload_resources(executable.handle::Ptr{Cvoid})
-    sizes, costs = figures[1:5], (cost < 0 ? missing : cost for cost in figures[6:8])
+    sizes, costs = figures[1:5], (cost < 0 ? missing : cost for cost in figures[6:end])
     group = devices(executable)
     memory = first(group).memory
     return Resources(group, memory == 0 || last(sizes) <= memory, from_cache, sizes..., costs..., "")
@@ -46,7 +50,7 @@ function resources(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::A
         build(executable)
     catch error
         is_out_of_memory(error) || rethrow()
-        return Resources(devices(executable), false, false, 0, 0, 0, 0, 0, missing, missing, missing, error.message)
+        return Resources(devices(executable), false, false, zeros(Int, 5)..., fill(missing, 5)..., error.message)
     end
     return resources_of(executable)
 end
@@ -65,5 +69,8 @@ function Base.show(io::IO, ::MIME"text/plain", r::Resources)
     costs = ("flops" => r.flops, "transcendentals" => r.transcendentals, "bytes accessed" => r.bytes_accessed)
     for (label, cost) in costs
         ismissing(cost) || print(io, "\n  ", rpad(label, 18), round(cost; sigdigits = 3))
+    end
+    for (label, count) in ("kernel launches" => r.kernel_launches, "host waits" => r.host_waits)
+        ismissing(count) || print(io, "\n  ", rpad(label, 18), count)
     end
 end

@@ -1,6 +1,7 @@
 add_library(offload_backend STATIC
   array.cpp
   cache.cpp
+  cuda.cpp
   device.cpp
   executable.cpp
   lower.cpp

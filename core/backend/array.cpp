@@ -41,7 +41,9 @@ runtime::Buffer upload_tile(const Device& device, const Layout& layout, size_t c
 
 Array Array::upload(const Device& device, Layout layout, const void* data) {
   std::vector<runtime::Buffer> tiles;
-  for (size_t chip = 0; chip < device.chips().size() && device.platform().can_run(); ++chip) {
+  if (!device.platform().can_run()) return {device, std::move(layout), {}};
+  device.require_room(static_cast<int64_t>(layout.sharding.tile_shape(layout.shape).bytes()));
+  for (size_t chip = 0; chip < device.chips().size(); ++chip) {
     tiles.push_back(upload_tile(device, layout, chip, static_cast<const char*>(data)));
   }
   return {device, std::move(layout), std::move(tiles)};

@@ -10,9 +10,13 @@
 #include <mutex>
 
 #include "core/backend/plugins.h"
+#include "core/backend/queue.h"
 
 namespace offload::backend {
 namespace {
+
+// In bytes. For less, asking how much memory is free would take a noticeable part of a call.
+constexpr int64_t kLargeAllocation = int64_t{1} << 16;
 
 std::vector<std::string> usable_plugins() {
   std::vector<std::string> names;
@@ -64,10 +68,27 @@ const Device& Device::best() {
 std::vector<const Device*> Device::available() {
   std::vector<const Device*> devices;
   for (const std::string& plugin : usable_plugins()) {
-    const Platform& platform = Platform::open({plugin});
-    for (size_t chip = 0; chip < platform.chips().size(); ++chip) devices.push_back(&of(platform, {chip}));
+    try {
+      const Platform& platform = Platform::open({plugin});
+      for (size_t chip = 0; chip < platform.chips().size(); ++chip) devices.push_back(&of(platform, {chip}));
+    } catch (const runtime::Error&) {
+      if (plugin == "cpu") throw;
+    }
   }
   return devices;
+}
+
+void Device::require_room(int64_t bytes) const {
+  const auto free_memory = [&](size_t chip) { return platform_.client().free_memory(chip).value_or(bytes); };
+  for (const size_t chip : chips_) {
+    if (bytes < kLargeAllocation || free_memory(chip) >= bytes) continue;
+    wait_for_queue();  // Runs hold their temporaries.
+    if (const int64_t left = free_memory(chip); left < bytes) {
+      constexpr double kGiB = 1 << 30;
+      throw runtime::OutOfMemory(fmt::format("{:.2f} GiB are needed, and {} has {:.2f} GiB free",
+                                             static_cast<double>(bytes) / kGiB, name(), static_cast<double>(left) / kGiB));
+    }
+  }
 }
 
 std::string Device::name() const {

@@ -16,9 +16,10 @@ class Device {
   static const Device& of(const Platform& platform, const std::vector<size_t>& chips);
   // "cpu", "cuda", "tpu" or the path of a plugin, and then perhaps a position counted from 0, as in "cuda:1".
   static const Device& open(std::string_view name);
-  // The one that OFFLOAD_DEVICE names, or else the first of `available()`.
+  // The one that OFFLOAD_DEVICE names, or else the fastest that is installed and has its hardware. If that cannot
+  // start, it says why instead of taking a slower one.
   static const Device& best();
-  // The chips of each plugin that is installed and has its hardware, the fastest kind first.
+  // The chips of each plugin that is installed, has its hardware and starts, the fastest kind first.
   static std::vector<const Device*> available();
 
   const Platform& platform() const { return platform_; }
@@ -27,6 +28,9 @@ class Device {
   const runtime::Chip& chip() const { return platform_.chips()[chips_[0]]; }
   // Such as "cuda:1", or "cpu:0,1,2,3".
   std::string name() const;
+
+  // Throws OutOfMemory at once if some chip lacks that many free bytes. XLA would first wait ten seconds for them.
+  void require_room(int64_t bytes) const;
 
   bool operator==(const Device& other) const { return this == &other; }
 

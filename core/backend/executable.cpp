@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/backend/cache.h"
+#include "core/backend/cuda.h"
 #include "core/backend/queue.h"
 
 namespace offload::backend {
@@ -37,6 +38,9 @@ std::vector<Layout> result_layouts(const runtime::Compilation& compilation, cons
 Executable::Executable(const Device& device, const Module& module)
     : device_(device), parameters_(module.parameters), reused_(module.reused) {
   runtime::CompileOptions options = module.options;
+  if (const runtime::Plugin& plugin = device.platform().plugin(); plugin.is_for_gpus()) {
+    options.flags.merge(cuda::compiler_flags(plugin));
+  }
   options.chips.clear();
   for (const size_t chip : device.chips()) options.chips.push_back(device.platform().chips()[chip].id);
   if (device.platform().can_run()) {
@@ -46,7 +50,7 @@ Executable::Executable(const Device& device, const Module& module)
   }
   results_ = result_layouts(compilation(), module, device.chips().size());
   const runtime::MemoryUse use = compilation().memory();
-  is_large_on_host_ = device.platform().kind() == "cpu" && use.total() - use.arguments >= kLargeRun;
+  allocated_ = use.results - use.reused + use.temporaries;
 }
 
 void Executable::load(const Module& module, const runtime::CompileOptions& options) {
@@ -91,7 +95,8 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool
   });
 
   make_room_in_queue();
-  if (is_large_on_host_) malloc_trim(0);
+  device_.require_room(allocated_);
+  if (allocated_ >= kLargeRun && device_.platform().kind() == "cpu") malloc_trim(0);
   auto [buffers, completion] = loaded_->launch(tiles, spared);
   if (std::ranges::any_of(arguments, &Array::is_borrowed)) {
     completion.await();

@@ -63,7 +63,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
                  const Boundary& boundary) {
   const ir::Graph graph = passes::optimize(reshape_boundary(prepared, boundary), target);
   Module module;
-  stablehlo::Options printing{options.precision, options.has_places};
+  stablehlo::Options printing{options.precision, options.has_places, /*counts_loops=*/!target.is_cpu};
   for (const ir::Type& type : graph.types(graph.main.parameters)) {
     const Port parameter = port(boundary.parameters, module.parameters.size());
     if (parameter.reused_by) module.reused.push_back(std::ssize(module.parameters));
@@ -95,6 +95,7 @@ Module lower(const ir::Graph& graph, const Device& device, const Options& option
   const size_t chips = device.chips().size();
   // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
   const passes::Target target{.is_cpu = kind == "cpu",
+                              .is_gpu = kind == "cuda",
                               .has_kernels = kind == "cpu" && options.kernels && chips == 1,
                               .may_be_tpu = kind != "cpu" && kind != "cuda"};
   return lower_for(graph, target, chips, options, boundary);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/backend/cuda.h"
 #include "core/backend/plugins.h"
 #include "core/kernels/registry.h"
 
@@ -21,21 +22,11 @@ void check(const PlatformName& name) {
   if (name.cpu_chips < 1 || name.cpu_chips > kMostCpuChips) {
     throw Error(fmt::format("the CPU can stand for 1 to {} devices, not {}", kMostCpuChips, name.cpu_chips));
   }
-  if (!name.topology.empty() && (name.plugin == "cpu" || name.plugin == "cuda")) {
-    throw Error(fmt::format("the {} plugin takes no topology", name.plugin));
-  }
+  if (!name.topology.empty() && name.plugin == "cpu") throw Error("the cpu plugin takes no topology");
   if (!name.topology.empty() || has_hardware(name.plugin)) return;
   throw Error(name.plugin == "cuda"
-                  ? "this machine has no NVIDIA GPU, or its driver is not loaded"
+                  ? R"(this machine has no NVIDIA GPU, or its driver is not loaded. To compile for one, give the topology "h100")"
                   : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
-}
-
-runtime::Settings settings_for(const PlatformName& name) {
-  // The plugin's own default is four.
-  if (name.plugin == "cpu") return {{"cpu_device_count", name.cpu_chips}};
-  // It would take three quarters of the GPU's memory at once, from whatever else the process uses it for.
-  if (name.plugin == "cuda") return {{"preallocate", false}};
-  return {};
 }
 
 // A loop that touches fewer bytes in a turn becomes one function, and any other starts a kernel for each op. Just above
@@ -49,6 +40,27 @@ std::shared_ptr<runtime::Client> create_cpu_client(const std::shared_ptr<runtime
   setenv("XLA_FLAGS", kCpuFlags, /*replace=*/0);
   const std::unique_ptr<const char, int (*)(const char*)> restore("XLA_FLAGS", unsetenv);
   return runtime::Client::create(plugin, settings);
+}
+
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const PlatformName& name) {
+  // The plugin's own default is four.
+  if (name.plugin == "cpu") return create_cpu_client(plugin, {{"cpu_device_count", name.cpu_chips}});
+  if (!plugin->is_for_gpus()) return runtime::Client::create(plugin);
+  try {
+    return runtime::Client::create(plugin, cuda::client_settings());
+  } catch (const Error& error) {
+    throw Error(fmt::format("CUDA could not start: {}\nIt needs NVIDIA's driver 580 or newer, and a GPU of compute "
+                            "capability 7.5 or more. To use the CPU, set OFFLOAD_DEVICE=cpu.", error.what()));
+  }
+}
+
+runtime::Topology open_topology(const runtime::Plugin& plugin, const std::string& name) {
+  if (plugin.is_for_gpus()) return cuda::open_topology(plugin, name);
+  try {
+    return {plugin, name};
+  } catch (const Error& error) {
+    throw Error(fmt::format(R"("{}" is not a topology such as "v5e:2x2" or "v4:2x2x1": {})", name, error.what()));
+  }
 }
 
 // The first processor's model and features, on x86-64 or Arm.
@@ -79,14 +91,9 @@ std::string make_fingerprint(const runtime::Plugin& plugin, const runtime::Chip&
 
 Platform::Platform(PlatformName name) : name_(std::move(name)), plugin_(load_plugin(name_.plugin)) {
   if (name_.topology.empty()) {
-    client_ = (name_.plugin == "cpu" ? create_cpu_client : runtime::Client::create)(plugin_, settings_for(name_));
+    client_ = create_client(plugin_, name_);
   } else {
-    try {
-      topology_.emplace(*plugin_, name_.topology);
-    } catch (const Error& error) {
-      throw Error(
-          fmt::format(R"("{}" is not a topology such as "v5e:2x2" or "v4:2x2x1": {})", name_.topology, error.what()));
-    }
+    topology_ = open_topology(*plugin_, name_.topology);
   }
   if (kind() == "cpu") {
     for (const auto& [target, function] : kernels::handlers()) plugin_->register_handler(target, function);

@@ -56,11 +56,11 @@ bool has_tpu() {
   });
 }
 
-// Unless told not to, libtpu asks a cloud's metadata server what it is running on, and waits for the answer.
+// Unless told not to, libtpu asks a cloud's metadata server what it is running on, and waits for the answer. Only a
+// machine with a TPU has one to give.
 void keep_libtpu_offline() {
-  const bool is_absent = !has_tpu();
-  setenv("TPU_SKIP_MDS_QUERY", "1", /*replace=*/is_absent ? 1 : 0);
-  if (!is_absent) return;
+  if (has_tpu()) return;
+  setenv("TPU_SKIP_MDS_QUERY", "1", /*replace=*/1);
   constexpr std::array<std::array<const char*, 2>, 5> kImagined = {{{"TPU_LOG_DIR", "disabled"},
                                                                     {"TPU_ACCELERATOR_TYPE", "v5litepod-4"},
                                                                     {"TPU_WORKER_HOSTNAMES", "localhost"},

@@ -50,8 +50,10 @@ void add_to_queue(runtime::Completion completion) {
   queue().runs.push_back(std::move(run));
 }
 
+void wait_for_queue() { drain_to(0); }
+
 void synchronize() {
-  drain_to(0);
+  wait_for_queue();
   const std::scoped_lock lock(queue().mutex);
   if (queue().failure) std::rethrow_exception(std::exchange(queue().failure, nullptr));
 }

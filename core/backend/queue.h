@@ -9,7 +9,8 @@ namespace offload::backend {
 void make_room_in_queue();
 void add_to_queue(runtime::Completion completion);
 
-// Waits for them all. Throws the first failure that it has not thrown before, which that run's results carry too.
+void wait_for_queue();
+// Waits for them all too. Throws the first failure that it has not thrown before, which that run's results carry too.
 void synchronize();
 
 }  // namespace offload::backend

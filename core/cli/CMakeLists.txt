@@ -1,4 +1,5 @@
-add_executable(offload_cli answer.cpp bench.cpp devices.cpp export.cpp given.cpp inspect.cpp main.cpp replay.cpp run.cpp)
+add_executable(offload_cli
+  answer.cpp bench.cpp device_checks.cpp devices.cpp export.cpp given.cpp inspect.cpp main.cpp replay.cpp run.cpp)
 target_link_libraries(offload_cli PRIVATE offload_saved fmt::fmt CLI11::CLI11)
 
 # Its libraries are looked for in ../lib first, so that a copy of the two folders works on another machine.

@@ -24,6 +24,8 @@ struct Options {
   std::string device;  // empty for the default
   uint64_t seed = 0;
   size_t runs = 10;
+  size_t jobs = 1;  // how many programs to compile at once
+  bool checks_device = false;
   bool is_json = false;
 };
 

@@ -14,6 +14,7 @@ namespace {
 using Command = Report (*)(const Options&);
 
 constexpr size_t kMostRuns = 1'000'000;
+constexpr size_t kMostJobs = 1024;
 
 constexpr const char* kInputsHelp =
     "FILE.npy for the next argument, FILE.safetensors for those that it names, NAME=FILE.npy, or NAME=NUMBER";
@@ -56,9 +57,13 @@ void declare(CLI::App& app, Options& options, Command& chosen) {
   on_program(command("export", export_stablehlo, "Write plain StableHLO for JAX, and any weights beside it"))
       ->add_option("-o,--output", options.output, "OUT.mlir")
       ->required();
-  timed(on_device(command("replay", replay, "Check and time the programs of a conformance bundle")))
-      ->add_option("BUNDLE", options.path, "The bundle's folder")
-      ->required();
+  CLI::App* replaying = timed(on_device(command("replay", replay, "Check and time the programs of a conformance bundle")));
+  replaying->add_option("BUNDLE", options.path, "The bundle's folder")->required();
+  replaying->add_option("--jobs", options.jobs, "How many programs to compile at once")
+      ->check(CLI::Range(size_t{1}, kMostJobs))
+      ->capture_default_str();
+  replaying->add_flag("--check-device", options.checks_device,
+                      "Also check transfers, donation and running out of memory, which fills an accelerator's");
   command("devices", devices, "List the devices that are present, the default first");
 
   app.set_version_flag("--version", "offload " OFFLOAD_VERSION);

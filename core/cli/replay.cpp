@@ -1,8 +1,13 @@
 #include <fmt/format.h>
 
+#include <atomic>
+#include <future>
+#include <memory>
 #include <set>
+#include <thread>
 
 #include "core/cli/answer.h"
+#include "core/cli/device_checks.h"
 #include "core/cli/given.h"
 #include "core/cli/timing.h"
 
@@ -18,6 +23,7 @@ struct Verdict {
   std::optional<std::string> failure;
   double compile_seconds = 0;
   double run_seconds = 0;
+  std::string remark = {};  // in place of the times
 };
 
 std::set<fs::path> find_programs(const fs::path& root) {
@@ -40,12 +46,37 @@ saved::Contents contents_of(const saved::Program& program, const saved::Tensors&
   return binding.all(0);
 }
 
+struct Compiled {
+  Compiled(const fs::path& folder, const backend::Device& device)
+      : program(saved::read_program(folder / kProgramFile)), runner(program, device), seconds(watch.seconds()) {}
+
+  saved::Program program;
+  Stopwatch watch;
+  saved::Runner runner;
+  double seconds;
+};
+using Compilation = std::future<std::unique_ptr<Compiled>>;
+
+// With one job, each is compiled when it is needed. With more, all are compiled first, so that none disturbs a timing.
+std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, size_t jobs) {
+  std::vector<Compilation> all;
+  all.reserve(folders.size());
+  for (const fs::path& folder : folders) {
+    all.push_back(std::async(std::launch::deferred, [&] { return std::make_unique<Compiled>(folder, device); }));
+  }
+  std::atomic<size_t> taken = 0;
+  for (std::vector<std::jthread> workers; jobs > 1 && workers.size() < jobs;) {
+    workers.emplace_back([&] {
+      for (size_t i = taken++; i < all.size(); i = taken++) all[i].wait();
+    });
+  }
+  return all;
+}
+
 // All cases are checked, and the first is timed.
-Verdict check(const fs::path& folder, const backend::Device& device, size_t runs) {
-  const saved::Program program = saved::read_program(folder / kProgramFile);
-  const Stopwatch watch;
-  saved::Runner runner(program, device);
-  Verdict verdict{std::nullopt, watch.seconds(), 0};
+Verdict check(const fs::path& folder, Compiled& compiled, size_t runs) {
+  auto& [program, watch, runner, seconds] = compiled;
+  Verdict verdict{std::nullopt, seconds, 0};
   const auto file = [&](int number, std::string_view part) {
     return folder / fmt::format("{}.{}.safetensors", number, part);
   };
@@ -64,9 +95,9 @@ Verdict check(const fs::path& folder, const backend::Device& device, size_t runs
   return verdict;
 }
 
-Verdict attempt(const fs::path& folder, const backend::Device& device, size_t runs) {
+Verdict attempt(const auto& judge) {
   try {
-    return check(folder, device, runs);
+    return judge();
   } catch (const std::exception& error) {
     return {error.what()};
   }
@@ -89,21 +120,30 @@ Report replay(const Options& options) {
 
   Json::Array listed;
   size_t failed = 0;
-  for (const fs::path& folder : folders) {
-    const std::string name = folder.lexically_relative(root).string();
-    const auto [failure, compile_seconds, run_seconds] = attempt(folder, device, options.runs);
+  const auto record = [&](const std::string& name, const Verdict& verdict) {
+    const auto& [failure, compile_seconds, run_seconds, remark] = verdict;
+    const bool is_timed = !failure && remark.empty();
     failed += failure ? 1 : 0;
-    say(failure ? fmt::format("{:48} FAILED {}", name, *failure)
-                : fmt::format("{:48} {:8.2f} s {:9.3f} ms", name, compile_seconds, 1e3 * run_seconds));
+    say(is_timed ? fmt::format("{:48} {:8.2f} s {:9.3f} ms", name, compile_seconds, 1e3 * run_seconds)
+                 : fmt::format("{:48} {}", name, failure ? "FAILED " + *failure : remark));
     listed.emplace_back(Json::Object{{"name", name},
                                      {"failure", failure ? Json(*failure) : Json()},
-                                     {"compile_seconds", failure ? Json() : compile_seconds},
-                                     {"median_seconds", failure ? Json() : run_seconds}});
+                                     {"compile_seconds", is_timed ? compile_seconds : Json()},
+                                     {"median_seconds", is_timed ? run_seconds : Json()}});
+  };
+  std::vector<Compilation> compilations = compile(folders, device, options.jobs);
+  for (size_t i = 0; const fs::path& folder : folders) {
+    record(folder.lexically_relative(root).string(),
+           attempt([&] { return check(folder, *compilations[i++].get(), options.runs); }));
   }
-  return {fmt::format("{} passed, {} failed\n", folders.size() - failed, failed),
+  for (const DeviceCheck& device_check : options.checks_device ? device_checks() : std::span<const DeviceCheck>()) {
+    record(std::string(device_check.name), attempt([&] { return Verdict{{}, 0, 0, device_check.run(device)}; }));
+  }
+  const size_t passed = listed.size() - failed;
+  return {fmt::format("{} passed, {} failed\n", passed, failed),
           {{"device", device.name()},
            {"kind", device.chip().kind},
-           {"passed", folders.size() - failed},
+           {"passed", passed},
            {"failed", failed},
            {"programs", std::move(listed)}},
           failed == 0 ? Status::kDone : Status::kFailed};

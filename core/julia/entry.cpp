@@ -100,7 +100,8 @@ OFFLOAD_EXPORT Object offload_program_device(Object vector, const Program* progr
 }
 
 // Returns whether the executable came from the disk cache, the memory that it needs on each chip
-// (code, arguments, results, temporaries, total), and XLA's counts of operations and bytes, or -1 for those it lacks.
+// (code, arguments, results, temporaries, total), XLA's counts of operations and bytes, and a GPU's kernel launches and
+// waits for the host. A count that is not known is -1.
 OFFLOAD_EXPORT Object offload_resources(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {
     const backend::Executable& executable = program->executable();
@@ -113,6 +114,9 @@ OFFLOAD_EXPORT Object offload_resources(Object vector, const Program* program) {
     for (const char* name : {"flops", "transcendentals", "bytes accessed"}) {
       figures.push_back(roots.keep(jl_box_float64(costs.contains(name) ? costs.at(name) : -1)));
     }
+    const bool is_gpu = executable.device().platform().plugin().is_for_gpus();
+    const auto [kernels, waits] = is_gpu ? executable.compilation().launches() : runtime::Launches{-1, -1};
+    figures.insert(figures.end(), {roots.integer(kernels), roots.integer(waits)});
     return roots.list(figures);
   });
 }

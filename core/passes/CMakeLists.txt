@@ -10,6 +10,7 @@ add_library(offload_passes STATIC
   join_updates.cpp
   keep_updates_in_place.cpp
   legalize.cpp
+  legalize_for_gpu.cpp
   legalize_for_tpu.cpp
   loop_analysis.cpp
   lower_memory.cpp

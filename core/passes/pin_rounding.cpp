@@ -32,8 +32,8 @@ class RoundingPinner : public Rewriter {
   }
 
   ValueId hide_constant(ValueId x) {
-    if (const Op* broadcast = b_.graph().defined_by<Broadcast>(x)) {
-      return b_.add(broadcast->kind, {hide_constant(broadcast->operands[0])});
+    if (const Op* op = b_.graph().definition(x); op && (op->as<Broadcast>() || op->as<Convert>())) {
+      return b_.add(op->kind, {hide_constant(op->operands[0])});
     }
     return b_.graph().defined_by<Constant>(x) ? b_.add(Barrier{}, {x}) : x;
   }

@@ -15,6 +15,7 @@
 #include "core/passes/join_updates.h"
 #include "core/passes/keep_updates_in_place.h"
 #include "core/passes/legalize.h"
+#include "core/passes/legalize_for_gpu.h"
 #include "core/passes/legalize_for_tpu.h"
 #include "core/passes/lower_memory.h"
 #include "core/passes/merge_loops.h"
@@ -71,6 +72,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
+  if (target.is_gpu) run("legalize_for_gpu", legalize_for_gpu, graph);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (target.is_cpu && graph.has<While>()) {
     run("unroll_loops", unroll_loops, graph);

@@ -11,6 +11,7 @@ ir::Graph prepare(ir::Graph graph);
 
 struct Target {
   bool is_cpu = false;
+  bool is_gpu = false;
   bool has_kernels = false;
   bool may_be_tpu = false;
 };

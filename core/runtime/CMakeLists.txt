@@ -6,6 +6,7 @@ add_library(offload_runtime STATIC
   executable.cpp
   handle.cpp
   large_blocks.cpp
+  launches.cpp
   pjrt.cpp
   plugin.cpp
   protobuf.cpp

@@ -14,26 +14,8 @@ namespace {
 // What XLA's CPU code assumes of every buffer.
 constexpr uintptr_t kZeroCopyAlignment = 64;
 
-PJRT_NamedValue named_value(const std::string& name, const Setting& setting) {
-  PJRT_NamedValue named{
-      .struct_size = PJRT_NamedValue_STRUCT_SIZE, .name = name.data(), .name_size = name.size(), .value_size = 1};
-  if (const auto* text = get_if<std::string>(&setting)) {
-    named.type = PJRT_NamedValue_kString;
-    named.string_value = text->data();
-    named.value_size = text->size();
-  } else if (const auto* flag = get_if<bool>(&setting)) {
-    named.type = PJRT_NamedValue_kBool;
-    named.bool_value = *flag;
-  } else {
-    named.type = PJRT_NamedValue_kInt64;
-    named.int64_value = get<int64_t>(setting);
-  }
-  return named;
-}
-
 Owner connect(const PJRT_Api& api, const Settings& settings) {
-  std::vector<PJRT_NamedValue> values;
-  for (const auto& [name, setting] : settings) values.push_back(named_value(name, setting));
+  const std::vector<PJRT_NamedValue> values = pjrt::named_values(settings);
   const auto created =
       OFFLOAD_PJRT_CALL(api, PJRT_Client_Create, .create_options = values.data(), .num_options = values.size());
   return {&api, Handle<PJRT_Client>(created.client, Owner{.api = &api})};
@@ -49,10 +31,18 @@ int64_t host_memory() {
   return sysinfo(&host) == 0 ? static_cast<int64_t>((host.totalram + host.totalswap) * host.mem_unit) : 0;
 }
 
+// All zero if the plugin keeps none.
+PJRT_Device_MemoryStats_Args memory_statistics(const PJRT_Api& api, PJRT_Device* device) {
+  try {
+    return OFFLOAD_PJRT_CALL(api, PJRT_Device_MemoryStats, .device = device);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 int64_t memory_limit(const PJRT_Api& api, PJRT_Device* device) {
-  auto stats = OFFLOAD_PJRT_ARGS(PJRT_Device_MemoryStats, .device = device);
-  pjrt::discard(api, api.PJRT_Device_MemoryStats(&stats));  // A plugin need not keep any.
-  return stats.bytes_limit_is_set ? stats.bytes_limit : 0;
+  const auto statistics = memory_statistics(api, device);
+  return statistics.bytes_limit_is_set ? statistics.bytes_limit : 0;
 }
 
 }  // namespace
@@ -71,6 +61,11 @@ Client::Client(const PJRT_Api& api, const Settings& settings)
 
 std::shared_ptr<Client> Client::create(const std::shared_ptr<Plugin>& plugin, const Settings& settings) {
   return std::shared_ptr<Client>(new Client(plugin->api(), settings));
+}
+
+std::optional<int64_t> Client::free_memory(size_t chip) const {
+  if (on_host() || chips_.at(chip).memory == 0) return std::nullopt;
+  return chips_[chip].memory - memory_statistics(*owner_.api, devices_[chip]).bytes_in_use;
 }
 
 Buffer Client::upload(const void* data, const Shape& shape, size_t chip) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ class Client {
   // As the plugin names it: "cpu", "cuda" or "tpu".
   const std::string& platform() const { return platform_; }
   const std::vector<Chip>& chips() const { return chips_; }
+  // In bytes, for a chip with memory of its own whose plugin keeps count.
+  std::optional<int64_t> free_memory(size_t chip) const;
 
   // Copies `data` to one of `chips()`, and is done with it on return.
   Buffer upload(const void* data, const Shape& shape, size_t chip = 0) const;

@@ -21,8 +21,7 @@ std::vector<Shape> Compilation::result_shapes() const {
   return shapes;
 }
 
-// PJRT has no call for these, so they are read from the optimised program.
-std::vector<Sharding> Compilation::result_shardings() const {
+std::string Compilation::optimized_program() const {
   PJRT_Program program{.struct_size = PJRT_Program_STRUCT_SIZE};
   const auto query = [&] {
     OFFLOAD_PJRT_CALL(api(), PJRT_Executable_OptimizedProgram, .executable = handle_.get(), .program = &program);
@@ -32,11 +31,16 @@ std::vector<Sharding> Compilation::result_shardings() const {
   program.code = bytes.data();
   query();
   if (std::string_view(program.format, program.format_size) != "hlo_with_config") {
-    throw Error("this PJRT plugin does not tell how it shards results");
+    throw Error("this PJRT plugin does not show its optimised program");
   }
-
-  return decode_result_shardings(bytes, result_shapes().size());
+  return bytes;
 }
+
+std::vector<Sharding> Compilation::result_shardings() const {
+  return decode_result_shardings(optimized_program(), result_shapes().size());
+}
+
+Launches Compilation::launches() const { return count_launches(optimized_program()); }
 
 MemoryUse Compilation::memory() const {
   const auto stats = OFFLOAD_PJRT_CALL(api(), PJRT_Executable_GetCompiledMemoryStats, .executable = handle_.get());

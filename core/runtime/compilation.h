@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/runtime/handle.h"
+#include "core/runtime/launches.h"
 #include "core/runtime/shape.h"
 #include "core/runtime/sharding.h"
 
@@ -36,11 +37,15 @@ class Compilation {
   MemoryUse memory() const;
   // The compiler's estimates by its own names, such as "flops". Empty if the plugin makes none.
   std::map<std::string, double> costs() const;
+  // Only for a GPU.
+  Launches launches() const;
 
   // For Client::load, with the same plugin on the same kind of chip.
   std::string serialize() const;
 
  private:
+  // For what PJRT has no call to tell.
+  std::string optimized_program() const;
   const PJRT_Api& api() const { return *handle_.get_deleter().api; }
 
   Handle<PJRT_Executable> handle_;

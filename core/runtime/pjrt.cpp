@@ -18,6 +18,26 @@ constexpr std::pair<ElementType, PJRT_Buffer_Type> kTypes[] = {
     {ElementType::kF64, PJRT_Buffer_Type_F64},
 };
 
+PJRT_NamedValue named_value(const std::string& name, const Setting& setting) {
+  PJRT_NamedValue named{
+      .struct_size = PJRT_NamedValue_STRUCT_SIZE, .name = name.data(), .name_size = name.size(), .value_size = 1};
+  if (const auto* text = get_if<std::string>(&setting)) {
+    named.type = PJRT_NamedValue_kString;
+    named.string_value = text->data();
+    named.value_size = text->size();
+  } else if (const auto* flag = get_if<bool>(&setting)) {
+    named.type = PJRT_NamedValue_kBool;
+    named.bool_value = *flag;
+  } else if (const auto* real = get_if<float>(&setting)) {
+    named.type = PJRT_NamedValue_kFloat;
+    named.float_value = *real;
+  } else {
+    named.type = PJRT_NamedValue_kInt64;
+    named.int64_value = get<int64_t>(setting);
+  }
+  return named;
+}
+
 }  // namespace
 
 void check(const PJRT_Api& api, PJRT_Error* error) {
@@ -50,6 +70,12 @@ PJRT_Program program_of(std::string_view stablehlo) {
           .code_size = stablehlo.size(),
           .format = kFormat.data(),
           .format_size = kFormat.size()};
+}
+
+std::vector<PJRT_NamedValue> named_values(const Settings& settings) {
+  std::vector<PJRT_NamedValue> values;
+  for (const auto& [name, setting] : settings) values.push_back(named_value(name, setting));
+  return values;
 }
 
 Chip describe(const PJRT_Api& api, PJRT_DeviceDescription* description) {

@@ -8,8 +8,10 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/runtime/chip.h"
+#include "core/runtime/compile_options.h"
 #include "core/runtime/handle.h"
 #include "core/runtime/shape.h"
 
@@ -42,6 +44,8 @@ Args call(const PJRT_Api& api, PJRT_Error* (*function)(Args*), Args args) {
 void await(const PJRT_Api& api, PJRT_Event* event);
 
 PJRT_Program program_of(std::string_view stablehlo);
+// They point into `settings`.
+std::vector<PJRT_NamedValue> named_values(const Settings& settings);
 Chip describe(const PJRT_Api& api, PJRT_DeviceDescription* description);
 inline std::string_view name_of(const PJRT_NamedValue& value) { return {value.name, value.name_size}; }
 

@@ -109,13 +109,18 @@ std::string check_stablehlo_version(const PJRT_Api& api, const fs::path& path) {
   return fmt::to_string(fmt::join(newest, "."));
 }
 
+const PJRT_Extension_Base* find_extension(const PJRT_Api& api, PJRT_Extension_Type type) {
+  const PJRT_Extension_Base* extension = api.extension_start;
+  while (extension != nullptr && extension->type != type) extension = extension->next;
+  return extension;
+}
+
 const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
-  for (const PJRT_Extension_Base* extension = api.extension_start; extension != nullptr; extension = extension->next) {
-    if (extension->type == PJRT_Extension_Type_FFI && extension->struct_size >= sizeof(pjrt::FfiExtension)) {
-      return *reinterpret_cast<const pjrt::FfiExtension*>(extension);
-    }
+  const PJRT_Extension_Base* extension = find_extension(api, PJRT_Extension_Type_FFI);
+  if (extension == nullptr || extension->struct_size < sizeof(pjrt::FfiExtension)) {
+    throw Error("this PJRT plugin cannot register FFI handlers");
   }
-  throw Error("this PJRT plugin cannot register FFI handlers");
+  return *reinterpret_cast<const pjrt::FfiExtension*>(extension);
 }
 
 }  // namespace
@@ -139,11 +144,13 @@ std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
   if (plugin == nullptr) {
     const PJRT_Api& api = find_api(library, path);
     check_version(api, path);
-    manage_large_blocks(library);
     plugin.reset(new Plugin(api, path));
+    if (!plugin->is_for_gpus()) manage_large_blocks(library);
   }
   return plugin;
 }
+
+bool Plugin::is_for_gpus() const { return find_extension(api_, PJRT_Extension_Type_Gpu_Custom_Call) != nullptr; }
 
 void Plugin::register_handler(std::string_view name, void* handler) {
   if (handler == nullptr) throw Error(fmt::format("the FFI handler for '{}' is null", name));

@@ -24,6 +24,9 @@ class Plugin {
   // on. Repeating a registration does nothing; giving a name a second handler is an error.
   void register_handler(std::string_view name, void* handler);
 
+  // Whether it is XLA's own for GPUs, which shows before it has a client.
+  bool is_for_gpus() const;
+
   const PJRT_Api& api() const { return api_; }
   const std::filesystem::path& path() const { return path_; }
   // Such as "PJRT 0.81, StableHLO 1.13.3".

@@ -82,9 +82,9 @@ int64_t Reader::integer(uint64_t field) const {
   return values.empty() ? 0 : values.back();
 }
 
-Reader Reader::message(uint64_t field) const {
+std::string_view Reader::text(uint64_t field) const {
   const std::vector<std::string_view> found = payloads(field);
-  return Reader(found.empty() ? "" : found.back());
+  return found.empty() ? "" : found.back();
 }
 
 }  // namespace offload::runtime::protobuf

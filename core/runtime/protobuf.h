@@ -34,7 +34,8 @@ class Reader {
 
   // A field that is left out is 0, or empty.
   int64_t integer(uint64_t field) const;
-  Reader message(uint64_t field) const;
+  Reader message(uint64_t field) const { return Reader(text(field)); }
+  std::string_view text(uint64_t field) const;
 
  private:
   // The bytes of each of the field's values, without tags or lengths.

@@ -14,11 +14,16 @@ namespace offload::runtime {
 // Chips that are not there, to compile for. Thread-safe.
 class Topology {
  public:
-  // `name` is one that the plugin knows, such as "v5e:2x2".
-  Topology(const Plugin& plugin, std::string_view name);
+  // `name`, such as "v5e:2x2", and the settings are the plugin's own.
+  Topology(const Plugin& plugin, std::string_view name, const Settings& settings = {});
 
   const std::string& platform() const { return platform_; }
   const std::vector<Chip>& chips() const { return chips_; }
+
+  // For a plugin that does not say.
+  void describe_chips(const std::string& kind, int64_t memory) {
+    for (Chip& chip : chips_) chip = {chip.id, kind, memory};
+  }
 
   Compilation compile(std::string_view stablehlo, const CompileOptions& options = {}) const;
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/ir/counters.h"
 #include "core/stablehlo/syntax.h"
 
 namespace offload::stablehlo {
@@ -351,14 +352,30 @@ class Emitter {
   }
 
   Operand lower(const While& /*kind*/, const Site& site) {
-    Operands tested = site.in;
+    const Type counter{Element::kI64, {}};
+    const auto number = [&](int64_t value) { return constant({counter, {value}}); };
+    const std::optional<int64_t> count = options_.counts_loops ? trip_count(graph_, site.op) : std::nullopt;
+    Operands first = site.in;
+    Operands state = define(site.op.body.parameters);
+    Operands results = define(site.op.results);
+    if (count) {
+      first.push_back(number(0));
+      state.push_back(fresh(counter));
+      results.push_back(fresh(counter));
+    }
+    Operands tested = first;
     for (Operand& parameter : tested) parameter.name = fresh();
-    const std::string test = region(tested, [&] { return Operands{tested[0]}; });
+    const std::string test = region(tested, [&] {
+      return Operands{count ? apply(Function::kLt, {tested.back(), number(*count)}, counter) : tested[0]};
+    });
     ++nesting_;
-    const std::string body = region(define(site.op.body.parameters), [&] { return emit_ops(site.op.body); });
+    const std::string body = region(state, [&] {
+      Operands next = emit_ops(site.op.body);
+      if (count) next.push_back(apply(Function::kAdd, {state.back(), number(1)}, counter));
+      return next;
+    });
     --nesting_;
-    const Operands results = define(site.op.results);
-    write("while", site.in, results, "", test + ", " + body);
+    write("while", first, results, "", test + ", " + body);
     return results[0];
   }
 

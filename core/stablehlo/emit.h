@@ -20,6 +20,9 @@ struct Options {
   Precision precision = Precision::kFull;
   // Whether ops refer to their places, which are then listed after the module, from a line that starts with `#`.
   bool has_places = false;
+  // Whether to state the count of each loop that has a fixed one. An accelerator's host then starts its iterations
+  // without waiting for the flag.
+  bool counts_loops = false;
   // The sizes of the axes of the grid of chips, if there are several chips.
   std::vector<int64_t> mesh = {};
   // Each is empty, or has all of them.

@@ -1,0 +1,75 @@
+#include "core/backend/cuda.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <string>
+
+namespace offload::backend::cuda {
+namespace {
+
+// The rest is for what the driver, cuDNN and loaded kernels allocate by themselves. XLA's own share is three quarters.
+constexpr float kShareOfMemory = 0.95F;
+
+constexpr int kMostGpus = 8;
+
+// An H100 SXM under CUDA 13.0, as the text of XLA's GpuTargetConfigProto.
+constexpr int64_t kH100Memory = 84'942'979'072;
+constexpr std::string_view kH100 = R"(
+  platform_name: "CUDA"
+  device_description_str: "NVIDIA H100 80GB HBM3"
+  dnn_version_info {{ major: 9 minor: 12 }}
+  gpu_device_info {{
+    name: "NVIDIA H100 80GB HBM3" device_vendor: "NVIDIA Corporation" device_address_bits: 64
+    cuda_compute_capability {{ major: 9 feature_extension: ACCELERATED_FEATURES }}
+    core_count: 132 fpus_per_core: 128 clock_rate_ghz: 1.98
+    device_memory_size: {} memory_bandwidth: 3352320000000 l2_cache_size: 52428800
+    shared_memory_per_core: 233472 shared_memory_per_block: 49152 shared_memory_per_block_optin: 232448
+    registers_per_core_limit: 65536 registers_per_block_limit: 65536
+    threads_per_warp: 32 threads_per_block_limit: 1024 threads_per_core_limit: 2048
+    thread_dim_limit_x: 1024 thread_dim_limit_y: 1024 thread_dim_limit_z: 64
+    block_dim_limit_x: 2147483647 block_dim_limit_y: 65535 block_dim_limit_z: 65535
+    driver_version: "13.0.0" runtime_version: "13.0.0" compile_time_toolkit_version: "13.0.0"
+    dnn_version: "9.12.0" cub_version: "3.1.2"
+  }})";
+
+int count_of(std::string_view topology) {
+  for (int count = 1; count <= kMostGpus; ++count) {
+    if (topology == "h100" || topology == fmt::format("h100x{}", count)) return count;
+  }
+  throw runtime::Error(
+      fmt::format(R"("{}" is not a topology of GPUs: give "h100", or "h100x2" to "h100x{}")", topology, kMostGpus));
+}
+
+}  // namespace
+
+std::filesystem::path toolkit_of(const runtime::Plugin& plugin) {
+  return plugin.path().parent_path().parent_path().parent_path() / "nvidia" / "cu13";
+}
+
+// By default it takes its whole share at once, from whatever else uses the GPU.
+runtime::Settings client_settings() {
+  if (const char* kind = std::getenv("TRY_ALLOCATOR")) return {{"preallocate", false}, {"memory_fraction", kShareOfMemory}, {"allocator", std::string(kind)}};
+  return {{"preallocate", false}, {"memory_fraction", kShareOfMemory}};
+}
+
+runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
+  // By default `Float64(Float32(x))` is `x`.
+  runtime::Settings flags = {{"xla_allow_excess_precision", false}};
+  // By default it prefers the tools in /usr/local/cuda, whatever their version.
+  std::error_code ignored;
+  if (const auto toolkit = toolkit_of(plugin); std::filesystem::exists(toolkit / "nvvm" / "libdevice", ignored)) {
+    flags["xla_gpu_cuda_data_dir"] = toolkit.string();
+  }
+  return flags;
+}
+
+runtime::Topology open_topology(const runtime::Plugin& plugin, std::string_view name) {
+  const runtime::Settings settings = {{"topology", fmt::format("1x1x{}", count_of(name))},
+                                      {"target_config", fmt::format(kH100, kH100Memory)}};
+  runtime::Topology topology(plugin, "", settings);
+  topology.describe_chips("NVIDIA H100 80GB HBM3", static_cast<int64_t>(double{kShareOfMemory} * kH100Memory));
+  return topology;
+}
+
+}  // namespace offload::backend::cuda
