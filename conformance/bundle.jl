@@ -1,7 +1,8 @@
 # Makes a conformance bundle: the tool, its libraries, and saved programs with inputs and native Julia's answers.
 #
-#   scripts/julia conformance/bundle.jl [--plugin] FOLDER [PROGRAM.jl | FOLDER OF THEM]...
+#   scripts/julia conformance/bundle.jl [--plugin] [--benchmarks] FOLDER [PROGRAM.jl | FOLDER OF THEM]...
 #   FOLDER/bin/offload replay FOLDER --device cuda
+#   python3 FOLDER/run.py    # with --benchmarks: replays, then times the benchmarks beside JAX and PyTorch
 #
 # A program file defines `f` and `inputs(rng)`, a tuple of arguments, and perhaps `EXACT = true`. See docs/cli.md.
 
@@ -11,7 +12,7 @@ using Random: Xoshiro
 include("tensors.jl")
 
 const SEEDS = 1:4
-const USAGE = "usage: conformance/bundle.jl [--plugin] FOLDER [PROGRAM.jl | FOLDER OF THEM]..."
+const USAGE = "usage: conformance/bundle.jl [--plugin] [--benchmarks] FOLDER [PROGRAM.jl | FOLDER OF THEM]..."
 const BUILD = get(ENV, "OFFLOAD_BUILD_DIR", joinpath(dirname(@__DIR__), "build"))
 
 "The libraries that every Linux has, and that must be the machine's own."
@@ -92,13 +93,21 @@ function fill_bundle(bundle::String, programs::Vector{Pair{String,String}})::Int
     end
 end
 
+"Return how many of them had to be left out. Their code is loaded only if it is needed."
+function add_benchmarks(bundle::String)::Int
+    source = Core.eval(Main, :(module $(gensym(:Benchmarks)) end))
+    Base.include(source, joinpath(dirname(@__DIR__), "benchmarks", "gpu", "save.jl"))
+    return invokelatest(() -> source.save_benchmarks(bundle))
+end
+
 function fail(message::String)
     println(stderr, message)
     exit(2)
 end
 
 function main(arguments::Vector{String})::Int
-    paths = filter(!=("--plugin"), arguments)
+    paths = filter(!in(("--plugin", "--benchmarks")), arguments)
+    has_benchmarks = "--benchmarks" in arguments
     (isempty(paths) || any(startswith('-'), paths)) && fail(USAGE)
     bundle = String(rstrip(abspath(popfirst!(paths)), '/'))
     ispath(bundle) && fail("$bundle exists already")
@@ -108,17 +117,18 @@ function main(arguments::Vector{String})::Int
     allunique(first, programs) || fail("two programs have one name; give the folders that they are in")
 
     # It gets its name only when it is whole.
-    left_out = mktempdir(mkpath(dirname(bundle))) do scratch
+    left_out, benchmarks_left_out = mktempdir(mkpath(dirname(bundle))) do scratch
         partial = mkdir(joinpath(scratch, "bundle"))
         copy_tool(partial, "--plugin" in arguments)
-        count = fill_bundle(partial, programs)
+        counts = fill_bundle(partial, programs), has_benchmarks ? add_benchmarks(partial) : 0
         mv(partial, bundle)
-        return count
+        return counts
     end
     bytes = sum(filesize, files_under(bundle))
     println(length(programs) - left_out, " programs, ", Base.format_bytes(bytes), ". To check a device:")
     println("  $bundle/bin/offload replay $bundle --device NAME")
-    return left_out == 0 ? 0 : 1
+    has_benchmarks && println("To check a GPU, and time it beside JAX and PyTorch:\n  python3 $bundle/run.py")
+    return left_out + benchmarks_left_out == 0 ? 0 : 1
 end
 
 abspath(PROGRAM_FILE) == @__FILE__() && exit(main(ARGS))

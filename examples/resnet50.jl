@@ -31,20 +31,20 @@ function (layer::Conv)(x::AbstractArray)
     return y .+ reshape(layer.bias, 1, 1, :, 1)
 end
 
-struct Bottleneck
-    narrow::Conv
-    middle::Conv
-    widen::Conv
-    shortcut::Union{Conv,typeof(identity)}
+struct Bottleneck{Layer}
+    narrow::Layer
+    middle::Layer
+    widen::Layer
+    shortcut::Union{Layer,typeof(identity)}
 end
 
 function (block::Bottleneck)(x::AbstractArray)
     return relu.(block.widen(relu.(block.middle(relu.(block.narrow(x))))) .+ block.shortcut(x))
 end
 
-struct ResNet
-    stem::Conv
-    blocks::Vector{Bottleneck}
+struct ResNet{Layer}
+    stem::Layer
+    blocks::Vector{Bottleneck{Layer}}
     weight::Matrix{Float32}  # a column for each class
     bias::Vector{Float32}
 end
@@ -82,7 +82,7 @@ end
 function ResNet(path::String)
     weights = Weights(path)
     stem = Conv(weights, "conv1", "bn1", 7, 3 => (:); stride = 2)
-    blocks, channels = Bottleneck[], outputs(stem)
+    blocks, channels = Bottleneck{Conv}[], outputs(stem)
     for stage in 1:4, i in 0:max(count_numbered(weights, "layer$stage"), 1)-1
         stride = stage > 1 && i == 0 ? 2 : 1
         push!(blocks, Bottleneck(weights, "layer$stage.$i", channels; stride, projects = i == 0))

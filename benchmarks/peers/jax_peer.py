@@ -26,7 +26,10 @@ def _apply(layer: Layer, parameters: tuple, x: jax.Array) -> jax.Array:
     match layer.kind, parameters:
         case "conv", (weight, bias):
             padding, layouts = [(layer.pad, layer.pad)] * 2, ("NHWC", "HWIO", "NHWC")
-            return lax.conv_general_dilated(x, weight, [layer.stride] * 2, padding, dimension_numbers=layouts) + bias
+            y = lax.conv_general_dilated(x, weight, [layer.stride] * 2, padding, dimension_numbers=layouts)
+            return y if bias is None else y + bias
+        case "batchnorm", (weight, bias):
+            return jax.nn.standardize(x, (0, 1, 2), epsilon=1e-5) * weight + bias
         case "maxpool", ():
             window, strides = (1, layer.window, layer.window, 1), (1, layer.stride, layer.stride, 1)
             return lax.reduce_window(x, -np.inf, lax.max, window, strides, [(0, 0), *[(layer.pad,) * 2] * 2, (0, 0)])
@@ -48,16 +51,20 @@ def _chain(layers: Iterable[Layer], parameters: list[tuple], x: jax.Array) -> ja
     return x
 
 
-def _load(workload: Workload, images: np.ndarray) -> tuple[Callable, list[tuple], np.ndarray]:
+def load_network(source: Iterable[Layer], images: np.ndarray) -> tuple[Callable, list[tuple], np.ndarray]:
     """The network as a function of its parameters and the images, and those two."""
-    # XLA has no option for the thread count: it sizes its pool by the cores that the process may use.
-    jax.config.update("jax_platforms", "cpu")
     layers, parameters = [], []
-    for layer in workload.layers():
+    for layer in source:
         parameters.append(_parameters(layer))
         layers.append(replace(layer, weight=None, bias=None))
 
     return partial(_chain, layers), parameters, np.ascontiguousarray(images.transpose(0, 2, 3, 1))
+
+
+def _load(workload: Workload, images: np.ndarray) -> tuple[Callable, list[tuple], np.ndarray]:
+    # XLA has no option for the thread count: it sizes its pool by the cores that the process may use.
+    jax.config.update("jax_platforms", "cpu")
+    return load_network(workload.layers(), images)
 
 
 def _in_workload_layout(parameters: list[tuple]) -> Iterator[np.ndarray]:

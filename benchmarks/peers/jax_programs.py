@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+import jax_gpt2
 from prepared import Prepared
 from workload import Workload
 
@@ -21,32 +23,7 @@ def _compile(function: Callable, *arguments, **options) -> tuple[Callable, float
 
 def prepare_gpt2(workload: Workload, count: int, setting: str, threads: int) -> Prepared:
     weights = jax.device_put(workload.arrays())
-    depth, heads, width = workload.size("depth"), workload.size("heads"), weights["embeddings"].shape[1]
-
-    def generate(arrays: dict, first: jax.Array) -> jax.Array:
-        def dense(name: str, x: jax.Array) -> jax.Array:
-            return arrays[f"{name}.weight"] @ x + arrays[f"{name}.bias"]
-
-        def norm(name: str, x: jax.Array) -> jax.Array:
-            return jax.nn.standardize(x, epsilon=1e-5) * arrays[f"{name}.weight"] + arrays[f"{name}.bias"]
-
-        def advance(state: tuple, position: jax.Array) -> tuple:
-            token, caches = state
-            x, updated = arrays["embeddings"][token] + arrays["positions"][position], []
-            for i, (keys, values) in enumerate(caches):
-                query, key, value = dense(f"{i}.query_key_value", norm(f"{i}.attention_norm", x)).reshape(3, heads, -1)
-                keys, values = keys.at[:, position].set(key), values.at[:, position].set(value)
-                scores = jnp.einsum("hpf,hf->hp", keys, query) / (width // heads) ** 0.5
-                attention = jax.nn.softmax(scores, where=jnp.arange(count) <= position)
-                x += dense(f"{i}.mix", jnp.einsum("hp,hpf->hf", attention, values).ravel())
-                x += dense(f"{i}.narrow", jax.nn.gelu(dense(f"{i}.widen", norm(f"{i}.perceptron_norm", x))))
-                updated.append((keys, values))
-            token = jnp.argmax(arrays["embeddings"] @ norm("norm", x))
-            return (token, updated), token
-
-        blank = jnp.zeros((heads, count, width // heads))
-        return lax.scan(advance, (first, [(blank, blank)] * depth), jnp.arange(count))[1]
-
+    generate = partial(jax_gpt2.generate, count=count, depth=workload.size("depth"), heads=workload.size("heads"))
     first = np.int32(workload.size("first"))
     compiled, seconds = _compile(generate, weights, first)
     return Prepared(lambda: np.asarray(compiled(weights, first), np.float32), seconds, jax.__version__)

@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -15,18 +15,23 @@ from workload import Layer, Workload
 
 
 def _with_parameters(module: nn.Module, layer: Layer) -> nn.Module:
-    module.weight, module.bias = (nn.Parameter(torch.from_numpy(array), False) for array in (layer.weight, layer.bias))
+    module.weight = nn.Parameter(torch.from_numpy(layer.weight), False)
+    module.bias = None if layer.bias is None else nn.Parameter(torch.from_numpy(layer.bias), False)
     return module
 
 
 class _Residual(nn.Module):
     def __init__(self, layer: Layer):
         super().__init__()
-        self.body = nn.Sequential(*map(_module, layer.body))
-        self.shortcut = nn.Sequential(*map(_module, layer.shortcut))
+        self.body = network(layer.body)
+        self.shortcut = network(layer.shortcut)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.body(x).add_(self.shortcut(x))
+
+
+def network(layers: Iterable[Layer]) -> nn.Module:
+    return nn.Sequential(*map(_module, layers))
 
 
 def _module(layer: Layer) -> nn.Module:
@@ -38,6 +43,8 @@ def _unrectified(layer: Layer) -> nn.Module:
         case "conv":
             outputs, inputs, *window = layer.weight.shape
             return _with_parameters(nn.Conv2d(inputs, outputs, window, layer.stride, layer.pad, device="meta"), layer)
+        case "batchnorm":
+            return _with_parameters(nn.BatchNorm2d(len(layer.weight), track_running_stats=False), layer)
         case "maxpool":
             return nn.MaxPool2d(layer.window, layer.stride, layer.pad)
         case "mean":
@@ -76,7 +83,7 @@ def first_call_seconds(call: Callable) -> float:
 
 def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
     torch.set_num_threads(threads)
-    model = nn.Sequential(*map(_module, workload.layers())).eval()
+    model = network(workload.layers()).eval()
 
     x = torch.from_numpy(images)
 
@@ -95,7 +102,7 @@ def prepare(workload: Workload, images: np.ndarray, setting: str, threads: int) 
 
 def prepare_gradient(workload: Workload, images: np.ndarray, setting: str, threads: int) -> Prepared:
     torch.set_num_threads(threads)
-    model = nn.Sequential(*map(_module, workload.layers())).to(memory_format=torch.channels_last).requires_grad_()
+    model = network(workload.layers()).to(memory_format=torch.channels_last).requires_grad_()
     x = torch.from_numpy(images).contiguous(memory_format=torch.channels_last)
     labels = torch.from_numpy(workload.labels(len(images)))
 

@@ -6,6 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from prepared import Prepared
+from pytorch_gpt2 import decoder
 from pytorch_peer import first_call_seconds
 from workload import Workload
 
@@ -13,27 +14,7 @@ from workload import Workload
 def prepare_gpt2(workload: Workload, count: int, setting: str, threads: int) -> Prepared:
     torch.set_num_threads(threads)
     arrays = {name: torch.from_numpy(array) for name, array in workload.arrays().items()}
-    depth, heads, width = workload.size("depth"), workload.size("heads"), arrays["embeddings"].shape[1]
-    keys, values = ([torch.zeros(1, heads, count, width // heads) for _ in range(depth)] for _ in range(2))
-
-    def dense(name: str, x: torch.Tensor) -> torch.Tensor:
-        return functional.linear(x, arrays[f"{name}.weight"], arrays[f"{name}.bias"])
-
-    def norm(name: str, x: torch.Tensor) -> torch.Tensor:
-        return functional.layer_norm(x, (width,), arrays[f"{name}.weight"], arrays[f"{name}.bias"])
-
-    def advance(token: torch.Tensor, position: torch.Tensor) -> torch.Tensor:
-        x = arrays["embeddings"][token] + arrays["positions"][position]
-        seen = (torch.arange(count) <= position).view(1, 1, 1, count)
-        for i in range(depth):
-            query, key, value = dense(f"{i}.query_key_value", norm(f"{i}.attention_norm", x)).view(3, 1, heads, 1, -1)
-            keys[i].index_copy_(2, position, key)
-            values[i].index_copy_(2, position, value)
-            drawn = functional.scaled_dot_product_attention(query, keys[i], values[i], seen)
-            x = x + dense(f"{i}.mix", drawn.reshape(1, width))
-            wide = dense(f"{i}.widen", norm(f"{i}.perceptron_norm", x))
-            x = x + dense(f"{i}.narrow", functional.gelu(wide, approximate="tanh"))
-        return functional.linear(norm("norm", x), arrays["embeddings"]).argmax(1)
+    advance = decoder(arrays, count, workload.size("depth"), workload.size("heads"))
 
     @torch.no_grad()
     def run() -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Layer:
-    kind: str  # "conv", "maxpool", "mean", "flatten", "dense" or "residual"
+    kind: str  # "conv", "batchnorm", "maxpool", "mean", "flatten", "dense" or "residual"
     weight: np.ndarray | None = None
     bias: np.ndarray | None = None
     relu: bool = False
