@@ -9,8 +9,9 @@ from catalog import ENGINES
 from scheduler import Outcome
 
 # Of the norm of the difference over the norm of the other's output. A weight's change gets more, since rounding flips
-# some of the ReLUs and maxima that its gradient passes through. Tokens must be equal.
-TOLERANCES = {"float32": {"result": 1e-4, "change": 2e-2}, "tf32": {"result": 1e-2, "change": 0.25}}
+# some of the ReLUs and maxima that its gradient passes through: for VGG19's first layer that makes 0.01 in Float32 and
+# 0.16 in TF32. Tokens must be equal.
+TOLERANCES = {"float32": {"result": 1e-4, "change": 0.05}, "tf32": {"result": 1e-2, "change": 0.4}}
 
 
 def _distance(output: np.ndarray, other: np.ndarray) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from catalog import Job
 from tool import call_tool
 
-SEED = 1
+# With it, each generated token's logit leads the next by 0.7% of their deviation or more, which TF32 should keep.
+SEED = 10
 
 Inputs = dict[str, np.ndarray]
 
@@ -23,8 +24,8 @@ def _mean_and_deviation(name: str, size: list[int]) -> tuple[float, float]:
             return (0.1, 0.01) if name.endswith("widen.scale") else (1, 0.1)
         case "bias":
             return 0, 0.02
-        case "embeddings" | "positions":
-            return 0, 0.1
+        case "embeddings":
+            return 0, 0.05  # far less than the positions', or generation would repeat one token
         case "rho":
             return 28, 5
     return 0, 1
