@@ -108,7 +108,9 @@ function host_notes(excuse::Sections.Excuse)::Vector{Pair{String,String}}
     return isempty(excuse.hint) ? notes : push!(notes, "to offload it" => excuse.hint)
 end
 
-const NOTE_LABELS = ("map" => "array operations", "loop" => "sequential loops", "kernel" => "kernels")
+const NOTE_LABELS = (
+    "map" => "array operations", "loop" => "sequential loops", "generated" => "loops as GPU kernels", "kernel" => "kernels",
+)
 
 function device_notes(executable::Executable, name::Function)::Vector{Pair{String,String}}
     facts = GC.@preserve executable @core offload_notes(executable.handle::Ptr{Cvoid})

@@ -132,7 +132,7 @@ class TransposeRules {
   }
 
   template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, While, Map, Barrier, Variable, StopGradient,
-                  CustomGradient, Call, CustomCall>
+                  CustomGradient, Call, CustomCall, Kernel>
                 K>
   ValueId operator()(const K& /*op*/) const {
     throw Error(fmt::format("{} has no transpose rule", K::kName));

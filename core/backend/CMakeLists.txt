@@ -6,9 +6,10 @@ add_library(offload_backend STATIC
   executable.cpp
   lower.cpp
   mesh.cpp
+  nvrtc.cpp
   platform.cpp
   plugins.cpp
   queue.cpp)
 target_link_libraries(offload_backend
   PUBLIC offload_ir offload_runtime
-  PRIVATE offload_formats offload_kernels offload_passes offload_stablehlo xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})
+  PRIVATE offload_formats offload_gpu offload_kernels offload_passes offload_stablehlo xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <string>
+#include <filesystem>
+
+#include "core/backend/nvrtc.h"
+#include "core/stablehlo/syntax.h"
+#include "core/targets/gpu/kernels.h"
 
 namespace offload::backend::cuda {
 namespace {
@@ -41,11 +45,12 @@ int count_of(std::string_view topology) {
       fmt::format(R"("{}" is not a topology of GPUs: give "h100", or "h100x2" to "h100x{}")", topology, kMostGpus));
 }
 
-}  // namespace
-
+// The folder of NVIDIA's libraries and tools that pip installs beside the plugin. It may not exist.
 std::filesystem::path toolkit_of(const runtime::Plugin& plugin) {
   return plugin.path().parent_path().parent_path().parent_path() / "nvidia" / "cu13";
 }
+
+}  // namespace
 
 // By default it takes its whole share at once, from whatever else uses the GPU.
 runtime::Settings client_settings() {
@@ -62,6 +67,15 @@ runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
     flags["xla_gpu_cuda_data_dir"] = toolkit.string();
   }
   return flags;
+}
+
+std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel) {
+  const std::string ptx = compile_to_ptx(toolkit_of(plugin), std::string(gpu::prelude()) + kernel.source);
+  const std::string configuration =
+      fmt::format(R"({{name = "{}", kernel_type = "ptx", kernel_data = {}, grid_x = {}, grid_y = 1, grid_z = 1, )"
+                  R"(block_x = {}, block_y = 1, block_z = 1, shared_mem_bytes = {}}})",
+                  gpu::kEntry, stablehlo::string_literal(ptx), kernel.blocks, kernel.threads, kernel.shared_bytes);
+  return R"(call_target_name = "__gpu$xla.gpu.ptx", backend_config = )" + stablehlo::string_literal(configuration);
 }
 
 runtime::Topology open_topology(const runtime::Plugin& plugin, std::string_view name) {

@@ -1,7 +1,9 @@
 #include "core/backend/lower.h"
 
 #include <array>
+#include <map>
 
+#include "core/backend/cuda.h"
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
 #include "core/passes/pipeline.h"
@@ -60,10 +62,15 @@ void partition(const Boundary& boundary, size_t chips, Module& module, stablehlo
 }
 
 Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips, const Options& options,
-                 const Boundary& boundary) {
+                 const Boundary& boundary, const runtime::Plugin* plugin = nullptr) {
   const ir::Graph graph = passes::optimize(reshape_boundary(prepared, boundary), target);
   Module module;
   stablehlo::Options printing{options.precision, options.has_places, /*counts_loops=*/!target.is_cpu};
+  std::map<std::string, std::string> launchers;  // by source
+  printing.launcher = [&](const ir::Kernel& kernel) {
+    std::string& known = launchers[kernel.source];
+    return known.empty() ? known = cuda::launcher(*plugin, kernel) : known;
+  };
   for (const ir::Type& type : graph.types(graph.main.parameters)) {
     const Port parameter = port(boundary.parameters, module.parameters.size());
     if (parameter.reused_by) module.reused.push_back(std::ssize(module.parameters));
@@ -78,6 +85,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
     const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
     module.kernels.push_back({call.target, shape_of(call.type), shape_of(second), op.place});
   }
+  for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
   if (target.is_cpu) module.options.flags = cpu_flags(graph);
   return module;
 }
@@ -96,9 +104,9 @@ Module lower(const ir::Graph& graph, const Device& device, const Options& option
   // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
   const passes::Target target{.is_cpu = kind == "cpu",
                               .is_gpu = kind == "cuda",
-                              .has_kernels = kind == "cpu" && options.kernels && chips == 1,
+                              .has_kernels = (kind == "cpu" || kind == "cuda") && options.kernels && chips == 1,
                               .may_be_tpu = kind != "cpu" && kind != "cuda"};
-  return lower_for(graph, target, chips, options, boundary);
+  return lower_for(graph, target, chips, options, boundary, &device.platform().plugin());
 }
 
 Module lower_portably(const ir::Graph& graph, const Options& options, const Boundary& boundary) {

@@ -21,7 +21,7 @@ struct KernelCall {
 };
 
 struct Options {
-  bool kernels = true;  // Offload's own, on one CPU
+  bool kernels = true;  // Offload's own, on one CPU or GPU
   stablehlo::Precision precision = stablehlo::Precision::kFull;
   bool has_places = true;  // source locations
 };
@@ -45,6 +45,7 @@ struct Module {
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
   std::vector<KernelCall> kernels = {};
+  std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
   runtime::CompileOptions options = {};  // but for the chips
 };
 

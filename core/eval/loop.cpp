@@ -22,6 +22,8 @@ constexpr int64_t kProbeSteps = 200'000;
 
 // A variable that changes type, or starts as one of the caller's arrays, settles down after a turn or two.
 constexpr int kMaxPeeled = 2;
+// Arrays that trade places, as in `u, v = v, u`, are back where they were after at most so many turns.
+constexpr int kMaxPeriod = 3;
 constexpr int kMaxRounds = 24;
 
 LoopKey key_of(const Context& cx) {
@@ -44,7 +46,7 @@ class Loop {
     if (cx_.decisions.unrolled.contains(facts_.key)) return unroll();
     // Probing a loop in each evaluation of the loops around it would take time exponential in their depth.
     if (const auto known = cx_.rolled_before.find(facts_.key); known != cx_.rolled_before.end()) {
-      std::tie(facts_, peeled_) = known->second;
+      std::tie(facts_, peeled_, period_) = known->second;
     } else if (std::optional<Exits> exits = probe()) {
       return *std::move(exits);
     }
@@ -112,14 +114,33 @@ class Loop {
     State state = entry_;
     Exits exits;
     for (int peeled = 0;; ++peeled) {
-      if (peeled >= peeled_ && build(state, peeled < kMaxPeeled, exits)) {
-        cx_.rolled_before[facts_.key] = {facts_, peeled};
+      if (peeled >= peeled_ && (peeled < kMaxPeeled ? build(state, true, exits) : build_finally(state, exits))) {
+        cx_.rolled_before[facts_.key] = {facts_, peeled, period_};
         break;
       }
       if (!take_turn(state, exits)) break;
     }
     attempt.keep();
     return exits;
+  }
+
+  // Objects that others may refer to cannot be renamed. If they take turns in the variables, a body of several turns
+  // still knows which is which, where a body of one would select between them at each access.
+  bool build_finally(const State& start, Exits& exits) {
+    if (period_ > 1 && build(start, true, exits)) return true;
+    for (period_ = 2; change_ == Pattern::Change::kNewObject && period_ <= kMaxPeriod; ++period_) {
+      if (build(start, true, exits)) return true;
+    }
+    period_ = 1;
+    return build(start, false, exits);
+  }
+
+  Turn run_period(State state) {
+    Turn all{std::move(state), {}};
+    for (int turns = 0; turns < period_ && all.again; ++turns) {
+      if (!take_turn(*all.again, all.exits)) all.again.reset();
+    }
+    return all;
   }
 
   bool is_simd() const {
@@ -146,7 +167,7 @@ class Loop {
         leave(start, carrier, *closed, exits);
         return true;
       }
-      if (may_peel && change_ == Pattern::Change::kNewAlternative) return false;
+      if (may_peel && change_ >= Pattern::Change::kNewObject) return false;
     }
     cx_.stack.back().pc = entry_.pc;
     refuse(cx_, "a loop in which a variable keeps taking new types or sizes",
@@ -179,7 +200,7 @@ class Loop {
     State state = start;
     for (size_t i = 0; Value& value : carrier.instantiate(in)) state.variables[live_[i++]] = std::move(value);
 
-    const Turn turn = frame_.run_turn(std::move(state));
+    const Turn turn = run_period(std::move(state));
     const Condition again = turn.again ? turn.again->guard : Condition::kNever;
     Carrier::Load load = carrier.collect(attempt.start(), again, turn.again ? live_values(*turn.again) : Values{});
     change_ = carrier.take_change();
@@ -203,7 +224,7 @@ class Loop {
     if (ways.empty()) refuse(cx_, "a loop that never ends", "Give it a way out.");
     // Whether that one test is of a counter is for passes::simplify_loops to see.
     const Condition goes_on = cx_.conditions.given(again, cx_.conditions.without(cx_.assumed, failed));
-    const ir::While kind{.is_counted = cx_.conditions.support(goes_on).size() == 1};
+    const ir::While kind{.is_counted = cx_.conditions.support(goes_on).size() == static_cast<size_t>(period_)};
     closed.results = close(kind, carrier, load, enters, again, ways);
     return closed;
   }
@@ -247,6 +268,7 @@ class Loop {
   const std::vector<size_t> live_;
   RolledLoop facts_;
   int peeled_ = 0;  // turns known to be needed before rolling
+  int period_ = 1;  // turns in the IR loop's body
   Pattern::Change change_ = Pattern::Change::kNone;
   std::optional<Refusal> obstacle_;  // why it could not be rolled
 };

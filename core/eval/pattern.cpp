@@ -55,7 +55,7 @@ Pattern::Change Pattern::absorb(Context& cx, const Value& value, int depth) {
   if (form == forms_.end()) {
     forms_.push_back({value, std::nullopt, std::nullopt});
     if (!is_outside(cx, value, depth)) open(cx, forms_.back(), depth);
-    return Change::kNewAlternative;
+    return value.as<Reference>() ? Change::kNewObject : Change::kNewAlternative;
   }
   Change change = Change::kNone;
   if (!form->scalar && !form->fields && !is_identical(cx, form->sample, value)) {

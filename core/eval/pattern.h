@@ -12,8 +12,8 @@ namespace offload::eval {
 
 class Pattern {
  public:
-  // What `widen` had to do; the later includes the earlier.
-  enum class Change : uint8_t { kNone, kWidened, kNewAlternative };
+  // What `widen` had to do; the later includes the earlier. A new object is an alternative that is a Reference.
+  enum class Change : uint8_t { kNone, kWidened, kNewObject, kNewAlternative };
 
   // Makes the family include `value`. Whatever in it is defined outside the region at `depth` can stay fixed.
   Change widen(Context& cx, const Value& value, int depth);

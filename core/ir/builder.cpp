@@ -91,6 +91,11 @@ ValueId Builder::add(Kind kind, Values operands) {
   return op.result();
 }
 
+Values Builder::add_all(Kind kind, Values operands) {
+  open();
+  return close(std::move(kind), std::move(operands), {});
+}
+
 void Builder::open() { regions_.emplace_back(); }
 
 Values Builder::open_map(const Dims& shape) {

@@ -48,6 +48,8 @@ class Builder {
 
   // Adds an op that has no body. The result may be an earlier value.
   ValueId add(Kind kind, Values operands = {});
+  // The same for one with any number of results, which is neither simplified nor shared.
+  Values add_all(Kind kind, Values operands);
 
   // A body is opened, given parameters and ops, and then closed into its op, or abandoned.
   void open();

@@ -296,6 +296,11 @@ Types Call::infer(const Signature& in) const {
 
 Types CustomCall::infer(const Signature& /*in*/) const { return {type}; }
 
+Types Kernel::infer(const Signature& /*in*/) const {
+  require(!results.empty(), "needs a result");
+  return results;
+}
+
 std::string_view name(const Kind& kind) {
   if (const auto* op = get_if<Elementwise>(&kind)) return name(op->function);
   return std::visit([](const auto& op) { return op.kName; }, kind);

@@ -273,12 +273,25 @@ struct CustomCall {
              visit("type", op.type))
 };
 
+// Generated CUDA C++, for a GPU to run on so many blocks of threads. It takes a pointer to each operand and each result.
+struct Kernel {
+  Types results;
+  Dims overwritten;  // pairs of an operand, and the result that starts out as it and in its memory
+  int64_t blocks = 1;
+  int64_t threads = 1;
+  int64_t shared_bytes = 0;  // those that the source does not declare
+  std::string source;
+  OFFLOAD_OP(Kernel, "kernel", visit("results", op.results), visit("overwritten", op.overwritten),
+             visit("blocks", op.blocks), visit("threads", op.threads), visit("shared_bytes", op.shared_bytes),
+             visit("source", op.source))
+};
+
 #undef OFFLOAD_OP
 
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall>;
+                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

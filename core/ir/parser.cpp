@@ -138,8 +138,9 @@ class Parser {
   void read(std::string& value) { value = word(); }
   void read(Element& value) { value = known(element_named(word()), "an element type"); }
   void read(Function& value) { value = known(function_named(word()), "a function"); }
-  void read(Dims& value) {
-    list('[', ']', [&] { value.push_back(next<int64_t>()); });
+  template <OneOf<int64_t, Type> T>
+  void read(std::vector<T>& values) {
+    list('[', ']', [&] { values.push_back(next<T>()); });
   }
 
   void read(bool& value) {

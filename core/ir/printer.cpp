@@ -16,6 +16,12 @@ std::string spell(Function value) { return std::string(name(value)); }
 std::string spell(const Type& value) { return to_string(value); }
 std::string spell(const std::string& value) { return value; }
 
+std::string spell(const Types& types) {
+  std::vector<std::string> entries;
+  for (const Type& type : types) entries.push_back(to_string(type));
+  return fmt::format("[{}]", fmt::join(entries, ", "));
+}
+
 std::string spell(const CustomCall::Options& options) {
   std::vector<std::string> entries;
   for (const auto& [key, value] : options) entries.push_back(fmt::format("{} = {}", key, value));

@@ -101,7 +101,9 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   drop_unused_parameters(graph_, interface_);
   module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
   const std::set<ir::Place> kept_loops = places_of_loops(graph_);
-  for (const ir::Place& place : kept_loops) notes_.push_back({"loop", "", place});
+  for (const ir::Place& place : kept_loops) {
+    notes_.push_back({std::ranges::count(module_.generated, place) > 0 ? "generated" : "loop", "", place});
+  }
   for (const ir::Place& place : written_loops) {
     if (!kept_loops.contains(place)) notes_.push_back({"map", "", place});
   }

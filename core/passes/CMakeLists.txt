@@ -16,6 +16,7 @@ add_library(offload_passes STATIC
   lower_memory.cpp
   merge_loops.cpp
   move_gates.cpp
+  outline_gpu_kernels.cpp
   pin_rounding.cpp
   pipeline.cpp
   promote_memory.cpp
@@ -28,4 +29,4 @@ add_library(offload_passes STATIC
   unroll_loops.cpp
   vectorize.cpp
   work.cpp)
-target_link_libraries(offload_passes PUBLIC offload_ir)
+target_link_libraries(offload_passes PUBLIC offload_ir PRIVATE offload_gpu)

@@ -20,6 +20,7 @@
 #include "core/passes/lower_memory.h"
 #include "core/passes/merge_loops.h"
 #include "core/passes/move_gates.h"
+#include "core/passes/outline_gpu_kernels.h"
 #include "core/passes/pin_rounding.h"
 #include "core/passes/raise_loops.h"
 #include "core/passes/remove_dead_code.h"
@@ -63,7 +64,7 @@ ir::Graph prepare(ir::Graph graph) {
 ir::Graph optimize(ir::Graph graph, const Target& target) {
   using namespace ir;
   graph = remove_dead_code(std::move(graph));
-  if (target.has_kernels &&
+  if (target.is_cpu && target.has_kernels &&
       graph.has<Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter>()) {
     run("drop_zero_signs", drop_zero_signs, graph);
     run("move_gates", move_gates, graph);
@@ -72,6 +73,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
+  if (target.is_gpu && target.has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
   if (target.is_gpu) run("legalize_for_gpu", legalize_for_gpu, graph);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (target.is_cpu && graph.has<While>()) {

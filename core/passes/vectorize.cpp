@@ -183,7 +183,7 @@ class Vectorizer : public Rewriter {
   }
 
   template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, Call,
-                  CustomCall>
+                  CustomCall, Kernel>
                 K>
   ValueId batch(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} cannot vary with a lane", K::kName));

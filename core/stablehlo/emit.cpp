@@ -393,20 +393,35 @@ class Emitter {
   Operand lower(const CustomCall& kind, const Site& site) {
     std::vector<std::string> options;
     for (const auto& [key, value] : kind.options) options.push_back(fmt::format("{} = {} : i64", key, value));
-    // Without layouts, XLA may hand a kernel its arrays in any order that it likes.
+    return op("custom_call", site,
+              fmt::format("call_target_name = \"{}\", api_version = 4 : i32, backend_config = {{{}}}, {}", kind.target,
+                          fmt::join(options, ", "), layouts(site.op)));
+  }
+
+  Operand lower(const Kernel& kind, const Site& site) {
+    std::vector<std::string> aliases;
+    for (size_t i = 0; i < kind.overwritten.size(); i += 2) {
+      aliases.push_back(fmt::format(
+          "#stablehlo.output_operand_alias<output_tuple_indices = [{}], operand_index = {}, operand_tuple_indices = []>",
+          kind.overwritten[i + 1], kind.overwritten[i]));
+    }
+    const Operands results = define(site.op.results);
+    write("custom_call", site.in, results,
+          fmt::format("{}, output_operand_aliases = [{}], {}", options_.launcher(kind), fmt::join(aliases, ", "), layouts(site.op)), "");
+    return results[0];
+  }
+
+  // Without these, XLA may hand a custom call its arrays in any order that it likes.
+  std::string layouts(const Op& call) const {
     const auto row_major = [&](const Values& values) {
-      std::vector<std::string> layouts;
+      std::vector<std::string> orders;
       for (const Type& type : graph_.types(values)) {
         const std::string order = type.rank() == 0 ? "" : "[" + sizes(sequence(0, type.rank())) + "]";
-        layouts.push_back(fmt::format("dense<{}> : tensor<{}xindex>", order, type.rank()));
+        orders.push_back(fmt::format("dense<{}> : tensor<{}xindex>", order, type.rank()));
       }
-      return fmt::format("[{}]", fmt::join(layouts, ", "));
+      return fmt::format("[{}]", fmt::join(orders, ", "));
     };
-    return op(
-        "custom_call", site,
-        fmt::format("call_target_name = \"{}\", api_version = 4 : i32, backend_config = {{{}}}, "
-                    "operand_layouts = {}, result_layouts = {}",
-                    kind.target, fmt::join(options, ", "), row_major(site.op.operands), row_major(site.op.results)));
+    return fmt::format("operand_layouts = {}, result_layouts = {}", row_major(call.operands), row_major(call.results));
   }
 
   template <OneOf<Load, Store, Map, Variable, StopGradient, CustomGradient> K>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct Options {
   // Whether to state the count of each loop that has a fixed one. An accelerator's host then starts its iterations
   // without waiting for the flag.
   bool counts_loops = false;
+  // The target and the configuration of the custom call that runs a generated kernel, as attributes.
+  std::function<std::string(const ir::Kernel&)> launcher = {};
   // The sizes of the axes of the grid of chips, if there are several chips.
   std::vector<int64_t> mesh = {};
   // Each is empty, or has all of them.

@@ -55,17 +55,19 @@ std::string padding(const Dims& low, const Dims& high) {
   return fmt::format("dense<[{}]> : tensor<{}x2xi64>", fmt::join(pairs, ", "), low.size());
 }
 
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    literal += is_plain ? std::string(1, c) : fmt::format("\\{:02X}", static_cast<uint8_t>(c));
+  }
+  return literal + '"';
+}
+
 std::string Locations::reference(Place place) {
   if (!place) return "";
   const auto [known, is_new] = numbers_.try_emplace(place, numbers_.size());
-  if (is_new) {
-    std::string file;
-    for (const char c : *place.file) {
-      const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
-      file += is_plain ? std::string(1, c) : fmt::format("\\{:02X}", static_cast<uint8_t>(c));
-    }
-    definitions_ += fmt::format("#loc{} = loc(\"{}\":{}:0)\n", known->second, file, place.line);
-  }
+  if (is_new) definitions_ += fmt::format("#loc{} = loc({}:{}:0)\n", known->second, string_literal(*place.file), place.line);
   return fmt::format(" loc(#loc{})", known->second);
 }
 

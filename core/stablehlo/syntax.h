@@ -27,6 +27,8 @@ std::string array(const ir::Dims& values);  // an array attribute, in the given 
 std::string size_array(const ir::Dims& per_dimension);
 std::string padding(const ir::Dims& low, const ir::Dims& high);
 
+std::string string_literal(std::string_view text);
+
 // Names for source locations, numbered in the order in which they are met.
 class Locations {
  public:

@@ -1,0 +1,64 @@
+#include "core/backend/nvrtc.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+
+#include "core/runtime/error.h"
+
+namespace offload::backend::cuda {
+namespace {
+
+constexpr const char* kLibrary = "libnvrtc.so.13";
+
+void* open_library(const std::filesystem::path& toolkit) {
+  void* library = dlopen((toolkit / "lib" / kLibrary).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+  if (library != nullptr) return library;
+  throw runtime::Error(fmt::format("a loop needs NVIDIA's compiler, and {} is neither in {} nor on the library path. Run "
+                                   "`make cuda` in Offload's folder, or compile with `kernels = false`.",
+                                   kLibrary, (toolkit / "lib").string()));
+}
+
+// Each of its functions returns 0 for success.
+template <class... Arguments>
+bool call(void* library, const char* name, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...) == 0;
+}
+
+// `what` is "PTX" or "ProgramLog".
+std::string fetch(void* library, void* program, std::string_view what) {
+  size_t size = 1;
+  call(library, fmt::format("nvrtcGet{}Size", what).c_str(), program, &size);
+  std::string text(size, '\0');
+  call(library, fmt::format("nvrtcGet{}", what).c_str(), program, text.data());
+  text.pop_back();
+  return text;
+}
+
+// A driver refuses PTX whose stated version is newer than itself. The instructions for this target are all older than
+// CUDA 13.0's.
+std::string with_oldest_version(std::string ptx) {
+  const size_t start = ptx.find("\n.version ");
+  return ptx.replace(0, ptx.find('\n', start + 1), ".version 9.0");
+}
+
+}  // namespace
+
+std::string compile_to_ptx(const std::filesystem::path& toolkit, const std::string& source) {
+  constexpr std::array kOptions = {"--gpu-architecture=compute_75", "--fmad=false"};
+  void* const library = open_library(toolkit);
+  void* program = nullptr;
+  const auto destroy = [&](void** made) { call(library, "nvrtcDestroyProgram", made); };
+  const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
+  if (!call(library, "nvrtcCreateProgram", &program, source.c_str(), "loop.cu", 0, nullptr, nullptr) ||
+      !call(library, "nvrtcCompileProgram", program, static_cast<int>(kOptions.size()), kOptions.data())) {
+    throw runtime::Error("NVIDIA's compiler rejects a generated kernel: " + fetch(library, program, "ProgramLog"));
+  }
+  return with_oldest_version(fetch(library, program, "PTX"));
+}
+
+}  // namespace offload::backend::cuda

@@ -1,0 +1,57 @@
+#include "core/passes/outline_gpu_kernels.h"
+
+#include <algorithm>
+
+#include "core/ir/counters.h"
+#include "core/ir/rewriter.h"
+#include "core/targets/gpu/kernels.h"
+
+namespace offload::passes {
+namespace {
+
+using namespace ir;
+
+class Outliner : public Rewriter {
+ public:
+  explicit Outliner(const Graph& graph) : Rewriter(graph), uses_(graph.count_uses()) {}
+
+ private:
+  void rewrite(const Op& op) override {
+    if (!op.as<While>()) return copy(op);
+    std::optional<gpu::LoopKernel> made = gpu::write_lane_kernel(source(), op, uses_);
+    if (!made) made = gpu::write_tile_kernel(source(), op);
+    if (!made) made = gpu::write_block_kernel(source(), op);
+    if (!made) return copy(op);
+    bind(op.results, made->iterations == 0 ? b_.add_all(made->kernel, lookup(made->operands)) : relaunch(op, *made));
+  }
+
+  // A loop of launches. There are two in each iteration, so that the arrays end in the memory where they began.
+  Values relaunch(const Op& loop, const gpu::LoopKernel& made) {
+    const auto launch = [&](const Values& state) {
+      Values operands = lookup(made.operands);
+      std::copy_n(state.begin(), loop.operands.size(), operands.begin());
+      return b_.add_all(made.kernel, operands);
+    };
+    const Values first = lookup(loop.operands);
+    const std::optional<int64_t> count = trip_count(source(), loop);
+    if (!count) return b_.loop(first, [&](const Values& state) { return launch(launch(state)); });
+
+    const int64_t launches = (*count + made.iterations - 1) / made.iterations;
+    const Values all = b_.loop(concat({b_.boolean(launches > 1), b_.integer(1)}, first), [&](const Values& in) {
+      const Values counting = {b_.apply(Function::kLt, {in[1], b_.integer(launches / 2)}),
+                               b_.apply(Function::kAdd, {in[1], b_.integer(1)})};
+      return concat(counting, launch(launch({in.begin() + 2, in.end()})));
+    });
+    const Values state = launches > 1 ? Values(all.begin() + 2, all.end()) : first;
+    return launches % 2 == 1 ? launch(state) : state;
+  }
+
+  Builder& b_ = builder();
+  const std::vector<int> uses_;
+};
+
+}  // namespace
+
+Graph outline_gpu_kernels(const Graph& graph) { return Outliner(graph).run(); }
+
+}  // namespace offload::passes
