@@ -133,8 +133,13 @@ class TangentRules {
     const Dims& shape = b_.type(x_[0]).shape;
     const Broadcast spread{shape, kept_dims(op)};
     const ValueId attains = f(kOr, f(kEq, x_[0], b_.add(spread, {y_})), f(kNot, f(kEq, x_[0], x_[0])));
-    const ValueId place = b_.positions(shape, dense_strides(shape));
-    const ValueId first = b_.add(Reduce{kMin, op.dims}, {b_.select(attains, place, b_.integer(product(shape)))});
+    // Places are counted along the reduced dimensions only, and in 32 bits where they can be.
+    Dims strides(shape.size(), 0);
+    int64_t count = 1;
+    for (const int64_t d : op.dims) strides[static_cast<size_t>(d)] = std::exchange(count, count * shape[static_cast<size_t>(d)]);
+    const Element narrow = count <= Range::of(Element::kI32).high ? Element::kI32 : Element::kI64;
+    const ValueId place = b_.add(Convert{narrow}, {b_.positions(shape, strides)});
+    const ValueId first = b_.add(Reduce{kMin, op.dims}, {b_.select(attains, place, b_.constant(narrow, count))});
     return f(kEq, place, b_.add(spread, {first}));
   }
 

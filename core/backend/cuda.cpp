@@ -54,7 +54,6 @@ std::filesystem::path toolkit_of(const runtime::Plugin& plugin) {
 
 // By default it takes its whole share at once, from whatever else uses the GPU.
 runtime::Settings client_settings() {
-  if (const char* kind = std::getenv("TRY_ALLOCATOR")) return {{"preallocate", false}, {"memory_fraction", kShareOfMemory}, {"allocator", std::string(kind)}};
   return {{"preallocate", false}, {"memory_fraction", kShareOfMemory}};
 }
 
@@ -73,8 +72,8 @@ std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel) {
   const std::string ptx = compile_to_ptx(toolkit_of(plugin), std::string(gpu::prelude()) + kernel.source);
   const std::string configuration =
       fmt::format(R"({{name = "{}", kernel_type = "ptx", kernel_data = {}, grid_x = {}, grid_y = 1, grid_z = 1, )"
-                  R"(block_x = {}, block_y = 1, block_z = 1, shared_mem_bytes = {}}})",
-                  gpu::kEntry, stablehlo::string_literal(ptx), kernel.blocks, kernel.threads, kernel.shared_bytes);
+                  R"(block_x = {}, block_y = 1, block_z = 1, shared_mem_bytes = 0}})",
+                  gpu::kEntry, stablehlo::string_literal(ptx), kernel.blocks, kernel.threads);
   return R"(call_target_name = "__gpu$xla.gpu.ptx", backend_config = )" + stablehlo::string_literal(configuration);
 }
 

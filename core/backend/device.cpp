@@ -72,7 +72,7 @@ std::vector<const Device*> Device::available() {
       const Platform& platform = Platform::open({plugin});
       for (size_t chip = 0; chip < platform.chips().size(); ++chip) devices.push_back(&of(platform, {chip}));
     } catch (const runtime::Error&) {
-      if (plugin == "cpu") throw;
+      if (plugin == "cpu" && devices.empty()) throw;
     }
   }
   return devices;

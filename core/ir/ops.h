@@ -279,11 +279,9 @@ struct Kernel {
   Dims overwritten;  // pairs of an operand, and the result that starts out as it and in its memory
   int64_t blocks = 1;
   int64_t threads = 1;
-  int64_t shared_bytes = 0;  // those that the source does not declare
   std::string source;
   OFFLOAD_OP(Kernel, "kernel", visit("results", op.results), visit("overwritten", op.overwritten),
-             visit("blocks", op.blocks), visit("threads", op.threads), visit("shared_bytes", op.shared_bytes),
-             visit("source", op.source))
+             visit("blocks", op.blocks), visit("threads", op.threads), visit("source", op.source))
 };
 
 #undef OFFLOAD_OP

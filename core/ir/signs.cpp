@@ -19,9 +19,12 @@ class SignProver {
     if (std::ranges::find(assumed_, value) != assumed_.end()) return true;
     const Op* op = graph_.definition(value);
     if (!op || ++steps_ > kMaxSteps) return false;
+    if (const auto* table = op->as<Constant>()) {
+      return std::ranges::none_of(table->bits, [&](int64_t bits) { return float_value(table->type.element, bits) < 0; });
+    }
     if (const auto* kind = op->as<Elementwise>()) return prove(kind->function, op->operands);
     if (op->as<While>()) return prove_by_induction(*op, value);
-    const bool keeps_signs = op->as<Reshape>() || op->as<Broadcast>() || op->as<Reduce>();
+    const bool keeps_signs = op->as<Reshape>() || op->as<Broadcast>() || op->as<Load>() || op->as<Reduce>();
     // An empty maximum is -Inf, but the builder has made a constant of that.
     return keeps_signs && prove(op->operands[0]);
   }
@@ -32,8 +35,14 @@ class SignProver {
     if (function == kAdd || function == kFastAdd || function == kMin) return prove(x[0]) && prove(x[1]);
     if (function == kMax) return prove(x[1]) || prove(x[0]);
     if (function == kSelect) return prove(x[1]) && prove(x[2]);
+    if (function == kDiv) return is_positive_constant(x[1]) && prove(x[0]);  // 1 / -0.0 is negative
     if (function != kMul && function != kMulAdd) return false;
     return (x[0] == x[1] || (prove(x[0]) && prove(x[1]))) && (function == kMul || prove(x[2]));
+  }
+
+  bool is_positive_constant(ValueId value) const {
+    const auto bits = graph_.splat(value);
+    return bits && float_value(graph_.type(value).element, *bits) > 0;
   }
 
   bool prove_by_induction(const Op& loop, ValueId result) {

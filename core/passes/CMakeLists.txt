@@ -1,9 +1,12 @@
 add_library(offload_passes STATIC
   accesses.cpp
   block_images.cpp
+  defer_broadcasts.cpp
   delay_large_results.cpp
+  divide_exactly.cpp
   drop_zero_signs.cpp
   finish_derivatives.cpp
+  fuse_rows.cpp
   fusion.cpp
   idioms.cpp
   isolate_gathers.cpp
@@ -23,6 +26,7 @@ add_library(offload_passes STATIC
   raise_loops.cpp
   raising_plan.cpp
   remove_dead_code.cpp
+  row_groups.cpp
   select_kernels.cpp
   simplify_loops.cpp
   speculate_loops.cpp

@@ -10,6 +10,11 @@ namespace {
 using namespace ir;
 using enum Function;
 
+// Of a matrix that multiplies a vector: how many rows keep a GPU busy, and how it may be split to make up for fewer.
+constexpr int64_t kRowsToFill = 1 << 13;
+constexpr int64_t kMostGroups = 8;
+constexpr int64_t kFewestColumns = 64;
+
 class GpuLegalizer : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -17,9 +22,8 @@ class GpuLegalizer : public Rewriter {
  private:
   void rewrite(const Op& op) override {
     const Element element = source().type(op.result()).element;
-    const bool is_approximate = source().defined_by(kDiv, op.result()) || source().defined_by(kSqrt, op.result());
-    if (is_approximate && is_float(element) && element != Element::kF64) {
-      bind(op.result(), through_float64(op, element));
+    if (const int64_t groups = column_groups(op); groups > 1) {
+      bind(op.result(), split_columns(op, groups));
     } else if (const auto* forward = op.as<Convolution>()) {
       bind(op.result(), is_float(element) ? correlate(*forward, op) : sum_taps(*forward, op));
     } else if (const auto* backward = op.as<ConvolutionInput>()) {
@@ -29,11 +33,26 @@ class GpuLegalizer : public Rewriter {
     }
   }
 
-  // Float64 has over twice the digits, so rounding twice gives the correctly rounded result.
-  ValueId through_float64(const Op& op, Element element) {
-    Values operands = lookup(op.operands);
-    for (ValueId& operand : operands) operand = b_.add(Convert{Element::kF64}, {operand});
-    return b_.add(Convert{element}, {b_.add(Convert{Element::kF32}, {b_.add(op.kind, operands)})});
+  // XLA sums the columns of a matrix with a block of threads for each few rows, which leaves most of the GPU idle. So
+  // groups of columns are summed apart.
+  ValueId split_columns(const Op& op, int64_t groups) {
+    const Type& matrix = source().type(op.operands[0]);
+    const Dims shape = {matrix.size(0), matrix.size(1) / groups, groups};
+    const ValueId sums = b_.add(Dot{}, {b_.reshape(lookup(op.operands[0]), shape), b_.reshape(lookup(op.operands[1]), {shape[1], 1, groups})});
+    const auto group = [&](int64_t g) { return b_.add(Slice{{0, 0, g}, {1, 1, 1}, {shape[0], 1, 1}}, {sums}); };
+    ValueId total = group(0);
+    for (int64_t g = 1; g < groups; ++g) total = b_.apply(kAdd, {total, group(g)});
+    return b_.reshape(total, {shape[0], 1});
+  }
+
+  int64_t column_groups(const Op& op) const {
+    if (!op.as<Dot>() || source().defined_by<Transpose>(op.operands[0])) return 1;
+    const Type& matrix = source().type(op.operands[0]);
+    if (source().type(op.result()).shape != Dims{matrix.size(0), 1}) return 1;
+    const int64_t most = std::min({kMostGroups, kRowsToFill / matrix.size(0), matrix.size(1) / kFewestColumns});
+    int64_t groups = std::max<int64_t>(most, 1);
+    while (matrix.size(1) % groups != 0) --groups;
+    return groups;
   }
 
   // XLA takes a convolution with a reversed filter for the gradient of another, and the reverse: cuDNN then runs the

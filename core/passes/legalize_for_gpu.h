@@ -4,8 +4,8 @@
 
 namespace offload::passes {
 
-// Rewrites the ops that XLA's GPU compiler approximates, or hands to a part of cuDNN that is slow or missing: division
-// and square roots of narrow floats, and convolutions. The results are the same.
+// Rewrites the ops for which XLA's GPU compiler picks a routine that is slow or missing: convolutions with reversed
+// filters or of integers, and a wide matrix times a vector.
 ir::Graph legalize_for_gpu(const ir::Graph& graph);
 
 }  // namespace offload::passes

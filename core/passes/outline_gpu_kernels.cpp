@@ -18,7 +18,7 @@ class Outliner : public Rewriter {
  private:
   void rewrite(const Op& op) override {
     if (!op.as<While>()) return copy(op);
-    std::optional<gpu::LoopKernel> made = gpu::write_lane_kernel(source(), op, uses_);
+    std::optional<gpu::Outlined> made = gpu::write_lane_kernel(source(), op, uses_);
     if (!made) made = gpu::write_tile_kernel(source(), op);
     if (!made) made = gpu::write_block_kernel(source(), op);
     if (!made) return copy(op);
@@ -26,7 +26,7 @@ class Outliner : public Rewriter {
   }
 
   // A loop of launches. There are two in each iteration, so that the arrays end in the memory where they began.
-  Values relaunch(const Op& loop, const gpu::LoopKernel& made) {
+  Values relaunch(const Op& loop, const gpu::Outlined& made) {
     const auto launch = [&](const Values& state) {
       Values operands = lookup(made.operands);
       std::copy_n(state.begin(), loop.operands.size(), operands.begin());

@@ -8,9 +8,12 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
+#include "core/passes/defer_broadcasts.h"
 #include "core/passes/delay_large_results.h"
+#include "core/passes/divide_exactly.h"
 #include "core/passes/drop_zero_signs.h"
 #include "core/passes/finish_derivatives.h"
+#include "core/passes/fuse_rows.h"
 #include "core/passes/isolate_gathers.h"
 #include "core/passes/join_updates.h"
 #include "core/passes/keep_updates_in_place.h"
@@ -74,7 +77,13 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
   if (target.is_gpu && target.has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
-  if (target.is_gpu) run("legalize_for_gpu", legalize_for_gpu, graph);
+  if (target.is_gpu) {
+    run("defer_broadcasts", defer_broadcasts, graph);
+    run("legalize_for_gpu", legalize_for_gpu, graph);
+    if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
+    if (target.has_kernels && graph.has<Reduce>()) run("fuse_rows", fuse_rows, graph);
+    run("divide_exactly", divide_exactly, graph);
+  }
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (target.is_cpu && graph.has<While>()) {
     run("unroll_loops", unroll_loops, graph);

@@ -90,6 +90,14 @@ end
     return tabulate!(I -> op(@inbounds(dest[I]), element(I)), dest)
 end
 
+# Base starts from an extremum of the first slice, which costs a further reduction and has a derivative of its own.
+@rule function Base.reducedim_init(
+    f::typeof(identity), op::Union{typeof(max),typeof(min)}, x::Array{T}, region::Union{Int,Dims},
+) where {T<:IEEEFloat}
+    any(d -> size(x, d) == 0, region) && return original(Base.reducedim_init, f, op, x, region)
+    return Base.reducedim_initarray(x, region, neutral(reducer(op, T), T), T)
+end
+
 "The size to which `x`'s terms are reduced for `dest`, or `nothing` if only the data tell which dimensions stay."
 function reduced_bounds(dest::AbstractArray, x::AbstractArray)
     is_static(size(x)) && return size(dest)

@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/targets/gpu/writer.h"
+#include "core/targets/gpu/loop_writer.h"
 
 namespace offload::gpu {
 namespace {
 
 using namespace ir;
 
-constexpr int64_t kWarp = 32;
 constexpr int64_t kMostThreads = 512;
 // One thread takes less time for so many elements than a barrier does.
 constexpr int64_t kMostSerial = 8;
@@ -25,15 +24,15 @@ constexpr int64_t kMostExpanded = 24;
 constexpr int64_t kFanIn = 16;
 constexpr int64_t kSharedBytes = 47 << 10;
 
-class BlockWriter : public Writer {
+class BlockWriter : public LoopWriter {
  public:
   // `team` is how many threads run the loop.
-  BlockWriter(const Graph& graph, const Op& loop, int64_t team) : Writer(graph, loop), team_(team) {}
+  BlockWriter(const Graph& graph, const Op& loop, int64_t team) : LoopWriter(graph, loop), team_(team) {}
 
   // The most elements that any step of the loop has.
   int64_t widest() const { return widest_; }
 
-  LoopKernel write() {
+  Outlined write() {
     const int64_t threads = std::max(team_, kWarp);
     Buffers states;
     for (const size_t i : arrays_of(loop_)) states[i] = enter(i, threads);
@@ -328,7 +327,7 @@ class BlockWriter : public Writer {
 }  // namespace
 
 // The first draft shows how many threads are of use.
-std::optional<LoopKernel> write_block_kernel(const Graph& graph, const Op& loop) {
+std::optional<Outlined> write_block_kernel(const Graph& graph, const Op& loop) {
   return attempt([&] {
     BlockWriter draft(graph, loop, kMostThreads);
     draft.write();

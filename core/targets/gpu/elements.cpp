@@ -77,16 +77,37 @@ std::string Elements::load(ValueId value, const std::string& pointer, const std:
 
 Coordinates Elements::coordinates(const std::string& index, const Dims& shape) {
   const auto [known, is_new] = places_.try_emplace({index, shape});
-  if (!is_new) return known->second;
+  if (is_new) {
+    known->second = split(index, shape);
+    indices_.try_emplace(linear(known->second, shape).text(), index);
+  }
+  return known->second;
+}
+
+Coordinates Elements::split(const std::string& index, const Dims& shape) {
+  const auto joined = joined_.find(index);
+  for (auto cut = shape.begin(); joined != joined_.end() && cut != shape.end(); ++cut) {
+    const Dims inner(shape.begin(), cut + 1);
+    if (product(inner) != joined->second.size) continue;
+    Coordinates place = coordinates(joined->second.low, inner);
+    for (Coordinate& outer : coordinates(joined->second.high, {cut + 1, shape.end()})) place.push_back(std::move(outer));
+    return place;
+  }
+  Coordinates place;
   const int64_t count = product(shape);
   for (int64_t stride = 1; const int64_t size : shape) {
     std::string base = stride == 1 ? index : fmt::format("({} / {})", index, stride);
     stride *= size;
     if (stride < count) base = fmt::format("({} % {})", base, size);
-    known->second.push_back({size == 1 || index == "0" ? "" : base});
+    place.push_back({size == 1 || index == "0" ? "" : base});
   }
-  indices_.try_emplace(linear(known->second, shape).text(), index);
-  return known->second;
+  return place;
+}
+
+std::string Elements::join(const std::string& low, int64_t size, const std::string& high) {
+  std::string index = source_.let("index", fmt::format("{} + {} * {}", low, size, high));
+  joined_[index] = {low, size, high};
+  return index;
 }
 
 std::string Elements::index_of(const Coordinates& place, const Dims& shape) {
@@ -219,7 +240,12 @@ std::string Elements::expand(const DynamicUpdate& /*kind*/, const Site& site) {
   const Dims& box = shape(site.op.operands[1]);
   const Coordinates within = moved(place_of(site), corner(site.op, box), -1);
   std::vector<std::string> tests;
-  for (size_t d = 0; d < box.size(); ++d) tests.push_back(fmt::format("op_ult<index>({}, {})", within[d].text(), box[d]));
+  for (size_t d = 0; d < box.size(); ++d) {
+    const auto& [base, offset] = within[d];
+    if (ranges_.contains(base) && ranges_.at(base).within({-offset, box[d] - 1 - offset})) continue;
+    tests.push_back(fmt::format("op_ult<index>({}, {})", within[d].text(), box[d]));
+  }
+  if (tests.empty()) return at(site.op.operands[1], within);
   std::string result = source_.variable(name(site.type.element), at(site.op.operands[1], within));
   source_.block(fmt::format("if (!({}))", fmt::join(tests, " & ")),
                 [&] { source_.line(fmt::format("{} = {};", result, at(site.op.operands[0], site.index))); });

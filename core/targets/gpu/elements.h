@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ir/graph.h"
+#include "core/ir/integer_facts.h"
 #include "core/targets/gpu/source.h"
 
 namespace offload::gpu {
@@ -42,6 +43,7 @@ class Elements {
   std::string scalar(ir::ValueId value) { return at(value, "0"); }
 
   void bind(ir::ValueId value, Reader reader) { readers_[value] = std::move(reader); }
+  void unbind(ir::ValueId value) { readers_.erase(value); }
   void bind_scalar(ir::ValueId value, const std::string& name);
   void bind_memory(ir::ValueId value, const std::string& pointer);
   // An element of memory that is laid out like `value`.
@@ -50,6 +52,11 @@ class Elements {
   // Each undoes the other exactly, even for a place outside the shape.
   Coordinates coordinates(const std::string& index, const ir::Dims& shape);
   std::string index_of(const Coordinates& place, const ir::Dims& shape);
+  // The index `low + size * high`. Its coordinates will be found from those two where the shape allows.
+  std::string join(const std::string& low, int64_t size, const std::string& high);
+
+  // A promise about the base of some coordinates.
+  void assume(const std::string& base, ir::Range range) { ranges_[base] = range; }
 
   // The corner of a DynamicSlice's or DynamicUpdate's box.
   Coordinates corner(const ir::Op& op, const ir::Dims& box);
@@ -65,6 +72,13 @@ class Elements {
     const std::string& index;
   };
 
+  struct Joined {
+    std::string low;
+    int64_t size = 1;
+    std::string high;
+  };
+
+  Coordinates split(const std::string& index, const ir::Dims& shape);
   const ir::Dims& shape(ir::ValueId value) const { return graph_.type(value).shape; }
   Coordinates place_of(const Site& site) { return coordinates(site.index, site.type.shape); }
 
@@ -88,6 +102,8 @@ class Elements {
   Resolver resolve_;
   std::map<ir::ValueId, Reader> readers_;
   std::map<std::pair<std::string, ir::Dims>, Coordinates> places_;  // by index and shape
+  std::map<std::string, ir::Range> ranges_;
+  std::map<std::string, Joined> joined_;  // by index
   std::map<std::string, std::string> indices_;                      // by the sum that `index_of` would write
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "core/targets/gpu/writer.h"
+#include "core/targets/gpu/loop_writer.h"
 
 namespace offload::gpu {
 namespace {
@@ -39,11 +39,11 @@ bool is_any_of(const Graph& graph, ValueId flag, ValueId flags) {
   return any && any->as<Reduce>()->function == kOr && any->operands[0] == flags;
 }
 
-class LaneWriter : public Writer {
+class LaneWriter : public LoopWriter {
  public:
-  LaneWriter(const Graph& graph, const Op& loop) : Writer(graph, loop) {}
+  LaneWriter(const Graph& graph, const Op& loop) : LoopWriter(graph, loop) {}
 
-  LoopKernel write(const std::vector<int>& uses) && {
+  Outlined write(const std::vector<int>& uses) && {
     const std::vector<size_t> arrays = arrays_of(loop_);
     if (arrays.empty()) throw Unsuitable{};
     lanes_ = count(loop_.results[arrays[0]]);
@@ -111,7 +111,7 @@ class LaneWriter : public Writer {
 
 }  // namespace
 
-std::optional<LoopKernel> write_lane_kernel(const Graph& graph, const Op& loop, const std::vector<int>& uses) {
+std::optional<Outlined> write_lane_kernel(const Graph& graph, const Op& loop, const std::vector<int>& uses) {
   return attempt([&] { return LaneWriter(graph, loop).write(uses); });
 }
 

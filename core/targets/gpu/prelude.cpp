@@ -64,6 +64,18 @@ GENERIC T op_select(i1 c, T a, T b) { return c ? a : b; }
   INLINE T op_muladd(T a, T b, T c) { return fma##f(a, b, c); }
 FLOAT(f32, i32, f)
 FLOAT(f64, i64, )
+
+// Folds a value from each thread of a team, and gives all of them the total. A team of over a warp is the whole block.
+template <int team, class T, class F> INLINE T fold_team(T x, F f) {
+  for (int distance = 16; distance > 0; distance /= 2) x = f(x, T(__shfl_xor_sync(~0u, +x, distance)));
+  if (team == 32) return x;
+  __shared__ T totals[team / 32];
+  totals[threadIdx.x / 32] = x;
+  __syncthreads();
+  x = totals[0];
+  for (int warp = 1; warp < team / 32; ++warp) x = f(x, totals[warp]);
+  return x;
+}
 )";
 }
 

@@ -19,23 +19,14 @@ constexpr int64_t kMostNarrowIndex = int64_t{1} << 30;
 
 }  // namespace
 
-Writer::Writer(const Graph& graph, const Op& loop)
-    : graph_(graph), loop_(loop), elements_(graph, source_, [this](ValueId value) { resolve(value); }) {
-  survey(loop.body);
-  graph.for_each_use(loop, [&](ValueId used) { survey(used); });
+Writer::Writer(const Graph& graph, std::set<ValueId> inside, const Values& results)
+    : graph_(graph), elements_(graph, source_, [this](ValueId value) { resolve(value); }), inside_(std::move(inside)) {
   if (inside_.size() > kMostValues) throw Unsuitable{};
-  made_.kernel.results = graph.types(loop.results);
-}
-
-void Writer::survey(const Region& region) {
-  for (const ValueId parameter : region.parameters) {
-    if (count(parameter) == 0) throw Unsuitable{};
-    inside_.insert(parameter);
+  for (const ValueId value : inside_) {
+    survey(value);
+    if (const Op* op = graph.definition(value)) std::ranges::for_each(op->operands, [&](ValueId x) { survey(x); });
   }
-  for (const OpId id : region.ops) {
-    inside_.insert(graph_.op(id).results.begin(), graph_.op(id).results.end());
-    survey(graph_.op(id).body);
-  }
+  made_.kernel.results = graph.types(results);
 }
 
 // CUDA has its 16-bit floats in headers, which need not be installed.
@@ -54,22 +45,6 @@ void Writer::resolve(ValueId value) {
   elements_.bind_scalar(value, pointer + "_value");
 }
 
-std::vector<size_t> Writer::arrays_of(const Op& loop) const {
-  std::vector<size_t> states;
-  for (size_t i = 0; i < loop.results.size(); ++i) {
-    if (count(loop.results[i]) > 1) states.push_back(i);
-  }
-  return states;
-}
-
-std::vector<size_t> Writer::scalars_of(const Op& loop) const {
-  std::vector<size_t> states;
-  for (size_t i = 0; i < loop.results.size(); ++i) {
-    if (count(loop.results[i]) == 1) states.push_back(i);
-  }
-  return states;
-}
-
 size_t Writer::add_operand(ValueId value) {
   made_.operands.push_back(value);
   return made_.operands.size() - 1;
@@ -78,38 +53,8 @@ size_t Writer::add_operand(ValueId value) {
 std::string Writer::input(size_t operand) { return fmt::format("in{}", operand); }
 std::string Writer::output(size_t result) { return fmt::format("out{}", result); }
 
-Writer::Variables Writer::declare(const Op& loop, const std::vector<size_t>& states, const std::string& index) {
-  Variables variables;
-  for (const size_t i : states) {
-    variables[i] = source_.variable(elements_.type_name(loop.operands[i]), elements_.at(loop.operands[i], index));
-  }
-  return variables;
-}
-
-Writer::Variables Writer::compute_next(const Op& loop, const Variables& variables, const std::string& index) {
-  Variables next;
-  for (const auto& [i, name] : variables) {
-    next[i] = source_.variable(elements_.type_name(loop.operands[i]), elements_.at(loop.body.yields[i], index));
-  }
-  return next;
-}
-
-void Writer::assign(const Variables& variables, const Variables& next) {
-  for (const auto& [i, name] : variables) source_.line(fmt::format("{} = {};", name, next.at(i)));
-}
-
-void Writer::bind_scalars(const Values& values, const Variables& variables) {
-  for (const auto& [i, name] : variables) elements_.bind_scalar(values[i], name);
-}
-
-void Writer::store_scalars(const Variables& variables) {
-  source_.block("if (blockIdx.x == 0 && threadIdx.x == 0)", [&] {
-    for (const auto& [i, name] : variables) source_.line(fmt::format("*{} = {};", output(i), name));
-  });
-}
-
 // An operand that a result overwrites is reached only through that result, so no two pointers are to the same memory.
-LoopKernel Writer::finish(int64_t blocks, int64_t threads) {
+Outlined Writer::finish(int64_t blocks, int64_t threads) {
   Kernel& kernel = made_.kernel;
   std::vector<std::string> parameters;
   for (const ValueId operand : made_.operands) {
@@ -127,7 +72,7 @@ LoopKernel Writer::finish(int64_t blocks, int64_t threads) {
   return std::move(made_);
 }
 
-std::optional<LoopKernel> attempt(const std::function<LoopKernel()>& write) {
+std::optional<Outlined> attempt(const std::function<Outlined()>& write) {
   try {
     return write();
   } catch (const Unsuitable&) {

@@ -7,7 +7,6 @@
 
 #include <cstdio>
 #include <filesystem>
-#include <regex>
 #include <stdexcept>
 #include <vector>
 
@@ -31,18 +30,24 @@ constexpr std::string_view kCuda = R"(
 #define __global__
 #define __forceinline__ static inline
 #define __launch_bounds__(n)
-#define __align__(n)
 #define __shared__ static
 #define __popcll __builtin_popcountll
 #define __clzll(x) ((x) ? __builtin_clzll(x) : 64)
 #define __double2ll_rz(x) (fabs(x) < 0x1p63 ? (long long)(x) : 0)
 #define __double2ull_rz(x) ((x) > -1 && (x) < 0x1p64 ? (unsigned long long)(x) : 0)
-extern "C" { alignas(16) char tiles[1 << 18]; }
 static struct { unsigned x; } threadIdx, blockIdx;
 static ucontext_t scheduler, contexts[1024];
 static bool is_done[1024];
 static void** arguments;
 static void __syncthreads() { swapcontext(&contexts[threadIdx.x], &scheduler); }
+template <class T> static T __shfl_xor_sync(unsigned, T x, int distance) {
+  static T all[1024];
+  all[threadIdx.x] = x;
+  __syncthreads();
+  x = all[threadIdx.x ^ distance];
+  __syncthreads();
+  return x;
+}
 )";
 
 constexpr std::string_view kLaunch = R"(
@@ -56,7 +61,6 @@ extern "C" void launch(void** pointers) {
   unsigned random = 1;
   arguments = pointers;
   for (blockIdx.x = 0; blockIdx.x < BLOCKS; ++blockIdx.x) {
-    memset(tiles, 0xff, sizeof tiles);
     for (int i = 0; i < THREADS; ++i) {
       getcontext(&contexts[i]);
       contexts[i].uc_stack = {stacks + i * stack, 0, stack};
@@ -83,7 +87,7 @@ Launch compile(const ir::Kernel& kernel) {
   const auto library = std::filesystem::temp_directory_path() / fmt::format("offload-{}-{}.so", getpid(), serial++);
   const std::string source =
       fmt::format("{}{}{}{}",
-                  kCuda, prelude(), std::regex_replace(kernel.source, std::regex("extern __shared__"), "extern"), kLaunch);
+                  kCuda, prelude(), kernel.source, kLaunch);
   const std::string command =
       fmt::format("'{}' -std=c++17 -w -fPIC -shared -ffp-contract=off -DENTRY={} -DBLOCKS={} -DTHREADS={} -o '{}' -x c++ -",
                   OFFLOAD_CXX, kEntry, kernel.blocks, kernel.threads, library.string());
