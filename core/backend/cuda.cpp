@@ -1,19 +1,20 @@
 #include "core/backend/cuda.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/backend/nvidia.h"
 #include "core/backend/nvrtc.h"
+#include "core/passes/work.h"
 #include "core/stablehlo/syntax.h"
 #include "core/targets/gpu/kernels.h"
 
 namespace offload::backend::cuda {
 namespace {
-
-// The rest is for what the driver, cuDNN and loaded kernels allocate by themselves. XLA's own share is three quarters.
-constexpr float kShareOfMemory = 0.95F;
 
 constexpr int kMostGpus = 8;
 
@@ -50,11 +51,31 @@ std::filesystem::path toolkit_of(const runtime::Plugin& plugin) {
   return plugin.path().parent_path().parent_path().parent_path() / "nvidia" / "cu13";
 }
 
+// The driver's pool gives freed memory back whenever the host waits, and mapping it again takes longer than most
+// programs run. It still gives it up when something else in the process needs it.
+void keep_freed_memory() {
+  constexpr int kReleaseThreshold = 4;  // CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+  uint64_t all = UINT64_MAX;
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* pool = nullptr;
+  for (int gpu = 0; driver != nullptr && call(driver, "cuDeviceGetDefaultMemPool", &pool, gpu); ++gpu) {
+    call(driver, "cuMemPoolSetAttribute", pool, kReleaseThreshold, &all);
+  }
+}
+
 }  // namespace
 
-// By default it takes its whole share at once, from whatever else uses the GPU.
-runtime::Settings client_settings() {
-  return {{"preallocate", false}, {"memory_fraction", kShareOfMemory}};
+// XLA's own allocator takes three quarters of the memory at once. If it is told to grow instead, it never joins the
+// pieces, and waits ten seconds before it refuses. CUDA's has none of those faults.
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin) {
+  try {
+    auto client = runtime::Client::create(plugin, {{"allocator", std::string(std::getenv("TRY_BFC") ? "bfc" : "cuda_async")}, {"preallocate", false}});
+    keep_freed_memory();
+    return client;
+  } catch (const runtime::Error& error) {
+    throw runtime::Error(fmt::format("CUDA could not start: {}\nIt needs NVIDIA's driver 580 or newer, and a GPU of compute "
+                                     "capability 7.5 or more. To use the CPU, set OFFLOAD_DEVICE=cpu.", error.what()));
+  }
 }
 
 runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
@@ -64,6 +85,22 @@ runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
   std::error_code ignored;
   if (const auto toolkit = toolkit_of(plugin); std::filesystem::exists(toolkit / "nvvm" / "libdevice", ignored)) {
     flags["xla_gpu_cuda_data_dir"] = toolkit.string();
+  }
+  return flags;
+}
+
+runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision) {
+  // XLA would compile and time dozens of Triton kernels for each product and fusion. That takes ten times as long as
+  // the rest of a network's compilation, and gains a few percent.
+  runtime::Settings flags = {{"xla_gpu_enable_triton_gemm", false}, {"xla_gpu_experimental_enable_fusion_autotuner", false}};
+  if (std::getenv("TRY_TRITON")) flags.erase("xla_gpu_enable_triton_gemm");
+  // Trying out the libraries' algorithms gains nothing for a program that is over in microseconds.
+  constexpr double kWorthTuning = 1e8;
+  if (passes::estimate_work(graph) < kWorthTuning) flags["xla_gpu_autotune_level"] = int64_t{0};
+  // XLA puts the channels first in memory for the sake of tensor cores, which full Float32 does not use.
+  const auto is_float32 = [&](const ir::Op& op) { return graph.type(op.result()).element == ir::Element::kF32; };
+  if (precision == stablehlo::Precision::kFull && std::ranges::all_of(ir::find_ops<ir::Convolution>(graph, graph.main), is_float32)) {
+    flags["xla_gpu_force_conv_nchw"] = true;
   }
   return flags;
 }
@@ -81,7 +118,7 @@ runtime::Topology open_topology(const runtime::Plugin& plugin, std::string_view 
   const runtime::Settings settings = {{"topology", fmt::format("1x1x{}", count_of(name))},
                                       {"target_config", fmt::format(kH100, kH100Memory)}};
   runtime::Topology topology(plugin, "", settings);
-  topology.describe_chips("NVIDIA H100 80GB HBM3", static_cast<int64_t>(double{kShareOfMemory} * kH100Memory));
+  topology.describe_chips("NVIDIA H100 80GB HBM3", kH100Memory);
   return topology;
 }
 

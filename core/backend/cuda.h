@@ -1,17 +1,22 @@
 // What XLA's CUDA plugin has to be told.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "core/ir/ops.h"
-#include "core/runtime/plugin.h"
+#include "core/ir/graph.h"
+#include "core/runtime/client.h"
 #include "core/runtime/topology.h"
+#include "core/stablehlo/precision.h"
 
 namespace offload::backend::cuda {
 
-runtime::Settings client_settings();
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin);
+
+// Those for every program, and those that suit one graph from passes::prepare.
 runtime::Settings compiler_flags(const runtime::Plugin& plugin);
+runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision);
 
 // The attributes of a custom call that launches the kernel.
 std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel);

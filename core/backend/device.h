@@ -29,7 +29,7 @@ class Device {
   // Such as "cuda:1", or "cpu:0,1,2,3".
   std::string name() const;
 
-  // Throws OutOfMemory at once if some chip lacks that many free bytes. XLA would first wait ten seconds for them.
+  // Throws OutOfMemory at once if some chip lacks that many free bytes. A plugin may wait long for them, or log pages.
   void require_room(int64_t bytes) const;
 
   bool operator==(const Device& other) const { return this == &other; }

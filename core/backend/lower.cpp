@@ -7,7 +7,6 @@
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
 #include "core/passes/pipeline.h"
-#include "core/passes/work.h"
 #include "core/stablehlo/emit.h"
 
 namespace offload::backend {
@@ -41,14 +40,6 @@ runtime::Settings cpu_flags(const ir::Graph& graph) {
     if (graph.type(static_cast<ir::ValueId>(i)).count() > kSmallArray) return {};
   }
   return {{"xla_cpu_use_fusion_emitters", false}};
-}
-
-// Trying out ways to do each product and fusion takes seconds, and gains nothing on a program that is over in
-// microseconds.
-runtime::Settings gpu_flags(const ir::Graph& prepared) {
-  constexpr double kWorthTuning = 1e8;
-  if (passes::estimate_work(prepared) >= kWorthTuning) return {};
-  return {{"xla_gpu_autotune_level", int64_t{0}}};
 }
 
 // States the sharding of every parameter, and of each result that has one.
@@ -96,7 +87,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
   }
   for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
   if (target.is_cpu) module.options.flags = cpu_flags(graph);
-  if (target.is_gpu) module.options.flags = gpu_flags(prepared);
+  if (target.is_gpu) module.options.flags = cuda::tuning_flags(prepared, options.precision);
   return module;
 }
 

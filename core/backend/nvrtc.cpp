@@ -5,8 +5,8 @@
 
 #include <array>
 #include <memory>
-#include <stdexcept>
 
+#include "core/backend/nvidia.h"
 #include "core/runtime/error.h"
 
 namespace offload::backend::cuda {
@@ -18,15 +18,9 @@ void* open_library(const std::filesystem::path& toolkit) {
   void* library = dlopen((toolkit / "lib" / kLibrary).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
-  throw runtime::Error(fmt::format("a loop needs NVIDIA's compiler, and {} is neither in {} nor on the library path. Run "
+  throw runtime::Error(fmt::format("a generated kernel needs NVIDIA's compiler, and {} is neither in {} nor on the library path. Run "
                                    "`make cuda` in Offload's folder, or compile with `kernels = false`.",
                                    kLibrary, (toolkit / "lib").string()));
-}
-
-// Each of its functions returns 0 for success.
-template <class... Arguments>
-bool call(void* library, const char* name, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...) == 0;
 }
 
 // `what` is "PTX" or "ProgramLog".

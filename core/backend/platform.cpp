@@ -45,13 +45,7 @@ std::shared_ptr<runtime::Client> create_cpu_client(const std::shared_ptr<runtime
 std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const PlatformName& name) {
   // The plugin's own default is four.
   if (name.plugin == "cpu") return create_cpu_client(plugin, {{"cpu_device_count", name.cpu_chips}});
-  if (!plugin->is_for_gpus()) return runtime::Client::create(plugin);
-  try {
-    return runtime::Client::create(plugin, cuda::client_settings());
-  } catch (const Error& error) {
-    throw Error(fmt::format("CUDA could not start: {}\nIt needs NVIDIA's driver 580 or newer, and a GPU of compute "
-                            "capability 7.5 or more. To use the CPU, set OFFLOAD_DEVICE=cpu.", error.what()));
-  }
+  return plugin->is_for_gpus() ? cuda::create_client(plugin) : runtime::Client::create(plugin);
 }
 
 runtime::Topology open_topology(const runtime::Plugin& plugin, const std::string& name) {

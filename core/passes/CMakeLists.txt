@@ -5,6 +5,7 @@ add_library(offload_passes STATIC
   delay_large_results.cpp
   divide_exactly.cpp
   drop_zero_signs.cpp
+  factor_sums.cpp
   finish_derivatives.cpp
   fuse_rows.cpp
   fusion.cpp

@@ -38,16 +38,19 @@ class GpuLegalizer : public Rewriter {
   ValueId split_columns(const Op& op, int64_t groups) {
     const Type& matrix = source().type(op.operands[0]);
     const Dims shape = {matrix.size(0), matrix.size(1) / groups, groups};
-    const ValueId sums = b_.add(Dot{}, {b_.reshape(lookup(op.operands[0]), shape), b_.reshape(lookup(op.operands[1]), {shape[1], 1, groups})});
-    const auto group = [&](int64_t g) { return b_.add(Slice{{0, 0, g}, {1, 1, 1}, {shape[0], 1, 1}}, {sums}); };
+    const ValueId weights = b_.add(Broadcast{shape, {1, 2}}, {b_.reshape(lookup(op.operands[1]), {shape[1], groups})});
+    const ValueId terms = b_.apply(kMul, {b_.reshape(lookup(op.operands[0]), shape), weights});
+    const ValueId sums = b_.add(Reduce{kAdd, {1}}, {terms});
+    const auto group = [&](int64_t g) { return b_.add(Slice{{0, g}, {1, 1}, {shape[0], 1}}, {sums}); };
     ValueId total = group(0);
     for (int64_t g = 1; g < groups; ++g) total = b_.apply(kAdd, {total, group(g)});
-    return b_.reshape(total, {shape[0], 1});
+    return total;
   }
 
   int64_t column_groups(const Op& op) const {
     if (!op.as<Dot>() || source().defined_by<Transpose>(op.operands[0])) return 1;
     const Type& matrix = source().type(op.operands[0]);
+    if (matrix.element == Element::kF16 || matrix.element == Element::kBF16) return 1;  // a Dot sums those in Float32
     if (source().type(op.result()).shape != Dims{matrix.size(0), 1}) return 1;
     const int64_t most = std::min({kMostGroups, kRowsToFill / matrix.size(0), matrix.size(1) / kFewestColumns});
     int64_t groups = std::max<int64_t>(most, 1);

@@ -12,6 +12,7 @@
 #include "core/passes/delay_large_results.h"
 #include "core/passes/divide_exactly.h"
 #include "core/passes/drop_zero_signs.h"
+#include "core/passes/factor_sums.h"
 #include "core/passes/finish_derivatives.h"
 #include "core/passes/fuse_rows.h"
 #include "core/passes/isolate_gathers.h"
@@ -47,6 +48,19 @@ void run(std::string_view name, ir::Graph (*pass)(const ir::Graph&), ir::Graph& 
   graph = finish(name, pass(graph));
 }
 
+void optimize_for_gpu(ir::Graph& graph, bool has_kernels) {
+  using namespace ir;
+  // First, since the rest is for the ops that XLA compiles.
+  if (has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
+  run("defer_broadcasts", defer_broadcasts, graph);
+  if (graph.has<Reduce>()) run("factor_sums", factor_sums, graph);
+  if (graph.has<Dot, Convolution, ConvolutionInput>()) run("legalize_for_gpu", legalize_for_gpu, graph);
+  if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
+  if (has_kernels && graph.has<Reduce>()) run("fuse_rows", fuse_rows, graph);
+  // After the kernels, whose own division is exact.
+  run("divide_exactly", divide_exactly, graph);
+}
+
 }  // namespace
 
 ir::Graph prepare(ir::Graph graph) {
@@ -76,14 +90,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
-  if (target.is_gpu && target.has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
-  if (target.is_gpu) {
-    run("defer_broadcasts", defer_broadcasts, graph);
-    run("legalize_for_gpu", legalize_for_gpu, graph);
-    if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
-    if (target.has_kernels && graph.has<Reduce>()) run("fuse_rows", fuse_rows, graph);
-    run("divide_exactly", divide_exactly, graph);
-  }
+  if (target.is_gpu) optimize_for_gpu(graph, target.has_kernels);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (target.is_cpu && graph.has<While>()) {
     run("unroll_loops", unroll_loops, graph);

@@ -40,11 +40,6 @@ PJRT_Device_MemoryStats_Args memory_statistics(const PJRT_Api& api, PJRT_Device*
   }
 }
 
-int64_t memory_limit(const PJRT_Api& api, PJRT_Device* device) {
-  const auto statistics = memory_statistics(api, device);
-  return statistics.bytes_limit_is_set ? statistics.bytes_limit : 0;
-}
-
 }  // namespace
 
 Client::Client(const PJRT_Api& api, const Settings& settings)
@@ -55,7 +50,9 @@ Client::Client(const PJRT_Api& api, const Settings& settings)
   for (PJRT_Device* device : devices_) {
     const auto described = OFFLOAD_PJRT_CALL(api, PJRT_Device_GetDescription, .device = device);
     chips_.push_back(pjrt::describe(api, described.device_description));
-    chips_.back().memory = on_host() ? host_memory() : memory_limit(api, device);
+    const auto statistics = memory_statistics(api, device);
+    if (statistics.bytes_limit_is_set && statistics.bytes_limit > 0) chips_.back().memory = statistics.bytes_limit;
+    if (on_host()) chips_.back().memory = host_memory();
   }
 }
 

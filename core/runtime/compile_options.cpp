@@ -20,7 +20,6 @@ struct EncodeFlag {
   Writer operator()(const std::string& value) const { return Writer().text(kStringFlag, value); }
   Writer operator()(bool value) const { return Writer().integer(kBoolFlag, value); }
   Writer operator()(int64_t value) const { return Writer().integer(kIntFlag, value); }
-  Writer operator()(float value) const { return (*this)(std::to_string(value)); }  // XLA parses it
 };
 
 Writer build_options(const std::vector<int64_t>& chips, const std::vector<bool>& free_results) {

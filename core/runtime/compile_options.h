@@ -8,7 +8,7 @@
 
 namespace offload::runtime {
 
-using Setting = std::variant<bool, int64_t, float, std::string>;
+using Setting = std::variant<bool, int64_t, std::string>;
 using Settings = std::map<std::string, Setting>;
 
 struct CompileOptions {

@@ -28,9 +28,6 @@ PJRT_NamedValue named_value(const std::string& name, const Setting& setting) {
   } else if (const auto* flag = get_if<bool>(&setting)) {
     named.type = PJRT_NamedValue_kBool;
     named.bool_value = *flag;
-  } else if (const auto* real = get_if<float>(&setting)) {
-    named.type = PJRT_NamedValue_kFloat;
-    named.float_value = *real;
   } else {
     named.type = PJRT_NamedValue_kInt64;
     named.int64_value = get<int64_t>(setting);

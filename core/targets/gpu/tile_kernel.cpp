@@ -16,13 +16,15 @@ namespace {
 
 using namespace ir;
 
-int64_t knob(const char* name, int64_t usual) { return std::getenv(name) ? std::atol(std::getenv(name)) : usual; }
-
 // A smaller grid is left to one block.
 constexpr int64_t kFewestCells = 1 << 12;
 // The farthest neighbour, along any dimension.
 constexpr int64_t kMostShift = 4;
+// For the strips of one thread, and the tiles of one block.
+constexpr int64_t kRegisterBytes = 192;
 constexpr int64_t kSharedBytes = 47 << 10;
+// A halo may take this part of a tile's shorter side, at each end.
+constexpr int64_t kHalosPerSide = 8;
 
 using Pair = std::array<int64_t, 2>;
 
@@ -90,7 +92,7 @@ class TileWriter : public LoopWriter {
     bind_scalars(loop_.body.parameters, scalars);
     for (const size_t i : arrays_of(loop_)) load(i);
     share(arrays_of(loop_));
-    source_.line(fmt::format("#pragma unroll {}", knob("T_UNROLL", 1)));
+    source_.line("#pragma unroll 2");  // States that trade places then stay in their registers.
     source_.block(fmt::format("for (int done = 0; done < {} && {}; ++done)", tiling_.iterations, scalars.at(0)), [&] {
       const Variables next = compute_next(loop_, scalars);
       update_arrays();
@@ -259,7 +261,6 @@ std::optional<Dims> find_grid(const Graph& graph, const Op& loop) {
 
 // The longest that fits in registers and in shared memory.
 int64_t strip_for(const Types& states, const Tiling& tiling) {
-  const int64_t kRegisterBytes = knob("T_REG", 192);
   int64_t all = 0;
   int64_t shared = 0;
   for (size_t i = 0; i < states.size(); ++i) {
@@ -278,14 +279,14 @@ std::optional<Outlined> write_tile_kernel(const Graph& graph, const Op& loop) {
   if (!grid) return std::nullopt;
   return attempt([&] {
     const bool is_line = grid->size() == 1;
-    Tiling tiling = is_line ? Tiling{{1024, 1}, 1} : Tiling{{knob("T_W", 64), knob("T_H", 4)}, 32};
+    Tiling tiling = is_line ? Tiling{{1024, 1}, 1} : Tiling{{64, 4}, 32};
     TileWriter draft(graph, loop, *grid, tiling);
     draft.write();
     tiling.shared = draft.states_with_neighbours();
     tiling.strip = strip_for(graph.types(loop.operands), tiling);
 
     const Pair reach = draft.reach();
-    const int64_t halo = std::min(tiling.size(0), tiling.size(is_line ? 0 : 1)) / knob("T_HALO", 8);
+    const int64_t halo = std::min(tiling.size(0), tiling.size(is_line ? 0 : 1)) / kHalosPerSide;
     tiling.iterations = halo / std::max<int64_t>({reach[0], reach[1], 1});
     if (tiling.strip < 1 || tiling.iterations < 2) throw Unsuitable{};
     tiling.halo = {tiling.iterations * reach[0], tiling.iterations * reach[1]};
