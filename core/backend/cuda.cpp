@@ -69,7 +69,7 @@ void keep_freed_memory() {
 // pieces, and waits ten seconds before it refuses. CUDA's has none of those faults.
 std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin) {
   try {
-    auto client = runtime::Client::create(plugin, {{"allocator", std::string(std::getenv("TRY_BFC") ? "bfc" : "cuda_async")}, {"preallocate", false}});
+    auto client = runtime::Client::create(plugin, {{"allocator", std::string(std::getenv("TRY_A") ? std::getenv("TRY_A") : "cuda_async")}, {"preallocate", std::getenv("TRY_P") != nullptr}});
     keep_freed_memory();
     return client;
   } catch (const runtime::Error& error) {

@@ -181,13 +181,17 @@ Counters find_counters(const Graph& graph, const Op& loop, const std::function<R
 }
 
 // With a fixed start and limit, the bound on the turns is tight.
-std::optional<int64_t> trip_count(const Graph& graph, const Op& loop) {
-  if (graph.splat(loop.operands[0]) != 1 || conjuncts(graph, loop.body.yields[0]).size() != 1) return std::nullopt;
+std::optional<int64_t> planned_turns(const Graph& graph, const Op& loop) {
   const Counters counters = find_counters(graph, loop, [&](ValueId value) {
     const std::optional<int64_t> bits = graph.splat(value);
     return bits ? Range{*bits, *bits} : Range::of(Element::kI64);
   });
   return counters.test && counters.test == counters.limit_test ? std::optional(counters.most_turns) : std::nullopt;
+}
+
+std::optional<int64_t> trip_count(const Graph& graph, const Op& loop) {
+  const bool is_plain = graph.splat(loop.operands[0]) == 1 && conjuncts(graph, loop.body.yields[0]).size() == 1;
+  return is_plain ? planned_turns(graph, loop) : std::nullopt;
 }
 
 }  // namespace offload::ir

@@ -36,7 +36,9 @@ std::set<std::pair<ValueId, bool>> conjuncts(const Graph& graph, ValueId flag);
 // `range_of` is asked only about values from outside the loop.
 Counters find_counters(const Graph& graph, const Op& loop, const std::function<Range(ValueId)>& range_of);
 
-// How many turns a loop takes, if it is always entered and only a comparison of a counter with a constant ends it.
+// How many turns a loop takes unless something else ends it, if it compares a counter with a constant.
+std::optional<int64_t> planned_turns(const Graph& graph, const Op& loop);
+// How many turns a loop takes, if it is always entered and nothing else can end it.
 std::optional<int64_t> trip_count(const Graph& graph, const Op& loop);
 
 }  // namespace offload::ir

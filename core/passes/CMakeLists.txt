@@ -1,6 +1,7 @@
 add_library(offload_passes STATIC
   accesses.cpp
   block_images.cpp
+  count_loops.cpp
   defer_broadcasts.cpp
   delay_large_results.cpp
   divide_exactly.cpp

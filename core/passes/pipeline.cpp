@@ -8,6 +8,7 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
+#include "core/passes/count_loops.h"
 #include "core/passes/defer_broadcasts.h"
 #include "core/passes/delay_large_results.h"
 #include "core/passes/divide_exactly.h"
@@ -52,6 +53,7 @@ void optimize_for_gpu(ir::Graph& graph, bool has_kernels) {
   using namespace ir;
   // First, since the rest is for the ops that XLA compiles.
   if (has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
+  if (graph.has<While>()) run("count_loops", count_loops, graph);
   run("defer_broadcasts", defer_broadcasts, graph);
   if (graph.has<Reduce>()) run("factor_sums", factor_sums, graph);
   if (graph.has<Dot, Convolution, ConvolutionInput>()) run("legalize_for_gpu", legalize_for_gpu, graph);

@@ -112,17 +112,18 @@ Executable Client::load(std::string_view serialized, std::vector<Shape> paramete
 
 Executable Client::adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> parameters) const {
   Executable executable({loaded, owner_}, std::move(parameters));
-  if (!on_host() || chips_[0].memory == 0) return executable;
+  if (chips_[0].memory == 0) return executable;
 
-  // Where the kernel overcommits freely, an impossible allocation succeeds and the process is killed when it is used.
+  // A GPU's compiler does not refuse it. And where the host's kernel overcommits freely, an impossible allocation
+  // succeeds and the process is killed when it is used.
   constexpr double kGiB = 1 << 30;
   const MemoryUse use = executable.compilation().memory();
   const double needed = (static_cast<double>(use.temporaries) + static_cast<double>(use.results - use.reused)) *
-                        static_cast<double>(executable.chip_count());
+                        static_cast<double>(on_host() ? executable.chip_count() : 1);
   const auto installed = static_cast<double>(chips_[0].memory);
   if (needed > installed) {
-    throw OutOfMemory(fmt::format("the program needs {:.1f} GiB of memory, and this machine has {:.1f} GiB",
-                                  needed / kGiB, installed / kGiB));
+    throw OutOfMemory(fmt::format("the program needs {:.1f} GiB of memory, and {} has {:.1f} GiB",
+                                  needed / kGiB, on_host() ? "this machine" : "the device", installed / kGiB));
   }
   return executable;
 }

@@ -37,7 +37,7 @@ class Client {
   bool can_borrow(const void* data) const;
 
   // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them, as they are on each
-  // chip. A program that could never fit in the host's memory is refused here.
+  // chip. A program that could never fit in memory is refused here.
   Executable compile(std::string_view stablehlo, std::vector<Shape> parameters,
                      const CompileOptions& options = {}) const;
   // The same from Compilation::serialize, whose bytes the plugin trusts.

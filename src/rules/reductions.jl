@@ -93,7 +93,7 @@ end
 # Base starts from an extremum of the first slice, which costs a further reduction and has a derivative of its own.
 @rule function Base.reducedim_init(
     f::typeof(identity), op::Union{typeof(max),typeof(min)}, x::Array{T}, region::Union{Int,Dims},
-) where {T<:IEEEFloat}
+) where {T<:Machine}
     any(d -> size(x, d) == 0, region) && return original(Base.reducedim_init, f, op, x, region)
     return Base.reducedim_initarray(x, region, neutral(reducer(op, T), T), T)
 end
