@@ -128,6 +128,7 @@ end
 
 @testset "bundles" begin
     @test endswith(tool("replay", STORED).out, "1 passed, 0 failed\n")
+    @test endswith(tool("replay", STORED, "--jobs", "2", "--check-device").out, "4 passed, 0 failed\n")
 
     programs = joinpath(dirname(@__DIR__), "conformance", "programs", "checked_lookup.jl")
     @test redirect_stdout(() -> Bundle.main([at("made"), programs]), devnull) == 0

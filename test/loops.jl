@@ -12,6 +12,36 @@ function raises(f, inputs; loops = 0, exact = true, seeds = 1:4)
 end
 
 floats(rng, dims...) = rand(rng, Float32, dims...)
+
+function swapping!(u, v, steps)
+    for _ in 1:steps
+        for i in 2:(length(u) - 1)
+            v[i] = (u[i - 1] + u[i + 1]) / 2
+        end
+        u, v = v, u
+    end
+    return u
+end
+
+function rotating!(a, b, c, steps)
+    for step in 1:steps
+        for i in 2:length(a)
+            c[i] = b[i - 1] - a[i]
+        end
+        c[step] > 2 && break
+        a, b, c = b, c, a
+    end
+    return b
+end
+
+@testset "the caller's buffers trade places" begin
+    @test raises(swapping!, rng -> (floats(rng, 30), floats(rng, 30), rand(rng, 0:9)); loops = 1, seeds = 1:12)
+    for steps in (20, 21)
+        @test raises((u, v) -> swapping!(u, v, steps), rng -> (floats(rng, 30), floats(rng, 30)); loops = 1)
+    end
+    @test raises(rotating!, rng -> ((floats(rng, 12) for _ in 1:3)..., rand(rng, 0:15)); loops = 1, seeds = 1:20)
+    @test differentiates((u, v, steps) -> sum(abs2, swapping!(u, v, steps)), rng -> (rand(rng, 9), rand(rng, 9), rand(rng, 5:9)); seeds = 1:4)
+end
 vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
 
 @testset "independent turns, with each float sum in its own order" begin

@@ -3,6 +3,9 @@
 # No test may depend on an earlier run. Those of the disk cache give it a folder of their own.
 ENV["OFFLOAD_CACHE_MB"] = 0
 
+# Many tests look at the code for the CPU. Those in gpu.jl name their device.
+get!(ENV, "OFFLOAD_DEVICE", "cpu")
+
 "The lines that a script prints in a new Julia, with some environment variables set, and started through `launcher`."
 function in_new_process(script, variables...; launcher = ``)
     load_path = "JULIA_LOAD_PATH" => join(Base.load_path(), ':')

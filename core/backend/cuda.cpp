@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "core/backend/nvidia.h"
@@ -69,7 +68,7 @@ void keep_freed_memory() {
 // pieces, and waits ten seconds before it refuses. CUDA's has none of those faults.
 std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin) {
   try {
-    auto client = runtime::Client::create(plugin, {{"allocator", std::string(std::getenv("TRY_A") ? std::getenv("TRY_A") : "cuda_async")}, {"preallocate", std::getenv("TRY_P") != nullptr}});
+    auto client = runtime::Client::create(plugin, {{"allocator", std::string("cuda_async")}, {"preallocate", false}});
     keep_freed_memory();
     return client;
   } catch (const runtime::Error& error) {
@@ -93,7 +92,6 @@ runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision prec
   // XLA would compile and time dozens of Triton kernels for each product and fusion. That takes ten times as long as
   // the rest of a network's compilation, and gains a few percent.
   runtime::Settings flags = {{"xla_gpu_enable_triton_gemm", false}, {"xla_gpu_experimental_enable_fusion_autotuner", false}};
-  if (std::getenv("TRY_TRITON")) flags.erase("xla_gpu_enable_triton_gemm");
   // Trying out the libraries' algorithms gains nothing for a program that is over in microseconds.
   constexpr double kWorthTuning = 1e8;
   if (passes::estimate_work(graph) < kWorthTuning) flags["xla_gpu_autotune_level"] = int64_t{0};

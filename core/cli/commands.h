@@ -7,7 +7,13 @@
 
 #include "core/formats/json.h"
 
+namespace offload::backend {
+class Device;
+struct Module;
+}
+
 namespace offload::saved {
+struct Program;
 class State;
 }
 
@@ -44,6 +50,8 @@ Report inspect(const Options& options);
 Report bench(const Options& options);
 Report export_stablehlo(const Options& options);
 Report replay(const Options& options);
+using Lowering = backend::Module (*)(const saved::Program& program, const backend::Device& device);
+Report replay_with(const Options& options, Lowering lower);
 Report devices(const Options& options);
 
 }  // namespace offload::cli

@@ -47,8 +47,8 @@ saved::Contents contents_of(const saved::Program& program, const saved::Tensors&
 }
 
 struct Compiled {
-  Compiled(const fs::path& folder, const backend::Device& device)
-      : program(saved::read_program(folder / kProgramFile)), runner(program, device), seconds(watch.seconds()) {}
+  Compiled(const fs::path& folder, const backend::Device& device, Lowering lower)
+      : program(saved::read_program(folder / kProgramFile)), runner(program, device, lower(program, device)), seconds(watch.seconds()) {}
 
   saved::Program program;
   Stopwatch watch;
@@ -58,11 +58,11 @@ struct Compiled {
 using Compilation = std::future<std::unique_ptr<Compiled>>;
 
 // With one job, each is compiled when it is needed. With more, all are compiled first, so that none disturbs a timing.
-std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, size_t jobs) {
+std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, Lowering lower, size_t jobs) {
   std::vector<Compilation> all;
   all.reserve(folders.size());
   for (const fs::path& folder : folders) {
-    all.push_back(std::async(std::launch::deferred, [&] { return std::make_unique<Compiled>(folder, device); }));
+    all.push_back(std::async(std::launch::deferred, [&, lower] { return std::make_unique<Compiled>(folder, device, lower); }));
   }
   std::atomic<size_t> taken = 0;
   for (std::vector<std::jthread> workers; jobs > 1 && workers.size() < jobs;) {
@@ -105,7 +105,9 @@ Verdict attempt(const auto& judge) {
 
 }  // namespace
 
-Report replay(const Options& options) {
+Report replay(const Options& options) { return replay_with(options, saved::lower); }
+
+Report replay_with(const Options& options, Lowering lower) {
   const fs::path root = fs::is_directory(fs::path(options.path) / "programs") ? fs::path(options.path) / "programs"
                                                                               : fs::path(options.path);
   const std::set<fs::path> folders = find_programs(root);
@@ -131,7 +133,7 @@ Report replay(const Options& options) {
                                      {"compile_seconds", is_timed ? compile_seconds : Json()},
                                      {"median_seconds", is_timed ? run_seconds : Json()}});
   };
-  std::vector<Compilation> compilations = compile(folders, device, options.jobs);
+  std::vector<Compilation> compilations = compile(folders, device, lower, options.jobs);
   for (size_t i = 0; const fs::path& folder : folders) {
     record(folder.lexically_relative(root).string(),
            attempt([&] { return check(folder, *compilations[i++].get(), options.runs); }));

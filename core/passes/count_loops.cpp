@@ -22,32 +22,44 @@ class LoopCounter : public Rewriter {
 
  private:
   void rewrite(const Op& op) override {
-    const std::optional<int64_t> turns = op.as<While>() ? turns_to_take(op) : std::nullopt;
+    const std::optional<int64_t> turns = op.as<While>() && !trip_count(source(), op) ? turns_to_take(op) : std::nullopt;
     if (!turns) return copy(op);
+    const Values first = lookup(op.operands);
+    if (source().splat(op.operands[0]) == 1) return bind(op.results, count(op, first, *turns));
+    // A loop of at most one iteration stands for the branch.
+    const auto entered = [&](const Values& state) {
+      Values results = count(op, state, *turns);
+      results[0] = b_.boolean(false);
+      return results;
+    };
+    bind(op.results, b_.loop(first, entered, {.most_turns = 1}));
+  }
+
+  Values count(const Op& loop, const Values& first, int64_t turns) {
+    const bool holds_results = may_end_early(loop);
     const auto turn = [&](const Values& in) {
       const Values state(in.begin() + 2, in.end());
-      Values next = apply(op.body, state);
-      for (size_t i = 0; i < next.size(); ++i) {
-        if (i == 0 || is_used(op.results[i])) next[i] = b_.select(state[0], next[i], state[i]);
+      Values next = apply(loop.body, state);
+      for (size_t i = 0; holds_results && i < next.size(); ++i) {
+        if (i == 0 || is_used(loop.results[i])) next[i] = b_.select(state[0], next[i], state[i]);
       }
-      return concat({b_.apply(kLt, {in[1], b_.integer(*turns)}), b_.apply(kAdd, {in[1], b_.integer(1)})}, next);
+      return concat({b_.apply(kLt, {in[1], b_.integer(turns)}), b_.apply(kAdd, {in[1], b_.integer(1)})}, next);
     };
-    const Values all = b_.loop(concat({b_.boolean(true), b_.integer(1)}, lookup(op.operands)), turn);
-    bind(op.results, {all.begin() + 2, all.end()});
+    const Values all = b_.loop(concat({b_.boolean(true), b_.integer(1)}, first), turn);
+    return {all.begin() + 2, all.end()};
   }
 
-  // The further iterations have states that Julia never reaches, from which a loop inside might not end.
   std::optional<int64_t> turns_to_take(const Op& loop) const {
+    const std::optional<int64_t> turns = planned_turns(source(), loop);
+    if (!may_end_early(loop)) return turns;
+    // The further iterations have states that Julia never reaches, from which a loop inside might not end.
     const bool has_loops = !find_ops<While>(source(), loop.body).empty() || !find_ops<Kernel>(source(), loop.body).empty();
-    if (!loop.as<While>()->is_counted || has_loops || may_be_skipped(loop) || trip_count(source(), loop)) return std::nullopt;
     int64_t held = 0;
     for (const ValueId result : loop.results) held += is_used(result) ? source().type(result).count() : 0;
-    const std::optional<int64_t> turns = planned_turns(source(), loop);
-    return held <= kMostHeld && turns <= kMostTurns ? turns : std::nullopt;
+    return loop.as<While>()->is_counted && !has_loops && held <= kMostHeld && turns <= kMostTurns ? turns : std::nullopt;
   }
 
-  // A loop under a branch that is not taken must cost nothing.
-  bool may_be_skipped(const Op& loop) const { return source().splat(loop.operands[0]) != 1; }
+  bool may_end_early(const Op& loop) const { return conjuncts(source(), loop.body.yields[0]).size() > 1; }
   bool is_used(ValueId value) const { return uses_[index(value)] > 0; }
 
   Builder& b_ = builder();

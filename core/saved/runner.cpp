@@ -75,9 +75,9 @@ void Results::copy(const Source& source, std::span<char> destination) const {
   std::ranges::copy(input(source.index).view, destination.data());
 }
 
-Runner::Runner(const Program& program, const backend::Device& device)
+Runner::Runner(const Program& program, const backend::Device& device, const backend::Module& lowered)
     : program_(program),
-      executable_(device, lower(program, device)),
+      executable_(device, lowered),
       kept_(program.inputs.size()),
       resident_(program.parameters.size()) {
   if (!std::ranges::equal(executable_.results(), program.results, {}, &backend::Layout::shape, backend::shape_of)) {

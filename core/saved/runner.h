@@ -41,7 +41,8 @@ class Results {
 // The Program must outlive it.
 class Runner {
  public:
-  Runner(const Program& program, const backend::Device& device);
+  Runner(const Program& program, const backend::Device& device) : Runner(program, device, lower(program, device)) {}
+  Runner(const Program& program, const backend::Device& device, const backend::Module& lowered);
 
   const backend::Executable& executable() const { return executable_; }
 
