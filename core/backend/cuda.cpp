@@ -103,6 +103,12 @@ runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision prec
   return flags;
 }
 
+// Kernels that do not depend on each other then run at once, and so cannot share memory. cuDNN's never do.
+runtime::Settings lavish_flags(const ir::Graph& graph) {
+  if (graph.has<ir::Convolution, ir::ConvolutionInput, ir::ConvolutionFilter>()) return {};
+  return {{"xla_gpu_command_buffer_scheduling_mode", std::string("CONCURRENT")}};
+}
+
 std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel) {
   const std::string ptx = compile_to_ptx(toolkit_of(plugin), std::string(gpu::prelude()) + kernel.source);
   const std::string configuration =

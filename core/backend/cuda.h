@@ -17,6 +17,7 @@ std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Pl
 // Those for every program, and those that suit one graph from passes::prepare.
 runtime::Settings compiler_flags(const runtime::Plugin& plugin);
 runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision);
+runtime::Settings lavish_flags(const ir::Graph& graph);
 
 // The attributes of a custom call that launches the kernel.
 std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel);

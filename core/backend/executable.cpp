@@ -16,6 +16,9 @@ namespace {
 // Before a run that needs this much, giving those back takes a negligible part of the time.
 constexpr int64_t kLargeRun = int64_t{1} << 29;
 
+// A program may trade memory for speed while its temporaries are within this part of a chip's memory.
+constexpr int64_t kLavishShare = 8;
+
 std::vector<Layout> result_layouts(const runtime::Compilation& compilation, const Module& module, size_t chips) {
   std::vector<Layout> layouts;
   for (const runtime::Shape& shape : chips > 1 ? module.results : compilation.result_shapes())
@@ -43,14 +46,28 @@ Executable::Executable(const Device& device, const Module& module)
   }
   options.chips.clear();
   for (const size_t chip : device.chips()) options.chips.push_back(device.platform().chips()[chip].id);
-  if (device.platform().can_run()) {
-    load(module, options);
-  } else {
-    unloaded_ = device.platform().topology().compile(module.stablehlo, options);
-  }
+  if (!compile_lavishly(module, options)) compile(module, options);
   results_ = result_layouts(compilation(), module, device.chips().size());
   const runtime::MemoryUse use = compilation().memory();
   allocated_ = use.results - use.reused + use.temporaries;
+}
+
+// False if that would take too much memory.
+bool Executable::compile_lavishly(const Module& module, runtime::CompileOptions options) {
+  if (module.lavish_flags.empty()) return false;
+  options.flags.insert(module.lavish_flags.begin(), module.lavish_flags.end());
+  try {
+    compile(module, options);
+  } catch (const runtime::OutOfMemory&) {
+    return false;
+  }
+  return compilation().memory().temporaries <= device_.chip().memory / kLavishShare;
+}
+
+void Executable::compile(const Module& module, const runtime::CompileOptions& options) {
+  loaded_.reset();
+  if (device_.platform().can_run()) return load(module, options);
+  unloaded_ = device_.platform().topology().compile(module.stablehlo, options);
 }
 
 void Executable::load(const Module& module, const runtime::CompileOptions& options) {

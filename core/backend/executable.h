@@ -27,6 +27,8 @@ class Executable {
   std::vector<Array> run(std::span<const Array* const> arguments, bool may_reuse = false) const;
 
  private:
+  bool compile_lavishly(const Module& module, runtime::CompileOptions options);
+  void compile(const Module& module, const runtime::CompileOptions& options);
   void load(const Module& module, const runtime::CompileOptions& options);
 
   const Device& device_;

@@ -88,6 +88,7 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
   for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
   if (target.is_cpu) module.options.flags = cpu_flags(graph);
   if (target.is_gpu) module.options.flags = cuda::tuning_flags(prepared, options.precision);
+  if (target.is_gpu && chips == 1) module.lavish_flags = cuda::lavish_flags(prepared);
   return module;
 }
 
