@@ -136,7 +136,8 @@ class TangentRules {
     // Places are counted along the reduced dimensions only, and in 32 bits where they can be.
     Dims strides(shape.size(), 0);
     int64_t count = 1;
-    for (const int64_t d : op.dims) strides[static_cast<size_t>(d)] = std::exchange(count, count * shape[static_cast<size_t>(d)]);
+    for (const int64_t d : op.dims)
+      strides[static_cast<size_t>(d)] = std::exchange(count, count * shape[static_cast<size_t>(d)]);
     const Element narrow = count <= Range::of(Element::kI32).high ? Element::kI32 : Element::kI64;
     const ValueId place = b_.add(Convert{narrow}, {b_.positions(shape, strides)});
     const ValueId first = b_.add(Reduce{kMin, op.dims}, {b_.select(attains, place, b_.constant(narrow, count))});

@@ -72,8 +72,10 @@ std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Pl
     keep_freed_memory();
     return client;
   } catch (const runtime::Error& error) {
-    throw runtime::Error(fmt::format("CUDA could not start: {}\nIt needs NVIDIA's driver 580 or newer, and a GPU of compute "
-                                     "capability 7.5 or more. To use the CPU, set OFFLOAD_DEVICE=cpu.", error.what()));
+    throw runtime::Error(
+        fmt::format("CUDA could not start: {}\nIt needs NVIDIA's driver 580 or newer, and a GPU of compute "
+                    "capability 7.5 or more. To use the CPU, set OFFLOAD_DEVICE=cpu.",
+                    error.what()));
   }
 }
 
@@ -91,13 +93,15 @@ runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
 runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision) {
   // XLA would compile and time dozens of Triton kernels for each product and fusion. That takes ten times as long as
   // the rest of a network's compilation, and gains a few percent.
-  runtime::Settings flags = {{"xla_gpu_enable_triton_gemm", false}, {"xla_gpu_experimental_enable_fusion_autotuner", false}};
+  runtime::Settings flags = {{"xla_gpu_enable_triton_gemm", false},
+                             {"xla_gpu_experimental_enable_fusion_autotuner", false}};
   // Trying out the libraries' algorithms gains nothing for a program that is over in microseconds.
   constexpr double kWorthTuning = 1e8;
   if (passes::estimate_work(graph) < kWorthTuning) flags["xla_gpu_autotune_level"] = int64_t{0};
   // XLA puts the channels first in memory for the sake of tensor cores, which full Float32 does not use.
   const auto is_float32 = [&](const ir::Op& op) { return graph.type(op.result()).element == ir::Element::kF32; };
-  if (precision == stablehlo::Precision::kFull && std::ranges::all_of(ir::find_ops<ir::Convolution>(graph, graph.main), is_float32)) {
+  if (precision == stablehlo::Precision::kFull &&
+      std::ranges::all_of(ir::find_ops<ir::Convolution>(graph, graph.main), is_float32)) {
     flags["xla_gpu_force_conv_nchw"] = true;
   }
   return flags;

@@ -86,7 +86,8 @@ void Device::require_room(int64_t bytes) const {
     if (const int64_t left = free_memory(chip); left < bytes) {
       constexpr double kGiB = 1 << 30;
       throw runtime::OutOfMemory(fmt::format("{:.2f} GiB are needed, and {} has {:.2f} GiB free",
-                                             static_cast<double>(bytes) / kGiB, name(), static_cast<double>(left) / kGiB));
+                                             static_cast<double>(bytes) / kGiB, name(),
+                                             static_cast<double>(left) / kGiB));
     }
   }
 }

@@ -46,8 +46,8 @@ struct Module {
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
   std::vector<KernelCall> kernels = {};
   std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
-  runtime::CompileOptions options = {};  // but for the chips
-  runtime::Settings lavish_flags = {};   // further ones that trade memory for speed
+  runtime::CompileOptions options = {};   // but for the chips
+  runtime::Settings lavish_flags = {};    // further ones that trade memory for speed
 };
 
 runtime::Shape shape_of(const ir::Type& type);

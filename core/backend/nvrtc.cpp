@@ -18,9 +18,10 @@ void* open_library(const std::filesystem::path& toolkit) {
   void* library = dlopen((toolkit / "lib" / kLibrary).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
-  throw runtime::Error(fmt::format("a generated kernel needs NVIDIA's compiler, and {} is neither in {} nor on the library path. Run "
-                                   "`make cuda` in Offload's folder, or compile with `kernels = false`.",
-                                   kLibrary, (toolkit / "lib").string()));
+  throw runtime::Error(
+      fmt::format("a generated kernel needs NVIDIA's compiler, and {} is neither in {} nor on the library path. Run "
+                  "`make cuda` in Offload's folder, or compile with `kernels = false`.",
+                  kLibrary, (toolkit / "lib").string()));
 }
 
 // `what` is "PTX" or "ProgramLog".

@@ -24,9 +24,10 @@ void check(const PlatformName& name) {
   }
   if (!name.topology.empty() && name.plugin == "cpu") throw Error("the cpu plugin takes no topology");
   if (!name.topology.empty() || has_hardware(name.plugin)) return;
-  throw Error(name.plugin == "cuda"
-                  ? R"(this machine has no NVIDIA GPU, or its driver is not loaded. To compile for one, give the topology "h100")"
-                  : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
+  throw Error(
+      name.plugin == "cuda"
+          ? R"(this machine has no NVIDIA GPU, or its driver is not loaded. To compile for one, give the topology "h100")"
+          : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
 }
 
 // A loop that touches fewer bytes in a turn becomes one function, and any other starts a kernel for each op. Just above
@@ -42,7 +43,8 @@ std::shared_ptr<runtime::Client> create_cpu_client(const std::shared_ptr<runtime
   return runtime::Client::create(plugin, settings);
 }
 
-std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const PlatformName& name) {
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin,
+                                               const PlatformName& name) {
   // The plugin's own default is four.
   if (name.plugin == "cpu") return create_cpu_client(plugin, {{"cpu_device_count", name.cpu_chips}});
   return plugin->is_for_gpus() ? cuda::create_client(plugin) : runtime::Client::create(plugin);

@@ -10,12 +10,12 @@
 namespace offload::backend {
 class Device;
 struct Module;
-}
+}  // namespace offload::backend
 
 namespace offload::saved {
 struct Program;
 class State;
-}
+}  // namespace offload::saved
 
 namespace offload::cli {
 

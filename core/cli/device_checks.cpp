@@ -111,7 +111,8 @@ std::string check_memory(const Device& device) {
   const int64_t pieces = fill(device, memory / kPieces, kPieces + 1);
   require(pieces >= kPieces * 9 / 10, fmt::format("only {} parts in {} of the memory could be used", pieces, kPieces));
   require(fill(device, memory / 4 * 3, 1) == 1, "the memory of freed arrays could not hold a larger one");
-  return fmt::format("refused after {:.1f} GiB, and then reused", static_cast<double>(pieces * (memory / kPieces)) / kGiB);
+  return fmt::format("refused after {:.1f} GiB, and then reused",
+                     static_cast<double>(pieces * (memory / kPieces)) / kGiB);
 }
 
 }  // namespace

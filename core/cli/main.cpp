@@ -57,7 +57,8 @@ void declare(CLI::App& app, Options& options, Command& chosen) {
   on_program(command("export", export_stablehlo, "Write plain StableHLO for JAX, and any weights beside it"))
       ->add_option("-o,--output", options.output, "OUT.mlir")
       ->required();
-  CLI::App* replaying = timed(on_device(command("replay", replay, "Check and time the programs of a conformance bundle")));
+  CLI::App* replaying =
+      timed(on_device(command("replay", replay, "Check and time the programs of a conformance bundle")));
   replaying->add_option("BUNDLE", options.path, "The bundle's folder")->required();
   replaying->add_option("--jobs", options.jobs, "How many programs to compile at once")
       ->check(CLI::Range(size_t{1}, kMostJobs))

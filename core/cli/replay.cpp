@@ -48,7 +48,9 @@ saved::Contents contents_of(const saved::Program& program, const saved::Tensors&
 
 struct Compiled {
   Compiled(const fs::path& folder, const backend::Device& device, Lowering lower)
-      : program(saved::read_program(folder / kProgramFile)), runner(program, device, lower(program, device)), seconds(watch.seconds()) {}
+      : program(saved::read_program(folder / kProgramFile)),
+        runner(program, device, lower(program, device)),
+        seconds(watch.seconds()) {}
 
   saved::Program program;
   Stopwatch watch;
@@ -58,11 +60,13 @@ struct Compiled {
 using Compilation = std::future<std::unique_ptr<Compiled>>;
 
 // With one job, each is compiled when it is needed. With more, all are compiled first, so that none disturbs a timing.
-std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, Lowering lower, size_t jobs) {
+std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, Lowering lower,
+                                 size_t jobs) {
   std::vector<Compilation> all;
   all.reserve(folders.size());
   for (const fs::path& folder : folders) {
-    all.push_back(std::async(std::launch::deferred, [&, lower] { return std::make_unique<Compiled>(folder, device, lower); }));
+    all.push_back(
+        std::async(std::launch::deferred, [&, lower] { return std::make_unique<Compiled>(folder, device, lower); }));
   }
   std::atomic<size_t> taken = 0;
   for (std::vector<std::jthread> workers; jobs > 1 && workers.size() < jobs;) {

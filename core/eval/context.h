@@ -129,7 +129,7 @@ struct Context {
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first
   std::vector<bool> unrollable;  // for each open IR region: whether its turns can be evaluated one by one instead
-  std::unordered_map<ir::ValueId, RolledLoop> loops;                      // by first result
+  std::unordered_map<ir::ValueId, RolledLoop> loops;                            // by first result
   std::unordered_map<LoopKey, std::tuple<RolledLoop, int, int>> rolled_before;  // with its peeled turns and period
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far

@@ -273,7 +273,8 @@ struct CustomCall {
              visit("type", op.type))
 };
 
-// Generated CUDA C++, for a GPU to run on so many blocks of threads. It takes a pointer to each operand and each result.
+// Generated CUDA C++, for a GPU to run on so many blocks of threads. It takes a pointer to each operand and each
+// result.
 struct Kernel {
   Types results;
   Dims overwritten;  // pairs of an operand, and the result that starts out as it and in its memory
@@ -286,10 +287,11 @@ struct Kernel {
 
 #undef OFFLOAD_OP
 
-using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
-                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
-                          Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, While, Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>;
+using Kind =
+    std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
+                 Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, Dot,
+                 Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter, While,
+                 Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -20,7 +20,8 @@ class SignProver {
     const Op* op = graph_.definition(value);
     if (!op || ++steps_ > kMaxSteps) return false;
     if (const auto* table = op->as<Constant>()) {
-      return std::ranges::none_of(table->bits, [&](int64_t bits) { return float_value(table->type.element, bits) < 0; });
+      return std::ranges::none_of(table->bits,
+                                  [&](int64_t bits) { return float_value(table->type.element, bits) < 0; });
     }
     if (const auto* kind = op->as<Elementwise>()) return prove(kind->function, op->operands);
     if (op->as<While>()) return prove_by_induction(*op, value);

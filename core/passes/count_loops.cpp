@@ -53,10 +53,12 @@ class LoopCounter : public Rewriter {
     const std::optional<int64_t> turns = planned_turns(source(), loop);
     if (!may_end_early(loop)) return turns;
     // The further iterations have states that Julia never reaches, from which a loop inside might not end.
-    const bool has_loops = !find_ops<While>(source(), loop.body).empty() || !find_ops<Kernel>(source(), loop.body).empty();
+    const bool has_loops =
+        !find_ops<While>(source(), loop.body).empty() || !find_ops<Kernel>(source(), loop.body).empty();
     int64_t held = 0;
     for (const ValueId result : loop.results) held += is_used(result) ? source().type(result).count() : 0;
-    return loop.as<While>()->is_counted && !has_loops && held <= kMostHeld && turns <= kMostTurns ? turns : std::nullopt;
+    return loop.as<While>()->is_counted && !has_loops && held <= kMostHeld && turns <= kMostTurns ? turns
+                                                                                                  : std::nullopt;
   }
 
   bool may_end_early(const Op& loop) const { return conjuncts(source(), loop.body.yields[0]).size() > 1; }

@@ -34,7 +34,8 @@ bool is_ordinary(const Graph& graph, ValueId x) {
 
 // The test may have been moved before a broadcast.
 bool tests_zero(const Graph& graph, ValueId test, ValueId x) {
-  if (const Op* equal = graph.defined_by(kEq, test)) return equal->operands[0] == x && graph.splat(equal->operands[1]) == 0;
+  if (const Op* equal = graph.defined_by(kEq, test))
+    return equal->operands[0] == x && graph.splat(equal->operands[1]) == 0;
   const Op* tests = graph.defined_by<Broadcast>(test);
   const Op* values = graph.defined_by<Broadcast>(x);
   return tests && values && tests->kind == values->kind && tests_zero(graph, tests->operands[0], values->operands[0]);

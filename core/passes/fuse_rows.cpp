@@ -16,7 +16,12 @@ using Set = std::set<ValueId>;
 class KernelPlan {
  public:
   KernelPlan(const Graph& graph, const RowGroups& groups, const Set& fused, const Set& members, const gpu::Rows& rows)
-      : graph_(graph), groups_(groups), fused_(fused), members_(members), rows_(rows), stage_(groups.stage_of(*members.begin())) {}
+      : graph_(graph),
+        groups_(groups),
+        fused_(fused),
+        members_(members),
+        rows_(rows),
+        stage_(groups.stage_of(*members.begin())) {}
 
   // What it computes for the sake of these values.
   Set expansion(Values pending) const {
@@ -40,12 +45,14 @@ class KernelPlan {
       const bool is_whole = graph_.type(value).count() == rows_.elements();
       Set& own = arrays[value];
       for (const ValueId operand : op.operands) {
-        const bool is_array = graph_.type(operand).count() >= rows_.elements() && !graph_.defined_by<Broadcast>(operand);
+        const bool is_array =
+            graph_.type(operand).count() >= rows_.elements() && !graph_.defined_by<Broadcast>(operand);
         for (const ValueId array : reached.contains(operand) ? arrays[operand] : is_array ? Set{operand} : Set{}) {
           if (is_whole && own.size() < 2) own.insert(array);
         }
       }
-      const bool is_wanted = groups_.must_be_stored(value) || (own.size() > 1 && is_used_elsewhere(value, reached, uses));
+      const bool is_wanted =
+          groups_.must_be_stored(value) || (own.size() > 1 && is_used_elsewhere(value, reached, uses));
       if (!op.as<Reduce>() && !(is_wanted && !op.as<Reshape>() && (is_whole || members_.contains(value)))) continue;
       chosen.push_back(value);
       if (is_whole) own = {value};
@@ -61,7 +68,8 @@ class KernelPlan {
 
   static bool is_used_elsewhere(ValueId value, const Set& reached, const Uses& uses) {
     return std::ranges::any_of(uses.of(value), [&](const Op* user) {
-      return !user || !reached.contains(user->result()) || (user->as<Reshape>() && is_used_elsewhere(user->result(), reached, uses));
+      return !user || !reached.contains(user->result()) ||
+             (user->as<Reshape>() && is_used_elsewhere(user->result(), reached, uses));
     });
   }
 
@@ -102,7 +110,8 @@ class RowFuser : public Copier {
     const Values results = plan.results(uses_);
     const Set inside = plan.expansion(results);
     const auto is_spread = [&](ValueId value) {
-      return inside.contains(value) && source().defined_by<Broadcast>(value) && source().type(value).count() == rows.elements();
+      return inside.contains(value) && source().defined_by<Broadcast>(value) &&
+             source().type(value).count() == rows.elements();
     };
     // XLA fuses a reduction with what comes before it.
     if (std::ranges::none_of(members, is_spread)) return;

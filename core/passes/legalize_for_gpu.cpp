@@ -92,16 +92,19 @@ class GpuLegalizer : public Rewriter {
     const auto along = [&](int64_t dim) { return b_.add(Iota{shape, dim}); };
     const ValueId group = b_.apply(kDiv, {along(2 * space + 1), b_.integer(result.size(space) / kind.groups)});
     const ValueId channel = b_.apply(kAdd, {along(space), times(group, channels)});
-    ValueId at = b_.apply(kAdd, {times(channel, strides[window.size.size()]), times(along(2 * space + 2), strides.back())});
+    ValueId at =
+        b_.apply(kAdd, {times(channel, strides[window.size.size()]), times(along(2 * space + 2), strides.back())});
     ValueId is_inside = b_.splat({Element::kI1, shape}, 1);
     for (size_t d = 0; d < window.size.size(); ++d) {
       const auto tap = static_cast<int64_t>(d);
-      const ValueId padded = b_.apply(kAdd, {times(along(tap), window.dilation[d]), times(along(space + 1 + tap), window.stride[d])});
+      const ValueId padded =
+          b_.apply(kAdd, {times(along(tap), window.dilation[d]), times(along(space + 1 + tap), window.stride[d])});
       const ValueId index = b_.apply(kSub, {padded, b_.integer(window.pad_low[d])});
       is_inside = b_.apply(kAnd, {is_inside, b_.apply(kUlt, {index, b_.integer(image[d])})});
       at = b_.apply(kAdd, {at, times(index, strides[d])});
     }
-    const ValueId taps = b_.select(is_inside, b_.add(Gather{}, {b_.flatten(images), at}), b_.constant(result.element, 0));
+    const ValueId taps =
+        b_.select(is_inside, b_.add(Gather{}, {b_.flatten(images), at}), b_.constant(result.element, 0));
     const ValueId weights = b_.add(Broadcast{shape, join(sequence(0, space + 1), Dims{2 * space + 1})}, {filters});
     return b_.add(Reduce{kAdd, sequence(0, space + 1)}, {b_.apply(kMul, {taps, weights})});
   }

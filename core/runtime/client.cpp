@@ -122,8 +122,8 @@ Executable Client::adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> param
                         static_cast<double>(on_host() ? executable.chip_count() : 1);
   const auto installed = static_cast<double>(chips_[0].memory);
   if (needed > installed) {
-    throw OutOfMemory(fmt::format("the program needs {:.1f} GiB of memory, and {} has {:.1f} GiB",
-                                  needed / kGiB, on_host() ? "this machine" : "the device", installed / kGiB));
+    throw OutOfMemory(fmt::format("the program needs {:.1f} GiB of memory, and {} has {:.1f} GiB", needed / kGiB,
+                                  on_host() ? "this machine" : "the device", installed / kGiB));
   }
   return executable;
 }

@@ -21,7 +21,8 @@ void count(const Computations& all, int64_t computation, Launches& total) {
     const std::string_view opcode = instruction.text(kOpcode);
     const std::vector<int64_t> called = instruction.integers(kCalled);
     if (opcode == "while") {
-      const bool is_counted = instruction.text(kBackendConfig).find(R"("known_trip_count":{)") != std::string_view::npos;
+      const bool is_counted =
+          instruction.text(kBackendConfig).find(R"("known_trip_count":{)") != std::string_view::npos;
       total.waits += is_counted ? 0 : 1;
       count(all, called.at(0), total);
     } else if (opcode == "call" || opcode == "async-start") {

@@ -8,7 +8,8 @@ Topology::Topology(const Plugin& plugin, std::string_view name, const Settings& 
   const PJRT_Api& api = plugin.api();
   const std::vector<PJRT_NamedValue> values = pjrt::named_values(settings);
   const auto made = OFFLOAD_PJRT_CALL(api, PJRT_TopologyDescription_Create, .topology_name = name.data(),
-                                      .topology_name_size = name.size(), .create_options = values.data(), .num_options = values.size());
+                                      .topology_name_size = name.size(), .create_options = values.data(),
+                                      .num_options = values.size());
   handle_ = {made.topology, Owner{.api = &api}};
 
   const auto named = OFFLOAD_PJRT_CALL(api, PJRT_TopologyDescription_PlatformName, .topology = handle_.get());

@@ -18,8 +18,8 @@ ir::Types parameter_types(const Program& program) {
 // What passes::prepare leaves. In particular it has no kernel, whose options nothing here could check.
 bool is_prepared(const ir::Op& op) {
   using namespace ir;
-  return !(op.as<CustomCall>() || op.as<Kernel>() || op.as<Map>() || op.as<Load>() || op.as<Store>() || op.as<Variable>() ||
-           op.as<StopGradient>() || op.as<CustomGradient>());
+  return !(op.as<CustomCall>() || op.as<Kernel>() || op.as<Map>() || op.as<Load>() || op.as<Store>() ||
+           op.as<Variable>() || op.as<StopGradient>() || op.as<CustomGradient>());
 }
 
 }  // namespace

@@ -401,13 +401,16 @@ class Emitter {
   Operand lower(const Kernel& kind, const Site& site) {
     std::vector<std::string> aliases;
     for (size_t i = 0; i < kind.overwritten.size(); i += 2) {
-      aliases.push_back(fmt::format(
-          "#stablehlo.output_operand_alias<output_tuple_indices = [{}], operand_index = {}, operand_tuple_indices = []>",
-          kind.overwritten[i + 1], kind.overwritten[i]));
+      aliases.push_back(
+          fmt::format("#stablehlo.output_operand_alias<output_tuple_indices = [{}], operand_index = {}, "
+                      "operand_tuple_indices = []>",
+                      kind.overwritten[i + 1], kind.overwritten[i]));
     }
     const Operands results = define(site.op.results);
     write("custom_call", site.in, results,
-          fmt::format("{}, output_operand_aliases = [{}], {}", options_.launcher(kind), fmt::join(aliases, ", "), layouts(site.op)), "");
+          fmt::format("{}, output_operand_aliases = [{}], {}", options_.launcher(kind), fmt::join(aliases, ", "),
+                      layouts(site.op)),
+          "");
     return results[0];
   }
 

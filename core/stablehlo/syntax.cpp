@@ -67,7 +67,8 @@ std::string string_literal(std::string_view text) {
 std::string Locations::reference(Place place) {
   if (!place) return "";
   const auto [known, is_new] = numbers_.try_emplace(place, numbers_.size());
-  if (is_new) definitions_ += fmt::format("#loc{} = loc({}:{}:0)\n", known->second, string_literal(*place.file), place.line);
+  if (is_new)
+    definitions_ += fmt::format("#loc{} = loc({}:{}:0)\n", known->second, string_literal(*place.file), place.line);
   return fmt::format(" loc(#loc{})", known->second);
 }
 

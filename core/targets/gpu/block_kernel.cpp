@@ -64,7 +64,8 @@ class BlockWriter : public LoopWriter {
       copy(buffer, first, threads);
       return buffer;
     }
-    for (const size_t position : {add_operand(first), state}) made_.kernel.overwritten.push_back(static_cast<int64_t>(position));
+    for (const size_t position : {add_operand(first), state})
+      made_.kernel.overwritten.push_back(static_cast<int64_t>(position));
     return output(state);
   }
 
@@ -175,7 +176,8 @@ class BlockWriter : public LoopWriter {
     const std::string position = elements_.at(op.operands[1], i);
     std::string value = elements_.at(op.operands[2], i);
     if (function) value = fmt::format("op_{}({}[{}], {})", name(*function), buffer, position, value);
-    source_.block(fmt::format("if (op_ult<i64>({}, {}))", position, count(op.result())), [&] { set(buffer, position, value); });
+    source_.block(fmt::format("if (op_ult<i64>({}, {}))", position, count(op.result())),
+                  [&] { set(buffer, position, value); });
   }
 
   void write(const Reduce& kind, const Op& op) {
@@ -212,10 +214,12 @@ class BlockWriter : public LoopWriter {
     step(length * parts, [&](const std::string& i) {
       const Coordinates place = elements_.coordinates(i, {length, parts});
       const std::string own = source_.let("index", place[0].text());
-      const std::string total = source_.variable(name(element), Elements::literal(element, *identity(function, element)));
+      const std::string total =
+          source_.variable(name(element), Elements::literal(element, *identity(function, element)));
       source_.repeat((terms + parts - 1) / parts, [&](const std::string& k) {
         const std::string term = source_.let("index", fmt::format("{} * {} + {}", k, parts, place[1].text()));
-        source_.line(fmt::format("if ({0} < {1}) {2} = op_{3}({2}, {4});", term, terms, total, name(function), term_at(own, term)));
+        source_.line(fmt::format("if ({0} < {1}) {2} = op_{3}({2}, {4});", term, terms, total, name(function),
+                                 term_at(own, term)));
       });
       set(buffer, i, total);
     });
@@ -291,7 +295,8 @@ class BlockWriter : public LoopWriter {
 
   void share_out(int64_t length, int64_t threads, const std::function<void(const std::string&)>& body) {
     const std::string i = source_.fresh();
-    source_.block(fmt::format("for (index {0} = threadIdx.x; {0} < {1}; {0} += {2})", i, length, threads), [&] { body(i); });
+    source_.block(fmt::format("for (index {0} = threadIdx.x; {0} < {1}; {0} += {2})", i, length, threads),
+                  [&] { body(i); });
   }
 
   void set(const std::string& buffer, const std::string& i, const std::string& value) {
@@ -304,11 +309,12 @@ class BlockWriter : public LoopWriter {
   std::string allocate(const Type& type, bool is_private) {
     std::string buffer = source_.fresh();
     if (is_private || shared_bytes_ + bytes_of(type) <= kSharedBytes) {
-      declarations_ += fmt::format("  {}{} {}[{}];\n", is_private ? "" : "__shared__ ", name(type.element), buffer, type.count());
+      declarations_ +=
+          fmt::format("  {}{} {}[{}];\n", is_private ? "" : "__shared__ ", name(type.element), buffer, type.count());
       shared_bytes_ += is_private ? 0 : bytes_of(type);
     } else {
-      declarations_ += fmt::format("  {0}* const {1} = reinterpret_cast<{0}*>({2} + {3});\n", name(type.element), buffer,
-                                   output(loop_.results.size()), scratch_bytes_);
+      declarations_ += fmt::format("  {0}* const {1} = reinterpret_cast<{0}*>({2} + {3});\n", name(type.element),
+                                   buffer, output(loop_.results.size()), scratch_bytes_);
       scratch_bytes_ += bytes_of(type);
     }
     return buffer;
@@ -332,7 +338,8 @@ std::optional<Outlined> write_block_kernel(const Graph& graph, const Op& loop) {
     BlockWriter draft(graph, loop, kMostThreads);
     draft.write();
     const auto useful = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(draft.widest())));
-    return BlockWriter(graph, loop, draft.widest() <= kMostSerial ? 1 : std::clamp(useful, kWarp, kMostThreads)).write();
+    return BlockWriter(graph, loop, draft.widest() <= kMostSerial ? 1 : std::clamp(useful, kWarp, kMostThreads))
+        .write();
   });
 }
 

@@ -90,7 +90,8 @@ Coordinates Elements::split(const std::string& index, const Dims& shape) {
     const Dims inner(shape.begin(), cut + 1);
     if (product(inner) != joined->second.size) continue;
     Coordinates place = coordinates(joined->second.low, inner);
-    for (Coordinate& outer : coordinates(joined->second.high, {cut + 1, shape.end()})) place.push_back(std::move(outer));
+    for (Coordinate& outer : coordinates(joined->second.high, {cut + 1, shape.end()}))
+      place.push_back(std::move(outer));
     return place;
   }
   Coordinates place;
@@ -142,7 +143,8 @@ Coordinates Elements::moved(Coordinates place, const Coordinates& by, int sign) 
 std::string_view Elements::type_name(ValueId value) const { return name(graph_.type(value).element); }
 
 std::string Elements::literal(Element element, int64_t bits) {
-  const std::string word = fmt::format("{}({:#x}ull)", name(integer_of_width(width(element))), zero_extend(element, bits));
+  const std::string word =
+      fmt::format("{}({:#x}ull)", name(integer_of_width(width(element))), zero_extend(element, bits));
   return is_float(element) ? fmt::format("bit_cast<{}>({})", name(element), word) : word;
 }
 
@@ -225,7 +227,8 @@ std::string Elements::expand(const Concatenate& kind, const Site& site) {
     const int64_t size = graph_.type(part).size(kind.dim);
     if (size == 0) continue;
     const std::string own = at(part, place);
-    chosen = chosen.empty() ? own : source_.let(type_name(part), fmt::format("{} < 0 ? {} : {}", along.text(), chosen, own));
+    chosen =
+        chosen.empty() ? own : source_.let(type_name(part), fmt::format("{} < 0 ? {} : {}", along.text(), chosen, own));
     along = along.plus(-size);
   }
   return chosen;

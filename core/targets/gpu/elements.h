@@ -103,8 +103,8 @@ class Elements {
   std::map<ir::ValueId, Reader> readers_;
   std::map<std::pair<std::string, ir::Dims>, Coordinates> places_;  // by index and shape
   std::map<std::string, ir::Range> ranges_;
-  std::map<std::string, Joined> joined_;  // by index
-  std::map<std::string, std::string> indices_;                      // by the sum that `index_of` would write
+  std::map<std::string, Joined> joined_;        // by index
+  std::map<std::string, std::string> indices_;  // by the sum that `index_of` would write
 };
 
 }  // namespace offload::gpu

@@ -43,8 +43,8 @@ struct Rows {
 bool suits_row_kernel(const Rows& rows);
 
 // A team of threads for each row, which stays in registers: for a softmax or a normalisation. The reductions among the
-// values `inside` fold rows, and each row's elements depend only on that row's reductions. The `results` have an element
-// for each element or for each row.
+// values `inside` fold rows, and each row's elements depend only on that row's reductions. The `results` have an
+// element for each element or for each row.
 std::optional<Outlined> write_row_kernel(const ir::Graph& graph, const Rows& rows, const std::set<ir::ValueId>& inside,
                                          const ir::Values& results);
 

@@ -92,9 +92,11 @@ class LaneWriter : public LoopWriter {
   std::optional<size_t> find_own_flag(const Op& loop) const {
     const Region& body = loop.body;
     const std::vector<size_t> arrays = arrays_of(loop);
-    const auto flag = std::ranges::find_if(arrays, [&](size_t i) { return is_any_of(graph_, body.yields[0], body.yields[i]); });
+    const auto flag =
+        std::ranges::find_if(arrays, [&](size_t i) { return is_any_of(graph_, body.yields[0], body.yields[i]); });
     const auto stays = [&](size_t i) {
-      return without(graph_, body.parameters[*flag], body.yields[i]) == without(graph_, body.parameters[*flag], body.parameters[i]);
+      return without(graph_, body.parameters[*flag], body.yields[i]) ==
+             without(graph_, body.parameters[*flag], body.parameters[i]);
     };
     return flag != arrays.end() && std::ranges::all_of(arrays, stays) ? std::optional(*flag) : std::nullopt;
   }
@@ -102,7 +104,8 @@ class LaneWriter : public LoopWriter {
   void bind_lanes(const Values& values, const Variables& variables) {
     for (const auto& [i, name] : variables) {
       if (count(values[i]) != lanes_) throw Unsuitable{};
-      elements_.bind(values[i], [variable = name](const std::string& at) { return at == kLane ? variable : throw Unsuitable{}; });
+      elements_.bind(values[i],
+                     [variable = name](const std::string& at) { return at == kLane ? variable : throw Unsuitable{}; });
     }
   }
 

@@ -26,7 +26,8 @@ std::set<ValueId> defined_in(const Graph& graph, const Op& loop) {
 
 }  // namespace
 
-LoopWriter::LoopWriter(const Graph& graph, const Op& loop) : Writer(graph, defined_in(graph, loop), loop.results), loop_(loop) {}
+LoopWriter::LoopWriter(const Graph& graph, const Op& loop)
+    : Writer(graph, defined_in(graph, loop), loop.results), loop_(loop) {}
 
 std::vector<size_t> LoopWriter::arrays_of(const Op& loop) const {
   std::vector<size_t> states;

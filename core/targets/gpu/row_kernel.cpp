@@ -23,7 +23,8 @@ constexpr int64_t kManyRows = 256;
 
 int64_t team_for(const Rows& rows) {
   const int64_t slots = rows.count() < kManyRows ? 2 : 8;
-  return std::clamp(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(rows.length / slots))), kWarp, kMostThreads);
+  return std::clamp(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(rows.length / slots))), kWarp,
+                    kMostThreads);
 }
 
 class RowWriter : public Writer {
@@ -54,13 +55,15 @@ class RowWriter : public Writer {
   };
 
   void locate(int64_t teams) {
-    source_.line(fmt::format("const index member = threadIdx.x % {0}, row = blockIdx.x * index({1}) + threadIdx.x / {0};", team_, teams));
+    source_.line(fmt::format(
+        "const index member = threadIdx.x % {0}, row = blockIdx.x * index({1}) + threadIdx.x / {0};", team_, teams));
     for (int64_t first = 0; first < rows_.length; first += team_) {
       const std::string place = source_.let("index", fmt::format("member + {}", first));
       const std::string exists = first + team_ <= rows_.length ? "true" : fmt::format("{} < {}", place, rows_.length);
-      slots_.push_back({exists, rows_.inner == 1 ? elements_.join(place, rows_.length, "row")
-                                                 : source_.let("index", fmt::format("row % {0} + {0} * ({1} + {2} * (row / {0}))",
-                                                                                    rows_.inner, place, rows_.length))});
+      slots_.push_back({exists, rows_.inner == 1
+                                    ? elements_.join(place, rows_.length, "row")
+                                    : source_.let("index", fmt::format("row % {0} + {0} * ({1} + {2} * (row / {0}))",
+                                                                       rows_.inner, place, rows_.length))});
     }
   }
 
@@ -69,14 +72,17 @@ class RowWriter : public Writer {
     const Element element = graph_.type(op.result()).element;
     const std::string total = source_.variable(name(element), Elements::literal(element, *identity(function, element)));
     for (const auto& [exists, index] : slots_) {
-      source_.line(fmt::format("if ({0}) {1} = op_{2}({1}, {3});", exists, total, name(function), elements_.at(op.operands[0], index)));
+      source_.line(fmt::format("if ({0}) {1} = op_{2}({1}, {3});", exists, total, name(function),
+                               elements_.at(op.operands[0], index)));
     }
-    source_.line(fmt::format("{0} = fold_team<{1}>({0}, []({2} a, {2} b) {{ return op_{3}(a, b); }});", total, team_, name(element), name(function)));
+    source_.line(fmt::format("{0} = fold_team<{1}>({0}, []({2} a, {2} b) {{ return op_{3}(a, b); }});", total, team_,
+                             name(element), name(function)));
     elements_.bind_scalar(op.result(), total);
   }
 
   void store(const std::string& condition, size_t result, const std::string& index, const std::string& value) {
-    source_.line(fmt::format("if ({} && row < {}) {}[{}] = {};", condition, rows_.count(), output(result), index, value));
+    source_.line(
+        fmt::format("if ({} && row < {}) {}[{}] = {};", condition, rows_.count(), output(result), index, value));
   }
 
   const Rows rows_;
@@ -87,10 +93,12 @@ class RowWriter : public Writer {
 }  // namespace
 
 bool suits_row_kernel(const Rows& rows) {
-  return rows.length >= kShortestRow && rows.length <= kLongestRow && (rows.inner == 1 || rows.elements() <= kMostScattered);
+  return rows.length >= kShortestRow && rows.length <= kLongestRow &&
+         (rows.inner == 1 || rows.elements() <= kMostScattered);
 }
 
-std::optional<Outlined> write_row_kernel(const Graph& graph, const Rows& rows, const std::set<ValueId>& inside, const Values& results) {
+std::optional<Outlined> write_row_kernel(const Graph& graph, const Rows& rows, const std::set<ValueId>& inside,
+                                         const Values& results) {
   return attempt([&] { return RowWriter(graph, rows, inside, results).write(inside, results); });
 }
 

@@ -60,7 +60,8 @@ class TileWriter : public LoopWriter {
     locate(tiles[0]);
     std::string is_interior = "true";
     for (size_t d = 0; d < grid_.size(); ++d) {
-      is_interior += fmt::format(" && corner{0} >= {1} && corner{0} <= {2}", d, kMostShift, extent(d) - kMostShift - tiling_.size(d));
+      is_interior += fmt::format(" && corner{0} >= {1} && corner{0} <= {2}", d, kMostShift,
+                                 extent(d) - kMostShift - tiling_.size(d));
     }
     source_.block(fmt::format("if ({})", is_interior), [&] { write_version(/*is_interior=*/true); });
     source_.block("else", [&] { write_version(/*is_interior=*/false); });
@@ -74,13 +75,18 @@ class TileWriter : public LoopWriter {
 
   // The first cell of the thread's strip is (x, y) in the tile.
   void locate(int64_t tiles_across) {
-    source_.line(fmt::format("const index x = threadIdx.x % {0}, y = threadIdx.x / {0} * {1};", tiling_.size(0), tiling_.strip));
-    source_.line(fmt::format("const index corner0 = index(blockIdx.x % {}) * {} - {};", tiles_across, tiling_.kept(0), tiling_.halo[0]));
-    source_.line(fmt::format("const index corner1 = index(blockIdx.x / {}) * {} - {};", tiles_across, tiling_.kept(1), tiling_.halo[1]));
+    source_.line(
+        fmt::format("const index x = threadIdx.x % {0}, y = threadIdx.x / {0} * {1};", tiling_.size(0), tiling_.strip));
+    source_.line(fmt::format("const index corner0 = index(blockIdx.x % {}) * {} - {};", tiles_across, tiling_.kept(0),
+                             tiling_.halo[0]));
+    source_.line(fmt::format("const index corner1 = index(blockIdx.x / {}) * {} - {};", tiles_across, tiling_.kept(1),
+                             tiling_.halo[1]));
     for (const size_t i : tiling_.shared) {
       const std::string_view type = elements_.type_name(loop_.operands[i]);
-      source_.line(fmt::format("__shared__ {} room{}[{}];", type, i, tiling_.size(0) * tiling_.size(1) + 2 * tiling_.margin()));
-      source_.line(fmt::format("{0}* const tile{1} = room{1} + {2} + x + y * {3};", type, i, tiling_.margin(), tiling_.size(0)));
+      source_.line(
+          fmt::format("__shared__ {} room{}[{}];", type, i, tiling_.size(0) * tiling_.size(1) + 2 * tiling_.margin()));
+      source_.line(
+          fmt::format("{0}* const tile{1} = room{1} + {2} + x + y * {3};", type, i, tiling_.margin(), tiling_.size(0)));
     }
   }
 
@@ -88,7 +94,8 @@ class TileWriter : public LoopWriter {
     is_interior_ = is_interior;
     reach_ = {};
     Variables scalars;
-    for (const size_t i : scalars_of(loop_)) scalars[i] = source_.variable(elements_.type_name(loop_.operands[i]), "*" + input(i));
+    for (const size_t i : scalars_of(loop_))
+      scalars[i] = source_.variable(elements_.type_name(loop_.operands[i]), "*" + input(i));
     bind_scalars(loop_.body.parameters, scalars);
     for (const size_t i : arrays_of(loop_)) load(i);
     share(arrays_of(loop_));
@@ -109,7 +116,8 @@ class TileWriter : public LoopWriter {
       row_ = k;
       cell_ = {{source_.let("index", "corner0 + x")}, {source_.let("index", "corner1 + y + " + k)}};
       cell_.resize(grid_.size());
-      for (size_t d = 0; is_interior_ && d < grid_.size(); ++d) elements_.assume(cell_[d].base, {kMostShift, grid_[d] - 1 - kMostShift});
+      for (size_t d = 0; is_interior_ && d < grid_.size(); ++d)
+        elements_.assume(cell_[d].base, {kMostShift, grid_[d] - 1 - kMostShift});
       body(k, elements_.index_of(cell_, grid_));
     });
     cell_.clear();
@@ -127,9 +135,10 @@ class TileWriter : public LoopWriter {
 
   void unload(size_t state) {
     for_each_cell([&](const std::string& k, const std::string& i) {
-      std::string is_kept = fmt::format("op_ult<index>(x - {}, {}) && op_ult<index>(y + {} - {}, {})", tiling_.halo[0], tiling_.kept(0), k,
-                                        tiling_.halo[1], tiling_.kept(1));
-      for (size_t d = 0; !is_interior_ && d < grid_.size(); ++d) is_kept += fmt::format(" && {} < {}", cell_[d].base, grid_[d]);
+      std::string is_kept = fmt::format("op_ult<index>(x - {}, {}) && op_ult<index>(y + {} - {}, {})", tiling_.halo[0],
+                                        tiling_.kept(0), k, tiling_.halo[1], tiling_.kept(1));
+      for (size_t d = 0; !is_interior_ && d < grid_.size(); ++d)
+        is_kept += fmt::format(" && {} < {}", cell_[d].base, grid_[d]);
       source_.line(fmt::format("if ({}) {}[{}] = strip{}[{}];", is_kept, output(state), i, state, k));
     });
   }
@@ -171,7 +180,8 @@ class TileWriter : public LoopWriter {
     return shift[0] != 0 ? shared : fmt::format("op_ult<index>({}, {}) ? {} : {}", row, tiling_.strip, own, shared);
   }
 
-  // A state's new cells wait until nothing needs the old ones. Later states then read them, instead of computing them again.
+  // A state's new cells wait until nothing needs the old ones. Later states then read them, instead of computing them
+  // again.
   void update_arrays() {
     std::vector<size_t> states = arrays_of(loop_);
     std::ranges::stable_sort(states, {}, [&](size_t i) { return without_reshape(loop_.body.yields[i]); });
@@ -188,7 +198,9 @@ class TileWriter : public LoopWriter {
 
   void replace(const std::vector<size_t>& states) {
     for (const size_t state : states) {
-      source_.repeat(tiling_.strip, [&](const std::string& k) { source_.line(fmt::format("strip{0}[{1}] = next{0}[{1}];", state, k)); });
+      source_.repeat(tiling_.strip, [&](const std::string& k) {
+        source_.line(fmt::format("strip{0}[{1}] = next{0}[{1}];", state, k));
+      });
       for (const auto& [part, corner] : parts_of(state)) {
         bind_cells(part, state, corner);
         replaced_.insert(part);
@@ -240,8 +252,8 @@ class TileWriter : public LoopWriter {
   const Dims grid_;
   const Tiling tiling_;
   bool is_interior_ = false;
-  Coordinates cell_;  // the one that is being written, if any
-  std::string row_;   // its position in the strip
+  Coordinates cell_;            // the one that is being written, if any
+  std::string row_;             // its position in the strip
   std::set<ValueId> replaced_;  // the values that are read from new cells
   std::set<size_t> with_neighbours_;
   Pair farthest_{};  // since states were last replaced

@@ -58,7 +58,8 @@ Outlined Writer::finish(int64_t blocks, int64_t threads) {
   Kernel& kernel = made_.kernel;
   std::vector<std::string> parameters;
   for (const ValueId operand : made_.operands) {
-    parameters.push_back(fmt::format("const {}* __restrict__ {}", elements_.type_name(operand), input(parameters.size())));
+    parameters.push_back(
+        fmt::format("const {}* __restrict__ {}", elements_.type_name(operand), input(parameters.size())));
   }
   for (size_t i = 0; i < kernel.results.size(); ++i) {
     parameters.push_back(fmt::format("{}* {}", name(kernel.results[i].element), output(i)));
@@ -66,9 +67,9 @@ Outlined Writer::finish(int64_t blocks, int64_t threads) {
   if (parameters.size() > kMostParameters) throw Unsuitable{};
   kernel.blocks = blocks;
   kernel.threads = threads;
-  kernel.source = fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n  using index = {};\n{}{}}}\n",
-                              threads, kEntry, fmt::join(parameters, ", "), largest_ <= kMostNarrowIndex ? "i32" : "i64",
-                              declarations_, source_.text());
+  kernel.source = fmt::format(
+      "extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n  using index = {};\n{}{}}}\n", threads, kEntry,
+      fmt::join(parameters, ", "), largest_ <= kMostNarrowIndex ? "i32" : "i64", declarations_, source_.text());
   return std::move(made_);
 }
 

@@ -1,4 +1,5 @@
-// `emulated_replay BUNDLE` replays a conformance bundle on the CPU, after the passes for a GPU and with its kernels emulated.
+// `emulated_replay BUNDLE` replays a conformance bundle on the CPU, after the passes for a GPU and with its kernels
+// emulated.
 #include <fmt/format.h>
 
 #include "core/backend/plugins.h"
@@ -13,9 +14,12 @@ namespace {
 
 backend::Module lower_for_emulation(const saved::Program& program, const backend::Device& /*device*/) {
   const ir::Graph graph = passes::optimize(saved::graph_of(program), {.is_gpu = true, .has_kernels = true});
-  const auto launcher = [](const ir::Kernel& kernel) { return gpu::emulated_launcher(*backend::load_plugin("cpu"), kernel); };
+  const auto launcher = [](const ir::Kernel& kernel) {
+    return gpu::emulated_launcher(*backend::load_plugin("cpu"), kernel);
+  };
   backend::Module module{stablehlo::emit(graph, {.counts_loops = true, .launcher = launcher})};
-  for (const ir::Type& type : graph.types(graph.main.parameters)) module.parameters.push_back({backend::shape_of(type)});
+  for (const ir::Type& type : graph.types(graph.main.parameters))
+    module.parameters.push_back({backend::shape_of(type)});
   fmt::print("{} kernels in ", ir::find_ops<ir::Kernel>(graph, graph.main).size());
   return module;
 }

@@ -85,12 +85,10 @@ extern "C" void launch(void** pointers) {
 Launch compile(const ir::Kernel& kernel) {
   static int serial = 0;
   const auto library = std::filesystem::temp_directory_path() / fmt::format("offload-{}-{}.so", getpid(), serial++);
-  const std::string source =
-      fmt::format("{}{}{}{}",
-                  kCuda, prelude(), kernel.source, kLaunch);
-  const std::string command =
-      fmt::format("'{}' -std=c++17 -w -fPIC -shared -ffp-contract=off -DENTRY={} -DBLOCKS={} -DTHREADS={} -o '{}' -x c++ -",
-                  OFFLOAD_CXX, kEntry, kernel.blocks, kernel.threads, library.string());
+  const std::string source = fmt::format("{}{}{}{}", kCuda, prelude(), kernel.source, kLaunch);
+  const std::string command = fmt::format(
+      "'{}' -std=c++17 -w -fPIC -shared -ffp-contract=off -DENTRY={} -DBLOCKS={} -DTHREADS={} -o '{}' -x c++ -",
+      OFFLOAD_CXX, kEntry, kernel.blocks, kernel.threads, library.string());
   FILE* compiler = popen(command.c_str(), "w");  // NOLINT(bugprone-command-processor)
   std::fputs(source.c_str(), compiler);
   if (pclose(compiler) != 0) throw std::runtime_error("this does not compile:\n" + kernel.source);
@@ -117,8 +115,9 @@ XLA_FFI_Error* handler(XLA_FFI_CallFrame* frame) {
 
 std::string emulated_launcher(runtime::Plugin& cpu, const ir::Kernel& kernel) {
   cpu.register_handler("emulated_kernel", reinterpret_cast<void*>(&handler));
-  return fmt::format(R"(call_target_name = "emulated_kernel", api_version = 4 : i32, backend_config = {{launch = {} : i64}})",
-                     reinterpret_cast<intptr_t>(compile(kernel)));
+  return fmt::format(
+      R"(call_target_name = "emulated_kernel", api_version = 4 : i32, backend_config = {{launch = {} : i64}})",
+      reinterpret_cast<intptr_t>(compile(kernel)));
 }
 
 }  // namespace offload::gpu

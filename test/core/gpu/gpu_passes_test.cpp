@@ -54,9 +54,10 @@ std::string reversing(int length, const std::string& go = "%go = lt %i, %last") 
 }
 
 std::string stencil(int length, int shift) {
-  return loop(fmt::format("f32[{}]", length),
-              fmt::format("%part = slice %x {{start = [{}], step = [1], shape = [{}]}}\n%next = dynamic_update %x, %part, %one",
-                          shift + 1, length - 8));
+  return loop(
+      fmt::format("f32[{}]", length),
+      fmt::format("%part = slice %x {{start = [{}], step = [1], shape = [{}]}}\n%next = dynamic_update %x, %part, %one",
+                  shift + 1, length - 8));
 }
 
 std::string centring(int inner, int length, int outer) {
