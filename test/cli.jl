@@ -128,7 +128,9 @@ end
 
 @testset "bundles" begin
     @test endswith(tool("replay", STORED).out, "1 passed, 0 failed\n")
-    @test endswith(tool("replay", STORED, "--jobs", "2", "--check-device").out, "4 passed, 0 failed\n")
+    @test endswith(tool("replay", STORED, "--part", "1", "2", "--check-device").out, "4 passed, 0 failed\n")
+    @test endswith(tool("replay", STORED, "--part", "2", "2").out, "0 passed, 0 failed\n")
+    @test contains(tool("replay", STORED, "--part", "3", "2").err, "I must be from 1 to N")
 
     programs = joinpath(dirname(@__DIR__), "conformance", "programs", "checked_lookup.jl")
     @test redirect_stdout(() -> Bundle.main([at("made"), programs]), devnull) == 0

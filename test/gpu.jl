@@ -7,7 +7,7 @@ const PROGRAMS = joinpath(dirname(@__DIR__), "conformance", "programs")
 "The fewest kernels that some of the conformance programs must have."
 const KERNELS = Dict(
     "attention" => 1, "ensemble" => 1, "escape_times" => 1, "heat_in_place" => 1, "histogram" => 1, "least_squares" => 1,
-    "normalizations" => 4, "recurrence" => 1, "swapped_stencil" => 2, "wave_stencils" => 3,
+    "normalizations" => 4, "recurrence" => 1, "swapped_stencil" => 2, "wave_stencils" => 3, "wrapping_products" => 1,
 )
 
 function load_program(file)

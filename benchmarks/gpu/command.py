@@ -56,8 +56,12 @@ def _use_jax_plugin() -> None:
 
 
 def _replay(bundle: Path, options: argparse.Namespace) -> bool:
-    command = [bundle / "bin" / "offload", "replay", bundle, "--device", options.device, "--jobs", str(options.jobs)]
-    return subprocess.run(command).returncode == 0
+    """The programs share the device. Its own checks fill its memory, so they run alone, after one program."""
+    replay = [bundle / "bin" / "offload", "replay", "--device", options.device]
+    parts = [subprocess.Popen([*replay, bundle, "--part", str(i + 1), str(options.jobs)]) for i in range(options.jobs)]
+    statuses = [part.wait() for part in parts]
+    any_program = min((bundle / "programs").rglob("program.offload")).parent
+    return subprocess.run([*replay, any_program, "--check-device"]).returncode == 0 and not any(statuses)
 
 
 def _jobs(bundle: Path, options: argparse.Namespace, scratch: str) -> list[Job]:

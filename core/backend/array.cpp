@@ -40,9 +40,10 @@ runtime::Buffer upload_tile(const Device& device, const Layout& layout, size_t c
 }  // namespace
 
 Array Array::upload(const Device& device, Layout layout, const void* data) {
-  std::vector<runtime::Buffer> tiles;
   if (!device.platform().can_run()) return {device, std::move(layout), {}};
   device.require_room(static_cast<int64_t>(layout.sharding.tile_shape(layout.shape).bytes()));
+  std::vector<runtime::Buffer> tiles;
+  tiles.reserve(device.chips().size());
   for (size_t chip = 0; chip < device.chips().size(); ++chip) {
     tiles.push_back(upload_tile(device, layout, chip, static_cast<const char*>(data)));
   }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <memory>
+#include <regex>
 
 #include "core/backend/nvidia.h"
 #include "core/runtime/error.h"
@@ -41,6 +42,16 @@ std::string with_oldest_version(std::string ptx) {
   return ptx.replace(0, ptx.find('\n', start + 1), ".version 9.0");
 }
 
+// The assembler in CUDA 13.0's driver gets a 64-bit product wrong if it can tell the low half of a factor, as it can
+// after a long chain of products. So each factor is mixed with a zero that it cannot see: half the grid's height.
+std::string with_hidden_factors(const std::string& ptx) {
+  static const std::regex kProduct(R"(\t((?:mul|mad)\.lo\.s64\s+[^,]+), ([^,]+), ([^,;]+)([^;]*);)");
+  return std::regex_replace(ptx, kProduct,
+                            "\t{ .reg .b32 height; .reg .b64 zero, left, right; mov.u32 height, %nctaid.y; "
+                            "shr.u32 height, height, 1; cvt.u64.u32 zero, height; "
+                            "xor.b64 left, $2, zero; xor.b64 right, $3, zero; $1, left, right$4; }");
+}
+
 }  // namespace
 
 std::string compile_to_ptx(const std::filesystem::path& toolkit, const std::string& source) {
@@ -53,7 +64,7 @@ std::string compile_to_ptx(const std::filesystem::path& toolkit, const std::stri
       !call(library, "nvrtcCompileProgram", program, static_cast<int>(kOptions.size()), kOptions.data())) {
     throw runtime::Error("NVIDIA's compiler rejects a generated kernel: " + fetch(library, program, "ProgramLog"));
   }
-  return with_oldest_version(fetch(library, program, "PTX"));
+  return with_oldest_version(with_hidden_factors(fetch(library, program, "PTX")));
 }
 
 }  // namespace offload::backend::cuda

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/formats/json.h"
@@ -30,7 +31,7 @@ struct Options {
   std::string device;  // empty for the default
   uint64_t seed = 0;
   size_t runs = 10;
-  size_t jobs = 1;  // how many programs to compile at once
+  std::pair<size_t, size_t> part = {1, 1};  // which share of a bundle's programs, of how many
   bool checks_device = false;
   bool is_json = false;
 };

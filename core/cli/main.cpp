@@ -14,7 +14,6 @@ namespace {
 using Command = Report (*)(const Options&);
 
 constexpr size_t kMostRuns = 1'000'000;
-constexpr size_t kMostJobs = 1024;
 
 constexpr const char* kInputsHelp =
     "FILE.npy for the next argument, FILE.safetensors for those that it names, NAME=FILE.npy, or NAME=NUMBER";
@@ -60,9 +59,13 @@ void declare(CLI::App& app, Options& options, Command& chosen) {
   CLI::App* replaying =
       timed(on_device(command("replay", replay, "Check and time the programs of a conformance bundle")));
   replaying->add_option("BUNDLE", options.path, "The bundle's folder")->required();
-  replaying->add_option("--jobs", options.jobs, "How many programs to compile at once")
-      ->check(CLI::Range(size_t{1}, kMostJobs))
-      ->capture_default_str();
+  const auto choose_part = [&options](const std::pair<size_t, size_t>& part) {
+    if (part.first < 1 || part.first > part.second) throw CLI::ValidationError("--part", "I must be from 1 to N");
+    options.part = part;
+  };
+  replaying
+      ->add_option_function<std::pair<size_t, size_t>>("--part", choose_part, "Only every Nth program, from the Ith")
+      ->type_name("I N");
   replaying->add_flag("--check-device", options.checks_device,
                       "Also check transfers, donation and running out of memory, which fills an accelerator's");
   command("devices", devices, "List the devices that are present, the default first");

@@ -1,10 +1,6 @@
 #include <fmt/format.h>
 
-#include <atomic>
-#include <future>
-#include <memory>
 #include <set>
-#include <thread>
 
 #include "core/cli/answer.h"
 #include "core/cli/device_checks.h"
@@ -46,41 +42,12 @@ saved::Contents contents_of(const saved::Program& program, const saved::Tensors&
   return binding.all(0);
 }
 
-struct Compiled {
-  Compiled(const fs::path& folder, const backend::Device& device, Lowering lower)
-      : program(saved::read_program(folder / kProgramFile)),
-        runner(program, device, lower(program, device)),
-        seconds(watch.seconds()) {}
-
-  saved::Program program;
-  Stopwatch watch;
-  saved::Runner runner;
-  double seconds;
-};
-using Compilation = std::future<std::unique_ptr<Compiled>>;
-
-// With one job, each is compiled when it is needed. With more, all are compiled first, so that none disturbs a timing.
-std::vector<Compilation> compile(const std::set<fs::path>& folders, const backend::Device& device, Lowering lower,
-                                 size_t jobs) {
-  std::vector<Compilation> all;
-  all.reserve(folders.size());
-  for (const fs::path& folder : folders) {
-    all.push_back(
-        std::async(std::launch::deferred, [&, lower] { return std::make_unique<Compiled>(folder, device, lower); }));
-  }
-  std::atomic<size_t> taken = 0;
-  for (std::vector<std::jthread> workers; jobs > 1 && workers.size() < jobs;) {
-    workers.emplace_back([&] {
-      for (size_t i = taken++; i < all.size(); i = taken++) all[i].wait();
-    });
-  }
-  return all;
-}
-
 // All cases are checked, and the first is timed.
-Verdict check(const fs::path& folder, Compiled& compiled, size_t runs) {
-  auto& [program, watch, runner, seconds] = compiled;
-  Verdict verdict{std::nullopt, seconds, 0};
+Verdict check(const fs::path& folder, const backend::Device& device, Lowering lower, size_t runs) {
+  const saved::Program program = saved::read_program(folder / kProgramFile);
+  const Stopwatch watch;
+  saved::Runner runner(program, device, lower(program, device));
+  Verdict verdict{std::nullopt, watch.seconds(), 0};
   const auto file = [&](int number, std::string_view part) {
     return folder / fmt::format("{}.{}.safetensors", number, part);
   };
@@ -137,10 +104,11 @@ Report replay_with(const Options& options, Lowering lower) {
                                      {"compile_seconds", is_timed ? compile_seconds : Json()},
                                      {"median_seconds", is_timed ? run_seconds : Json()}});
   };
-  std::vector<Compilation> compilations = compile(folders, device, lower, options.jobs);
+  const auto [part, parts] = options.part;
   for (size_t i = 0; const fs::path& folder : folders) {
+    if (i++ % parts + 1 != part) continue;
     record(folder.lexically_relative(root).string(),
-           attempt([&] { return check(folder, *compilations[i++].get(), options.runs); }));
+           attempt([&] { return check(folder, device, lower, options.runs); }));
   }
   for (const DeviceCheck& device_check : options.checks_device ? device_checks() : std::span<const DeviceCheck>()) {
     record(std::string(device_check.name), attempt([&] { return Verdict{{}, 0, 0, device_check.run(device)}; }));
