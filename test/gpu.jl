@@ -112,6 +112,20 @@ if any(device -> getfield(device, :plugin) == "cuda", Offload.devices())
         @test agrees(source.f, source.inputs; exact = isdefined(source, :EXACT), device = "cuda")
     end
 
+    @testset "large results are freed at a GPU's pace" begin
+        x = to_device(zeros(Float32, 2^26); device = "cuda")
+        step = Offload.compile(x -> x .+ 1, x)
+        first = step(x)
+        GC.gc()
+        collections = (@timed for _ in 1:1000; x = step(x); end).gcstats.full_sweep
+        @test collections < 100
+        @test all(==(1000), to_host(x)) && all(==(1), to_host(first))
+        @testset for length in (2^18 - 1, 2^18)
+            y = offload(-)(to_device(ones(Float32, length); device = "cuda"))
+            @test to_host(deepcopy(y)) == fill(-1, length)
+        end
+    end
+
     @testset "a GPU's arithmetic" begin
         any_bits(rng, dims...) = reinterpret.(Float32, rand(rng, UInt32, dims))
         subnormals(rng) = reinterpret.(Float32, rand(rng, UInt32(0):UInt32(999), 1000))

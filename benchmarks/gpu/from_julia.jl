@@ -12,7 +12,7 @@ include("save.jl")
 function median_seconds(call::Function)::Float64
     timed() = @elapsed (call(); Offload.synchronize())
     timed()
-    times = [timed() for _ in 1:clamp(round(Int, 0.3 / timed()), 3, 1000)]
+    times = [timed() for _ in 1:clamp(round(Int, 0.3 / timed()), 25, 1000)]
     return sort!(times)[cld(end, 2)]
 end
 

@@ -14,6 +14,7 @@ add_library(offload SHARED
   program.cpp
   rebuild.cpp
   safetensors.cpp
-  saving.cpp)
+  saving.cpp
+  unseen_memory.cpp)
 target_link_libraries(offload PRIVATE
   offload_backend offload_eval offload_kernels offload_passes offload_saved julia::julia)

@@ -37,7 +37,7 @@ SharedArray exchange_array(const void* elements, SharedArray array) {
   return old ? std::move(old.mapped()) : nullptr;
 }
 
-void finalize_stand_in(jl_genericmemory_t* memory) { exchange_array(memory->ptr, nullptr); }
+void finalize_stand_in(jl_genericmemory_t* memory) { forget_array(memory->ptr); }
 
 // The allocator may have given a stand-in pages that were in use before, and would then need others for real data.
 void release_pages(const Elements& elements) {
@@ -97,10 +97,12 @@ void replace_array(const void* elements, backend::Array array) {
   exchange_array(elements, std::make_shared<const backend::Array>(std::move(array)));
 }
 
+void forget_array(const void* elements) { exchange_array(elements, nullptr); }
+
 void settle_array(void* elements) {
   if (const SharedArray array = find_array(elements)) {
     to_host(*array, elements);
-    exchange_array(elements, nullptr);
+    forget_array(elements);
   }
 }
 

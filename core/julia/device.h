@@ -26,6 +26,7 @@ using SharedArray = std::shared_ptr<const backend::Array>;
 // Makes a new Memory, which is not empty, a stand-in.
 void attach_array(Object memory, backend::Array array);
 void replace_array(const void* elements, backend::Array array);
+void forget_array(const void* elements);
 // Fetches a stand-in's elements into its own memory, which makes it an ordinary array.
 void settle_array(void* elements);
 // The same for each one. The collector must not run meanwhile.

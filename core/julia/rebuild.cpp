@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/julia/device.h"
+#include "core/julia/unseen_memory.h"
 
 namespace offload::julia {
 namespace {
@@ -143,6 +144,9 @@ class Rebuilder {
       roots_.call(callbacks().settle, {inputs_[*object.input].object});
     }
     if (made_[index]) return made_[index];
+    if (side == Side::kDevice && object.is_whole && !object.tags && !object.data.empty()) {
+      if (const Object stand_in = make_stand_in(object)) return made_[index] = stand_in;
+    }
     // The object exists before its parts do, since they may refer to it.
     const Object made = made_[index] = jl_is_genericmemory_type(raw(object.type))
                                            ? new_memory(object.type, object.length)
@@ -150,17 +154,24 @@ class Rebuilder {
     if (object.tags) {
       fill_mixed(object, made);
     } else if (!object.data.empty()) {
-      backend::Array& result = results_[object.data[0].result];
-      if (side == Side::kDevice && object.is_whole && result.shape().bytes() > 0) {
-        attach_array(made, std::move(result));
-      } else {
-        to_host(result, elements_of(made).data);
-      }
+      to_host(results_[object.data[0].result], elements_of(made).data);
     }
     for (const auto& [position, recipe] : object.slots) {
       if (const Object value = make(recipe, side)) store(made, position, value);
     }
     return made;
+  }
+
+  // Null if there are no elements. A section's may become an ordinary array, whose size the collector must see.
+  Object make_stand_in(const Mutable& object) {
+    backend::Array& result = results_[object.data[0].result];
+    if (result.shape().bytes() == 0) return nullptr;
+    if (purpose_ != Purpose::kSection) {
+      if (const Object unseen = attach_unseen(roots_, object.type, object.length, result)) return unseen;
+    }
+    const Object memory = new_memory(object.type, object.length);
+    attach_array(memory, std::move(result));
+    return memory;
   }
 
   // Only a large one can be refused, with an exception that has to be caught in Julia.
