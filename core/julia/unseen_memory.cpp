@@ -49,7 +49,7 @@ Object attach_unseen(Roots& roots, Object type, int64_t length, backend::Array& 
   const jl_datatype_layout_t* layout = datatype(type)->layout;
   const int64_t bytes = layout ? length * layout->size : 0;
   // A package that is being precompiled keeps its stand-ins' own elements.
-  if (bytes < kLeastBytes || array.device().platform().client().on_host() || jl_generating_output()) return nullptr;
+  if (bytes < kLeastBytes || array.device().platform().kind() == "cpu" || jl_generating_output()) return nullptr;
   collect_before(bytes);
   void* const pages = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
