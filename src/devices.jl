@@ -55,7 +55,8 @@ The device named `"cpu"`, `"cuda"` or `"tpu"`, or that of the PJRT plugin at a p
 It throws an [`Offload.DeviceError`](@ref) that says what is missing if there is none.
 
 With a `topology`, such as `"h100"` for a GPU or `"v5e:2x2"` for a TPU, it is a device that is not there: programs
-compile for it, and [`Offload.resources`](@ref) tells what they need. With a `count`, the CPU stands for that many devices.
+compile for it, and [`Offload.resources`](@ref) tells what they need. With a `count`, the CPU stands for that many
+devices.
 """
 function device(name::Union{AbstractString,Symbol}; topology::AbstractString = "", count::Integer = 1)::Device
     numbered = match(r"^(.*):(\d{1,9})$", string(name))
@@ -75,8 +76,8 @@ end
     Offload.devices(name; topology, count)
     Offload.devices(d::OnDevice)
 
-The devices that are present and can start, the fastest kind first; or all of those that go with [`Offload.device`](@ref) of the same
-arguments; or those that hold the arrays of `d`.
+The devices that are present and can start, the fastest kind first; or all of those that go with
+[`Offload.device`](@ref) of the same arguments; or those that hold the arrays of `d`.
 """
 devices()::Vector{Device} = Device[only(named(name)) for name in @core offload_devices()]
 

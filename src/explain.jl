@@ -109,7 +109,8 @@ function host_notes(excuse::Sections.Excuse)::Vector{Pair{String,String}}
 end
 
 const NOTE_LABELS = (
-    "map" => "array operations", "loop" => "sequential loops", "generated" => "loops as GPU kernels", "kernel" => "kernels",
+    "map" => "array operations", "loop" => "sequential loops", "generated" => "loops as GPU kernels",
+    "kernel" => "kernels",
 )
 
 function device_notes(executable::Executable, name::Function)::Vector{Pair{String,String}}

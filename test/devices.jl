@@ -8,7 +8,8 @@ cpu, others = Offload.device("cpu"), Offload.devices("cpu"; count = 3)
 
 @testset "finding devices" begin
     @test cpu in Offload.devices()
-    @test in_new_process("using Offload; print(Offload.default_device() == first(Offload.devices()))", "OFFLOAD_DEVICE" => "") == ["true"]
+    is_first = "using Offload; print(Offload.default_device() == first(Offload.devices()))"
+    @test in_new_process(is_first, "OFFLOAD_DEVICE" => "") == ["true"]
     @test length(others) == 3 && others[3] == Offload.device("cpu:2"; count = 3) != Offload.device(:cpu)
     @test eval(Meta.parse(repr(others[3]))) == others[3]
     @test cpu.memory > 0 && occursin(r"^PJRT 0\.\d+, StableHLO 1\.", cpu.versions)

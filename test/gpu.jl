@@ -1,4 +1,4 @@
-# The way to a GPU. Its kernels run under an emulator, XLA's GPU compiler needs no GPU, and a GPU is used if there is one.
+# The way to a GPU: its kernels under an emulator, XLA's GPU compiler with no GPU, and a GPU if there is one.
 
 include("../conformance/bundle.jl")
 
@@ -6,8 +6,9 @@ const PROGRAMS = joinpath(dirname(@__DIR__), "conformance", "programs")
 
 "The fewest kernels that some of the conformance programs must have."
 const KERNELS = Dict(
-    "attention" => 1, "ensemble" => 1, "escape_times" => 1, "heat_in_place" => 1, "histogram" => 1, "least_squares" => 1,
-    "normalizations" => 4, "recurrence" => 1, "swapped_stencil" => 2, "wave_stencils" => 3, "wrapping_products" => 1,
+    "attention" => 1, "ensemble" => 1, "escape_times" => 1, "heat_in_place" => 1, "histogram" => 1,
+    "least_squares" => 1, "normalizations" => 4, "recurrence" => 1, "swapped_stencil" => 2, "wave_stencils" => 3,
+    "wrapping_products" => 1,
 )
 
 function load_program(file)
@@ -101,7 +102,8 @@ else
         @test needs(total, ones(Float32, 10^6); kernels = false).kernel_launches > 1
 
         mesh = Offload.Mesh(Offload.devices("cuda"; topology = "h100x4"); data = 4)
-        @test length(Offload.resources(*, A, to_device(A; sharding = Offload.Sharding(mesh, nothing, :data))).devices) == 4
+        columns = to_device(A; sharding = Offload.Sharding(mesh, nothing, :data))
+        @test length(Offload.resources(*, A, columns).devices) == 4
         @test occursin("not a topology of GPUs", message_of(() -> Offload.device("cuda"; topology = "v5e:2x2")))
         @test occursin("can only be compiled for", message_of(() -> Offload.compile(-, 1; device = h100)(1)))
     end
@@ -115,14 +117,14 @@ if any(device -> getfield(device, :plugin) == "cuda", Offload.devices())
     @testset "large results are freed at a GPU's pace" begin
         x = to_device(zeros(Float32, 2^26); device = "cuda")
         step = Offload.compile(x -> x .+ 1, x)
-        first = step(x)
+        kept = step(x)
         GC.gc()
         collections = (@timed for _ in 1:1000; x = step(x); end).gcstats.full_sweep
         @test collections < 100
-        @test all(==(1000), to_host(x)) && all(==(1), to_host(first))
-        @testset for length in (2^18 - 1, 2^18)
-            y = offload(-)(to_device(ones(Float32, length); device = "cuda"))
-            @test to_host(deepcopy(y)) == fill(-1, length)
+        @test all(==(1000), to_host(x)) && all(==(1), to_host(kept))
+        @testset for count in (2^18 - 1, 2^18)
+            y = offload(-)(to_device(ones(Float32, count); device = "cuda"))
+            @test to_host(deepcopy(y)) == fill(-1, count)
         end
     end
 
@@ -131,7 +133,8 @@ if any(device -> getfield(device, :plugin) == "cuda", Offload.devices())
         subnormals(rng) = reinterpret.(Float32, rand(rng, UInt32(0):UInt32(999), 1000))
         quotients(x, y) = (x ./ y, x ./ y', x ./ 6, x ./ 4, sqrt.(abs.(x)))
         @test agrees(quotients, rng -> (any_bits(rng, 1000), any_bits(rng, 1000)); exact = true, device = "cuda")
-        @test agrees(quotients, rng -> (subnormals(rng), Float32.(rand(rng, 1:30, 1000))); exact = true, device = "cuda")
+        ties(rng) = subnormals(rng), Float32.(rand(rng, 1:30, 1000))
+        @test agrees(quotients, ties; exact = true, device = "cuda")
         arguments = gradient_inputs(Xoshiro(1))
         @test same(by_hand(arguments...), Offload.compile(derived, arguments...; device = "cuda")(arguments...))
         @test_throws Offload.DeviceError Offload.compile(x -> x .* x', zeros(2^19); device = "cuda")

@@ -40,7 +40,8 @@ end
         @test raises((u, v) -> swapping!(u, v, steps), rng -> (floats(rng, 30), floats(rng, 30)); loops = 1)
     end
     @test raises(rotating!, rng -> ((floats(rng, 12) for _ in 1:3)..., rand(rng, 0:15)); loops = 1, seeds = 1:20)
-    @test differentiates((u, v, steps) -> sum(abs2, swapping!(u, v, steps)), rng -> (rand(rng, 9), rand(rng, 9), rand(rng, 5:9)); seeds = 1:4)
+    energy(u, v, steps) = sum(abs2, swapping!(u, v, steps))
+    @test differentiates(energy, rng -> (rand(rng, 9), rand(rng, 9), rand(rng, 5:9)); seeds = 1:4)
 end
 vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
 

@@ -1,4 +1,4 @@
-# Stencils with fixed counts: three buffers in rotation, two coupled fields with a coefficient, and Bool cells on a line.
+# Stencils with fixed counts: three rotating buffers, two coupled fields with a coefficient, and Bool cells on a line.
 const EXACT = true
 
 function wave(start)
@@ -31,4 +31,6 @@ function f(start, electric, magnetic, coefficient, cells)
     return wave(start)
 end
 
-inputs(rng) = (rand(rng, Float32, 130, 140), rand(rng, 4100), rand(rng, 4100), rand(rng, 4100) ./ 2, rand(rng, Bool, 4096))
+function inputs(rng)
+    return rand(rng, Float32, 130, 140), rand(rng, 4100), rand(rng, 4100), rand(rng, 4100) ./ 2, rand(rng, Bool, 4096)
+end

@@ -1,4 +1,4 @@
-"Lorenz systems that differ in ρ, by the classical Runge-Kutta method. They end before chaos amplifies rounding errors."
+"Lorenz systems that differ in ρ, by the classical Runge-Kutta method. They end before chaos amplifies rounding."
 module Lorenz
 
 const STEPS = 1000
