@@ -81,6 +81,7 @@ const std::vector<Row> kWellTyped = {
     {"custom_gradient %v, %m (%dy: f32[12]) { yield %m }", "f32[12]"},
     {"call %n (%k: i64) { yield %k }", "i64"},
     {"custom_call %v {target = kernel, options = {a = 1, b = -2}, type = i8[3]}", "i8[3]"},
+    {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code}", "f32[12]"},
 };
 
 TEST(TypeRules, GiveEachOpItsResultType) {
