@@ -33,8 +33,7 @@ int64_t factor_elements(const Graph& graph, const Op& dot) {
 }
 
 const Op* thin_product(const Graph& graph, const std::vector<int>& uses, ValueId term) {
-  const Op* reshape = graph.defined_by<Reshape>(term);
-  const Op* dot = graph.defined_by<Dot>(reshape ? reshape->operands[0] : term);
+  const Op* dot = graph.defined_by<Dot>(unshaped(graph, term));
   if (!dot || uses[index(term)] > 1 || uses[index(dot->result())] > 1) return nullptr;
   const Type& type = graph.type(dot->result());
   return type.rank() == 2 && type.count() >= std::max(kMinElements, factor_elements(graph, *dot)) ? dot : nullptr;

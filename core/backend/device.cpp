@@ -84,10 +84,9 @@ void Device::require_room(int64_t bytes) const {
     if (bytes < kLargeAllocation || free_memory(chip) >= bytes) continue;
     wait_for_queue();  // Runs hold their temporaries.
     if (const int64_t left = free_memory(chip); left < bytes) {
-      constexpr double kGiB = 1 << 30;
       throw runtime::OutOfMemory(fmt::format("{:.2f} GiB are needed, and {} has {:.2f} GiB free",
-                                             static_cast<double>(bytes) / kGiB, name(),
-                                             static_cast<double>(left) / kGiB));
+                                             static_cast<double>(bytes) / runtime::kGiB, name(),
+                                             static_cast<double>(left) / runtime::kGiB));
     }
   }
 }

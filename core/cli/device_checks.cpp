@@ -18,8 +18,6 @@ using backend::Array;
 using backend::Device;
 using Words = std::vector<int64_t>;
 
-constexpr double kGiB = 1 << 30;
-
 void require(bool holds, const std::string& failure) {
   if (!holds) throw runtime::Error(failure);
 }
@@ -112,7 +110,7 @@ std::string check_memory(const Device& device) {
   require(pieces >= kPieces * 9 / 10, fmt::format("only {} parts in {} of the memory could be used", pieces, kPieces));
   require(fill(device, memory / 4 * 3, 1) == 1, "the memory of freed arrays could not hold a larger one");
   return fmt::format("refused after {:.1f} GiB, and then reused",
-                     static_cast<double>(pieces * memory) / kPieces / kGiB);
+                     static_cast<double>(pieces * memory) / kPieces / runtime::kGiB);
 }
 
 }  // namespace

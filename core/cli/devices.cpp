@@ -6,7 +6,7 @@
 namespace offload::cli {
 
 Report devices(const Options& /*options*/) {
-  constexpr double kGiB = 1 << 30;
+  using runtime::kGiB;
   const backend::Device& best = backend::Device::best();
   std::vector<const backend::Device*> found = backend::Device::available();
   std::erase(found, &best);

@@ -128,6 +128,14 @@ Values Builder::loop(const Values& state, const std::function<Values(const Value
   return close(kind, state, std::move(yields));
 }
 
+Values Builder::repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& turn) {
+  const auto own = [](const Values& all) { return Values(all.begin() + 2, all.end()); };
+  return own(loop(concat({boolean(true), integer(1)}, state), [&](const Values& in) {
+    const Values counting = {apply(Function::kLt, {in[1], integer(count)}), apply(Function::kAdd, {in[1], integer(1)})};
+    return concat(counting, turn(own(in)));
+  }));
+}
+
 ValueId Builder::constant(Element element, int64_t bits) {
   return add(Constant{{element, {}}, {canonical_bits(element, bits)}});
 }

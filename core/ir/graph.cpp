@@ -61,4 +61,9 @@ std::vector<int> Graph::count_uses() const {
   return uses;
 }
 
+ValueId unshaped(const Graph& graph, ValueId value) {
+  const Op* reshape = graph.defined_by<Reshape>(value);
+  return reshape ? unshaped(graph, reshape->operands[0]) : value;
+}
+
 }  // namespace offload::ir

@@ -130,4 +130,7 @@ std::vector<Op> find_ops(const Graph& graph, const Region& region) {
   return found;
 }
 
+// The value that `value` is a reshape of, or else itself.
+ValueId unshaped(const Graph& graph, ValueId value);
+
 }  // namespace offload::ir

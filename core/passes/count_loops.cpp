@@ -9,7 +9,6 @@ namespace offload::passes {
 namespace {
 
 using namespace ir;
-using enum Function;
 
 // Holding more elements than this would take longer than the wait that it saves.
 constexpr int64_t kMostHeld = 1 << 20;
@@ -37,16 +36,13 @@ class LoopCounter : public Rewriter {
 
   Values count(const Op& loop, const Values& first, int64_t turns) {
     const bool holds_results = may_end_early(loop);
-    const auto turn = [&](const Values& in) {
-      const Values state(in.begin() + 2, in.end());
+    return b_.repeat(turns, first, [&](const Values& state) {
       Values next = apply(loop.body, state);
       for (size_t i = 0; holds_results && i < next.size(); ++i) {
         if (i == 0 || is_used(loop.results[i])) next[i] = b_.select(state[0], next[i], state[i]);
       }
-      return concat({b_.apply(kLt, {in[1], b_.integer(turns)}), b_.apply(kAdd, {in[1], b_.integer(1)})}, next);
-    };
-    const Values all = b_.loop(concat({b_.boolean(true), b_.integer(1)}, first), turn);
-    return {all.begin() + 2, all.end()};
+      return next;
+    });
   }
 
   std::optional<int64_t> turns_to_take(const Op& loop) const {

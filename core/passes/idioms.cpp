@@ -26,11 +26,6 @@ std::optional<ValueId> match_is_used(const Graph& graph, ValueId value) {
 
 }  // namespace
 
-ValueId unshaped(const Graph& graph, ValueId value) {
-  const Op* reshape = graph.defined_by<Reshape>(value);
-  return reshape ? unshaped(graph, reshape->operands[0]) : value;
-}
-
 std::optional<Gate> match_gate(const Graph& graph, const Op& op) {
   const auto* kind = op.as<Elementwise>();
   if (!kind || !is_float(graph.type(op.result()).element)) return std::nullopt;

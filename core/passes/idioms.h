@@ -12,9 +12,6 @@ namespace offload::passes {
 // The dimensions of an image.
 enum : int64_t { kWidth, kHeight, kChannels, kBatch, kImageRank };
 
-// The value that `value` is a reshape of, or else itself.
-ir::ValueId unshaped(const ir::Graph& graph, ir::ValueId value);
-
 // A select that gives `passed`, or zero where `activation` would put a zero in place of `tested`. A rectifier is a gate
 // that tests what it passes, and its derivative is one that passes a tangent.
 struct Gate {

@@ -1,7 +1,6 @@
 #include "core/passes/isolate_gathers.h"
 
 #include "core/ir/rewriter.h"
-#include "core/passes/idioms.h"
 
 namespace offload::passes {
 namespace {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/ir/rewriter.h"
-#include "core/passes/idioms.h"
 
 namespace offload::passes {
 namespace {

@@ -32,17 +32,13 @@ class Outliner : public Rewriter {
       std::copy_n(state.begin(), loop.operands.size(), operands.begin());
       return b_.add_all(made.kernel, operands);
     };
+    const auto launch_twice = [&](const Values& state) { return launch(launch(state)); };
     const Values first = lookup(loop.operands);
     const std::optional<int64_t> count = trip_count(source(), loop);
-    if (!count) return b_.loop(first, [&](const Values& state) { return launch(launch(state)); });
+    if (!count) return b_.loop(first, launch_twice);
 
     const int64_t launches = (*count + made.iterations - 1) / made.iterations;
-    const Values all = b_.loop(concat({b_.boolean(launches > 1), b_.integer(1)}, first), [&](const Values& in) {
-      const Values counting = {b_.apply(Function::kLt, {in[1], b_.integer(launches / 2)}),
-                               b_.apply(Function::kAdd, {in[1], b_.integer(1)})};
-      return concat(counting, launch(launch({in.begin() + 2, in.end()})));
-    });
-    const Values state = launches > 1 ? Values(all.begin() + 2, all.end()) : first;
+    const Values state = launches > 1 ? b_.repeat(launches / 2, first, launch_twice) : first;
     return launches % 2 == 1 ? launch(state) : state;
   }
 

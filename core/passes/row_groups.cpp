@@ -76,8 +76,7 @@ RowGroups::Position RowGroups::after_operands(const Op& op) {
 }
 
 void RowGroups::mark_stored(ValueId value) {
-  const Op* reshape = positions_.contains(value) ? graph_.defined_by<Reshape>(value) : nullptr;
-  stored_.insert(reshape ? reshape->operands[0] : value);
+  stored_.insert(positions_.contains(value) ? unshaped(graph_, value) : value);
 }
 
 }  // namespace offload::passes

@@ -12,4 +12,6 @@ struct Chip {
   int64_t memory = 0;  // in bytes, or 0 if the plugin does not say
 };
 
+constexpr double kGiB = 1 << 30;  // in bytes, for messages
+
 }  // namespace offload::runtime

@@ -116,7 +116,6 @@ Executable Client::adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> param
 
   // A GPU's compiler does not refuse it. And where the host's kernel overcommits freely, an impossible allocation
   // succeeds and the process is killed when it is used.
-  constexpr double kGiB = 1 << 30;
   const MemoryUse use = executable.compilation().memory();
   const double needed = (static_cast<double>(use.temporaries) + static_cast<double>(use.results - use.reused)) *
                         static_cast<double>(on_host() ? executable.chip_count() : 1);

@@ -22,7 +22,6 @@ constexpr int64_t kMostTerms = 1 << 16;
 constexpr int64_t kMostExpanded = 24;
 // How many terms of a long reduction one thread folds.
 constexpr int64_t kFanIn = 16;
-constexpr int64_t kSharedBytes = 47 << 10;
 
 class BlockWriter : public LoopWriter {
  public:

@@ -20,9 +20,8 @@ using namespace ir;
 constexpr int64_t kFewestCells = 1 << 12;
 // The farthest neighbour, along any dimension.
 constexpr int64_t kMostShift = 4;
-// For the strips of one thread, and the tiles of one block.
+// For the strips of one thread.
 constexpr int64_t kRegisterBytes = 192;
-constexpr int64_t kSharedBytes = 47 << 10;
 // A halo may take this part of a tile's shorter side, at each end.
 constexpr int64_t kHalosPerSide = 8;
 
@@ -184,7 +183,7 @@ class TileWriter : public LoopWriter {
   // again.
   void update_arrays() {
     std::vector<size_t> states = arrays_of(loop_);
-    std::ranges::stable_sort(states, {}, [&](size_t i) { return without_reshape(loop_.body.yields[i]); });
+    std::ranges::stable_sort(states, {}, [&](size_t i) { return unshaped(graph_, loop_.body.yields[i]); });
     std::vector<size_t> waiting;
     for (auto state = states.begin(); state != states.end(); ++state) {
       for_each_cell([&](const std::string& k, const std::string& i) {
@@ -213,7 +212,7 @@ class TileWriter : public LoopWriter {
   // The values that are among a state's new cells, each with its corner: the state, and
   // the box that an update has put in it.
   std::map<ValueId, Dims> parts_of(size_t state) const {
-    const ValueId next = without_reshape(loop_.body.yields[state]);
+    const ValueId next = unshaped(graph_, loop_.body.yields[state]);
     if (!graph_.definition(next)) return {};
     std::map<ValueId, Dims> parts = {{next, {}}};
     const Op* update = graph_.defined_by<DynamicUpdate>(next);
@@ -242,11 +241,6 @@ class TileWriter : public LoopWriter {
       if (op) pending.insert(pending.end(), op->operands.begin(), op->operands.end());
     }
     return false;
-  }
-
-  ValueId without_reshape(ValueId value) const {
-    const Op* reshape = graph_.defined_by<Reshape>(value);
-    return reshape ? reshape->operands[0] : value;
   }
 
   const Dims grid_;

@@ -10,6 +10,7 @@
 namespace offload::gpu {
 
 constexpr int64_t kWarp = 32;
+constexpr int64_t kSharedBytes = 47 << 10;  // for one block
 
 class Writer {
  public:
