@@ -74,14 +74,19 @@ function copy_tool(bundle::String, with_plugin::Bool)::Nothing
     return nothing
 end
 
+"A new module with the file's definitions."
+function load_module(file::String)::Module
+    source = Core.eval(Main, :(module $(gensym(:Program)) end))
+    Base.include(source, file)
+    return source
+end
+
 "Return how many programs had to be left out."
 function fill_bundle(bundle::String, programs::Vector{Pair{String,String}})::Int
     return count(programs) do (name, file)
         folder = mkpath(joinpath(bundle, "programs", name))
         try
-            source = Core.eval(Main, :(module $(gensym(:Program)) end))
-            Base.include(source, file)
-            invokelatest(write_program, folder, source)
+            invokelatest(write_program, folder, load_module(file))
             println("saved    ", name)
             return false
         catch exception
@@ -95,8 +100,7 @@ end
 
 "Return how many of them had to be left out. Their code is loaded only if it is needed."
 function add_benchmarks(bundle::String)::Int
-    source = Core.eval(Main, :(module $(gensym(:Benchmarks)) end))
-    Base.include(source, joinpath(dirname(@__DIR__), "benchmarks", "gpu", "save.jl"))
+    source = load_module(joinpath(dirname(@__DIR__), "benchmarks", "gpu", "save.jl"))
     return invokelatest(() -> source.save_benchmarks(bundle))
 end
 

@@ -1,7 +1,5 @@
 # Choosing devices, options that depend on them, and what asynchronous calls and reused memory must not show.
 
-message_of(f) = try f(); "" catch error; sprint(showerror, error) end
-
 layer(W, x) = tanh.(W * x)
 W, x = randn(Xoshiro(1), Float32, 8, 4), randn(Xoshiro(2), Float32, 4, 6)
 cpu, others = Offload.device("cpu"), Offload.devices("cpu"; count = 3)

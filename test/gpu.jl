@@ -11,13 +11,7 @@ const KERNELS = Dict(
     "wrapping_products" => 1,
 )
 
-function load_program(file)
-    source = Core.eval(Main, :(module $(gensym(:Program)) end))
-    Base.include(source, file)
-    return source
-end
-
-const SOURCES = Dict(chopsuffix(file, ".jl") => load_program(joinpath(PROGRAMS, file)) for file in readdir(PROGRAMS))
+const SOURCES = Dict(chopsuffix(file, ".jl") => load_module(joinpath(PROGRAMS, file)) for file in readdir(PROGRAMS))
 
 function emulate(bundle)
     lines = readlines(`$(joinpath(BUILD, "bin", "emulated_replay")) $bundle`)
@@ -66,8 +60,6 @@ gradient_inputs(rng) = (randn(rng, 20, 3, 4), randn(rng, 1, 3, 1), randn(rng, 20
         end
     end
 end
-
-message_of(f) = try f(); "" catch error; sprint(showerror, error) end
 
 function iterate_product(A, x, is_done)
     for _ in 1:100

@@ -12,6 +12,7 @@ function raises(f, inputs; loops = 0, exact = true, seeds = 1:4)
 end
 
 floats(rng, dims...) = rand(rng, Float32, dims...)
+vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
 
 function swapping!(u, v, steps)
     for _ in 1:steps
@@ -43,7 +44,6 @@ end
     energy(u, v, steps) = sum(abs2, swapping!(u, v, steps))
     @test differentiates(energy, rng -> (rand(rng, 9), rand(rng, 9), rand(rng, 5:9)); seeds = 1:4)
 end
-vectors(rng) = (rand(rng, -9:9, 40), rand(rng, -9:9, 40))
 
 @testset "independent turns, with each float sum in its own order" begin
     @test raises(stencil!, rng -> (floats(rng, 12, 11), floats(rng, 12, 11), rand(rng, 0:3)); loops = 1)

@@ -6,6 +6,9 @@ ENV["OFFLOAD_CACHE_MB"] = 0
 # Many tests look at the code for the CPU. Those in gpu.jl name their device.
 get!(ENV, "OFFLOAD_DEVICE", "cpu")
 
+"What `f` throws, as it is shown, or else an empty string."
+message_of(f) = try f(); "" catch error; sprint(showerror, error) end
+
 "The lines that a script prints in a new Julia, with some environment variables set, and started through `launcher`."
 function in_new_process(script, variables...; launcher = ``)
     load_path = "JULIA_LOAD_PATH" => join(Base.load_path(), ':')

@@ -16,14 +16,14 @@ function median_seconds(call::Function)::Float64
     return sort!(times)[cld(end, 2)]
 end
 
-"A function that times the workload at TF32. Its weights are noise, and its labels stay 1."
-function prepare(name::String)::Function
+"At TF32. Its weights are noise, and its labels stay 1."
+function time_workload(name::String)::Nothing
     f, arguments = last(Dict(WORKLOADS)[name])(false)
     rng = Xoshiro(1)
     Offload.each_array(x -> x isa Array{Float32} && (randn!(rng, x) .*= 0.02f0), arguments)
     resident = map(x -> x isa Number ? x : to_device(x), arguments)
     program = Offload.compile(f, resident...; precision = :tf32)
-    return () -> @printf("%-24s %10.3f ms\n", name, 1e3 * median_seconds(() -> program(resident...)))
+    return @printf("%-24s %10.3f ms\n", name, 1e3 * median_seconds(() -> program(resident...)))
 end
 
 function ordered_sum(x::Vector{Float32})::Float32
@@ -44,26 +44,23 @@ end
 
 const LOOPS = [
     "2x .+ 1 of 10" => (x -> 2x .+ 1, 10), "an ordered sum" => (ordered_sum, 10^6), "a histogram" => (histogram, 10^6),
-    "filter" => (x -> length(filter(>(0.5f0), x)), 10^6), "any" => (x -> any(>(2.0f0), x), 10^6),
+    "length of filter" => (x -> length(filter(>(0.5f0), x)), 10^6), "any" => (x -> any(>(2.0f0), x), 10^6),
     "cumsum" => (cumsum, 10^6), "sort" => (sort, 10^6),
 ]
 
-"A function that times each of the `LOOPS` on the device and natively."
-function prepare_loops()::Function
-    timers = map(LOOPS) do (name, (f, length))
+"On the device and natively."
+function time_loops()::Nothing
+    for (name, (f, length)) in LOOPS
         x = rand(Xoshiro(1), Float32, length)
         resident = to_device(x)
         program = Offload.compile(f, resident)
         to_host(program(resident)) ≈ f(x) || error("$name differs from Julia's")
         native = Ref{Any}()
-        seconds() = median_seconds(() -> program(resident)), median_seconds(() -> native[] = f(x))
-        () -> @printf("%-24s %10.3f ms, natively %10.4f ms\n", name, (1e3 .* seconds())...)
+        seconds = median_seconds(() -> program(resident)), median_seconds(() -> native[] = f(x))
+        @printf("%-24s %10.3f ms, natively %10.4f ms\n", name, (1e3 .* seconds)...)
     end
-    return () -> foreach(timer -> timer(), timers)
 end
 
-prepare_any(name::String)::Function = name == "loops" ? prepare_loops() : prepare(name)
-
-if abspath(PROGRAM_FILE) == @__FILE__()
-    foreach(name -> prepare_any(name)(), isempty(ARGS) ? [first.(WORKLOADS); "loops"] : ARGS)
+for name in (isempty(ARGS) ? [first.(WORKLOADS); "loops"] : ARGS)
+    name == "loops" ? time_loops() : time_workload(name)
 end
