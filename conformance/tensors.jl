@@ -9,7 +9,7 @@ const Metadata = Dict{String,String}
 const DTYPES = Dict{DataType,String}(
     Bool => "BOOL", Int8 => "I8", Int16 => "I16", Int32 => "I32", Int64 => "I64", UInt8 => "U8", UInt16 => "U16",
     UInt32 => "U32", UInt64 => "U64", Float16 => "F16", Core.BFloat16 => "BF16", Float32 => "F32", Float64 => "F64",
-    ComplexF32 => "C64", ComplexF64 => "C128",
+    ComplexF32 => "C64", ComplexF64 => "F64",
 )
 
 const INTEGERS = Dict{Int,NTuple{2,DataType}}(
@@ -59,13 +59,17 @@ end
 
 quoted(text::String)::String = '"' * replace(text, '\\' => "\\\\", '"' => "\\\"") * '"'
 
+is_pairs(x::Array)::Bool = eltype(x) === ComplexF64
+
 function write_safetensors(path::String, tensors::Tensors, metadata::Metadata = Metadata())::Nothing
-    entries = ["\"__metadata__\":{" * join((quoted(key) * ":" * quoted(value) for (key, value) in metadata), ",") * "}"]
+    notes = merge(metadata, Metadata("offload.dtype.$name" => "C128" for (name, x) in tensors if is_pairs(x)))
+    entries = ["\"__metadata__\":{" * join((quoted(key) * ":" * quoted(value) for (key, value) in notes), ",") * "}"]
     data = IOBuffer()
     for name in sort!(collect(keys(tensors)))
         x, start = tensors[name], position(data)
         write(data, ndims(x) < 2 ? x : permutedims(x, ndims(x):-1:1))
-        push!(entries, """$(quoted(name)):{"dtype":"$(DTYPES[eltype(x)])","shape":[$(join(size(x), ","))],\
+        shape = is_pairs(x) ? (size(x)..., 2) : size(x)
+        push!(entries, """$(quoted(name)):{"dtype":"$(DTYPES[eltype(x)])","shape":[$(join(shape, ","))],\
                           "data_offsets":[$start,$(position(data))]}""")
     end
     header = "{" * join(entries, ",") * "}"

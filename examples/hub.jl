@@ -41,12 +41,12 @@ end
 
 "Download under another name, so that there is a file at `path` only once all of it has come."
 function download_whole(url::String, path::String)::Nothing
-    partial = "$path.$(getpid()).part"
+    partial = "$path.$(gethostname()).$(getpid()).part"
     # Ctrl-C ends a script without running its `finally`.
     discard() = rm(partial; force = true)
     atexit(discard)
     try
-        mkpath(dirname(path))
+        remove_abandoned_downloads(mkpath(dirname(path)))
         Downloads.download(url, partial; progress = byte_progress(basename(path)))
         mv(partial, path; force = true)
     catch exception
@@ -54,6 +54,15 @@ function download_whole(url::String, path::String)::Nothing
         throw(ArgumentError("cannot download $url: $(download_problem(exception))"))
     finally
         isdir(dirname(path)) && discard()
+    end
+    return nothing
+end
+
+"Remove what processes of this machine were downloading when they were killed."
+function remove_abandoned_downloads(folder::String)::Nothing
+    for name in readdir(folder)
+        found = match(r"." * ".$(gethostname())." * r"(\d+)\.part$", name)
+        found === nothing || isdir("/proc/$(found[1])") || rm(joinpath(folder, name); force = true)
     end
     return nothing
 end

@@ -8,22 +8,30 @@ The tensors in a safetensors file, by name. A file that is missing or damaged gi
 An array has the size and the indices that it has in PyTorch or NumPy, as in the files of [`Offload.save`](@ref). With
 `reversed = true` its dimensions come in the opposite order, which is what `Ops.conv` and Flux expect of filters.
 
-Arrays whose bytes need not move, as with `reversed`, are memory-mapped if they are aligned in the file. Changing them
-leaves the file as it is. They may outlive the file, but it must not be rewritten in place while they are in use.
+The arrays are the caller's own: nothing that happens to the file afterwards changes them.
 
-`BF16` elements are `Core.BFloat16`s, for which BFloat16s.jl has the arithmetic. `float`, such as `Float32`, converts
-all real floats to that type.
+`BF16` elements are `Core.BFloat16`s, for which BFloat16s.jl has the arithmetic. Floats of 8 bits become `Float16`s of
+the same value, or `Float32`s for `F8_E8M0`. `float`, such as `Float32`, converts all real floats to that type. A tensor
+of any other type that Julia does not have, such as `F4`, is left out with a warning.
 """
 function load_safetensors(
     path::AbstractString; reversed::Bool = false, float::Union{Type{<:Base.IEEEFloat},Nothing} = nothing,
 )::Dict{String,Array}
-    tensors = Dict{String,Array}()
-    function receive(name::String, dtype::String, dims::Core.SimpleVector, data::Ptr, owner::Ptr, is_mapped::Bool)
-        tensor = adopt(Saved.DTYPES[dtype], Tuple(dims), data, owner, is_mapped)
-        tensors[name] = float === nothing ? tensor : with_floats(float, tensor)
+    tensors, left_out = Dict{String,Array}(), String[]
+    function allocate(name::String, dtype::String, is_known::Bool, dims::Core.SimpleVector)
+        is_known && return Array{Saved.DTYPES[dtype]}(undef, dims...)
+        haskey(BYTE_FLOATS, dtype) && return Array{UInt8}(undef, dims...)
+        push!(left_out, "$(repr(name)) ($(escape_string(dtype)))")
         return nothing
     end
-    @core offload_load_safetensors(checked_path(path)::Any, reversed::Bool, receive::Any)
+    function receive(name::String, dtype::String, @nospecialize(stored::Array))
+        format = get(BYTE_FLOATS, dtype, nothing)
+        tensors[name] = format !== nothing ? decoded(something(float, format.exact_type), format, stored) :
+                        float !== nothing ? with_floats(float, stored) : stored
+        return nothing
+    end
+    @core offload_load_safetensors(checked_path(path)::Any, reversed::Bool, allocate::Any, receive::Any)
+    isempty(left_out) || @warn "Julia has no type for some tensors of $path, which are left out: $(join(left_out, ", "))"
     return tensors
 end
 
@@ -33,7 +41,8 @@ end
 Write arrays to a safetensors file, which appears whole or not at all. `tensors` is a dictionary or a named tuple of
 arrays of machine numbers, which may be on the device. `metadata` has pairs of strings for the file's header.
 
-`reversed` undoes that of [`Offload.load_safetensors`](@ref).
+`reversed` undoes that of [`Offload.load_safetensors`](@ref). The format has no `ComplexF64`, so other readers see such
+an array as `Float64`s with a last dimension of 2.
 """
 function save_safetensors(
     path::AbstractString, tensors::Union{AbstractDict,NamedTuple}; reversed::Bool = false, metadata::Any = (),
@@ -54,29 +63,42 @@ function checked_text(@nospecialize(text::Any))::String
     throw(ArgumentError("a safetensors file has names and metadata in UTF-8, which $(repr(text)) is not"))
 end
 
-"An array of the core's bytes. Only a mapping is kept: the collector would not feel the weight of other memory."
-function adopt(T::DataType, @nospecialize(dims::Dims), data::Ptr{Cvoid}, owner::Ptr{Cvoid}, is_mapped::Bool)::Array
-    release(::Any) = @ccall $(@entry offload_release_bytes)(owner::Ptr{Cvoid})::Cvoid
-    if is_mapped && UInt(data) % Base.datatype_alignment(T) == 0 && !(0 in dims)
-        array = unsafe_wrap(Array, Ptr{T}(data), dims)
-        finalizer(release, array.ref.mem)
-        return array
-    end
-    try
-        array = Array{T}(undef, dims)
-        GC.@preserve array Libc.memcpy(pointer(array), data, sizeof(array))
-        return array
-    finally
-        release(nothing)
-    end
-end
-
 with_floats(::Type, tensor::Array) = tensor
 with_floats(::Type{T}, tensor::Array{<:Base.IEEEFloat}) where {T} = convert(Array{T}, tensor)
 
 # A BFloat16 is the upper half of a Float32.
 function with_floats(::Type{T}, tensor::Array{Core.BFloat16}) where {T}
     return map(bits -> T(reinterpret(Float32, UInt32(bits) << 16)), reinterpret(UInt16, tensor))
+end
+
+"A format for floats of one byte. `special` has the bit patterns that do not follow from its exponent and fraction."
+struct ByteFloat
+    exponent_bits::Int
+    fraction_bits::Int
+    bias::Int
+    special::Dict{UInt8,Float64}
+    exact_type::DataType  # Julia's narrowest that has all its values
+end
+
+const BYTE_FLOATS = Dict{String,ByteFloat}(
+    "F8_E4M3" => ByteFloat(4, 3, 7, Dict([0x7f, 0xff] .=> NaN), Float16),
+    "F8_E5M2" => ByteFloat(5, 2, 15, Dict(0x7c => Inf, 0xfc => -Inf, ([0x7d:0x7f; 0xfd:0xff] .=> NaN)...), Float16),
+    "F8_E4M3FNUZ" => ByteFloat(4, 3, 8, Dict(0x80 => NaN), Float16),
+    "F8_E5M2FNUZ" => ByteFloat(5, 2, 16, Dict(0x80 => NaN), Float16),
+    "F8_E8M0" => ByteFloat(8, 0, 127, Dict(0x00 => 2.0^-127, 0xff => NaN), Float32),
+)
+
+function decoded(format::ByteFloat, byte::UInt8)::Float64
+    haskey(format.special, byte) && return format.special[byte]
+    rest, fraction = divrem(Int(byte), 1 << format.fraction_bits)
+    sign, exponent = divrem(rest, 1 << format.exponent_bits)
+    significand = (exponent > 0) + fraction / (1 << format.fraction_bits)
+    return (-1.0)^sign * ldexp(significand, max(exponent, 1) - format.bias)
+end
+
+function decoded(::Type{T}, format::ByteFloat, bytes::Array{UInt8})::Array{T} where {T}
+    table = T[decoded(format, byte) for byte in 0x00:0xff]
+    return map(byte -> table[byte + 1], bytes)
 end
 
 function tensor_item(name::String, @nospecialize(tensor::Any))::Vector{Any}

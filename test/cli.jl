@@ -55,6 +55,18 @@ const X = rand(Xoshiro(2), Float32, 2, 3, 5)
 saved("layer", layer, X, 2.0f0)
 write_npy("x.npy", X)
 
+@testset "any byte but 0 is true" begin
+    saved("counted", mask -> (; n = count(mask), flipped = .!mask), ones(Bool, 2, 3))
+    saved("packed", mask -> (; n = count(mask), flipped = .!mask), trues(2, 3))
+    mask = Bool[0 1 0; 1 1 0]
+    write_npy("mask.npy", mask)
+    write(at("mask.npy"), [read(at("mask.npy"))[1:end-6]; 0x00; 0xff; 0x00; 0x02; 0x01; 0x00])
+    for program in ("counted", "packed")
+        @test contains(tool("run", program, "mask.npy", "-o", "masks/").out, "result.n = 3")
+        @test read_npy("masks/result.flipped.npy") == .!mask
+    end
+end
+
 @testset "indices mean the same in either memory order" begin
     for (fortran, power) in ((false, 2.0f0), (true, 0.5f0))
         @test tool("run", "layer", write_npy("given.npy", X; fortran), "power=$power", "-o", "y.npy").status == 0

@@ -134,6 +134,10 @@ end
     variables = ("HF_ENDPOINT" => "http://127.0.0.1:$port", "HF_HOME" => home, "no_proxy" => "127.0.0.1")
     withenv(variables..., "HF_HUB_OFFLINE" => nothing, "HF_HUB_CACHE" => nothing) do
         @test read(Text.model_file("owner/model", "whole"), String) == "1234"
+        killed = run(`sleep 60`; wait = false)
+        touch(joinpath(home, "assets", "offload", "owner", "model", "cut.$(gethostname()).$(getpid(killed)).part"))
+        kill(killed, Base.SIGKILL)
+        wait(killed)
         @test_throws "cannot download" Text.model_file("owner/model", "cut")
         @test_throws "no such public model or file" Text.model_file("owner/model", "absent")
         close(server)

@@ -14,7 +14,6 @@ function write_raw(header, data...; shift = 0)
 end
 
 entry(dtype, shape, bytes) = """{"a":{"dtype":"$dtype","shape":$shape,"data_offsets":[0,$bytes]}}"""
-is_mapped(path) = any(contains(path), readlines("/proc/self/maps"))
 
 @testset "indices mean what they do in the file, or are reversed" begin
     for shift in (0, 3)
@@ -29,7 +28,7 @@ end
 
 @testset "what is saved is loaded" begin
     rng = Xoshiro(1)
-    types = (Bool, Int8, UInt16, Int64, Float16, Float32, Float64, ComplexF32)
+    types = (Bool, Int8, UInt16, Int64, Float16, Float32, Float64, ComplexF32, ComplexF64)
     tensors = Dict{String,Any}("é/$T" => rand(rng, T, 2, 3, 4) for T in types)
     merge!(tensors, Dict("scalar" => fill(1.5), "empty" => zeros(Float32, 0, 3)))
     for reversed in (false, true)
@@ -53,21 +52,52 @@ end
     @test same(loaded["small"], Float32[Float16(0.1)]; exact = true) && same(loaded["counts"], [1])
 end
 
-@testset "a mapping is private, and lasts as long as any of its arrays" begin
-    path = joinpath(FOLDER, "mapped.safetensors")
-    save_safetensors(path, (; a = ones(Float32, 64, 64), b = [1]); reversed = true)
-    function use()
-        a = vec(load_safetensors(path; reversed = true)["a"])
-        GC.gc()
-        @test is_mapped(path)
-        a[1] = 5
-        Offload.compile(x -> (x .*= 2; nothing), a)(a)
-        @test load_safetensors(path)["a"] == ones(64, 64)
-        save_safetensors(path, (; a = [0]))
-        @test sum(a) == 2 * (64^2 + 4)
+@testset "floats of one byte, beside other tensors" begin
+    bytes = [0x00, 0x01, 0x38, 0x7b, 0x7c, 0x7e, 0x7f, 0x80, 0xc1, 0xff]
+    # What ml_dtypes makes of those bytes.
+    for (dtype, want) in (
+        "F8_E4M3" => Float16[0, 2.0^-9, 1, 352, 384, 448, NaN, -0.0, -2.25, NaN],
+        "F8_E5M2" => Float16[0, 2.0^-16, 0.5, 57344, Inf, NaN, NaN, -0.0, -2.5, NaN],
+        "F8_E4M3FNUZ" => Float16[0, 2.0^-10, 0.5, 176, 192, 224, 240, NaN, -1.125, -240],
+        "F8_E5M2FNUZ" => Float16[0, 2.0^-17, 0.25, 28672, 2.0^15, 49152, 57344, NaN, -1.25, -57344],
+        "F8_E8M0" => Float32[2.0^-127, 2.0^-126, 2.0^-71, 0.0625, 0.125, 0.5, 1, 2, 2.0^66, NaN],
+    )
+        beside = ""","b":{"dtype":"I8","shape":[1],"data_offsets":[10,11]}}"""
+        path = write_raw(chop(entry(dtype, [2, 5], 10)) * beside, bytes, Int8(7))
+        @test same(load_safetensors(path)["a"], permutedims(reshape(want, 5, 2)); exact = true)
+        loaded = load_safetensors(path; reversed = true, float = Float64)
+        @test same(loaded["a"], reshape(Float64.(want), 5, 2); exact = true) && same(loaded["b"], Int8[7])
     end
-    fetch(Threads.@spawn (use(); nothing))
-    @test any(_ -> (GC.gc(); !is_mapped(path)), 1:3)
+end
+
+@testset "what other writers do" begin
+    @test load_safetensors(write_raw(" \n" * entry("I8", [1], 1), Int8(7)))["a"] == [7]
+    mask = load_safetensors(write_raw(entry("BOOL", [2, 2], 4), [0x00, 0xff, 0x02, 0x01]))["a"]
+    @test reinterpret(UInt8, mask) == [0 1; 1 1]
+    for dtype in ("F4", "Float64")
+        beside = ""","b":{"dtype":"I8","shape":[1],"data_offsets":[1,2]}}"""
+        path = write_raw(chop(entry(dtype, [2], 1)) * beside, 0x21, Int8(7))
+        @test (@test_logs (:warn, Regex("\"a\" \\($dtype")) load_safetensors(path)) == Dict("b" => [7])
+    end
+end
+
+@testset "ComplexF64 is pairs of Float64 to other readers" begin
+    save_safetensors(PATH, (; a = [1.0+2im 3+4im 5+6im], pairs = ones(3, 2)))
+    @test occursin(""""a":{"dtype":"F64","shape":[1,3,2]""", read(PATH, String))
+    @test same(load_safetensors(PATH)["a"], [1.0+2im 3+4im 5+6im]) && same(load_safetensors(PATH)["pairs"], ones(3, 2))
+    @test same(load_safetensors(write_raw(entry("C128", [1], 16), 1.0, 2.0))["a"], [1.0 + 2im])
+end
+
+@testset "loaded arrays are the caller's own" begin
+    for reversed in (false, true)
+        tensors = Dict("matrix" => ones(Float32, 64, 64), "vector" => ones(Float32, 4096))
+        save_safetensors(PATH, tensors; reversed)
+        loaded = load_safetensors(PATH; reversed)
+        write(PATH, zeros(UInt8, filesize(PATH)))
+        @test loaded == tensors
+        write(PATH, "")
+        @test loaded == tensors && length(push!(loaded["vector"], 2)) == 4097
+    end
 end
 
 @testset "damaged files" begin
@@ -78,8 +108,7 @@ end
     fails("truncated", write_raw(entry("F32", [4], 16), zeros(Float32, 3)))
     fails("belong to no tensor", write_raw(entry("F32", [4], 16), zeros(Float32, 5)))
     fails("offsets do not span", write_raw(entry("F32", [5], 16), zeros(Float32, 4)))
-    fails("F8_E4M3", write_raw(entry("F8_E4M3", [1], 1), 0x00))
-    fails("neither 0 nor 1", write_raw(entry("BOOL", [2], 2), 0x01, 0x02))
+    fails("offsets do not span", write_raw(entry("F8_E4M3", [2], 1), 0x00))
 
     whole = read(write_raw(entry("F32", [2], 8), Float32[1, 2]))
     for length in 0:length(whole)-1
@@ -95,6 +124,7 @@ end
     @test_throws "not an array of machine numbers" save_safetensors(PATH, (; a = 1.0))
     @test_throws "two tensors are named" save_safetensors(PATH, Dict("a" => [1], :a => [2]))
     @test_throws "cannot be named" save_safetensors(PATH, (; __metadata__ = [1]))
+    @test_throws "reserved" save_safetensors(PATH, (; a = [2]); metadata = ["offload.dtype.a" => "C128"])
     @test_throws "UTF-8" save_safetensors(PATH, Dict("\xff" => [1]))
     @test_throws "NUL" save_safetensors(PATH * "\0", (; a = [2]))
     @test_throws "cannot write" save_safetensors(joinpath(FOLDER, "absent", "file"), (; a = [1]))

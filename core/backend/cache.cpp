@@ -109,7 +109,7 @@ void Cache::store(const Key& key, const std::function<std::string()>& make) cons
   }
 }
 
-// It leaves the share that may be written before the next time. What a killed writer left behind counts as an entry.
+// It leaves the share that may be written before the next time.
 void Cache::trim() const {
   struct Entry {
     fs::file_time_type used;
@@ -119,7 +119,7 @@ void Cache::trim() const {
   std::vector<Entry> entries;
   std::error_code failure;
   for (fs::directory_iterator item(folder_, failure); !failure && item != end(item); item.increment(failure)) {
-    if (item->path().extension() != kExtension && !item->path().filename().string().starts_with(".offload-")) continue;
+    if (item->path().extension() != kExtension) continue;
     std::error_code gone;
     Entry entry{item->last_write_time(gone), item->file_size(gone), item->path()};
     if (!gone) entries.push_back(std::move(entry));

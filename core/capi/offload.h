@@ -24,7 +24,7 @@ typedef enum {
 } offload_status;
 
 typedef enum {
-  OFFLOAD_BOOL,  // a byte, 0 or 1
+  OFFLOAD_BOOL,  // a byte, which is true unless it is 0; an output has 0 or 1
   OFFLOAD_INT8,
   OFFLOAD_INT16,
   OFFLOAD_INT32,
@@ -57,7 +57,7 @@ typedef struct offload_outputs offload_outputs;
 const char* offload_message(void);
 
 // Reads a file from `Offload.save`, and compiles it for a device such as "cpu" or "cuda:1", or for the default if that
-// is null. The file must not be rewritten in place while the program is open.
+// is null. Neither this file nor one of weights is needed once it has been read.
 offload_status offload_open(const char* path, const char* device, offload_program** program);
 void offload_close(offload_program* program);
 

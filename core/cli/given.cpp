@@ -63,9 +63,9 @@ saved::Contents given_inputs(const saved::Program& program, const Options& optio
     if (const size_t equals = word.find('='); equals != std::string::npos && !is_there(word)) {
       give_named(binding, word.substr(0, equals), word.substr(equals + 1));
     } else if (word.ends_with(".safetensors")) {
-      const formats::Safetensors file = formats::read_safetensors(word);
+      formats::Safetensors file = formats::read_safetensors(word);
       formats::in_file(word, [&] {
-        for (const auto& [name, tensor] : file.tensors) binding.give(name, tensor);
+        for (auto& [name, tensor] : file.tensors) binding.give(name, std::move(tensor));
       });
     } else {
       unnamed.push_back(word);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <deque>
@@ -48,17 +49,31 @@ const Output& only_output(const std::vector<Output>& outputs) {
                   fmt::to_string(fmt::join(names, ", "))));
 }
 
+// Raises the limit on open files as far as it goes, and leaves half of them for other uses.
+size_t most_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit highest{limit.rlim_max, limit.rlim_max};
+  return (setrlimit(RLIMIT_NOFILE, &highest) == 0 ? highest : limit).rlim_cur / 2;
+}
+
+// The files stay open until all have been written, so that a failure leaves the old ones.
 void write_folder(const fs::path& folder, const saved::Tensors& tensors) {
+  const size_t most_open = most_open_files();
   const bool is_new = fs::create_directory(folder);
   try {
     std::deque<formats::AtomicFile> files;
+    const auto commit = [&] {
+      for (; !files.empty(); files.pop_front()) files.front().commit();
+    };
     for (const auto& [name, tensor] : tensors) {
       if (name.find_first_of({"/\0", 2}) != std::string::npos)
         throw Error(fmt::format("{:?} cannot name a file", name));
       write_npy(files.emplace_back(folder / (name + ".npy")), tensor);
-      files.back().close();
+      files.back().flush();
+      if (files.size() >= most_open) commit();
     }
-    for (formats::AtomicFile& file : files) file.commit();
+    commit();
   } catch (...) {
     std::error_code ignored;
     if (is_new) fs::remove(folder, ignored);

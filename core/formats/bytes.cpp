@@ -10,11 +10,14 @@
 
 namespace offload::formats {
 
+void check_within(size_t offset, size_t count, size_t size) {
+  if (offset <= size && count <= size - offset) return;
+  throw Error(
+      fmt::format("it is truncated: {} bytes should follow byte {}, but there are {} in all", count, offset, size));
+}
+
 Bytes Bytes::slice(size_t offset, size_t count) const {
-  if (offset > size() || count > size() - offset) {
-    throw Error(
-        fmt::format("it is truncated: {} bytes should follow byte {}, but there are {} in all", count, offset, size()));
-  }
+  check_within(offset, count, size());
   return {view.substr(offset, count), owner};
 }
 

@@ -12,6 +12,9 @@ namespace offload::formats {
 
 static_assert(std::endian::native == std::endian::little, "numbers are stored as they lie in memory");
 
+// Throws an Error unless the `count` bytes from `offset` on are among `size`.
+void check_within(size_t offset, size_t count, size_t size);
+
 // Bytes that do not change, and whatever keeps them alive. With no owner they are borrowed.
 struct Bytes {
   std::string_view view;

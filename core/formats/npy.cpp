@@ -125,7 +125,7 @@ Tensor parse_npy(const Bytes& file) {
 }
 
 Tensor read_npy(const std::filesystem::path& path) {
-  const Bytes file = map_file(path);
+  const Bytes file = read_file(path);
   return in_file(path, [&] { return parse_npy(file); });
 }
 

@@ -88,21 +88,45 @@ size_t byte_count(std::span<const int64_t> dims, size_t size) {
 }
 
 Tensor in_order(Tensor tensor, Order order) {
+  if (tensor.order != order && tensor.bytes.size() > 0 && depends_on_order(tensor.dims)) {
+    Block moved(tensor.bytes.size());
+    transpose_into(tensor, moved.data());
+    tensor.bytes = std::move(moved).finish();
+  }
+  tensor.order = order;
+  return tensor;
+}
+
+bool depends_on_order(std::span<const int64_t> dims) {
+  return std::ranges::count(dims, 0) == 0 && std::ssize(dims) - std::ranges::count(dims, 1) > 1;
+}
+
+void transpose_into(const Tensor& tensor, char* destination) {
+  constexpr std::array kByLogSize = {reverse_dimensions<1>, reverse_dimensions<2>, reverse_dimensions<4>,
+                                     reverse_dimensions<8>, reverse_dimensions<16>};
   std::vector<size_t> dims;
   for (const int64_t extent : tensor.dims) {
     if (extent != 1) dims.push_back(static_cast<size_t>(extent));
   }
   if (tensor.order == Order::kRowMajor) std::ranges::reverse(dims);
-  if (tensor.order != order && dims.size() > 1 && tensor.bytes.size() > 0) {
-    constexpr std::array kByLogSize = {reverse_dimensions<1>, reverse_dimensions<2>, reverse_dimensions<4>,
-                                       reverse_dimensions<8>, reverse_dimensions<16>};
-    const size_t size = info(tensor.dtype).size;
-    Block moved(tensor.bytes.size());
-    kByLogSize.at(static_cast<size_t>(std::countr_zero(size)))(tensor.bytes.data(), moved.data(), dims,
-                                                               tensor.bytes.size() / size);
-    tensor.bytes = std::move(moved).finish();
-  }
-  tensor.order = order;
+  const size_t size = info(tensor.dtype).size;
+  kByLogSize.at(static_cast<size_t>(std::countr_zero(size)))(tensor.bytes.data(), destination, dims,
+                                                             tensor.bytes.size() / size);
+}
+
+void normalize_bools(std::span<char> bools) {
+  for (char& byte : bools) byte = static_cast<char>(byte != 0);
+}
+
+Tensor with_normal_bools(Tensor tensor) {
+  if (tensor.dtype != kBool) return tensor;
+  uint8_t bits = 0;
+  for (const char byte : tensor.bytes.view) bits |= static_cast<uint8_t>(byte);
+  if (bits <= 1) return tensor;
+  Block bools(tensor.bytes.size());
+  std::ranges::copy(tensor.bytes.view, bools.data());
+  normalize_bools({bools.data(), tensor.bytes.size()});
+  tensor.bytes = std::move(bools).finish();
   return tensor;
 }
 

@@ -62,6 +62,15 @@ struct Tensor {
 
 // The same array in the given order. It is copied only if its bytes have to move.
 Tensor in_order(Tensor tensor, Order order);
+// Whether its bytes differ between the two orders.
+bool depends_on_order(std::span<const int64_t> dims);
+// Writes the elements in the order that they are not in. Their order must matter.
+void transpose_into(const Tensor& tensor, char* destination);
+
+// NumPy and C take any byte but 0 for true, and Pillow writes 255. Julia and XLA rely on its being 1.
+void normalize_bools(std::span<char> bools);
+// The tensor with such Bools, if it has Bools. It is copied only if one changes.
+Tensor with_normal_bools(Tensor tensor);
 
 // An element's value, or one half of a complex one's: `index` counts those halves.
 double real_at(const Tensor& tensor, size_t index);

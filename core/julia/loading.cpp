@@ -28,11 +28,10 @@ saved::Contents contents_of(const saved::Program& program, Object values) {
   return contents;
 }
 
-// They are copied, since the file may change while the program lives.
 void give_weights(saved::Binding& binding, const std::string& path) {
-  const formats::Bytes file = formats::read_file(path);
+  formats::Safetensors file = formats::read_safetensors(path);
   formats::in_file(path, [&] {
-    for (const auto& [name, tensor] : formats::parse_safetensors(file).tensors) binding.give(name, tensor);
+    for (auto& [name, tensor] : file.tensors) binding.give(name, std::move(tensor));
   });
 }
 

@@ -13,9 +13,9 @@
 namespace offload::julia {
 namespace {
 
-using formats::Bytes;
 using formats::Order;
 using formats::Tensor;
+using Entry = formats::SafetensorsFile::Entry;
 
 // The same bytes, as the array whose indices come in the opposite order.
 Tensor with_reversed_dims(Tensor tensor) {
@@ -24,17 +24,16 @@ Tensor with_reversed_dims(Tensor tensor) {
   return tensor;
 }
 
-// Julia takes it for granted that a Bool is 0 or 1.
-void check_elements(const std::string& name, const Tensor& tensor) {
-  if (tensor.dtype != formats::DType::kBool) return;
-  if (std::ranges::any_of(tensor.bytes.view, [](char byte) { return byte != 0 && byte != 1; })) {
-    throw formats::Error(fmt::format("tensor {:?}: it has a Bool that is neither 0 nor 1", name));
-  }
-}
-
-Tensor in_julias_order(Tensor tensor, bool reversed) {
+// `tensor` is the entry as Julia is to see it, without its bytes.
+void read_into(const formats::SafetensorsFile& file, const Entry& entry, Tensor tensor, char* destination) {
   const CollectorFree scope;
-  return in_order(reversed ? with_reversed_dims(std::move(tensor)) : std::move(tensor), Order::kColumnMajor);
+  if (tensor.order == Order::kColumnMajor || !formats::depends_on_order(tensor.dims)) {
+    return file.read(entry, destination);
+  }
+  formats::Block stored(entry.size);
+  file.read(entry, stored.data());
+  tensor.bytes = std::move(stored).finish();
+  transpose_into(tensor, destination);
 }
 
 // Of an item of `offload_save_safetensors`, whose bytes it borrows.
@@ -50,29 +49,30 @@ Tensor tensor_of(Object dtype, Object array) {
 
 }  // namespace
 
-// Calls `receive(name, dtype, dims, elements, owner, is_mapped)` for each tensor. The elements, which may be written
-// to, last until the owner is given to `offload_release_bytes`.
-OFFLOAD_EXPORT Object offload_load_safetensors(Object vector, Object path, bool reversed, Object receive) {
+// For each tensor, it fills the Array that `allocate(name, dtype, is_known, dims)` returns, and calls `receive(name,
+// dtype, array)`. A type that Offload does not have is named as in the file: it is either skipped, by returning
+// `nothing`, or has elements of one byte.
+OFFLOAD_EXPORT Object offload_load_safetensors(Object vector, Object path, bool reversed, Object allocate,
+                                               Object receive) {
   return guarded(vector, [&](Roots& roots) {
-    const std::string file = text_of(path);
-    for (const auto& entry : formats::read_safetensors(file).tensors) {
-      const auto& [name, stored] = entry;
-      formats::in_file(file, [&] { check_elements(entry.first, entry.second); });
-      const Tensor tensor = in_julias_order(stored, reversed);
+    const formats::SafetensorsFile file(text_of(path));
+    for (const auto& [name, entry] : file.entries()) {
+      const Tensor stored{entry.dtype.value_or(formats::DType::kU8), entry.dims, Order::kRowMajor, {}};
+      const Tensor tensor = reversed ? with_reversed_dims(stored) : stored;
 
       const Roots::Scope scope(roots);
       Objects dims;
       for (const int64_t extent : tensor.dims) dims.push_back(roots.integer(extent));
-      const auto pointer = [&](const void* at) { return roots.keep(jl_box_voidpointer(const_cast<void*>(at))); };
-      roots.call(receive, {roots.string(name), roots.string(info(tensor.dtype).name), roots.list(dims),
-                           pointer(tensor.bytes.data()), pointer(new Bytes(tensor.bytes)),
-                           boolean(tensor.bytes.data() == stored.bytes.data())});
+      const Object key = roots.string(name);
+      const Object dtype = roots.string(entry.dtype ? info(*entry.dtype).name : entry.spelling);
+      const Object array = roots.call(allocate, {key, dtype, boolean(entry.dtype.has_value()), roots.list(dims)});
+      if (array == nothing()) continue;
+      read_into(file, entry, tensor, elements_of(array).data);
+      roots.call(receive, {key, dtype, array});
     }
     return nothing();
   });
 }
-
-OFFLOAD_EXPORT void offload_release_bytes(Bytes* owner) { delete owner; }
 
 // `tensors` has a Vector{Any} of a name, an element type's name and an Array for each. `metadata` has Pairs of Strings.
 OFFLOAD_EXPORT Object offload_save_safetensors(Object vector, Object path, bool reversed, Object tensors,

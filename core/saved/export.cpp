@@ -254,7 +254,7 @@ std::string export_stablehlo(const Program& program) { return Exporter(program).
 std::optional<std::filesystem::path> write_export(const Program& program, const std::filesystem::path& path) {
   formats::AtomicFile module(path);
   module.write(export_stablehlo(program));
-  module.close();
+  module.flush();
   std::optional<std::filesystem::path> beside;
   if (const formats::Safetensors weights{stored_tensors(program, true), {}}; !weights.tensors.empty()) {
     beside = path.string() + ".safetensors";

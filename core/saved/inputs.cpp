@@ -56,9 +56,6 @@ void check_fits(const Port& port, const Tensor& tensor) {
                             describe(tensor.dtype, tensor.dims),
                             is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
   }
-  if (slice.dtype == DType::kBool && tensor.bytes.view.find_first_not_of({"\0\1", 2}) != std::string_view::npos) {
-    throw Error(port.name + " has a Bool that is neither 0 nor 1");
-  }
 }
 
 }  // namespace
@@ -103,19 +100,19 @@ const Port& Binding::port(const std::string& name) const {
   throw Error(fmt::format("the program has no input named {}; it has {}", name, some_of(names)));
 }
 
-void Binding::give(const std::string& name, const Tensor& tensor) {
+void Binding::give(const std::string& name, Tensor tensor) {
   const Port& to = port(name);
   check_fits(to, tensor);
   std::optional<Bytes>& given = given_[named_.at(name)];
   if (given) throw Error(name + " is given twice");
-  const Bytes elements = in_order(tensor, formats::Order::kColumnMajor).bytes;
+  tensor = with_normal_bools(in_order(std::move(tensor), formats::Order::kColumnMajor));
   if (const Input& input = program_.inputs[to.input]; input.role == Role::kFixed) {
     const Tensor fixed = gather(*input.contents, to.slice);
-    if (fixed.bytes.view != elements.view) {
+    if (fixed.bytes.view != tensor.bytes.view) {
       throw Error(fmt::format("{} is {}, but the program was compiled for {}", name, spell(tensor), spell(fixed)));
     }
   }
-  given = elements;
+  given = std::move(tensor.bytes);
 }
 
 std::vector<std::string> Binding::remaining(size_t count) const {

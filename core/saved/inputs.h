@@ -32,7 +32,7 @@ class Binding {
 
   const Port& port(const std::string& name) const;
   // A weight that is given replaces the one in the file.
-  void give(const std::string& name, const formats::Tensor& tensor);
+  void give(const std::string& name, formats::Tensor tensor);
   // The names of the arguments that `count` tensors stand for: all that have not been given, or all that are read.
   std::vector<std::string> remaining(size_t count) const;
 

@@ -6,6 +6,8 @@
 
 #include "core/capi/offload.h"
 #include "core/formats/safetensors.h"
+#include "core/saved/inputs.h"
+#include "test/core/formats/support.h"
 
 namespace offload {
 namespace {
@@ -115,6 +117,16 @@ TEST_F(CLibrary, TakesOtherWeightsOnlyIfTheyFit) {
   EXPECT_EQ(set({24, 3}), OFFLOAD_BAD_INPUT);
   expect_julias_answer(1);
   EXPECT_EQ(set({3, 24}), OFFLOAD_OK);
+}
+
+TEST_F(CLibrary, KeepsItsWeightsWhateverBecomesOfTheirFile) {
+  const formats::ScratchFolder folder;
+  formats::AtomicFile file(folder / "weights");
+  write_safetensors(file, {saved::stored_tensors(saved::read_program(kProgram), false), {}});
+  file.commit();
+  ASSERT_EQ(offload_set_weights(program, (folder / "weights").c_str()), OFFLOAD_OK) << offload_message();
+  std::filesystem::resize_file(folder / "weights", 0);
+  expect_julias_answer(1);
 }
 
 TEST(CLibraryOpen, NamesWhatIsMissing) {

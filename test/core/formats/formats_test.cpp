@@ -1,3 +1,9 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
 #include <limits>
 
 #include "core/formats/json.h"
@@ -21,13 +27,19 @@ Bytes npy(const std::string& header, const std::string& data = "") {
   return exactly("\x93NUMPY\x01\0"s + bytes_of(static_cast<uint16_t>(header.size())) + header + data);
 }
 
-Bytes safetensors(const std::string& header, const std::string& data = "") {
-  return exactly(bytes_of<uint64_t>(header.size()) + header + data);
+std::string safetensors(const std::string& header, const std::string& data = "") {
+  return bytes_of<uint64_t>(header.size()) + header + data;
+}
+
+Safetensors parse_safetensors(const std::string& text) {
+  const ScratchFolder folder;
+  std::ofstream(folder / "file") << text;
+  return read_safetensors(folder / "file");
 }
 
 Tensor counting(DType dtype, const Dims& dims, Order order) {
   std::string bytes(byte_count(dims, info(dtype).size), '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(i % 251);
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(i % 251 % (dtype == DType::kBool ? 2 : 256));
   return {dtype, dims, order, exactly(bytes)};
 }
 
@@ -63,10 +75,10 @@ TEST(Tensor, KeepsItsIndicesInAnotherOrderAndThroughFiles) {
       EXPECT_EQ(in_order(tensor, order).order, order);
       EXPECT_TRUE(are_same(in_order(tensor, order), tensor));
     }
-    const Safetensors back = parse_safetensors(exactly(written(
-        [&](AtomicFile& file) { write_safetensors(file, {{{"θ", tensor}, {"b", tensor}}, {{"note", "\"é\""}}}); })));
+    const Safetensors back = parse_safetensors(written(
+        [&](AtomicFile& file) { write_safetensors(file, {{{"θ", tensor}, {"b", tensor}}, {{"note", "\"é\""}}}); }));
     EXPECT_TRUE(are_same(back.tensors.at("θ"), tensor));
-    EXPECT_EQ(back.metadata.at("note"), "\"é\"");
+    EXPECT_THAT(back.metadata, testing::ElementsAre(testing::Pair("note", "\"é\"")));
     if (tensor.dtype == DType::kBF16) continue;
     EXPECT_TRUE(are_same(parse_npy(exactly(written([&](AtomicFile& file) { write_npy(file, tensor); }))), tensor));
   }
@@ -79,6 +91,14 @@ TEST(Tensor, ReadsNarrowFloats) {
   EXPECT_EQ(real_at({DType::kF16, {4}, {}, bits}, 2), 0x1p-24);
   EXPECT_EQ(real_at({DType::kF16, {4}, {}, bits}, 3), std::numeric_limits<double>::infinity());
   EXPECT_EQ(real_at({DType::kBF16, {4}, {}, bits}, 1), -8.0);
+}
+
+TEST(Tensor, TakesAnyByteButZeroForTrue) {
+  const Tensor odd{DType::kBool, {4}, {}, exactly("\0\1\2\xff"s)};
+  const Tensor normal = with_normal_bools(odd);
+  EXPECT_EQ(normal.bytes.view, "\0\1\1\1"s);
+  EXPECT_EQ(with_normal_bools(normal).bytes.data(), normal.bytes.data());
+  EXPECT_EQ(with_normal_bools({DType::kU8, {4}, {}, odd.bytes}).bytes.view, odd.bytes.view);
 }
 
 TEST(Npy, ReadsOtherWritersHeaders) {
@@ -114,7 +134,8 @@ TEST(Safetensors, NamesWhatIsWrong) {
   EXPECT_THAT(with(R"("b":{"dtype":"F16","shape":[],"data_offsets":[1,3]})", "123"), HasSubstr("overlap"));
   EXPECT_THAT(with(R"("b":{"dtype":"F16","shape":[],"data_offsets":[3,5]})", "12345"), HasSubstr("no tensor"));
   EXPECT_THAT(with(R"("b":{"dtype":"F16","shape":[9],"data_offsets":[2,4]})", "1234"), HasSubstr("18 bytes"));
-  EXPECT_THAT(with(R"("b":{"dtype":"F8_E5M2"})", "12"), HasSubstr("F8_E5M2"));
+  EXPECT_THAT(with(R"("b":{"dtype":"F4","shape":[2],"data_offsets":[2,3]})", "123"), HasSubstr("type \"F4\""));
+  EXPECT_THAT(with(R"("b":{"dtype":"F4","shape":[2],"data_offsets":[3,2]})", "123"), HasSubstr("not a range"));
   EXPECT_THAT(with(R"("a":{"dtype":"U8","shape":[0],"data_offsets":[2,2]})", "12"), HasSubstr("twice"));
   EXPECT_THAT(with("\"b\":" + std::string(100000, '['), ""), HasSubstr("nests"));
 }
@@ -134,11 +155,49 @@ TEST(Fuzz, Safetensors) {
   const std::string header = R"({"__metadata__":{"a":"1"},"x":{"dtype":"F16","shape":[2,3],"data_offsets":[0,12]},)"
                              R"("y":{"dtype":"I32","shape":[7],"data_offsets":[12,40]}})";
   const std::string data(40, 'x');
-  const auto read = [](const Bytes& file) {
+  const auto read = [](const std::string& file) {
     for (const auto& [name, tensor] : parse_safetensors(file).tensors) touch(tensor);
   };
   fuzz(header, 2000, [&](const std::string& text) { read(safetensors(text, data)); });
-  fuzz(std::string(safetensors(header, data).view), 2000, [&](const std::string& text) { read(exactly(text)); });
+  fuzz(safetensors(header, data), 2000, read);
+}
+
+TEST(InputFile, NoticesThatTheFileHasChanged) {
+  const ScratchFolder folder;
+  std::ofstream(folder / "a") << "first";
+  const InputFile file(folder / "a");
+  const Bytes start = file.read(0, 2);
+  std::ofstream(folder / "a") << "no";
+  EXPECT_EQ(start.view, "fi");
+  EXPECT_THAT(complaint([&] { file.read(0, 2); }), HasSubstr("it changed"));
+  EXPECT_THAT(complaint([&] { file.read(3, 2); }), HasSubstr("it changed"));
+}
+
+TEST(AtomicFile, LeavesNothingOfAKilledWriter) {
+  const ScratchFolder folder;
+  std::ofstream(folder / "a") << "old";
+  const auto write_and_die = [&] {
+    AtomicFile file(folder / "a");
+    file.write("new");
+    file.flush();
+    raise(SIGKILL);
+  };
+  EXPECT_EXIT(write_and_die(), testing::KilledBySignal(SIGKILL), "");
+  const int unnamed = open((folder / "").c_str(), O_WRONLY | O_TMPFILE, 0600);
+  EXPECT_EQ(folder.entries(), unnamed >= 0 ? 1 : 2);
+  close(unnamed);
+  EXPECT_EQ(read_file(folder / "a").view, "old");
+}
+
+TEST(AtomicFile, RemovesOnlyThePartsThatNobodyIsWriting) {
+  const ScratchFolder folder;
+  for (const char* name : {".offload-1-0.part", ".offload-2-0.part", "users.part"}) std::ofstream(folder / name) << "x";
+  const int writer = open((folder / ".offload-2-0.part").c_str(), O_WRONLY);
+  ASSERT_EQ(flock(writer, LOCK_EX), 0);
+  AtomicFile(folder / "a").commit();
+  close(writer);
+  EXPECT_FALSE(std::filesystem::exists(folder / ".offload-1-0.part"));
+  EXPECT_EQ(folder.entries(), 3);
 }
 
 TEST(AtomicFile, ChangesNothingUntilItIsCommitted) {
@@ -150,15 +209,15 @@ TEST(AtomicFile, ChangesNothingUntilItIsCommitted) {
   };
   write("a", "old", true);
   write("a", "new", false);
-  EXPECT_EQ(map_file(folder / "a").view, "old");
+  EXPECT_EQ(read_file(folder / "a").view, "old");
   EXPECT_EQ(folder.entries(), 1);
 
   std::filesystem::create_symlink(folder / "a", folder / "link");
   write("link", "new", true);
-  EXPECT_EQ(map_file(folder / "a").view, "new");
+  EXPECT_EQ(read_file(folder / "a").view, "new");
   EXPECT_THAT(complaint([&] { write("none/a", "", true); }), HasSubstr("none/a: No such file"));
   EXPECT_THAT(complaint([&] { write("", "", true); }), HasSubstr("it is a folder"));
-  EXPECT_THAT(complaint([&] { map_file(folder / ""); }), HasSubstr("it is a folder"));
+  EXPECT_THAT(complaint([&] { read_file(folder / ""); }), HasSubstr("it is a folder"));
 }
 
 }  // namespace
