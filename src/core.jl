@@ -17,7 +17,7 @@ function open_library()::Ptr{Cvoid}
     isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. $remedy"))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
     checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
-    atexit(finish_runs)
+    atexit(begin_exit)
     return library
 end
 
@@ -52,6 +52,17 @@ macro core(call::Expr)
         roots = sizehint!(Any[], 32)
         checked(disable_sigint(() -> @ccall $(Expr(:$, :address))(roots::Any, $(arguments...))::Any))
     end
+end
+
+"Only Julia's last sweep over all finalizers, which follows the exit hooks, runs one for this object."
+const LAST_OBJECT = Ref(0)
+
+# Other threads may still be in the core; see core/julia/shutdown.h.
+function begin_exit()::Nothing
+    @ccall $(@entry offload_begin_exit)()::Cvoid
+    finalizer(_ -> @ccall($(@entry offload_finish_exit)()::Cvoid), LAST_OBJECT)
+    is_precompiling() && keep_stand_ins()
+    return nothing
 end
 
 """

@@ -112,15 +112,3 @@ Wait until the devices have finished all that they were given. A call whose resu
 earlier, so call this before reading a clock. It throws if one of those calls failed on the device.
 """
 synchronize()::Nothing = @core offload_synchronize()
-
-# The process must not end under a running program.
-function finish_runs()::Nothing
-    try
-        synchronize()
-        # A precompiled package keeps an OnDevice's stand-ins, but not what they stand for.
-        is_precompiling() && @core offload_settle_all()
-    catch error
-        error isa DeviceError || rethrow()
-    end
-    return nothing
-end

@@ -80,7 +80,11 @@ function with_large_stack(f::Any)
             return Failure(exception)
         end
     end
-    return checked(fetch(schedule(Task(attempt, STACK_BYTES))))
+    # Making a task moves on the state that later tasks' random streams are forked from.
+    generator = copy(Random.default_rng())
+    task = Task(attempt, STACK_BYTES)
+    copy!(Random.default_rng(), generator)
+    return checked(fetch(schedule(task)))
 end
 
 free(executable::Executable)::Nothing = @ccall $(@entry offload_free)(executable.handle::Ptr{Cvoid})::Cvoid

@@ -1,17 +1,42 @@
 # Moving values between the host and the device.
 
-"Call `visit` for each array of plain data that `x` reaches, and for each `OnDevice`, which it does not enter."
-function each_array(visit::Any, @nospecialize(x::Any), seen::IdSet{Any} = IdSet{Any}())::Nothing
-    (isbits(x) || x isa Opaque || x in seen) && return nothing
-    ismutable(x) && push!(seen, x)
-    if x isa OnDevice || (x isa Array && isbitstype(eltype(x)))
-        visit(x)
-    elseif x isa Union{Array,Memory}
-        isbitstype(eltype(x)) || foreach(i -> isassigned(x, i) && each_array(visit, x[i], seen), eachindex(x))
-    else
-        foreach(i -> isdefined(x, i) && each_array(visit, getfield(x, i), seen), 1:nfields(x))
+"Call `enter` for `x`, and if it returns true do the same for its parts. A mutable object is met only once."
+function each_object(enter::Any, @nospecialize(x::Any), seen::IdSet{Any} = IdSet{Any}())::Nothing
+    waiting = Any[x]
+    while !isempty(waiting)
+        x = pop!(waiting)
+        (ismutable(x) && in!(x, seen)) || !(enter(x)::Bool) || isbits(x) || x isa Opaque || push_parts!(waiting, x)
     end
     return nothing
+end
+
+# In reverse, so that they are met in order.
+function push_parts!(waiting::Vector{Any}, @nospecialize(x::Any))::Nothing
+    if x isa OnDevice
+        push!(waiting, unwrap(x))
+    elseif x isa Memory
+        for i in (isbitstype(eltype(x)) ? 0 : length(x)::Int):-1:1
+            isassigned(x, i) && push!(waiting, x[i])
+        end
+    else
+        for i in nfields(x):-1:1
+            isdefined(x, i) && push!(waiting, getfield(x, i))
+        end
+    end
+    return nothing
+end
+
+"Call `visit` for each array of plain data that `x` reaches, and for each `OnDevice`, which it does not enter."
+function each_array(visit::Any, @nospecialize(x::Any))::Nothing
+    isbits(x) && return nothing
+    seen = IdSet{Any}()
+    return each_object(x, seen) do @nospecialize(x)
+        # Keys stay on the host, since a dictionary reads them whenever it is copied.
+        x isa Dict && push!(seen, x.keys)
+        is_found = x isa OnDevice || (x isa Array && isbitstype(eltype(x)))
+        is_found && visit(x)
+        return !is_found
+    end
 end
 
 """
@@ -26,13 +51,27 @@ function copy_with(move::Any, @nospecialize(x::Any), copies::IdDict = IdDict{Any
         memory = get!(() -> move(array), moved, (Ptr{Cvoid}(pointer(array)), length(array)))
         memory === nothing || (copies[array] = Base.wrap(Array, memory, size(array)))
     end
+    isempty(moved) || each_object(object -> copies_itself(object) ? (fill_stand_ins(object); false) : true, x)
     return Base.deepcopy_internal(x, copies)
 end
 
-is_stand_in(array::Array)::Bool = @ccall $(@entry offload_is_stand_in)(array::Any)::Bool
+"Whether `deepcopy` leaves an object to a method of a package's or the user's, which may read its arrays."
+function copies_itself(@nospecialize(x::Any))::Bool
+    (isbits(x) || x isa Union{Array,Memory,Tuple,NamedTuple}) && return false
+    return !is_library(which(Base.deepcopy_internal, Tuple{typeof(x),IdDict{Any,Any}}).module)
+end
+
+"Give the stand-ins in `x` the device's elements for now."
+fill_stand_ins(@nospecialize(x::Any))::Nothing = each_array(array -> array isa Array && download!(array, array), x)
+
+const Elements = Union{Array,Memory}
+
+is_stand_in(array::Elements)::Bool = @ccall $(@entry offload_is_stand_in)(array::Any)::Bool
+
+fits_device(@nospecialize(T::DataType))::Bool = sizeof(T) > 0 && @core offload_is_plain_data(T::Any)
 
 function upload(array::Array{T}, place::Union{Device,Sharding,Nothing})::Union{Memory{T},Nothing} where {T}
-    (sizeof(T) > 0 && @core offload_is_plain_data(T::Any)) || return nothing
+    fits_device(T) || return nothing
     cuts, tiles = place isa Sharding ? tiling(place, size(array)) : (Int[], Int[])
     stand_in = Memory{T}(undef, length(array))
     @core offload_upload(stand_in::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
@@ -40,17 +79,16 @@ function upload(array::Array{T}, place::Union{Device,Sharding,Nothing})::Union{M
 end
 
 "Send `source` to where the stand-in `model` is, for `stand_in`, which is that one or a new Memory."
-function upload_like(stand_in::Union{Array,Memory}, source::Union{Array,Memory}, model::Array)
+function upload_like(stand_in::Elements, source::Elements, model::Elements)
     @core offload_upload_like(stand_in::Any, source::Any, model::Any)
     return stand_in
 end
 
-function download(array::Array{T})::Union{Memory{T},Nothing} where {T}
-    is_stand_in(array) || return nothing
-    memory = Memory{T}(undef, length(array))
-    @core offload_download(memory::Any, array::Any)
-    return memory
+function download(array::Union{Array{T},Memory{T}})::Union{Memory{T},Nothing} where {T}
+    return is_stand_in(array) ? download!(Memory{T}(undef, length(array)), array) : nothing
 end
+
+download!(destination::Elements, array::Elements) = (@core offload_download(destination::Any, array::Any); destination)
 
 function duplicate(array::Array{T})::Union{Memory{T},Nothing} where {T}
     memory = download(array)
@@ -58,7 +96,9 @@ function duplicate(array::Array{T})::Union{Memory{T},Nothing} where {T}
 end
 
 # Base would copy the stand-ins without their buffers.
-Base.deepcopy_internal(d::OnDevice, copies::IdDict) = typeof(d)(copy_with(duplicate, unwrap(d), copies))
+function Base.deepcopy_internal(d::OnDevice, copies::IdDict)
+    return haskey(copies, d) ? copies[d] : typeof(d)(copy_with(duplicate, unwrap(d), copies))
+end
 
 """
     to_device(x; device)
@@ -81,10 +121,18 @@ to_device(@nospecialize(x::Any); device::Any = nothing, sharding::Any = nothing)
 
 function send(@nospecialize(x::Any), @nospecialize(device::Any), @nospecialize(sharding::Any))::OnDevice
     device === nothing || sharding === nothing || throw(ArgumentError("give `device` or `sharding`, but not both"))
-    x isa OnDevice && device === sharding === nothing && return x
+    x isa OnDevice && device === sharding === nothing && !has_host_arrays(x) && return x
     target = as_device(device)
     place(array::Array) = sharding === nothing ? target : sharding_for(sharding, array)
     return OnDevice(copy_with(array -> upload(array, place(array)), to_host(x)))
+end
+
+function has_host_arrays(d::OnDevice)::Bool
+    found = Ref(false)
+    each_array(unwrap(d)) do array
+        found[] |= array isa Array && !isempty(array) && !is_stand_in(array) && fits_device(eltype(array))
+    end
+    return found[]
 end
 
 """
@@ -100,6 +148,16 @@ to_host(d::OnDevice{T}) where {T} = copy_with(download, unwrap(d))::T
 function settle(@nospecialize(x::Any))::Nothing
     x isa Memory && isbitstype(eltype(x)) && return @core offload_settle(x::Any)
     return each_array(array -> array isa Array && (@core offload_settle(array::Any)), x)
+end
+
+"Settle every stand-in, since a precompiled package keeps an `OnDevice`'s stand-ins but not what they stand for."
+function keep_stand_ins()::Nothing
+    try
+        @core offload_settle_all()
+    catch error
+        error isa DeviceError || rethrow()
+    end
+    return nothing
 end
 
 "The device of each of the arrays in `d`, and how many of its bytes each chip holds."

@@ -15,6 +15,7 @@ add_library(offload SHARED
   rebuild.cpp
   safetensors.cpp
   saving.cpp
+  shutdown.cpp
   unseen_memory.cpp)
 target_link_libraries(offload PRIVATE
   offload_backend offload_eval offload_kernels offload_passes offload_saved julia::julia)

@@ -27,12 +27,15 @@ Object named_field(Object named_tuple, const char* name) {
 
 void Callbacks::install(Object named_tuple) {
   const auto get = [&](const char* name) { return named_field(named_tuple, name); };
+  const auto in_package = [&](const char* name) {
+    return handle(jl_get_global(datatype(get("failure"))->name->module, jl_symbol(name)));
+  };
   installed = {
-      get("lookup"),         get("lowered"),       get("source_lines"),  get("edge_methods"), get("binding"),
-      get("global_value"),   get("describe_type"), get("builtin_name"),  get("show"),         get("poll"),
-      get("unwrapped_type"), get("on_device"),     get("host_copy"),     get("settle"),       get("new_memory"),
-      get("new_ref"),        get("store"),         get("compile_error"), get("device_error"), get("out_of_memory"),
-      get("internal_error"), get("failure"),       named_tuple};
+      get("lookup"),         get("lowered"),       get("source_lines"),   get("edge_methods"),  get("binding"),
+      get("global_value"),   get("describe_type"), get("builtin_name"),   get("show"),          get("poll"),
+      get("unwrapped_type"), get("on_device"),     in_package("SEAL"),    in_package("unwrap"), get("host_copy"),
+      get("settle"),         get("new_memory"),    get("new_ref"),        get("store"),         get("compile_error"),
+      get("device_error"),   get("out_of_memory"), get("internal_error"), get("failure"),       named_tuple};
 }
 
 const Callbacks& callbacks() { return installed; }
@@ -84,6 +87,13 @@ Object Roots::field(Object value, size_t index) {
 Object Roots::element(Object array_or_memory, size_t index) {
   const jl_genericmemoryref_t ref = jl_memoryrefindex(first_ref(array_or_memory), index);
   return jl_memoryref_isassigned(ref, 0) == jl_true ? keep(jl_memoryrefget(ref, 0)) : nullptr;
+}
+
+Object Roots::unwrap(Object value) {
+  if (!is_on_device(value)) return value;
+  const Object contents = field(value, 0);
+  const bool is_sealed = jl_svec_len(contents) == 2 && handle(jl_svecref(contents, 1)) == callbacks().seal;
+  return is_sealed ? handle(jl_svecref(contents, 0)) : call(callbacks().unwrap, {value});
 }
 
 Elements elements_of(Object array_or_memory) {

@@ -28,7 +28,7 @@ struct Thrown {
 // The package's functions and types that the core uses. src/core.jl passes them in, by these names.
 struct Callbacks {
   Object lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
-  Object unwrapped_type, on_device, host_copy, settle, new_memory, new_ref, store;
+  Object unwrapped_type, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref, store;
   Object compile_error, device_error, out_of_memory, internal_error, failure;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known
 
@@ -74,6 +74,8 @@ class Roots {
   Object construct(Object immutable_type, std::span<const Object> fields);
   Object field(Object value, size_t index);
   Object element(Object array_or_memory, size_t index);
+  // What an OnDevice holds, or any other value itself.
+  Object unwrap(Object value);
 
  private:
   jl_array_t* vector_;

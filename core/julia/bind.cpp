@@ -48,7 +48,7 @@ class Binder {
   };
 
   Bound unwrap(Bound found) {
-    return found.object && is_on_device(found.object) ? Bound{roots_.field(found.object, 0), true} : found;
+    return found.object && is_on_device(found.object) ? Bound{roots_.unwrap(found.object), true} : found;
   }
 
   Bound fetch(const Input& input, std::span<const Object> call) {

@@ -3,22 +3,31 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
 
+#include "core/julia/shutdown.h"
+
 namespace offload::julia {
 namespace {
+
+struct Entry {
+  SharedArray array;
+  std::shared_ptr<std::shared_mutex> users = std::make_shared<std::shared_mutex>();
+};
 
 struct State {
   std::atomic<const backend::Device*> default_device = nullptr;
 
   // Finalizers take this lock, so nothing that holds it may call Julia.
   std::mutex table;
-  std::unordered_map<const void*, SharedArray> arrays;
+  std::unordered_map<const void*, Entry> arrays;
 
   std::array<std::atomic<int64_t>, 4> counters{};
 };
@@ -32,12 +41,14 @@ State& state() {
 // The old array is returned so that it is freed outside the lock.
 SharedArray exchange_array(const void* elements, SharedArray array) {
   const std::scoped_lock lock(state().table);
+  if (array) return std::exchange(state().arrays[elements].array, std::move(array));
   auto old = state().arrays.extract(elements);
-  if (array) state().arrays.emplace(elements, std::move(array));
-  return old ? std::move(old.mapped()) : nullptr;
+  return old ? std::move(old.mapped().array) : nullptr;
 }
 
-void finalize_stand_in(jl_genericmemory_t* memory) { forget_array(memory->ptr); }
+void finalize_stand_in(jl_genericmemory_t* memory) {
+  if (!is_exiting()) forget_array(memory->ptr);
+}
 
 // The allocator may have given a stand-in pages that were in use before, and would then need others for real data.
 void release_pages(const Elements& elements) {
@@ -99,7 +110,16 @@ void replace_array(const void* elements, backend::Array array) {
 
 void forget_array(const void* elements) { exchange_array(elements, nullptr); }
 
+void fetch_array(const Elements& elements, void* destination) {
+  const CollectorFree scope;
+  const ArrayLocks locks({{{elements.data, false}}});
+  if (const SharedArray array = find_array(elements.data)) return to_host(*array, destination);
+  std::memmove(destination, elements.data, elements.bytes);
+}
+
 void settle_array(void* elements) {
+  const CollectorFree scope;
+  const ArrayLocks locks({{{elements, true}}});
   if (const SharedArray array = find_array(elements)) {
     to_host(*array, elements);
     forget_array(elements);
@@ -111,15 +131,34 @@ void settle_all_arrays() {
   const auto arrays = std::exchange(state().arrays, {});
   lock.unlock();
   // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do
-  for (const auto& [elements, array] : arrays) {
-    if (array->device().platform().can_run()) array->download(const_cast<void*>(elements));
+  for (const auto& [elements, entry] : arrays) {
+    if (entry.array->device().platform().can_run()) entry.array->download(const_cast<void*>(elements));
   }
 }
 
 SharedArray find_array(const void* elements) {
   const std::scoped_lock lock(state().table);
   const auto found = state().arrays.find(elements);
-  return found == state().arrays.end() ? nullptr : found->second;
+  return found == state().arrays.end() ? nullptr : found->second.array;
+}
+
+ArrayLocks::ArrayLocks(std::span<const Use> uses) {
+  {
+    const std::scoped_lock lock(state().table);
+    for (const auto& [elements, is_exclusive] : uses) {
+      const auto found = state().arrays.find(elements);
+      if (found != state().arrays.end()) held_.emplace_back(found->second.users, is_exclusive);
+    }
+  }
+  // One order for all threads rules out a deadlock, and puts an exclusive use before a shared one of the same array.
+  std::ranges::sort(held_, std::greater());
+  const auto repeated = std::ranges::unique(held_, {}, [](const auto& use) { return use.first.get(); });
+  held_.erase(repeated.begin(), repeated.end());
+  for (const auto& [mutex, is_exclusive] : held_) is_exclusive ? mutex->lock() : mutex->lock_shared();
+}
+
+ArrayLocks::~ArrayLocks() {
+  for (const auto& [mutex, is_exclusive] : held_) is_exclusive ? mutex->unlock() : mutex->unlock_shared();
 }
 
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,

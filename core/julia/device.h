@@ -5,6 +5,9 @@
 #pragma once
 
 #include <memory>
+#include <shared_mutex>
+#include <span>
+#include <vector>
 
 #include "core/backend/array.h"
 #include "core/backend/lower.h"
@@ -27,12 +30,32 @@ using SharedArray = std::shared_ptr<const backend::Array>;
 void attach_array(Object memory, backend::Array array);
 void replace_array(const void* elements, backend::Array array);
 void forget_array(const void* elements);
+// Copies an array's elements, from the device if it is a stand-in.
+void fetch_array(const Elements& elements, void* destination);
 // Fetches a stand-in's elements into its own memory, which makes it an ordinary array.
 void settle_array(void* elements);
 // The same for each one. The collector must not run meanwhile.
 void settle_all_arrays();
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
+
+// A call that writes any element of a stand-in uses up its array and gives it a new one, so it needs the stand-in to
+// itself in between. These locks are taken and held only within a CollectorFree.
+class ArrayLocks {
+ public:
+  struct Use {
+    const void* elements = nullptr;  // ignored unless they are those of a stand-in
+    bool is_exclusive = false;
+  };
+
+  explicit ArrayLocks(std::span<const Use> uses);
+  ArrayLocks(const ArrayLocks&) = delete;
+  ArrayLocks& operator=(const ArrayLocks&) = delete;
+  ~ArrayLocks();
+
+ private:
+  std::vector<std::pair<std::shared_ptr<std::shared_mutex>, bool>> held_;  // with whether it is exclusive
+};
 
 // Calls `allocate` with the collector free to run. If the device is out of memory, it collects the stand-ins that are
 // garbage, whose arrays may be all that is in the way, and calls it once more.

@@ -98,7 +98,7 @@ OFFLOAD_EXPORT Object offload_upload_like(Object vector, Object stand_in, Object
 // Fetches a stand-in's elements into a Memory of its length.
 OFFLOAD_EXPORT Object offload_download(Object vector, Object destination, Object stand_in) {
   return guarded(vector, [&](Roots& /*roots*/) {
-    to_host(*find_array(elements_of(stand_in).data), elements_of(destination).data);
+    fetch_array(elements_of(stand_in), elements_of(destination).data);
     return nothing();
   });
 }

@@ -45,7 +45,7 @@ OFFLOAD_EXPORT Object offload_translate(Object vector, Object call, Object assum
   });
 }
 
-OFFLOAD_EXPORT void offload_free(Program* program) { delete program; }
+OFFLOAD_EXPORT void offload_free(Program* program) { free_unless_exiting(program); }
 
 OFFLOAD_EXPORT Object offload_stablehlo(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) { return roots.string(program->stablehlo()); });

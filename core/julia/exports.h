@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/julia/api.h"
+#include "core/julia/shutdown.h"
 
 #define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -19,7 +20,15 @@ inline std::span<const Object> items(Object vector) { return {jl_array_data(vect
 // The C++ exception that is being handled, as a Failure.
 Object current_failure(Roots& roots) noexcept;
 
+// For a finalizer.
+template <class T>
+void free_unless_exiting(T* object) {
+  const Visit visit;
+  if (!is_exiting()) delete object;
+}
+
 Object guarded(Object vector, const auto& body) noexcept {
+  const Visit visit;
   Roots roots(vector);
   try {
     return body(roots);

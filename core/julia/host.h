@@ -44,7 +44,7 @@ class Host final : public eval::Host {
   }
   std::string show(Object value) override;
 
-  Object unwrap(Object input) override { return is_on_device(input) ? roots_.field(input, 0) : input; }
+  Object unwrap(Object input) override { return roots_.unwrap(input); }
   Object unwrapped_type(Object input) override;
 
   Object call(Object function, std::span<const Object> arguments) override;

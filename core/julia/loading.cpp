@@ -51,7 +51,7 @@ OFFLOAD_EXPORT Object offload_open(Object vector, Object path, Object make_objec
   });
 }
 
-OFFLOAD_EXPORT void offload_close(LoadedProgram* loaded) { delete loaded; }
+OFFLOAD_EXPORT void offload_close(LoadedProgram* loaded) { free_unless_exiting(loaded); }
 
 // Compiles it and sends its weights. `weights` is the path of a safetensors file, or has an item for each input.
 OFFLOAD_EXPORT Object offload_start(Object vector, LoadedProgram* loaded, Object device_name, Object weights) {
@@ -92,7 +92,7 @@ OFFLOAD_EXPORT Object offload_call(Object vector, const LoadedProgram* loaded, O
   });
 }
 
-OFFLOAD_EXPORT void offload_free_results(saved::Results* results) { delete results; }
+OFFLOAD_EXPORT void offload_free_results(saved::Results* results) { free_unless_exiting(results); }
 
 // Copies an input or a result over the elements of an Array or a Memory.
 OFFLOAD_EXPORT Object offload_fetch(Object vector, const saved::Results* results, bool is_input, size_t index,

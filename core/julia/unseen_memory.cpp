@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/julia/device.h"
+#include "core/julia/shutdown.h"
 
 namespace offload::julia {
 namespace {
@@ -37,6 +38,7 @@ void collect_before(int64_t bytes) {
 
 // The array is forgotten first, since another may get its address at once.
 void release(jl_genericmemory_t* memory) {
+  if (is_exiting()) return;
   const Elements elements = elements_of(handle(memory));
   forget_array(elements.data);
   munmap(elements.data, elements.bytes);

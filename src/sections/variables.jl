@@ -41,6 +41,8 @@ function bulk(values::Vector{Any})::NTuple{2,Int}
         x = waiting[seen]
         if x isa Int
             largest = max(largest, x)
+        elseif x isa OnDevice
+            push!(waiting, Offload.unwrap(x))
         elseif x isa Array
             elements += length(x)
             isbitstype(eltype(x)) || isempty(x) || !isassigned(x, 1) || push!(waiting, x[1])
