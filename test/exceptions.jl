@@ -54,3 +54,21 @@ using Printf: @sprintf
     @test program(0.5) == 0.5
     @test_throws "3.14 is too large" program(3.14159)
 end
+
+@testset "an exception holds no made-up elements" begin
+    thrown(f, args...) = try f(args...) catch exception; exception end
+    both(f, args...) = thrown(f, args...), thrown(offload(f), args...)
+    x = [1.0:300;]
+    for f in ((x, i) -> (2 .* x)[i[1]], (x, i) -> view(2 .* x, 1:5)[i[1]])
+        want, got = both(f, x, [301])
+        @test sprint(showerror, got) == sprint(showerror, want) && size(got.a) == size(want.a)
+        @test_throws "no elements" got.a[1]
+    end
+    for f in ((x, i) -> x[i[1]], (x, i) -> view(x, 1:5)[i[1]], (x, i) -> (1:5)[i[1]])
+        want, got = both(f, x, [301])
+        @test got.a == want.a
+    end
+    want, got = both((x, i) -> i[1] > 0 ? abs(2 .* x) : 0.0, x, [1])
+    @test got isa MethodError && got.args == want.args
+    @test agrees(x -> (text = summary(x); push!(x, 1); (text, summary(x'), summary(fill(1)))), rng -> (rand(rng, 3),))
+end

@@ -39,7 +39,7 @@ Value raise_undefined(Context& cx, Object name, Object scope) {
 }
 
 Value raise_method_error(Context& cx, std::span<const Value> call) {
-  const Value arguments = snapshot(cx, tuple_of(cx, call.subspan(1)), Copy::kOutline);
+  const Value arguments = snapshot(cx, tuple_of(cx, call.subspan(1)), Copy::kFull);
   return raise_new(cx, cx.known.method_error, {call.front(), arguments, world(cx)});
 }
 

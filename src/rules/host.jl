@@ -37,7 +37,29 @@ end
 @rule Printf.format(format::Printf.Format, args::Any...) = deferred(String, Printf.format, format, args...)
 @rule Base.repr(x::Any) = deferred(String, repr, x)
 @rule Base.limitrepr(x::Any) = deferred(String, Base.limitrepr, x)
-@rule Base.summary(x::Any) = deferred(String, summary, Primitives.outline(x))
+@rule Base.summary(x::Any) = deferred(String, summary, x)
+@rule Base.summary(x::Array) = string(Base.dims2string(size(x)), " ", typeof(x))
+
+"""
+What a `BoundsError` holds in place of an array that compiled code has made. To keep the elements, every call would have
+to store that array, whether or not it throws.
+"""
+struct Outline{T,N,A<:AbstractArray{T,N}} <: AbstractArray{T,N}
+    blank::A
+end
+
+Base.size(x::Outline) = size(x.blank)
+Base.axes(x::Outline) = axes(x.blank)
+Base.summary(io::IO, x::Outline) = summary(io, x.blank)
+Base.show(io::IO, x::Outline) = summary(io, x)
+Base.show(io::IO, ::MIME"text/plain", x::Outline) = summary(io, x)
+Base.getindex(::Outline, ::Int...) = error("Offload has kept the size of the array in this BoundsError, but no elements")
+
+# Ranges, the caller's arrays and views of them are their own outlines.
+function outline(x::Any)
+    blank = Primitives.outline(x)
+    return x isa AbstractArray && blank !== x ? Outline(blank) : blank
+end
 
 @rule function Base.throw_promote_shape_mismatch(a::Tuple, b::Union{Tuple,Nothing}, ::Any...)
     throw(DimensionMismatch(lazy"dimensions must match, but are $a and $b"))

@@ -92,7 +92,7 @@ end
 end
 
 # An exception must not keep an array's contents alive: a loop would have to carry them.
-@rule Base.throw_boundserror(collection::Any, index::Any) = throw(BoundsError(Primitives.outline(collection), index))
+@rule Base.throw_boundserror(collection::Any, index::Any) = throw(BoundsError(outline(collection), index))
 
 # Base searches bytes with C's `memchr`.
 const Bytes = StridedArray{<:Union{Int8,UInt8}}
