@@ -24,6 +24,7 @@ public CompileError, SignatureMismatch, DeviceError, InternalError
 
 include("ops/Ops.jl")
 include("primitives.jl")
+include("logger.jl")
 include("rules/Rules.jl")
 include("derivatives/Derivatives.jl")
 

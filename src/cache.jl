@@ -21,7 +21,7 @@ function try_cached(
 )::Union{Pair{Executable,Any},SignatureMismatch,Nothing}
     mismatch = nothing
     for (position, executable) in enumerate(cached(key))
-        is_current(executable.assumptions) || continue
+        is_current(executable.assumptions) && suits_logger(executable.assumptions) || continue
         outcome = try_run(executable, call, purpose)
         if outcome isa Some
             position > 1 && remember(key, executable)
@@ -43,10 +43,11 @@ function remember(key::CacheKey, executable::Executable)::Nothing
 end
 
 "Run all of a call as one executable, which is compiled if need be."
-function run_cached(call::Vector{Any}, options::Options)
+function run_cached(call::Vector{Any}, options::Options, purpose::Purpose = CALL)
     key = cache_key(call, options)
-    found = try_cached(key, call, CALL)
-    return found isa Pair ? last(found) : run_new(key, translate(call, options), call, found)
+    found = try_cached(key, call, purpose)
+    found isa Pair && return last(found)
+    return run_new(Base.Fix1(describe_change, call), key, translate(call, options), call, found, purpose)
 end
 
 function run_new(key::CacheKey, executable::Executable, call::Vector{Any}, mismatch::Union{SignatureMismatch,Nothing})

@@ -6,7 +6,24 @@ A function compiled to one executable by [`Offload.compile`](@ref). Call it as y
 struct Program
     f::Any
     keywords::Tuple{Vararg{Symbol}}
+    ordered_keywords::Vector{Symbol}  # those whose order the function can see
     executable::Executable
+end
+
+function Program(call::Vector{Any}, executable::Executable)
+    return Program(call[1], keys(call[2]), slurped_keywords(call), executable)
+end
+
+"The keywords of a call that its method does not take by name, and so gathers in their order."
+function slurped_keywords(call::Vector{Any})::Vector{Symbol}
+    keywords = collect(Symbol, keys(call[2]))
+    method = length(keywords) > 1 ? called_method(call) : nothing
+    return method === nothing ? keywords : setdiff(keywords, Base.kwarg_decl(method))
+end
+
+"Whether `keywords` has those among `ordered` in that order."
+function keeps_order(keywords::Tuple{Vararg{Symbol}}, ordered::Vector{Symbol})::Bool
+    return Symbol[name for name in keywords if name in ordered] == ordered
 end
 
 """
@@ -33,7 +50,7 @@ function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
     build(executable) && try_run(executable, call, TRIAL)
-    return Program(f, keys(keywords), executable)
+    return Program(call, executable)
 end
 
 as_keywords(kwargs::NamedTuple)::NamedTuple = kwargs
@@ -45,9 +62,16 @@ function as_keywords(kwargs::Any)
 end
 
 function (program::Program)(@nospecialize(args::Any...); kwargs...)
-    return result_of(try_run(revived(program.executable), call_of(program, values(kwargs), args), CALL))
+    keywords, executable = values(kwargs), revived(program.executable)
+    call = call_of(program, keywords, args)
+    is_in_order = call[2] isa typeof(keywords) || keeps_order(keys(keywords), program.ordered_keywords)
+    is_in_order && suits_logger(executable.assumptions) && return result_of(try_run(executable, call, CALL))
+    # The signature is the same, but the code that runs is not.
+    check_signature(executable, call)
+    return run_cached(is_in_order ? call : call_vector(program.f, keywords, args), executable.options)
 end
 
+"The call, with its keywords in the order of the program's example."
 function call_of(program::Program, keywords::NamedTuple, @nospecialize(args::Tuple))::Vector{Any}
     if keys(keywords) !== program.keywords && issetequal(keys(keywords), program.keywords)
         keywords = NamedTuple{program.keywords}(keywords)

@@ -30,10 +30,11 @@ end
 "What a translation has asked about Julia's methods and constants, with the answers; see `still_holds`."
 mutable struct Assumptions
     const questions::Vector{Any}
+    const of_logger::Vector{Any}  # those whose answers can change within one world
     @atomic world::UInt  # the last in which they are known to hold
 end
 
-Assumptions() = Assumptions(Any[], Base.get_world_counter())
+Assumptions() = Assumptions(Any[], Any[], Base.get_world_counter())
 
 function is_current(assumptions::Assumptions)::Bool
     world = Base.get_world_counter()
@@ -43,13 +44,23 @@ function is_current(assumptions::Assumptions)::Bool
     return true
 end
 
+suits_logger(assumptions::Assumptions)::Bool = all(still_holds, assumptions.of_logger)
+
+function set_logger_apart!(assumptions::Assumptions)::Nothing
+    is_of_logger(question::Core.SimpleVector) = question[2] === ask_logger
+    unique!(append!(assumptions.of_logger, filter(is_of_logger, assumptions.questions)))
+    filter!(!is_of_logger, assumptions.questions)
+    return nothing
+end
+
 "The core's program for one call."
 mutable struct Executable
     const handle::Ptr{Cvoid}
     const references::Core.SimpleVector  # the objects that the core points to
     const assumptions::Assumptions
+    const options::Options
     const work::Float64  # an estimate of its operations on array elements
-    const recipe::Union{Tuple{Vector{Any},Options},Nothing}  # what it was made from, if a package is being precompiled
+    const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
 end
 
 is_precompiling()::Bool = ccall(:jl_generating_output, Cint, ()) != 0
@@ -60,7 +71,7 @@ const REVIVED = Base.Lockable(IdDict{Executable,Executable}())
 function revived(executable::Executable)::Executable
     executable.handle == C_NULL || return executable
     @lock REVIVED get!(REVIVED[], executable) do
-        fresh = translate(executable.recipe...)
+        fresh = translate(executable.example, executable.options)
         build(fresh)
         fresh
     end
@@ -92,10 +103,14 @@ free(executable::Executable)::Nothing = @ccall $(@entry offload_free)(executable
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
 function translate(call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions())::Executable
     handle, references, work = with_large_stack() do
-        @core offload_translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
+        try
+            @core offload_translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
+        finally
+            set_logger_apart!(assumptions)
+        end
     end::Core.SimpleVector
-    recipe = is_precompiling() ? (pushfirst!(deepcopy(call[2:end]), call[1]), options) : nothing
-    return finalizer(free, Executable(handle, references, assumptions, work, recipe))
+    example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
+    return finalizer(free, Executable(handle, references, assumptions, options, work, example))
 end
 
 "The paths of the arrays among its inputs that it resizes."
@@ -122,10 +137,18 @@ end
 "What a run is for; see core/julia/rebuild.h."
 @enum Purpose::UInt8 TRIAL CALL SECTION
 
+const REDEFINED = SignatureMismatch("a method or constant that it uses has been redefined")
+
+"Throw a `SignatureMismatch` unless the executable was compiled for the types, sizes and aliasing of the call."
+function check_signature(executable::Executable, call::Vector{Any})::Nothing
+    is_current(executable.assumptions) || throw(REDEFINED)
+    reason = GC.@preserve executable @core offload_mismatch(executable.handle::Ptr{Cvoid}, call::Any)
+    return reason === nothing ? nothing : throw(SignatureMismatch(reason))
+end
+
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
-    is_current(executable.assumptions) ||
-        return SignatureMismatch("a method or constant that it uses has been redefined")
+    is_current(executable.assumptions) || return REDEFINED
     outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa String && return SignatureMismatch(outcome)
     result, is_on_device = outcome::Core.SimpleVector

@@ -15,14 +15,15 @@ function parse_call(name::String, scope::Module, line::LineNumberNode, expressio
     end
     is_dotted(call) && (call = fuse(call, line))
     Meta.isexpr(call, :call) || throw(ArgumentError(usage))
-    keywords, arguments = Any[], Any[]
+    keywords, later_keywords, arguments = Any[], Any[], Any[]
     for argument in call.args[2:end]
         if Meta.isexpr(argument, :parameters)
-            append!(keywords, argument.args)
+            append!(later_keywords, argument.args)
         else
             push!(Meta.isexpr(argument, :kw) ? keywords : arguments, argument)
         end
     end
+    append!(keywords, later_keywords)
     return (; options = [Expr(:kw, option.args...) for option in options], f = call.args[1], keywords, arguments)
 end
 

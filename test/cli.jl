@@ -116,8 +116,8 @@ end
     @test run_fails("--colour", "layer", "--colour"; status = 2)
     # `compile` would find that it does not fit, as it may on the machine that a program was meant for.
     huge(v) = fill(v, 2^40)
-    translated = Offload.translate(Offload.call_vector(huge, (;), (1.0,)), Offload.Options())
-    Offload.save(at("huge"), Offload.Program(huge, (), translated))
+    call = Offload.call_vector(huge, (;), (1.0,))
+    Offload.save(at("huge"), Offload.Program(call, Offload.translate(call, Offload.Options())))
     @test run_fails("out of memory", "huge", "1")
     @test fails("No such file", "run", "layer", "x.npy", "2", "-o", "none/z.npy")
     @test startswith(tool("run", "layer", "--json").out, "{\"error\":\"these inputs are missing: x::")

@@ -61,6 +61,19 @@ end
     @test compile((x; kernels) -> x * kernels, 1; kwargs = (; kernels = 3), kernels = false)(2; kernels = 4) == 8
 end
 
+@testset "the order of keywords" begin
+    table(; scale = 1, columns...) = scale * hcat(values(columns)...)
+    program = compile(table; kwargs = (; a = [1], scale = 2, b = [2]))
+    before = Offload.stats().compilations
+    @test program(; scale = 3, a = [1], b = [2]) == [3 6]
+    @test Offload.stats().compilations == before
+    @test program(; b = [2], scale = 3, a = [1]) == [6 3]
+    @test_throws SignatureMismatch program(; b = [2, 2], scale = 3, a = [1, 1])
+    @test @offload(table(a = [1], b = [2])) == [1 2] && @offload(table(b = [2], a = [1])) == [2 1]
+    # Those after the semicolon come last.
+    @test @offload(table(b = [2]; a = [1])) == table(b = [2]; a = [1])
+end
+
 @testset "specialised integers" begin
     x = [1.0 2; 3 4]
     for (f, first, second) in (

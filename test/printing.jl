@@ -80,6 +80,71 @@ end
     @test_logs (:warn, "small") min_level = Base.CoreLogging.Warn program([1.0, 2.0], 2)
 end
 
+const Logs = Base.CoreLogging
+
+"What `f` returns or throws, and what it logs at `level` and above."
+function logged(f, level; catch_exceptions = false)
+    logs, result = Test.collect_test_logs(() -> try f() catch e; typeof(e) end; min_level = level, catch_exceptions)
+    pairs(log) = [key => value isa Tuple ? typeof(value[1]) : value for (key, value) in log.kwargs]
+    return result, [(log.level, log.message, log.line, log.id, pairs(log)) for log in logs]
+end
+
+@testset "one program follows the logger" begin
+    function descend(x, calls)
+        for i in 1:2
+            x = x ./ 2
+            @debug "step $i" total = sum(x) count = (calls[1] += 1)
+            Logs.@logmsg Logs.LogLevel(-1) "training" progress = i / 2 _id = :training
+        end
+        @debug "done" root = sqrt(x[1]) maxlog = 5
+        @info "finished" count = (calls[1] += 10)
+        return sum(x), calls[1]
+    end
+    x = fill(1.0, 300)
+    for example in (Logs.Debug, Logs.Warn)
+        program = Logs.with_logger(() -> Offload.compile(descend, x, [0]), Test.TestLogger(min_level = example))
+        for level in (Logs.Info, Logs.Debug, Logs.LogLevel(-1), Logs.Warn), y in (x, -x),
+            catch_exceptions in (false, true)
+            want = logged(() -> descend(y, [0]), level; catch_exceptions)
+            @test logged(() -> program(y, [0]), level; catch_exceptions) == want
+            @test logged(() -> (@offload descend(y, [0])), level; catch_exceptions) == want
+        end
+        before = Offload.stats().compilations
+        agree(level) = logged(() -> program(x, [0]), level) == logged(() -> descend(x, [0]), level)
+        withenv(() -> @test(agree(Logs.Info)), "JULIA_DEBUG" => nameof(@__MODULE__))
+        Logs.disable_logging(Logs.Debug)
+        try
+            @test agree(Logs.Debug)
+        finally
+            Logs.disable_logging(Logs.Debug - 1)
+        end
+        @test Offload.stats().compilations == before
+        @test first(logged(() -> program([1.0], [0]), Logs.Info)) == Offload.SignatureMismatch
+    end
+end
+
+struct Picky <: Logs.AbstractLogger end
+Logs.min_enabled_level(::Picky) = Logs.BelowMinLevel
+Logs.shouldlog(::Picky, level, origin...) = level >= Logs.Info
+
+@testset "a message that is off is not in the program" begin
+    function noisy(x)
+        y = 2 .* x
+        @debug "process" pid = ccall(:getpid, Cint, ()) total = sum(y)
+        return sum(y .+ 1)
+    end
+    x = ones(300)
+    @test logged(() -> (@offload noisy(x)), Logs.Debug) == logged(() -> noisy(x), Logs.Debug)
+    for logger in (Picky(), Logs.current_logger())
+        Logs.with_logger(logger) do
+            path, before = tempname(), Offload.stats().executions
+            Offload.save(path, Offload.compile(noisy, x))
+            @test Offload.load(path)(x) == @offload(noisy(x)) == 900
+            @test Offload.stats().executions == before + 2
+        end
+    end
+end
+
 @testset "where a program cannot print, Julia does" begin
     scaled(x) = (y = x .* 2; println(sum(y)); y .+ 1)
     mesh = Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2)

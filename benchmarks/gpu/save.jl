@@ -32,8 +32,8 @@ const WORKLOADS = [
 "As `Offload.compile` and `Offload.save` would, but without waiting for XLA to compile it for this machine."
 function save_program(path::String, precision::Symbol, f::Any, arguments::Tuple)::Nothing
     options = Offload.Options(; device = "cpu", precision)
-    executable = Offload.translate(Offload.call_vector(f, (;), arguments), options)
-    return Offload.save(path, Offload.Program(f, (), executable))
+    call = Offload.call_vector(f, (;), arguments)
+    return Offload.save(path, Offload.Program(call, Offload.translate(call, options)))
 end
 
 "Return whether it was saved."

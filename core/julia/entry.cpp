@@ -72,6 +72,18 @@ OFFLOAD_EXPORT Object offload_run(Object vector, const Program* program, Object 
   });
 }
 
+// Returns a String that says why the call's objects are not what the program was compiled for, or nothing.
+OFFLOAD_EXPORT Object offload_mismatch(Object vector, const Program* program, Object call) {
+  return guarded(vector, [&](Roots& roots) {
+    try {
+      bind_inputs(roots, program->interface(), items(call));
+      return nothing();
+    } catch (const Mismatch& mismatch) {
+      return roots.string(mismatch.reason);
+    }
+  });
+}
+
 // Returns the topic, the text, the file and the line of each.
 OFFLOAD_EXPORT Object offload_notes(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {

@@ -67,7 +67,10 @@ end
 "Remember why a call does not compile whole, for as long as `assumptions` hold."
 function note_refusal(call::Vector{Any}, options::Options, excuse::Excuse, assumptions::Assumptions)::Nothing
     plan = plan_for(signature_of(lowered_call(call)), options, excuse.refusal)
-    @lock plan.lock plan.boundaries[0] = excuse
+    @lock plan.lock begin
+        plan.boundaries[0] = excuse
+        push!(plan.refused_whole, assumptions)
+    end
     return rest_on!(plan, assumptions)
 end
 
@@ -84,5 +87,7 @@ end
 "Why a call does not compile whole, if that is known."
 function whole_excuse(call::Vector{Any}, options::Options)::Union{Excuse,Nothing}
     plan = find_plan(signature_of(lowered_call(call)), options)
-    return plan === nothing ? nothing : @lock plan.lock get(plan.boundaries, 0, nothing)
+    plan === nothing && return nothing
+    # What was refused may be a message that is now off.
+    return @lock plan.lock any(Offload.suits_logger, plan.refused_whole) ? plan.boundaries[0] : nothing
 end

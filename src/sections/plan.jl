@@ -28,6 +28,7 @@ mutable struct Plan
     const parts::Dict{Int,Part}         # by entry, under the present cuts; a whole loop is at minus its header
     const known::Dict{Any,Part}         # all so far, so that a new cut keeps the executables that it does not touch
     const assumptions::Vector{Assumptions}
+    const refused_whole::Vector{Assumptions}  # those under which the call does not compile whole
 end
 
 const PLANS = Base.Lockable(Dict{Tuple{DataType,Options},Plan}())
@@ -36,7 +37,7 @@ function Plan(@nospecialize(signature::DataType))
     assumptions = Assumptions()
     found = Offload.find_method(signature, nothing)
     push!(assumptions.questions, Core.svec(found, Offload.find_method, signature, nothing))
-    return Plan(read_body(found), ReentrantLock(), Partition(), Dict(), Dict(), Dict(), [assumptions])
+    return Plan(read_body(found), ReentrantLock(), Partition(), Dict(), Dict(), Dict(), [assumptions], [])
 end
 
 function read_body(found::Union{Core.SimpleVector,Nothing})::Union{Body,Excuse}
