@@ -31,7 +31,7 @@ function load_safetensors(
         return nothing
     end
     @core offload_load_safetensors(checked_path(path)::Any, reversed::Bool, allocate::Any, receive::Any)
-    isempty(left_out) || @warn "Julia has no type for some tensors of $path, which are left out: $(join(left_out, ", "))"
+    isempty(left_out) || @warn "Tensors of $path are left out, since Julia lacks their types: $(join(left_out, ", "))"
     return tensors
 end
 
