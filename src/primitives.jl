@@ -58,8 +58,11 @@ turn(f::Any, args::Any...) = uncompiled()
 halves(x::Union{Int128,UInt128}) = uncompiled()
 from_halves(T::Type{<:Union{Int128,UInt128}}, low::Int64, high::Int64) = uncompiled()
 
-"What `make()` returns on the host before each run, as an input. `example()`, which has no effects, stands for it now."
-per_call(make::Function, example::Function) = uncompiled()
+"""
+What `make()` returns on the host before each run, as an input. `example()`, which has no effects, stands for it now.
+The host passes it to `finish`, if that is given, once the run has updated it.
+"""
+per_call(make::Function, example::Function, finish::Function...) = uncompiled()
 
 "The `T` that `f(args...)` returns: now if `args` are static, and otherwise on the host after the program has run."
 deferred(T::Type, f::Any, args::Any...) = uncompiled()
@@ -112,6 +115,15 @@ scatter_window!(dx::Array{T}, x::Array{T}, dy::Array{T}, name::Symbol, window::W
 
 "Fill `y` with each window of `x` reduced by the IR function `name`."
 reduce_window!(y::Array{T}, name::Symbol, x::Array{T}, window::Window) where {T} = uncompiled()
+
+"""
+Fill each column of `y` with the next outputs of the xoshiro256++ generators whose states are the rows of `states`. An
+output fills as many elements as fit in 64 bits; floats are in [0, 1). The states stay as they are.
+"""
+random_draw!(y::Matrix, states::Matrix{UInt64}) = uncompiled()
+
+"Advance those generators by `steps` outputs."
+random_skip!(states::Matrix{UInt64}, steps::Int) = uncompiled()
 
 """
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size

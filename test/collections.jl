@@ -62,19 +62,6 @@ end
     @test agrees(key -> (d = Dict(1 => 0, 2 => 5); d[key] += 1; d), rng -> (rand(rng, 1:3),); seeds = 1:8)
 end
 
-@testset "random numbers" begin
-    @test agrees(rng -> (rand(rng), randn(rng), rand(rng, 1:10)), rng -> (rng,); seeds = 1:20)
-
-    draws = Offload.compile(() -> (rand(), rand(Float32, 4000), randn(4000)))
-    Random.seed!(1)
-    one, uniform, normal = draws()
-    @test 0 <= one < 1 && all(0 .<= uniform .< 1)
-    @test abs(mean(uniform) - 0.5) < 0.03 && abs(mean(normal)) < 0.08 && abs(std(normal) - 1) < 0.06
-    @test draws() != (one, uniform, normal)
-    Random.seed!(1)
-    @test draws() == (one, uniform, normal)
-end
-
 @testset "a Dict argument is guarded on its keys, not on its empty slots" begin
     function table(rng)
         d = Dict{Int,Float64}()

@@ -125,10 +125,11 @@ end
     @test_throws SignatureMismatch Offload.save(path, program)
 end
 
-@testset "the default generator is seeded from Julia's" begin
-    f(x) = x .+ rand(3)
-    program, loaded = Offload.compile(f, 1.0), reloaded(f, 1.0)
-    @test (Random.seed!(1); loaded(1.0)) == (Random.seed!(1); program(1.0)) != loaded(1.0)
+@testset "the default generator is Julia's" begin
+    after_seeding(f) = (Random.seed!(1); (f(1.0), f(2.0), rand(), copy(Random.get_tls_seed())))
+    for f in (x -> x .+ rand(300), x -> (Random.seed!(7); x + rand()))
+        @test after_seeding(reloaded(f, 1.0)) == after_seeding(f)
+    end
 end
 
 @testset "what cannot be saved leaves the old file" begin

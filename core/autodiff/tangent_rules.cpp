@@ -74,7 +74,7 @@ class TangentRules {
     return tangents_[0];
   }
 
-  template <OneOf<Constant, Iota, Bitcast, StopGradient> K>
+  template <OneOf<Constant, Iota, Bitcast, RandomDraw, RandomSkip, StopGradient> K>
   Tangent operator()(const K& /*op*/) const {
     return std::nullopt;
   }

@@ -131,8 +131,8 @@ class TransposeRules {
     return plus(b_.add(WindowSelect{op.forward}, {op_.primal(0), ct_}));
   }
 
-  template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, While, Map, Barrier, Variable, StopGradient,
-                  CustomGradient, Call, CustomCall, Kernel>
+  template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, RandomDraw, RandomSkip, While, Map, Barrier,
+                  Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>
                 K>
   ValueId operator()(const K& /*op*/) const {
     throw Error(fmt::format("{} has no transpose rule", K::kName));

@@ -154,6 +154,17 @@ Value reduce_window(Context& cx, Arguments in) {
   return fill(cx, in[0], std::move(columns));
 }
 
+Value random_draw(Context& cx, Arguments in) {
+  const Object memory = cx.host.info(type_of(cx, ref_of(cx, in[0]))).fields[1].type;
+  const ir::RandomDraw op{shape_of(cx, in[0]).at(1), cx.host.info(cx.host.info(memory).eltype).element};
+  return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[1])})});
+}
+
+Value random_skip(Context& cx, Arguments in) {
+  const ir::RandomSkip op{require_integer(cx, in[1], "the size of an array")};
+  return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[0])})});
+}
+
 Value stack_lanes(Context& cx, Arguments in) {
   Values allocation = {in[2]};
   const auto take_columns = [&](const Value& array) {
@@ -195,6 +206,8 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"convolve_filter!", convolve_filter},
     {"scatter_window!", scatter_window},
     {"reduce_window!", reduce_window},
+    {"random_draw!", random_draw},
+    {"random_skip!", random_skip},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},

@@ -216,11 +216,11 @@ Value import_global(Context& cx, Object module, Object name) {
                                                  : import_root(cx, value, Source::kGlobal, module, name, path);
 }
 
-Value import_per_call(Context& cx, Object make, Object example) {
+Value import_per_call(Context& cx, Object make, Object example, Object finish) {
   const auto key = std::pair(make, example);
   if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
   return cx.table.roots[key] =
-             import_root(cx, cx.host.call(example, {}), Source::kCall, make, nullptr, cx.host.show(make));
+             import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
 }
 
 void read_input(Context& cx, CellId id) { fill_cell(cx, id, nullptr); }

@@ -12,7 +12,7 @@ Value import_literal(Context& cx, Object literal);
 // Undefined if the global has no value.
 Value import_global(Context& cx, Object module, Object name);
 // The object that `make()` returns at the start of each call. `example()` stands for it now.
-Value import_per_call(Context& cx, Object make, Object example);
+Value import_per_call(Context& cx, Object make, Object example, Object finish);
 
 // Fills in an input's cell, the first time that it is asked to.
 void read_input(Context& cx, CellId id);

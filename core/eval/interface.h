@@ -18,7 +18,7 @@ struct Input {
     kArgument,  // number `index` of the function, its keywords and its arguments
     kGlobal,    // `name` in the module `root`
     kConstant,  // `root` itself
-    kCall,      // what the function `root` returns
+    kCall,      // what the function `root` returns. The function `name`, if any, gets it back after the run
     kField,     // number `index` of `parent`
     kElement,   // number `index` of `parent`
     kStorage,   // the elements of the Array `parent`

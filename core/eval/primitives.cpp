@@ -42,6 +42,10 @@ Value upper_bound(Context& cx, Arguments in) {
   return in[0].object() ? in[0] : integer(cx, cx.builder.facts().range(lift(cx, in[0])).high);
 }
 
+Value per_call(Context& cx, Arguments in) {
+  return import_per_call(cx, in[0].object(), in[1].object(), in.size() > 2 ? in[2].object() : nullptr);
+}
+
 Value deferred(Context& cx, Arguments in) {
   if (std::ranges::all_of(in, &Value::object)) return call_natively(cx, in[1].object(), in.subspan(2));
   return snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull);
@@ -123,7 +127,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"turn", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_turn = true}); }},
     {"halves", [](Context& cx, Arguments in) { return tuple_of(cx, fields_of(cx, in[0])); }},
     {"from_halves", [](Context& cx, Arguments in) { return make_struct(cx, in[0].object(), {in[1], in[2]}); }},
-    {"per_call", [](Context& cx, Arguments in) { return import_per_call(cx, in[0].object(), in[1].object()); }},
+    {"per_call", per_call},
     {"deferred", deferred},
     {"record", record},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},

@@ -259,6 +259,21 @@ Types WindowScatter::infer(const Signature& in) const {
   return {x};
 }
 
+Types RandomDraw::infer(const Signature& in) const {
+  Dims shape = RandomSkip{steps}.infer(in).front().shape;
+  require(width(element) >= (is_float(element) ? 32 : 8), "needs whole bytes, or floats of 32 bits or more");
+  shape[0] *= 64 / width(element);
+  shape[1] = steps;
+  return {{element, shape}};
+}
+
+Types RandomSkip::infer(const Signature& in) const {
+  const Type& states = only_operand(in);
+  require(states.element == Element::kI64 && states.rank() >= 2 && states.size(1) == 4, "needs four i64s per stream");
+  require(steps > 0, "needs a step");
+  return {states};
+}
+
 Types While::infer(const Signature& in) const {
   require(!in.operands.empty() && in.operands.front() == Type{Element::kI1, {}}, "the first operand must be an i1");
   require(in.parameters == in.operands && in.yields == in.operands, "the body must keep the state's types");

@@ -222,6 +222,21 @@ struct WindowScatter {
   OFFLOAD_OP(WindowScatter, "window_scatter", ReduceWindow::attributes(op.forward, visit))
 };
 
+// (states): the next `steps` outputs of xoshiro256++ generators, whose i64 states are [streams, 4, batch...]. The
+// result is [pieces * streams, steps, batch...]: each output is cut into pieces as wide as `element`, least significant
+// first. If that is a float, a piece stands for the number in [0, 1) that its high bits spell.
+struct RandomDraw {
+  int64_t steps = 0;
+  Element element = Element::kI64;
+  OFFLOAD_OP(RandomDraw, "random_draw", visit("steps", op.steps), visit("element", op.element))
+};
+
+// (states): the states of those generators after `steps` outputs.
+struct RandomSkip {
+  int64_t steps = 0;
+  OFFLOAD_OP(RandomSkip, "random_skip", visit("steps", op.steps))
+};
+
 // (go, state...): replaces its operands by what the body yields for them, for as long as the i1 `go` is true.
 struct While {
   int64_t most_turns = 0;   // a promise, unless it is 0
@@ -287,11 +302,11 @@ struct Kernel {
 
 #undef OFFLOAD_OP
 
-using Kind =
-    std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
-                 Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, Dot,
-                 Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter, While,
-                 Map, Barrier, Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>;
+using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
+                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
+                          Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
+                          WindowScatter, RandomDraw, RandomSkip, While, Map, Barrier, Variable, StopGradient,
+                          CustomGradient, Call, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

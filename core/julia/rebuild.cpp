@@ -207,6 +207,13 @@ class Rebuilder {
   Objects made_;
 };
 
+void give_back(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const eval::Input& input = interface.inputs[i];
+    if (input.source == eval::Input::Source::kCall && input.name) roots.call(input.name, {inputs[i].object});
+  }
+}
+
 void replay(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
             const kernels::Record& record) {
   const eval::Effect& effect = interface.effects.at(record.effect);
@@ -235,6 +242,7 @@ Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector
   Rebuilder rebuilder(roots, interface, interface.mutables, inputs, std::move(results), purpose);
   if (purpose != Purpose::kTrial) {
     rebuilder.update_inputs();
+    give_back(roots, interface, inputs);
     for (const kernels::Record& record : records) replay(roots, interface, inputs, record);
   }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);

@@ -18,6 +18,7 @@ add_library(offload_kernels STATIC
   pooling.cpp
   pooling_rows.cpp
   product_schedule.cpp
+  random.cpp
   records.cpp
   registry.cpp
   scratch.cpp

@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/kernels/xoshiro.h"
+
 namespace offload::kernels {
 namespace {
 
@@ -156,6 +158,26 @@ std::pair<Window, ImageShape> decode_window(const Call& call, const ImageShape& 
           {layout_of(call.result), input.batch, input.channels,
            windows(window.y, input.height + value(attribute::kPadBottom)),
            windows(window.x, input.width + value(attribute::kPadRight))}};
+}
+
+Generators decode_generators(const Call& call) {
+  require_counts(call, /*operands=*/1, /*optional=*/0, /*attributes=*/1);
+  const Array& states = call.operands[0];
+  require(
+      states.element == Element::kI64 && states.dimensions.size() == 3 && states.dimensions[1] == xoshiro::kStateWords,
+      "the states must be i64 of shape [N, 4, S], not {}", states.dimensions);
+  return {.states = static_cast<const std::uint64_t*>(states.data),
+          .streams = states.dimensions[2],
+          .batch = states.dimensions[0],
+          .steps = decode_attribute(call, attribute::kSteps, std::numeric_limits<std::int64_t>::max()),
+          .output = call.result.data};
+}
+
+std::size_t elements_per_word(Element element) {
+  require(element != Element::kOther, "the result must hold integers, f32 or f64");
+  if (element == Element::kI8) return 8;
+  if (element == Element::kI16) return 4;
+  return element == Element::kI32 || element == Element::kF32 ? 2 : 1;
 }
 
 }  // namespace
@@ -315,6 +337,24 @@ Dense decode_dense(const Call& call) {
           .output = decode_array("result", call.result, {batch, outputs}),
           .activation = decode_activation(call),
           .transposed = transposed};
+}
+
+Generators decode_random_draw(const Call& call) {
+  Generators generators = decode_generators(call);
+  const Element element = call.result.element;
+  const Dimensions expected{generators.batch, generators.steps, generators.streams * elements_per_word(element)};
+  require(call.result.dimensions == expected, "the result must have shape {}, not {}", expected,
+          call.result.dimensions);
+  if (element == Element::kF32) generators.draw = Draw::kFloat32;
+  if (element == Element::kF64) generators.draw = Draw::kFloat64;
+  return generators;
+}
+
+Generators decode_random_skip(const Call& call) {
+  const Generators generators = decode_generators(call);
+  require(call.result.element == Element::kI64 && call.result.dimensions == call.operands[0].dimensions,
+          "the result must be like the states");
+  return generators;
 }
 
 }  // namespace offload::kernels

@@ -13,13 +13,14 @@
 #include "core/kernels/filter_gradient.h"
 #include "core/kernels/general_convolution.h"
 #include "core/kernels/pooling.h"
+#include "core/kernels/random.h"
 #include "core/kernels/sliding.h"
 
 namespace offload::kernels {
 
 using Dimensions = std::vector<std::size_t>;
 
-enum class Element : std::uint8_t { kF32, kI8, kOther };
+enum class Element : std::uint8_t { kF32, kF64, kI8, kI16, kI32, kI64, kOther };
 
 struct Array {
   void* data = nullptr;
@@ -45,5 +46,7 @@ GeneralConvolution decode_general_convolution(const Call& call);
 Sliding decode_depthwise(const Call& call);
 Sliding decode_pool(const Call& call);
 Dense decode_dense(const Call& call);
+Generators decode_random_draw(const Call& call);
+Generators decode_random_skip(const Call& call);
 
 }  // namespace offload::kernels

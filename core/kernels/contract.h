@@ -86,6 +86,15 @@ inline constexpr std::string_view kDenseTarget = "offload_dense";
 inline constexpr std::size_t kMaxStreamedVectors = 12;
 inline constexpr std::size_t kMaxCachedWeights = std::size_t{1} << 18;
 
+// (states i64 [N, 4, S]) -> [N, steps, S] words, of any type: what N * S xoshiro256++ generators give, as a Draw.
+inline constexpr std::string_view kRandomDrawTarget = "offload_random_draw";
+
+// (states i64 [N, 4, S]) -> states: those generators after some steps.
+inline constexpr std::string_view kRandomSkipTarget = "offload_random_skip";
+
+// What a generator's 64-bit word becomes. A float is in [0, 1), from the high bits of as many as it takes the place of.
+enum class Draw : std::uint8_t { kBits, kFloat32, kFloat64 };
+
 namespace attribute {
 
 // Convolutions, input gradient and dense: an Activation.
@@ -123,6 +132,9 @@ inline constexpr std::string_view kTransposed = "transposed";
 
 // Pooling: C, which the shape of a blocked image does not tell.
 inline constexpr std::string_view kChannels = "channels";
+
+// Generators: how many steps each takes.
+inline constexpr std::string_view kSteps = "steps";
 
 }  // namespace attribute
 

@@ -28,10 +28,17 @@ T value_or_throw(const ffi::ErrorOr<T>& decoded) {
   return decoded.value();
 }
 
+Element to_element(ffi::DataType type) {
+  using enum Element;
+  constexpr std::array kKnown = {std::pair(ffi::F32, kF32), std::pair(ffi::F64, kF64), std::pair(ffi::S8, kI8),
+                                 std::pair(ffi::S16, kI16), std::pair(ffi::S32, kI32), std::pair(ffi::S64, kI64)};
+  const auto* found = std::ranges::find(kKnown, type, &std::pair<ffi::DataType, Element>::first);
+  return found == kKnown.end() ? kOther : found->second;
+}
+
 Array to_array(const ffi::AnyBuffer& buffer) {
-  const ffi::DataType type = buffer.element_type();
   return {buffer.untyped_data(), Dimensions(buffer.dimensions().begin(), buffer.dimensions().end()),
-          type == ffi::F32 ? Element::kF32 : (type == ffi::S8 ? Element::kI8 : Element::kOther)};
+          to_element(buffer.element_type())};
 }
 
 Call to_call(const ffi::RemainingArgs& operands, const ffi::AnyBuffer& result, const ffi::Dictionary& attributes) {
@@ -136,6 +143,8 @@ std::span<const Handler> handlers() {
                               make_handler<kDepthwiseTarget, decode_depthwise, slide_window>(),
                               make_handler<kPoolTarget, decode_pool, slide_window>(),
                               make_handler<kDenseTarget, decode_dense, apply_dense>(),
+                              make_handler<kRandomDrawTarget, decode_random_draw, draw_random>(),
+                              make_handler<kRandomSkipTarget, decode_random_skip, skip_random>(),
                               record_handler()};
   return all;
 }

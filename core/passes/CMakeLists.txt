@@ -19,6 +19,7 @@ add_library(offload_passes STATIC
   legalize_for_tpu.cpp
   loop_analysis.cpp
   lower_memory.cpp
+  lower_random.cpp
   merge_loops.cpp
   move_gates.cpp
   outline_gpu_kernels.cpp

@@ -23,6 +23,7 @@
 #include "core/passes/legalize_for_gpu.h"
 #include "core/passes/legalize_for_tpu.h"
 #include "core/passes/lower_memory.h"
+#include "core/passes/lower_random.h"
 #include "core/passes/merge_loops.h"
 #include "core/passes/move_gates.h"
 #include "core/passes/outline_gpu_kernels.h"
@@ -89,6 +90,9 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
     run("move_gates", move_gates, graph);
     run("select_kernels", select_kernels, graph);
     if (graph.has<CustomCall>()) run("block_images", block_images, graph);
+  }
+  if (graph.has<RandomDraw, RandomSkip>()) {
+    run("lower_random", target.is_cpu && target.has_kernels ? call_random_kernels : expand_random, graph);
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);

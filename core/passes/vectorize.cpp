@@ -176,7 +176,7 @@ class Vectorizer : public Rewriter {
   }
 
   template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, ReduceWindow, WindowSelect,
-                  WindowScatter, Barrier, Variable, StopGradient>
+                  WindowScatter, RandomDraw, RandomSkip, Barrier, Variable, StopGradient>
                 K>
   ValueId batch(const K& kind, const Site& site) {
     return add(kind, site);  // these treat trailing dimensions as a batch already

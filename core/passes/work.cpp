@@ -39,7 +39,8 @@ double work_of(const Graph& graph, const Op& op, bool is_repeated) {
   if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) {
     return is_repeated && size_of(graph, op.operands[0]) >= kLargeArray ? 1 : 0;
   }
-  const bool computes = op.as<Elementwise>() || op.as<Convert>() || op.as<Gather>() || op.as<WindowScatter>();
+  const bool computes =
+      op.as<Elementwise>() || op.as<Convert>() || op.as<Gather>() || op.as<WindowScatter>() || op.as<RandomDraw>();
   return computes && result > 1 ? result : 0;
 }
 

@@ -427,7 +427,7 @@ class Emitter {
     return fmt::format("operand_layouts = {}, result_layouts = {}", row_major(call.operands), row_major(call.results));
   }
 
-  template <OneOf<Load, Store, Map, Variable, StopGradient, CustomGradient> K>
+  template <OneOf<Load, Store, RandomDraw, RandomSkip, Map, Variable, StopGradient, CustomGradient> K>
   Operand lower(const K& /*kind*/, const Site& /*site*/) {
     throw Error(fmt::format("{} has no StableHLO counterpart", K::kName));
   }

@@ -92,13 +92,13 @@ end
         return seen[], only(gradients)
     end
     x = 1 .+ rand(Xoshiro(1), Float32, 200, 200)
-    native = trainmode!(Layer(0.3))(x)
     program = Offload.compile(output_and_gradient, Layer(0.3), x)
+    Random.seed!(1)
+    native, next = trainmode!(Layer(0.3))(x), rand()
+    Random.seed!(1)
     y, dx = program(Layer(0.3), x)
-    @test mean(iszero, dx) ≈ 0.3 atol = 0.015
+    @test y ≈ native && rand() == next
     @test (dx .== 0) == (y .== minimum(y))
-    @test mean(y) ≈ mean(native) atol = 0.03
-    @test std(y) ≈ std(native) atol = 0.03
     @test y != first(program(Layer(0.3), x))
     @test Offload.compile((layer, x) -> layer(x), Layer(0.3), x)(Layer(0.3), x) == x
 end

@@ -90,10 +90,8 @@ end
     native = first(Zygote.pullback(x -> first(layer(x, (;), st)), x))
     program = Offload.compile(output_and_gradient, x, st)
     y, after, dx = program(x, st)
-    @test mean(iszero, dx) ≈ 0.3 atol = 0.015
     @test (dx .== 0) == (y .== minimum(y))
-    @test mean(y) ≈ mean(native) atol = 0.03
-    @test std(y) ≈ std(native) atol = 0.03
+    @test y ≈ native
     @test y == first(program(x, st)) && after.rng != st.rng
     @test agrees((x, st) -> layer(x, (;), Lux.testmode(st)), _ -> (x, st); seeds = 1:1)
 end

@@ -16,7 +16,8 @@ function flux_model()
     init = Flux.glorot_uniform(Xoshiro(1))
     return Flux.Chain(
         Flux.Conv((3, 3), 2 => 4; pad = 1, bias = false, init), Flux.BatchNorm(4, Flux.relu), Flux.MaxPool((2, 2)),
-        Flux.flatten, Flux.SkipConnection(Flux.Dense(36 => 36, tanh; init), +), Flux.Dense(36 => 3; init),
+        Flux.flatten, Flux.SkipConnection(Flux.Dense(36 => 36, tanh; init), +), Flux.Dropout(0.2),
+        Flux.Dense(36 => 3; init),
     )
 end
 
@@ -34,7 +35,9 @@ end
     data = batches(Xoshiro(2))
     native, model = flux_model(), place(flux_model())
     native_state, state = Flux.setup(Flux.Adam(0.01), native), place(Flux.setup(Flux.Adam(0.01), native))
+    Random.seed!(4)
     want = [flux_step!(Flux.withgradient, native, native_state, batch...) for batch in data]
+    Random.seed!(4)
     step! = Offload.compile(flux_step!, route, model, state, first(data)...)
     got, executions = counting_executions(() -> [step!(route, model, state, batch...) for batch in data])
     @test executions == STEPS

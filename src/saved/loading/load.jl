@@ -12,6 +12,8 @@ mutable struct LoadedProgram
     const keywords::Dict{Symbol,Int}
     const changed::Vector{Int}
     const random::Union{Int,Nothing}
+    const generator::Union{Int,Nothing}
+    const seeded::Union{Int,Nothing}
     const returned::Union{Int,Nothing}
     const thrown::Union{Int,Nothing}
     const status::Union{Int,Nothing}
@@ -27,7 +29,8 @@ function LoadedProgram(handle::Ptr{Cvoid}, manifest::Row, types::Vector{SavedTyp
     changed = Int[n for (n, node) in enumerate(nodes) if node.new_data !== nothing || !isempty(node.new_parts)]
     position(key::String) = haskey(manifest, key) ? manifest[key] + 1 : nothing
     return LoadedProgram(handle, manifest["name"], length(manifest["inputs"]), nodes, arguments, keywords, changed,
-                         position("random"), position("returned"), position("thrown"), get(manifest, "status", nothing))
+                         position("random"), position("generator"), position("seeded"), position("returned"),
+                         position("thrown"), get(manifest, "status", nothing))
 end
 
 # A copy would point to the core's program without keeping it alive.
@@ -100,16 +103,20 @@ function bind_call(program::LoadedProgram, arguments::Tuple, keywords::NamedTupl
         bind!(call, node, getfield(keywords, name), String(name))
     end
     check_overlaps(call.extents)
-    program.random === nothing || bind!(call, program.random, Rules.fresh_generator(), "the random generator")
+    program.random === nothing || bind!(call, program.random, Rules.Xoshiro(rand(UInt64)), "the random generator")
+    program.seeded === nothing || bind!(call, program.seeded, Rules.last_seeded(), "the random generator's seed")
     return call
 end
 
 function (program::LoadedProgram)(args::Any...; kwargs...)
     call = bind_call(program, args, values(kwargs))
+    generator = program.generator === nothing ? nothing : Rules.borrow_generator()
+    generator === nothing || bind!(call, program.generator, generator, "the random generator")
     GC.@preserve program call begin
         call.results = @core offload_call(program.handle::Ptr{Cvoid}, call.contents::Any)
         try
             update_arguments!(call, program.changed)
+            generator === nothing || Rules.return_generator(generator)
             threw = program.status === nothing ? program.returned === nothing : fetch_integer(call, program.status) == 0
             return threw ? throw(make_exception(call, program.thrown)) : make(call, program.returned)
         finally

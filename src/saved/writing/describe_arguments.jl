@@ -47,10 +47,10 @@ function describe_arguments!(manifest::Manifest, program::Program)::Vector{Any}
     return rows
 end
 
-"The node for the generator that stands for Julia's default one, if the program draws from that."
-function describe_random!(manifest::Manifest)::Union{Int,Nothing}
-    i = findfirst(input -> input.source === :call, manifest.interface.inputs)
-    return i === nothing ? nothing : argument_node!(manifest, i, Place("random", :random))
+"The node for the part of the default generator that has the type `T`, if the program uses it."
+function describe_random!(manifest::Manifest, name::String, T::DataType)::Union{Int,Nothing}
+    i = findfirst(input -> input.source === :call && input.expected === T, manifest.interface.inputs)
+    return i === nothing ? nothing : argument_node!(manifest, i, Place(name, :random))
 end
 
 """

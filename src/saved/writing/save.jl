@@ -4,14 +4,15 @@ function describe(program::Program, has_weights::Bool)::Tuple{NamedTuple,Vector{
     check_held(interface)
     manifest = Manifest(; interface, has_weights)
     arguments = describe_arguments!(manifest, program)
-    random = describe_random!(manifest)
+    generator = describe_random!(manifest, "random", Offload.Random.Xoshiro)
+    seeded = describe_random!(manifest, "random.seeded", Tuple{Offload.Random.Xoshiro})
     describe_held!(manifest)
     (; returned, thrown, status) = describe_outcome!(manifest)
     describe_changes!(manifest)
     parameters = Any[NamedTuple{(:input, :offset)}(manifest.places[i]) for i in interface.parameters]
     members = (;
         name = Offload.callee_name(program.f), producer = "Offload $(pkgversion(Offload)), Julia $VERSION",
-        arguments, random, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
+        arguments, random = generator, seeded, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
         types = manifest.types.rows,
     )
     return members, manifest.blobs

@@ -75,6 +75,8 @@ const std::vector<Row> kWellTyped = {
     {"convolution_filter %image, %features {" + kWindow + ", groups = 2, reversed = true}", "f32[3,2,6]"},
     {"window_select %image, %image {function = max, " + kWindow + "}", "f32[5,4,2]"},
     {"window_scatter %image, %pooled {function = add, " + kWindow + "}", "f32[9,4,2]"},
+    {"random_draw %at {steps = 5, element = f32}", "f32[6,5]"},
+    {"random_skip %at {steps = 5}", "i64[3,4]"},
     {"barrier %v, %n", "f32[12]"},
     {"variable %v {serial = 1}", "f32[12]"},
     {"stop_gradient %v", "f32[12]"},

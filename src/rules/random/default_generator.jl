@@ -1,0 +1,21 @@
+# Within one run, the default generator is a Xoshiro that starts from the task's state, and returns its own to the task.
+
+borrow_generator()::Xoshiro = copy(Random.default_rng())
+return_generator(rng::Xoshiro)::Nothing = (copy!(Random.default_rng(), rng); nothing)
+example_generator()::Xoshiro = Xoshiro(0)
+
+generator(::TaskLocalRNG)::Xoshiro = Primitives.per_call(borrow_generator, example_generator, return_generator)
+
+@rule Random.getstate(rng::TaskLocalRNG) = Random.getstate(generator(rng))
+@rule Random.setstate!(rng::TaskLocalRNG, state::Tuple) = (Random.setstate!(generator(rng), state); rng)
+
+# `Random.seed!(seed)` also keeps a copy for the task's next `@testset`. The tuple tells it from the generator itself.
+last_seeded()::Tuple{Xoshiro} = (Random.get_tls_seed(),)
+example_seeded()::Tuple{Xoshiro} = (example_generator(),)
+
+@rule Random.get_tls_seed() = only(Primitives.per_call(last_seeded, example_seeded))
+
+@rule function Random.rand(::Random.RandomDevice, ::Random.Sampler)
+    return refuse("random numbers from the operating system, as for a UUID or a generator without a seed",
+                  "Draw them outside the compiled function, or use a seeded Xoshiro or the default generator.")
+end
