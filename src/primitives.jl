@@ -40,6 +40,12 @@ fix_flags() = uncompiled()
 unconditionally(f::Any) = uncompiled()
 
 """
+`f()`, which stores more than the method that it stands for, by putting back what it has read. Of the caller's arrays
+that it stores to, only the bytes that change are then written, since the others may be another thread's.
+"""
+rewriting(f::Any) = uncompiled()
+
+"""
 `use(i)`, where `i` is the position in `table` of the entry whose key is `=== key`, or else of one that is not in use,
 or else 0. An entry has `width` slots: the first holds its key, and the last is assigned if it is in use.
 """

@@ -68,3 +68,37 @@ Base.deepcopy_internal(x::SelfCopying, ::IdDict) = SelfCopying(copy(x.values))
     keyed = Dict([k, k] => [0.5k] for k in 1:20)
     @test to_host(to_device(keyed)) == keyed
 end
+
+struct Rejected <: Exception
+    values::Vector{Float64}
+end
+
+@testset "an array that is both on the device and in the host's hands" begin
+    x = to_device([1.0, 2.0])
+    @test offload(x -> (y = 2x; (y, string(y))))(x)[2] == "[2.0, 4.0]"
+
+    holder = Holder(x, nothing)
+    offload(h -> (h.first = h.second = 3 * h.first; nothing))(holder)
+    @test to_host(holder.first::OnDevice) == holder.second::Vector == [3, 6]
+
+    state = to_device(Holder([1.0, 2.0], nothing))
+    thrown = try offload(s -> throw(Rejected((s.first = 4 * s.first;))))(state) catch error; error end
+    @test thrown.values == to_host(state.first) == [4, 8]
+end
+
+@testset "a host object that a result has wrapped stays readable" begin
+    holder, x = Holder([1.0, 2.0], nothing), to_device([1.0, 1.0])
+    step!(h, x) = (h.first = h.first + x; h)
+    wrapped = offload(step!)(holder, x)
+    offload(step!)(wrapped::OnDevice, x)
+    @test holder.first == to_host(wrapped).first == [3, 4]
+    @test is_on_device(to_device(wrapped))
+end
+
+@testset "threads that read while another updates" begin
+    d = to_device(zeros(3000))
+    raise!, spread = offload(x -> (x .+= 1; nothing)), offload(x -> maximum(x) - minimum(x))
+    readers = [Threads.@spawn all(_ -> spread(d) == 0 && allequal(to_host(d)), 1:200) for _ in 1:2]
+    foreach(_ -> raise!(d), 1:200)
+    @test all(fetch, readers) && all(==(200), to_host(d))
+end

@@ -9,7 +9,8 @@ add_library(offload_backend STATIC
   nvrtc.cpp
   platform.cpp
   plugins.cpp
-  queue.cpp)
+  queue.cpp
+  write_back.cpp)
 target_link_libraries(offload_backend
   PUBLIC offload_ir offload_runtime
   PRIVATE offload_formats offload_gpu offload_kernels offload_passes offload_stablehlo xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})

@@ -72,4 +72,11 @@ void Array::download(void* destination) const {
   }
 }
 
+void Array::read(const std::function<void(const char*)>& use) const {
+  if (layout_.sharding.is_replicated() && !tiles_.empty()) return tiles_[0].read(use);
+  std::vector<char> copy(shape().bytes());
+  download(copy.data());
+  use(copy.data());
+}
+
 }  // namespace offload::backend

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -37,6 +38,8 @@ class Array {
 
   // Waits for the elements, and copies all `shape().bytes()` of them.
   void download(void* destination) const;
+  // The same, but calls `use` with them, in place if they are in the host's memory.
+  void read(const std::function<void(const char*)>& use) const;
 
  private:
   const Device* device_;

@@ -53,6 +53,10 @@ struct InputTable {
   std::unordered_map<CellId, Values> initial_slots;
   std::unordered_map<ir::ValueId, Scalar> integers;                      // the parameters that could be specialised on
   std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
+
+  // By input; see footprints.h.
+  std::unordered_map<size_t, CellId> marks;
+  std::set<size_t> rewritten;
 };
 
 // The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
@@ -125,6 +129,7 @@ struct Context {
   int64_t steps = 0;
   std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
   bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
+  bool is_rewriting = false;             // stores may put back what is there; see Primitives.rewriting
   int derivative_order = 0;              // how many differentiations are waiting for the result of this code
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first

@@ -67,9 +67,7 @@ Value import_cell(Context& cx, Input input, Object object, Object type, Numbers 
 // Whether an input is part of something that is made anew for each call, so that no later call would have its value.
 bool is_per_call(const Context& cx, size_t index) {
   const Input& input = cx.table.inputs[index];
-  const bool is_part =
-      input.source == Source::kField || input.source == Source::kElement || input.source == Source::kStorage;
-  return is_part ? is_per_call(cx, input.parent) : input.source == Source::kCall;
+  return input.is_part() ? is_per_call(cx, input.parent) : input.source == Source::kCall;
 }
 
 Value import(Context& cx, Input input, Object given, Numbers numbers) {

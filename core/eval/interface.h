@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/eval/object.h"
+#include "core/ir/footprint.h"
 #include "core/ir/type.h"
 
 namespace offload::eval {
@@ -46,6 +47,8 @@ struct Input {
   bool is_exclusive = false;
 
   std::string path;  // in the user's terms
+
+  bool is_part() const { return source == Source::kField || source == Source::kElement || source == Source::kStorage; }
 };
 
 // How to make an object once the graph has run.
@@ -83,6 +86,10 @@ struct Mutable {
   std::vector<Data> data;
   std::optional<size_t> tags;  // with several Data: an i8 result that picks one for each element
   bool is_whole = true;        // it is reached only as all the elements of Arrays, so it can stay on the device
+
+  // Of an input. Other threads may be writing the rest of it, so only what the call has written is copied back.
+  ir::Footprint footprint = {};          // within `data`
+  std::vector<size_t> slot_inputs = {};  // what each of `slots` held before; one that still does is left alone
 };
 
 // A call that the host makes after the graph has run, once for each time that the graph has recorded its operands.

@@ -120,10 +120,11 @@ class LaneLoop {
       first_failure = b_.add(ir::Reduce{Function::kMin, ir::sequence(0, std::ssize(shape_))}, {failing});
     }
     for (const Write& write : writes_) {
-      ValueId mask =
-          b_.apply(Function::kAnd, {results_[write.first], cx_.conditions.emit(store_condition(cx_, write.memory))});
+      const ValueId own = write.is_on_return ? b_.splat({ir::Element::kI1, shape_}, 1) : results_[write.first];
+      ValueId mask = b_.apply(Function::kAnd, {own, cx_.conditions.emit(store_condition(cx_, write.memory))});
       if (failure_ && is_seen_after_failure(write.memory)) {
-        mask = b_.apply(Function::kAnd, {mask, b_.apply(Function::kLe, {turn, first_failure})});
+        const Function comparison = write.is_on_return ? Function::kLt : Function::kLe;
+        mask = b_.apply(Function::kAnd, {mask, b_.apply(comparison, {turn, first_failure})});
       }
       const auto from = results_.begin() + static_cast<ptrdiff_t>(write.first) + 1;
       const ir::Values tensors(from, from + static_cast<ptrdiff_t>(write.count));
@@ -147,6 +148,7 @@ class LaneLoop {
     size_t count = 0;
     std::optional<ValueId> offset;
     Dims strides;
+    bool is_on_return = false;  // just the lanes that do not throw make it, so it needs no mask of its own
   };
 
   bool is_seen_after_failure(CellId memory) const {
@@ -155,7 +157,7 @@ class LaneLoop {
 
   void plan_write(CellId memory, const LaneAccesses::Write& write, const LaneAccesses& accesses,
                   const ir::Values& indices, ir::Values& yields) {
-    Write plan{memory, yields.size(), write.scalars.size(), std::nullopt, {}};
+    Write plan{memory, yields.size(), write.scalars.size(), std::nullopt, {}, write.condition == cx_.guard};
     const Condition matters =
         is_seen_after_failure(memory) ? accesses.entry : cx_.conditions.both(accesses.entry, cx_.alive);
     yields.push_back(cx_.conditions.emit(cx_.conditions.given(write.condition, matters)));

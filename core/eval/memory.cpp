@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/eval/cells.h"
+#include "core/eval/footprints.h"
 #include "core/eval/lanes.h"
 #include "core/eval/layout.h"
 #include "core/eval/limits.h"
@@ -214,6 +215,7 @@ void store_element(Context& cx, CellId memory, const Value& position, const Valu
   }
   const Objects& members = cell.columns->members;
   const Value stored = narrow(cx, element);
+  const std::optional<CellId> marks = marks_for_store(cx, memory);
   if (is_shared_by_lanes(cx, memory)) return defer_write(cx, memory, lift(cx, position), encode(cx, members, stored));
   const Condition condition = store_condition(cx, memory);
   if (!at) {
@@ -224,6 +226,7 @@ void store_element(Context& cx, CellId memory, const Value& position, const Valu
   edited.is_written = true;
   edited.columns->items[*at] = choose_lazily(cx, condition, stored, old);
   edited.columns->pending.push_back(*at);
+  if (marks) store_element(cx, *marks, position, boolean(cx, true));
 }
 
 ir::Values load_block(Context& cx, CellId memory, ValueId offset, const ir::Dims& shape, const ir::Dims& strides) {
@@ -238,12 +241,18 @@ void store_block(Context& cx, CellId memory, ValueId offset, const ir::Dims& str
   update_vectors(cx, memory, [&](ValueId vector, size_t c) {
     return b.add(ir::Store{strides}, {vector, offset, tensors[c], b.broadcast(mask, b.type(tensors[c]).shape)});
   });
+  if (const auto marks = marks_for_store(cx, memory)) {
+    store_block(cx, *marks, offset, strides, {b.splat({Element::kI1, b.type(tensors[0]).shape}, 1)}, mask);
+  }
 }
 
 void scatter_block(Context& cx, CellId memory, ValueId positions, const ir::Values& tensors) {
   update_vectors(cx, memory, [&](ValueId vector, size_t c) {
     return cx.builder.add(ir::Scatter{}, {vector, positions, tensors[c]});
   });
+  if (const auto marks = marks_for_store(cx, memory)) {
+    scatter_block(cx, *marks, positions, {cx.builder.splat({Element::kI1, cx.builder.type(positions).shape}, 1)});
+  }
 }
 
 }  // namespace offload::eval

@@ -1,6 +1,7 @@
 #include "core/eval/outputs.h"
 
 #include "core/eval/cells.h"
+#include "core/eval/footprints.h"
 #include "core/eval/layout.h"
 #include "core/eval/memory.h"
 #include "core/eval/merge.h"
@@ -28,8 +29,9 @@ class Describer {
     interface_.outcome = choice(std::move(endings));
     for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
       const auto id = static_cast<CellId>(time);
-      if (cx_.heap[id].input && cx_.heap[id].is_written) describe_cell(id);
+      if (cx_.heap[id].input && cx_.heap[id].is_written && !is_marks(cx_, id)) describe_cell(id);
     }
+    find_slot_inputs();
     interface_.inputs = std::move(cx_.table.inputs);
     interface_.parameters = std::move(cx_.table.parameters);
     interface_.effects = std::move(cx_.effects);
@@ -95,6 +97,7 @@ class Describer {
     if (cell.input && !cell.is_written) return index;
     if (cell.input) cx_.table.inputs[*cell.input].is_exclusive = true;
     if (cell.columns) describe_columns(cx_.heap.refine(id), object);
+    if (cell.columns && cell.input) object.footprint = footprint_of(cx_, id, results_);
     for (size_t i = 0; i < cell.slots.size(); ++i) {
       const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
       if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
@@ -111,6 +114,19 @@ class Describer {
     for (const Object member : cell.columns->members) {
       object.data.push_back({member, result(from_columns(cx_, member, columns, cell.length))});
       columns = columns.subspan(leaves_of(cx_.host, member).size());
+    }
+  }
+
+  void find_slot_inputs() {
+    std::map<std::pair<size_t, size_t>, size_t> parts;  // by parent and position
+    for (size_t i = 0; const Input& input : cx_.table.inputs) {
+      if (input.is_part()) parts[{input.parent, input.index}] = i;
+      ++i;
+    }
+    for (Mutable& object : interface_.mutables) {
+      if (!object.input) continue;
+      for (const auto& [position, recipe] : object.slots)
+        object.slot_inputs.push_back(parts.at({*object.input, position}));
     }
   }
 

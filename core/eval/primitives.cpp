@@ -112,6 +112,11 @@ Value unconditionally(Context& cx, Arguments in) {
   return call(cx, {in[0]});
 }
 
+Value rewriting(Context& cx, Arguments in) {
+  const Scoped within(cx.is_rewriting, true);
+  return call(cx, {in[0]});
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
@@ -122,6 +127,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"branches", branches},
     {"fix_flags", fix_flags},
     {"unconditionally", unconditionally},
+    {"rewriting", rewriting},
     {"with_entry", entry},
     {"upper_bound", upper_bound},
     {"turn", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_turn = true}); }},

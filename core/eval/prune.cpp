@@ -24,6 +24,7 @@ struct Mentions {
     for (auto& [position, recipe] : holder.slots) in(recipe);
     for (Mutable::Data& data : holder.data) result(data.result);
     if (holder.tags) result(*holder.tags);
+    for (size_t& list : holder.footprint.results) result(list);
   }
 
   void in(Interface& interface) const {

@@ -8,6 +8,7 @@ add_library(offload SHARED
   exports.cpp
   host.cpp
   json.cpp
+  launch.cpp
   loading.cpp
   placement.cpp
   profiling.cpp

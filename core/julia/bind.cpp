@@ -48,7 +48,7 @@ class Binder {
   };
 
   Bound unwrap(Bound found) {
-    return found.object && is_on_device(found.object) ? Bound{roots_.unwrap(found.object), true} : found;
+    return found.object && is_on_device(found.object) ? Bound{roots_.unwrap(found.object), true, true} : found;
   }
 
   Bound fetch(const Input& input, std::span<const Object> call) {
@@ -70,7 +70,7 @@ class Binder {
       case Source::kStorage:
         break;
     }
-    return bound_[input.parent];
+    return {bound_[input.parent].object, bound_[input.parent].is_resident};
   }
 
   void test(const Input& input, Object object) {

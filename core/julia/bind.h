@@ -17,6 +17,7 @@ struct Mismatch {
 struct Bound {
   Object object = nullptr;   // for an Array's storage, the Array
   bool is_resident = false;  // it is within an OnDevice
+  bool is_wrapped = false;   // it is all that one holds
 };
 
 // One for each of the interface's inputs. `call` is the function, its keywords and its arguments.

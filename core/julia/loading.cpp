@@ -82,7 +82,7 @@ OFFLOAD_EXPORT Object offload_call(Object vector, const LoadedProgram* loaded, O
     std::unique_ptr<saved::Results> results;
     {
       const CollectorFree scope;
-      results = std::make_unique<saved::Results>(loaded->runner->run(contents));
+      results = std::make_unique<saved::Results>(loaded->runner->run(with_originals(loaded->program, contents)));
     }
     for (const saved::Parameter& parameter : loaded->program.parameters) {
       if (contents[parameter.input]) count(Counter::kBytesToDevice, saved::byte_count(parameter.type));
@@ -93,6 +93,18 @@ OFFLOAD_EXPORT Object offload_call(Object vector, const LoadedProgram* loaded, O
 }
 
 OFFLOAD_EXPORT void offload_free_results(saved::Results* results) { free_unless_exiting(results); }
+
+// Updates the elements of the argument at a node, which has new data.
+OFFLOAD_EXPORT Object offload_write_back(Object vector, const LoadedProgram* loaded, const saved::Results* results,
+                                         size_t node, Object destination) {
+  return guarded(vector, [&](Roots& /*roots*/) {
+    const Elements elements = elements_of(destination);
+    count(Counter::kBytesToHost, elements.bytes);
+    const CollectorFree scope;
+    results->write_back(loaded->program.nodes.at(node), {elements.data, elements.bytes});
+    return nothing();
+  });
+}
 
 // Copies an input or a result over the elements of an Array or a Memory.
 OFFLOAD_EXPORT Object offload_fetch(Object vector, const saved::Results* results, bool is_input, size_t index,

@@ -1,12 +1,12 @@
 #include "core/julia/program.h"
 
-#include <fmt/format.h>
-
 #include <set>
 #include <stdexcept>
 
 #include "core/eval/evaluate.h"
+#include "core/eval/footprints.h"
 #include "core/eval/prune.h"
+#include "core/julia/launch.h"
 #include "core/julia/placement.h"
 #include "core/kernels/contract.h"
 #include "core/passes/pipeline.h"
@@ -14,9 +14,6 @@
 
 namespace offload::julia {
 namespace {
-
-// In bytes. A call that lends the device a host array has to wait for the end, which costs more than a small copy.
-constexpr size_t kSmallestBorrowed = 4096;
 
 // An input that nothing reads is still tested, but not sent.
 void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
@@ -63,7 +60,6 @@ class Log {
   Log& operator=(const Log&) = delete;
   ~Log() { take(); }
 
-  bool is_open() const { return ticket_.has_value(); }
   std::vector<kernels::Record> take() const {
     return ticket_ ? kernels::take_records(*ticket_) : std::vector<kernels::Record>();
   }
@@ -96,6 +92,9 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   }
   const std::set<ir::Place> written_loops = places_of_loops(evaluation.graph);
   graph_ = passes::prepare(std::move(evaluation.graph));
+  std::vector<bool> is_resident;
+  for (const SharedArray& array : residents) is_resident.push_back(array != nullptr);
+  eval::simplify_footprints(graph_, interface_, is_resident);
   eval::prune_outcomes(graph_, interface_);
   graph_ = passes::remove_dead_code(std::move(graph_));
   drop_unused_parameters(graph_, interface_);
@@ -129,51 +128,14 @@ Objects Program::references() const {
   return objects;
 }
 
-SharedArray Program::find_resident(const Bound& input, size_t parameter) const {
-  const eval::Input& expected = interface_.inputs[interface_.parameters[parameter]];
-  if (expected.check != eval::Input::Check::kStorage) return nullptr;
-  SharedArray array = find_array(elements_of(input.object).data);
-  if (array && array->device() != *device_) {
-    throw Mismatch{fmt::format("{} is on {}, but the program was compiled for {}", expected.path,
-                               array->device().name(), device_->name())};
-  }
-  if (array && array->layout() != module_.parameters[parameter]) {
-    throw Mismatch{expected.path + " is sharded otherwise than the program was compiled for"};
-  }
-  return array;
-}
-
 Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purpose) const {
   device_->platform().client();  // throws if nothing can run
   for (const size_t input : resized_inputs(interface_)) {
     if (!inputs[input].is_resident || purpose == Purpose::kTrial) continue;
     throw std::invalid_argument(interface_.inputs[input].path + " is on the device, and cannot be resized there");
   }
-  std::vector<SharedArray> arrays(interface_.parameters.size());
-  std::vector<const void*> addresses(arrays.size());
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    const Bound& input = inputs[interface_.parameters[i]];
-    const bool is_scalar = interface_.inputs[interface_.parameters[i]].check == eval::Input::Check::kType;
-    addresses[i] = is_scalar ? static_cast<void*>(input.object) : elements_of(input.object).data;
-    arrays[i] = find_resident(input, i);
-  }
   const Log log(interface_, inputs);
-  std::vector<backend::Array> results = with_room([&] {
-    std::vector<const backend::Array*> arguments(arrays.size());
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      const backend::Layout& layout = module_.parameters[i];
-      const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
-      if (!arrays[i])
-        arrays[i] = std::make_shared<backend::Array>(to_device(*device_, layout, addresses[i], may_borrow));
-      arguments[i] = arrays[i].get();
-    }
-    return executable().run(arguments, /*may_reuse=*/purpose != Purpose::kTrial);
-  });
-  count(Counter::kExecutions);
-  if (log.is_open()) {
-    const CollectorFree scope;
-    for (const backend::Array& result : results) result.tile(0).await();
-  }
+  std::vector<backend::Array> results = launch(executable(), interface_, inputs, purpose);
   return rebuild(roots, interface_, inputs, std::move(results), log.take(), purpose);
 }
 

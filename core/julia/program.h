@@ -46,8 +46,6 @@ class Program {
   Object run(Roots& roots, const std::vector<Bound>& inputs, Purpose purpose) const;
 
  private:
-  SharedArray find_resident(const Bound& input, size_t parameter) const;
-
   eval::Interface interface_;
   ir::Graph graph_;
   backend::Options options_;

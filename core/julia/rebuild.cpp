@@ -1,6 +1,7 @@
 #include "core/julia/rebuild.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/julia/device.h"
 #include "core/julia/unseen_memory.h"
@@ -22,11 +23,13 @@ class Rebuilder {
   Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Mutable>& mutables,
             const std::vector<Bound>& inputs, std::vector<backend::Array> results, Purpose purpose)
       : roots_(roots),
+        interface_(interface),
         mutables_(mutables),
         inputs_(inputs),
         results_(std::move(results)),
         purpose_(purpose),
-        made_(mutables.size()) {
+        made_(mutables.size()),
+        sides_(mutables.size(), Side::kHost) {
     // An update may give an Array other elements, but recipes mean the ones that it had.
     for (size_t i = 0; i < made_.size(); ++i) {
       const std::optional<size_t>& input = mutables[i].input;
@@ -37,12 +40,17 @@ class Rebuilder {
   }
 
   void update_inputs() {
-    update_elements();
+    const auto is_changed_resident = [&](const Mutable& object) {
+      return is_resident(object) && !object.slots.empty();
+    };
+    const std::vector<bool> holds =
+        std::ranges::any_of(mutables_, is_changed_resident) ? find_holders_of_stand_ins() : std::vector<bool>();
     // The host's objects go first, so that whatever they share with the device's is made on the host.
-    for (const bool resident : {false, true}) {
+    for (const Side side : {Side::kHost, Side::kDevice}) {
       for (size_t i = 0; i < made_.size(); ++i) {
         const Mutable& object = mutables_[i];
-        if (object.input && is_resident(object) == resident) update_slots(object, made_[i]);
+        const Side own = is_changed_resident(object) && holds[*object.input] ? Side::kDevice : Side::kHost;
+        if (object.input && own == side) update_slots(object, made_[i], side);
       }
     }
   }
@@ -100,31 +108,27 @@ class Rebuilder {
     return roots_.keep(jl_new_memoryref(raw(type), memory, memory->ptr));
   }
 
-  // The device's arrays go first, since that cannot fail and their old contents are used up.
-  void update_elements() {
-    std::vector<std::pair<size_t, char*>> downloads;
-    for (const Mutable& object : mutables_) {
-      if (!object.input || object.data.empty()) continue;
-      char* elements = elements_of(inputs_[*object.input].object).data;
-      if (find_array(elements)) {
-        replace_array(elements, std::move(results_[object.data[0].result]));
-      } else {
-        downloads.emplace_back(object.data[0].result, elements);
-      }
+  // The user may still hold an object that is within an OnDevice, such as an argument that an earlier call returned.
+  // One that has a stand-in already cannot be such, and only that kind is given others.
+  std::vector<bool> find_holders_of_stand_ins() const {
+    std::vector<bool> holds(inputs_.size());
+    for (size_t i = inputs_.size(); i-- > 0;) {
+      const eval::Input& input = interface_.inputs[i];
+      if (!input.is_part() || !inputs_[i].is_resident || inputs_[i].is_wrapped) continue;
+      const bool is_storage = input.source == eval::Input::Source::kStorage;
+      if (holds[i] || (is_storage && find_array(elements_of(inputs_[i].object).data))) holds[input.parent] = true;
     }
-    for (const auto& [result, elements] : downloads) to_host(results_[result], elements);
+    return holds;
   }
 
   // `target` is the object, or a MemoryRef to its elements.
-  void update_slots(const Mutable& object, Object target) {
-    for (const auto& [index, recipe] : object.slots) {
-      const Object holder = inputs_[*object.input].object;
-      const Object old =
-          jl_is_genericmemory_type(raw(object.type)) ? roots_.element(holder, index) : roots_.field(holder, index);
-      const bool was_on_device = old && is_on_device(old);
-      Object value = make(recipe, was_on_device || is_resident(object) ? Side::kDevice : Side::kHost);
-      if (value && was_on_device) value = roots_.call(callbacks().on_device, {value});
-      if (value) store(target, index, value);
+  void update_slots(const Mutable& object, Object target, Side side) {
+    for (size_t i = 0; const auto& [index, recipe] : object.slots) {
+      const Bound& old = inputs_[object.slot_inputs[i++]];
+      Object value = make(recipe, old.is_wrapped ? Side::kDevice : side);
+      if (!value || (old.object && jl_egal(raw(value), raw(old.object)))) continue;
+      if (old.is_wrapped) value = roots_.call(callbacks().on_device, {value});
+      store(target, index, value);
     }
   }
 
@@ -143,7 +147,13 @@ class Rebuilder {
     if (purpose_ == Purpose::kSection && object.input && (side == Side::kHost || !object.is_whole)) {
       roots_.call(callbacks().settle, {inputs_[*object.input].object});
     }
-    if (made_[index]) return made_[index];
+    if (made_[index]) {
+      if (side == Side::kHost && std::exchange(sides_[index], side) == Side::kDevice) {
+        roots_.call(callbacks().settle, {made_[index]});
+      }
+      return made_[index];
+    }
+    sides_[index] = side;
     if (side == Side::kDevice && object.is_whole && !object.tags && !object.data.empty()) {
       if (const Object stand_in = make_stand_in(object)) return made_[index] = stand_in;
     }
@@ -200,11 +210,13 @@ class Rebuilder {
   }
 
   Roots& roots_;
+  const eval::Interface& interface_;
   const std::vector<Mutable>& mutables_;
   const std::vector<Bound>& inputs_;
   std::vector<backend::Array> results_;
   Purpose purpose_;
   Objects made_;
+  std::vector<Side> sides_;  // of the new ones among those
 };
 
 void give_back(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs) {

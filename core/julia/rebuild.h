@@ -22,8 +22,8 @@ enum class Purpose : uint8_t {
 // The inputs that are Arrays, and that the call resizes.
 std::vector<size_t> resized_inputs(const eval::Interface& interface);
 
-// Updates the inputs that the call changes, prints what it has recorded, and then returns its value or throws its
-// exception as a Thrown.
+// After `launch`, updates the fields that the call changes, prints what it has recorded, and then returns its value or
+// throws its exception as a Thrown.
 Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
                std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose);
 

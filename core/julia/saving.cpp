@@ -49,7 +49,8 @@ class Lister {
     return list({object.type, object.input ? number(*object.input + 1) : nullptr, number(object.length),
                  each(object.slots, [&](const auto& slot) { return list({number(slot.first), recipe(slot.second)}); }),
                  each(object.data, [&](const auto& data) { return list({data.type, number(data.result)}); }),
-                 object.tags ? number(*object.tags) : nullptr});
+                 object.tags ? number(*object.tags) : nullptr, symbol(saved::kFootprints, object.footprint.kind),
+                 each(object.footprint.results, [&](size_t result) { return number(result); })});
   }
 
   Object each(const auto& items, const auto& convert) {
@@ -79,7 +80,7 @@ Objects find_held(Roots& roots, const std::vector<Input>& inputs, Object functio
   std::vector<std::optional<size_t>> positions(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     Input input = inputs[i];
-    const bool has_parent = input.source == kField || input.source == kElement || input.source == kStorage;
+    const bool has_parent = input.is_part();
     if (has_parent ? !positions[input.parent] : input.source == kCall || input.index > 0) continue;
     if (input.check == Input::Check::kAlias && !positions[input.alias]) continue;
     if (has_parent) input.parent = *positions[input.parent];

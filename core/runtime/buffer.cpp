@@ -48,14 +48,10 @@ void Buffer::download(void* destination) const {
   if (bytes == 0) return await();
   if (destination == nullptr) throw Error("cannot download to a null pointer");
 
-  const PJRT_Api& api = *handle_.get_deleter().api;
-  if (OFFLOAD_PJRT_CALL(api, PJRT_Buffer_IsOnCpu, .buffer = handle_.get()).is_on_cpu) {
-    // The plugin would hand the same copy to another thread, and waking it takes longer than a small program runs.
-    await();
-    std::memcpy(destination, Pin(api, handle_.get()).data(), bytes);
-    return;
-  }
+  // The plugin would hand the same copy to another thread, and waking it takes longer than a small program runs.
+  if (is_on_cpu()) return read([&](const char* data) { std::memcpy(destination, data, bytes); });
 
+  const PJRT_Api& api = *handle_.get_deleter().api;
   // The default is the order in the chip's memory, which on a TPU depends on the shape.
   std::vector<int64_t> minor_to_major(shape_.dims.size());
   std::iota(minor_to_major.rbegin(), minor_to_major.rend(), 0);
@@ -67,6 +63,20 @@ void Buffer::download(void* destination) const {
   const auto transfer = OFFLOAD_PJRT_CALL(api, PJRT_Buffer_ToHostBuffer, .src = handle_.get(),
                                           .host_layout = &row_major, .dst = destination, .dst_size = bytes);
   pjrt::await(api, transfer.event);
+}
+
+void Buffer::read(const std::function<void(const char*)>& use) const {
+  if (is_on_cpu()) {
+    await();
+    return use(static_cast<const char*>(Pin(*handle_.get_deleter().api, handle_.get()).data()));
+  }
+  std::vector<char> copy(shape_.bytes());
+  download(copy.data());
+  use(copy.data());
+}
+
+bool Buffer::is_on_cpu() const {
+  return OFFLOAD_PJRT_CALL(*handle_.get_deleter().api, PJRT_Buffer_IsOnCpu, .buffer = handle_.get()).is_on_cpu;
 }
 
 void Buffer::await() const {

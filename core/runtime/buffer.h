@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "core/runtime/error.h"
@@ -16,6 +17,9 @@ class Buffer {
   // Copies the `shape().bytes()` bytes of the array to `destination`, and returns when they are there.
   void download(void* destination) const;
 
+  // Waits for those bytes and calls `use` with them, which on the CPU takes no copy.
+  void read(const std::function<void(const char*)>& use) const;
+
   // Blocks until the contents are defined, and throws if whatever was to define them failed.
   void await() const;
 
@@ -24,6 +28,8 @@ class Buffer {
   friend class Executable;
 
   Buffer(Handle<PJRT_Buffer> handle, Shape shape) : handle_(std::move(handle)), shape_(std::move(shape)) {}
+
+  bool is_on_cpu() const;
 
   Handle<PJRT_Buffer> handle_;
   Shape shape_;

@@ -203,8 +203,27 @@ class Reader {
     node.length = json["length"].count();
     for (const Json& member : list(json, "data")) node.data.push_back(data(member, node.length));
     if (node.data.size() > 1) node.selector = result(json["selector"], node.length);
-    if (const Json* change = json.find("new_data")) node.new_data = data(*change, node.length);
+    if (const Json* change = json.find("new_data")) read_change(*change, node);
     require(node.parts.size() == (node.data.empty() ? node.length : 0), "it needs data, or a part per element");
+  }
+
+  void read_change(const Json& json, Node& node) const {
+    node.new_data = data(json, node.length);
+    ir::Footprint& footprint = node.footprint;
+    if (const Json* kind = json.find("written")) footprint.kind = named<ir::Footprint::Kind>(kFootprints, *kind);
+    for (const Json& index : list(json, "lists")) {
+      footprint.results.push_back(index_below(program_.results.size(), index));
+      const ir::Type& type = program_.results[footprint.results.back()];
+      require(
+          type.element == ir::Element::kI64 || type == ir::Type{ir::Element::kI1, {static_cast<int64_t>(node.length)}},
+          "a list of its written elements has the wrong type");
+    }
+    const Type& type = program_.types[node.new_data->type];
+    std::vector<bool> is_padding(type.size, true);
+    for (const Column& column : type.columns) {
+      std::fill_n(is_padding.begin() + static_cast<ptrdiff_t>(column.offset), info(column.dtype).size, false);
+    }
+    if (std::ranges::count(is_padding, true) > 0) footprint.is_padding = std::move(is_padding);
   }
 
   Argument argument(const Json& json) const {

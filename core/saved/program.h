@@ -10,6 +10,7 @@
 
 #include "core/formats/json.h"
 #include "core/formats/tensor.h"
+#include "core/ir/footprint.h"
 #include "core/ir/type.h"
 #include "core/saved/container.h"
 #include "core/stablehlo/precision.h"
@@ -24,6 +25,9 @@ constexpr int64_t kIrVersion = 1;
 
 // In the order of stablehlo::Precision.
 inline constexpr std::array kPrecisions = {"float32", "tf32", "bfloat16"};
+
+// In the order of ir::Footprint::Kind.
+inline constexpr std::array kFootprints = {"all", "listed", "changed_scalars", "changed_bytes"};
 
 // One of the numbers in a value of plain data.
 struct Column {
@@ -106,6 +110,7 @@ struct Node {
   // What the call changes in an argument.
   std::map<size_t, size_t> new_parts;
   std::optional<Data> new_data;
+  ir::Footprint footprint;  // within `new_data`
 };
 
 struct Argument {

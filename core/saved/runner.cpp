@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/backend/write_back.h"
 #include "core/ir/text.h"
 
 namespace offload::saved {
@@ -20,6 +21,12 @@ bool is_prepared(const ir::Op& op) {
   using namespace ir;
   return !(op.as<CustomCall>() || op.as<Kernel>() || op.as<Map>() || op.as<Load>() || op.as<Store>() ||
            op.as<Variable>() || op.as<StopGradient>() || op.as<CustomGradient>());
+}
+
+// The input that has a storage's elements before the call. The tables of a dictionary have none.
+std::optional<size_t> input_of(const Node& storage) {
+  const bool is_input = storage.data.size() == 1 && storage.data[0].source.kind == Source::Kind::kInput;
+  return is_input ? std::optional(storage.data[0].source.index) : std::nullopt;
 }
 
 }  // namespace
@@ -49,6 +56,15 @@ backend::Module lower(const Program& program, const backend::Device& device) {
   return module;
 }
 
+Contents with_originals(const Program& program, Contents inputs) {
+  for (const Node& node : program.nodes) {
+    const std::optional<size_t> input =
+        node.new_data && node.footprint.needs_original() ? input_of(node) : std::nullopt;
+    if (input && inputs.at(*input)) inputs[*input] = backend::copy_original(node.footprint, inputs[*input]->view);
+  }
+  return inputs;
+}
+
 const Bytes& Results::input(size_t index) const {
   if (!inputs_.at(index)) throw Error("an output needs an input that was not given");
   return *inputs_[index];
@@ -73,6 +89,16 @@ void Results::copy(const Source& source, std::span<char> destination) const {
   }
   if (!is_input) return arrays_[source.index].download(destination.data());
   std::ranges::copy(input(source.index).view, destination.data());
+}
+
+void Results::write_back(const Node& storage, std::span<char> destination) const {
+  const Source& source = storage.new_data.value().source;
+  const std::optional<size_t> before = input_of(storage);
+  const bool fits = before && source.kind == Source::Kind::kResult && input(*before).size() == destination.size() &&
+                    arrays_[source.index].shape().bytes() == destination.size();
+  if (!fits) return copy(source, destination);
+  backend::write_back({&storage.footprint, source.index, storage.length, destination.data(), input(*before).data()},
+                      arrays_);
 }
 
 Runner::Runner(const Program& program, const backend::Device& device, const backend::Module& lowered)

@@ -65,7 +65,8 @@ function write_element!(a::ReinterpretArray{T,N,S}, value::Any, index::Int...) w
     ntuple(Val(length(new))) do k
         element, within = locate(a, W, offset_of(a, index...), k)
         old = words(W, @inbounds parent(a)[element])
-        @inbounds parent(a)[element] = from_words(j -> ifelse(j == within, new[k], old[j]), S, W)
+        store!() = @inbounds parent(a)[element] = from_words(j -> ifelse(j == within, new[k], old[j]), S, W)
+        sizeof(T) % sizeof(S) == 0 ? store!() : Primitives.rewriting(store!)
     end
     return a
 end

@@ -20,7 +20,7 @@ include("loading/load.jl")
 for (f, types) in (
     (load, (String,)), (make_row, (Core.SimpleVector,)), (SavedType, (Row, Vector{SavedType})),
     (Node, (Row, Vector{SavedType}, Vector{Any})), (bind_call, (LoadedProgram, Tuple, NamedTuple)), (make, (Call, Int)),
-    (update_arguments!, (Call, Vector{Int})),
+    (update_arguments!, (Call, Ptr{Cvoid}, Vector{Int})),
 )
     precompile(f, types)
 end

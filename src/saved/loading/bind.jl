@@ -30,8 +30,13 @@ function bind!(call::Call, n::Int, x::Any, path::AbstractString)::Nothing
         call.objects[n] = object
         push!(call.extents, Extent(is_storage ? element_bytes(x) : object_bytes(x), node.is_exclusive, path))
     end
-    is_storage && return bind_elements!(call, node, x, path)
-    return node.kind === :array ? bind_array!(call, node, x, path) : bind_fields!(call, node, x, path)
+    is_storage && return bind_elements!(call, n, x, path)
+    return node.kind === :array ? bind_array!(call, node, x, path) : bind_fields!(call, n, x, path)
+end
+
+function bind_part!(call::Call, n::Int, position::Int, x::Any, path::AbstractString)::Nothing
+    isempty(call.nodes[n].new_parts) || (call.old_parts[(n, position)] = x)
+    return bind!(call, call.nodes[n].parts[position], x, path)
 end
 
 function bind_alias(first::Any, again::Any, path::AbstractString)::Nothing
@@ -66,14 +71,15 @@ function bind_array!(call::Call, node::Node, x::Any, path::AbstractString)::Noth
     return bind!(call, window.parts[2], x, path)
 end
 
-function bind_elements!(call::Call, node::Node, x::Union{Array,Memory}, path::AbstractString)::Nothing
+function bind_elements!(call::Call, n::Int, x::Union{Array,Memory}, path::AbstractString)::Nothing
+    node = call.nodes[n]
     length(x) == node.length || mismatch(path, "of length $(length(x))", "length $(node.length)")
     T, plain = eltype(x), isempty(node.data) ? node.new_data : node.data[1]
     fits = plain !== nothing ? is_type(T, plain.type) : node.type.exact === Absent() || Memory{T} === node.type.exact
     fits || mismatch(path, "an array of $(short_name(T))", "one of $(chop(node.type.name; head = length("Memory{")))")
     isempty(node.data) || (call.contents[node.data[1].index + 1] = x)
-    for (i, part) in enumerate(node.parts)
-        bind!(call, part, isassigned(x, i) ? x[i] : Absent(), lazy"$path[$i]")
+    for i in eachindex(node.parts)
+        bind_part!(call, n, i, isassigned(x, i) ? x[i] : Absent(), lazy"$path[$i]")
     end
     return nothing
 end
@@ -83,7 +89,8 @@ function is_implied(node::Node)::Bool
     return node.kind === :atom || (node.kind === :number && node.data[1].bytes !== nothing)
 end
 
-function bind_fields!(call::Call, node::Node, x::Any, path::AbstractString)::Nothing
+function bind_fields!(call::Call, n::Int, x::Any, path::AbstractString)::Nothing
+    node = call.nodes[n]
     type = node.type
     stands_in = type.is_tuple ? x isa Tuple && nfields(x) == length(type.fields) : x isa NamedTuple
     stands_in || is_type(typeof(x), type) || wrong_type(path, x, type)
@@ -98,7 +105,7 @@ function bind_fields!(call::Call, node::Node, x::Any, path::AbstractString)::Not
         name = type.is_tuple ? i : type.fields[i]
         stands_in && !isdefined(record, name) && is_implied(call.nodes[part]) && continue
         field = isdefined(record, name) ? getfield(record, name) : Absent()
-        bind!(call, part, field, type.is_tuple ? lazy"$path[$i]" : lazy"$path.$name")
+        bind_part!(call, n, i, field, type.is_tuple ? lazy"$path[$i]" : lazy"$path.$name")
     end
     return nothing
 end

@@ -115,7 +115,7 @@ function (program::LoadedProgram)(args::Any...; kwargs...)
     GC.@preserve program call begin
         call.results = @core offload_call(program.handle::Ptr{Cvoid}, call.contents::Any)
         try
-            update_arguments!(call, program.changed)
+            update_arguments!(call, program.handle, program.changed)
             generator === nothing || Rules.return_generator(generator)
             threw = program.status === nothing ? program.returned === nothing : fetch_integer(call, program.status) == 0
             return threw ? throw(make_exception(call, program.thrown)) : make(call, program.returned)

@@ -89,27 +89,29 @@ function make_storage(call::Call, n::Int)::Memory
             (tags === nothing || tags[i] + 1 == member) && store(memory, i, elements[i])
         end
     end
-    store_parts!(memory, call, pairs(node.parts))
+    store_parts!(call, n, pairs(node.parts))
     return memory
 end
 
-function store_parts!(target::Any, call::Call, parts::Any)::Nothing
+# A part that the call leaves as it found it is not stored again, since another thread may have changed it meanwhile.
+function store_parts!(call::Call, n::Int, parts::Any)::Nothing
     for (position, part) in parts
-        value = make(call, part)
-        value === Absent() || store(target, position, value)
+        value, old = make(call, part), get(call.old_parts, (n, position), Absent())
+        value === Absent() || value === old || store(call.objects[n], position, value)
     end
     return nothing
 end
 
-"Leave the arguments as the call does. `changed` are their nodes that have new data or new parts."
-function update_arguments!(call::Call, changed::Vector{Int})::Nothing
+"Leave the arguments as a call of the program `handle` does. `changed` are their nodes with new data or new parts."
+function update_arguments!(call::Call, handle::Ptr{Cvoid}, changed::Vector{Int})::Nothing
     for n in changed
         (; new_data, length) = call.nodes[n]
         new_data === nothing && continue
         elements = call.objects[n]
-        fetch!(elements isa Memory ? elements : Base.wrap(Array, elements, (length,)), call, :result, new_data.index)
+        array = elements isa Memory ? elements : Base.wrap(Array, elements, (length,))
+        @core offload_write_back(handle::Ptr{Cvoid}, call.results::Ptr{Cvoid}, (n - 1)::Csize_t, array::Any)
     end
-    foreach(n -> store_parts!(call.objects[n], call, call.nodes[n].new_parts), changed)
+    foreach(n -> store_parts!(call, n, call.nodes[n].new_parts), changed)
     return nothing
 end
 

@@ -62,9 +62,10 @@ mutable struct Call
     const objects::Vector{Any}  # by node, for the mutable ones that have been matched or made
     const contents::Vector{Any}  # by input: a number, an array, or `nothing`
     const extents::Vector{Extent}
+    const old_parts::Dict{NTuple{2,Int},Any}  # by node and position, as matched, for the objects that have new parts
     results::Ptr{Cvoid}
 end
 
 function Call(nodes::Vector{Node}, inputs::Int)::Call
-    return Call(nodes, Vector{Any}(undef, length(nodes)), Vector{Any}(nothing, inputs), Extent[], C_NULL)
+    return Call(nodes, Vector{Any}(undef, length(nodes)), Vector{Any}(nothing, inputs), Extent[], Dict(), C_NULL)
 end

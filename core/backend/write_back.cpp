@@ -1,0 +1,132 @@
+#include "core/backend/write_back.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <type_traits>
+
+namespace offload::backend {
+namespace {
+
+// Items are taken in blocks of this many, which as a rule are written whole or not at all.
+constexpr size_t kBlock = 128;
+
+template <size_t kBytes>
+using Fixed = std::integral_constant<size_t, kBytes>;
+
+// Calls `use` with a size in bytes, as a constant if it is a common one, so that a copy of an item is one instruction.
+void with_size(size_t size, const auto& use) {
+  switch (size) {
+    case 1:
+      return use(Fixed<1>());
+    case 2:
+      return use(Fixed<2>());
+    case 4:
+      return use(Fixed<4>());
+    case 8:
+      return use(Fixed<8>());
+    default:
+      return use(size);
+  }
+}
+
+void copy_where(const char* from, char* to, size_t count, auto size, auto is_written) {
+  const auto copy = [=](size_t first, size_t items) {
+    std::memcpy(to + first * size, from + first * size, items * size);
+  };
+  size_t run = 0;  // the first item of the whole blocks that wait to be copied together
+  size_t first = 0;
+  for (; first + kBlock <= count; first += kBlock) {
+    uint32_t written = 0;
+    for (size_t i = 0; i < kBlock; ++i) written += is_written(first + i) ? 1U : 0U;
+    if (written == kBlock) continue;
+    if (run < first) copy(run, first - run);
+    run = first + kBlock;
+    if (written == 0) continue;
+    // Listing them first takes no branch on flags that may well be random.
+    std::array<uint8_t, kBlock> positions{};
+    for (size_t i = 0, listed = 0; i < kBlock; ++i) {
+      positions[listed] = static_cast<uint8_t>(i);
+      listed += is_written(first + i) ? 1U : 0U;
+    }
+    for (const size_t i : std::span(positions).first(written)) copy(first + i, 1);
+  }
+  copy(run, first - run);
+  for (; first < count; ++first) {
+    if (is_written(first)) copy(first, 1);
+  }
+}
+
+void copy_changes(const Update& update, const Array& contents) {
+  const bool is_bytewise = update.footprint->kind == ir::Footprint::Kind::kChangedBytes;
+  const size_t unit = is_bytewise ? 1 : runtime::Shape{contents.shape().element, {}}.bytes();
+  contents.read([&](const char* fresh) {
+    with_size(unit, [&](auto size) {
+      const auto differs = [=, old = update.original](size_t i) {
+        return std::memcmp(fresh + i * size, old + i * size, size) != 0;
+      };
+      copy_where(fresh, update.destination, contents.shape().bytes() / size, size, differs);
+    });
+  });
+}
+
+// Whether a list names every element, or none. In those cases the contents are fetched straight into the array, or not
+// at all. It may also say `kSome` of either.
+enum class Extent : uint8_t { kNone, kSome, kAll };
+
+Extent extent_of(const runtime::Shape& shape, const char* list, size_t length) {
+  if (shape.element == runtime::ElementType::kPred) {
+    return std::memchr(list, 0, length) ? Extent::kSome : Extent::kAll;
+  }
+  if (!shape.dims.empty()) return Extent::kSome;
+  const auto count = formats::load<int64_t>(list);
+  return count <= 0 ? Extent::kNone : static_cast<size_t>(count) < length ? Extent::kSome : Extent::kAll;
+}
+
+void copy_listed(const Update& update, const runtime::Shape& shape, const char* list, const char* fresh, auto size) {
+  if (shape.element == runtime::ElementType::kPred) {
+    return copy_where(fresh, update.destination, update.length, size, [=](size_t i) { return list[i] != 0; });
+  }
+  if (shape.dims.empty()) {
+    std::memcpy(update.destination, fresh, formats::load<size_t>(list) * size);
+    return;
+  }
+  for (const char* end = list + shape.bytes(); list != end; list += sizeof(size_t)) {
+    const auto i = formats::load<size_t>(list);
+    if (i < update.length) std::memcpy(update.destination + i * size, fresh + i * size, size);
+  }
+}
+
+}  // namespace
+
+formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view elements) {
+  formats::Block copy(elements.size());
+  std::ranges::copy(elements, copy.data());
+  const size_t stride = footprint.is_padding.size();
+  for (size_t byte = 0; byte < stride; ++byte) {
+    for (size_t i = byte; footprint.is_padding[byte] && i < elements.size(); i += stride) copy.data()[i] = 0;
+  }
+  return std::move(copy).finish();
+}
+
+void write_back(const Update& update, std::span<const Array> results) {
+  const Array& contents = results[update.result];
+  if (update.footprint->kind == ir::Footprint::Kind::kAll || contents.shape().bytes() == 0) {
+    return contents.download(update.destination);
+  }
+  if (update.footprint->needs_original()) return copy_changes(update, contents);
+  for (const size_t result : update.footprint->results) {
+    const runtime::Shape& shape = results[result].shape();
+    results[result].read([&](const char* list) {
+      const Extent extent = extent_of(shape, list, update.length);
+      if (extent == Extent::kAll) contents.download(update.destination);
+      if (extent != Extent::kSome) return;
+      contents.read([&](const char* fresh) {
+        with_size(contents.shape().bytes() / update.length,
+                  [&](auto size) { copy_listed(update, shape, list, fresh, size); });
+      });
+    });
+  }
+}
+
+}  // namespace offload::backend

@@ -1,0 +1,192 @@
+#include "core/eval/footprints.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/eval/layout.h"
+#include "core/eval/memory.h"
+#include "core/ir/rewriter.h"
+
+namespace offload::eval {
+namespace {
+
+using ir::ValueId;
+using enum ir::Function;
+using Kind = ir::Footprint::Kind;
+
+// Up to this size, comparing an array with a copy is quicker than fetching another result.
+constexpr int64_t kMostComparedBytes = 4096;
+// Each list of positions is a result, so the scatters before these many are left to the device.
+constexpr size_t kMostLists = 8;
+
+// The scalar that every element is, if that is evident.
+std::optional<ValueId> uniform(const ir::Graph& graph, ValueId tensor) {
+  const ir::Op* op = graph.defined_by<ir::Broadcast>(tensor);
+  return op && graph.type(op->operands[0]).rank() == 0 ? std::optional(op->operands[0]) : std::nullopt;
+}
+
+bool is_all_marked(Context& cx, const Columns& marks) {
+  const std::optional<ValueId> flag =
+      marks.vectors.empty() ? std::nullopt : uniform(cx.builder.graph(), marks.vectors[0]);
+  return flag && cx.conditions.without(cx.guard, cx.conditions.of(*flag)) == Condition::kNever;
+}
+
+std::vector<bool> padding_of(Host& host, Object eltype) {
+  std::vector<bool> is_padding(static_cast<size_t>(host.info(eltype).size), true);
+  for (const auto& [element, offset] : leaves_of(host, eltype)) {
+    std::fill_n(is_padding.begin() + offset, std::max(width(element) / 8, 1), false);
+  }
+  return std::ranges::count(is_padding, true) > 0 ? is_padding : std::vector<bool>();
+}
+
+size_t position_among(const ir::Values& values, ValueId value) {
+  return static_cast<size_t>(std::ranges::find(values, value) - values.begin());
+}
+
+class Simplifier {
+ public:
+  explicit Simplifier(const ir::Graph& graph)
+      : results_(ir::inline_graph(b_, graph, b_.inputs(graph.types(graph.main.parameters)))) {}
+
+  ir::Graph finish() && { return std::move(b_).finish(std::move(results_)); }
+
+  void simplify(ir::Footprint& footprint, bool is_resident) {
+    ValueId marks = results_[footprint.results.at(0)];
+    footprint.results.clear();
+    ir::Values lists;
+    for (const ir::Op* op = nullptr; lists.size() < kMostLists && (op = marking_scatter(marks));) {
+      lists.push_back(b_.flatten(op->operands[1]));
+      marks = op->operands[0];
+    }
+    const std::optional<ValueId> count = leading(marks);
+    const int64_t known = count ? graph_.splat(*count).value_or(-1) : -1;
+    if (known == b_.type(marks).count()) {
+      footprint.kind = Kind::kAll;
+    } else if (is_resident || (!count && is_carried(marks))) {
+      footprint.kind = Kind::kChangedScalars;
+    } else {
+      if (known != 0) lists.push_back(count.value_or(marks));
+      for (const ValueId list : lists) footprint.results.push_back(result(list));
+    }
+  }
+
+ private:
+  const ir::Op* marking_scatter(ValueId marks) const {
+    const ir::Op* op = graph_.defined_by<ir::Scatter>(marks);
+    return op && graph_.splat(op->operands[2]) == 1 ? op : nullptr;
+  }
+
+  // How many flags are true, if those are evidently the first ones.
+  std::optional<ValueId> leading(ValueId flags) {
+    if (const auto found = counts_.find(flags); found != counts_.end()) return found->second;
+    const std::optional<ValueId> count = count_leading(ir::unshaped(graph_, flags));
+    return counts_[flags] = count;
+  }
+
+  std::optional<ValueId> count_leading(ValueId flags) {
+    const ValueId all = b_.integer(b_.type(flags).count());
+    if (const auto flag = uniform(graph_, flags)) return b_.select(*flag, all, b_.integer(0));
+    if (const ir::Op* loop = graph_.defined_by<ir::While>(flags)) {
+      const size_t state = position_among(loop->results, flags);
+      const auto before = graph_.splat(loop->body.yields[state]) == 1 ? leading(loop->operands[state]) : std::nullopt;
+      return before ? std::optional(b_.select(loop->operands[0], all, *before)) : std::nullopt;
+    }
+    const ir::Op* op = graph_.defined_by<ir::Elementwise>(flags);
+    if (!op) return std::nullopt;
+    const ir::Function function = op->as<ir::Elementwise>()->function;
+    if (function == kAnd || function == kOr) {
+      const std::optional<ValueId> x = leading(op->operands[0]);
+      const std::optional<ValueId> y = x ? leading(op->operands[1]) : std::nullopt;
+      return y ? std::optional(b_.apply(function == kAnd ? kMin : kMax, {*x, *y})) : std::nullopt;
+    }
+    const ir::Dims& shape = b_.type(flags).shape;
+    const auto limit = function == kLt || function == kLe ? uniform(graph_, op->operands[1]) : std::nullopt;
+    if (!limit || op->operands[0] != b_.positions(shape, ir::dense_strides(shape))) return std::nullopt;
+    return b_.apply(kAdd, {b_.apply(kMin, {*limit, all}), b_.integer(function == kLe ? 1 : 0)});
+  }
+
+  // Whether a sequential loop computes the flags. A further store in each iteration costs more than a comparison.
+  bool is_carried(ValueId flags) const {
+    std::unordered_set<ValueId> seen;
+    for (ir::Values pending = {flags}; !pending.empty();) {
+      const ValueId value = pending.back();
+      pending.pop_back();
+      const ir::Op* op = graph_.definition(value);
+      const ir::Type& type = graph_.type(value);
+      if (!op || type.element != ir::Element::kI1 || type.rank() == 0 || !seen.insert(value).second) continue;
+      if (const auto* loop = op->as<ir::While>()) {
+        if (loop->most_turns != 1) return true;
+        const size_t state = position_among(op->results, value);
+        pending.insert(pending.end(), {op->operands[state], op->body.yields[state]});
+      } else {
+        pending.insert(pending.end(), op->operands.begin(), op->operands.end());
+      }
+    }
+    return false;
+  }
+
+  // Arrays that are written under one condition share a result.
+  size_t result(ValueId value) {
+    const auto [found, is_new] = added_.try_emplace(value, results_.size());
+    if (is_new) results_.push_back(value);
+    return found->second;
+  }
+
+  ir::Builder b_;
+  const ir::Graph& graph_ = b_.graph();
+  ir::Values results_;
+  std::unordered_map<ValueId, size_t> added_;
+  std::unordered_map<ValueId, std::optional<ValueId>> counts_;
+};
+
+}  // namespace
+
+std::optional<CellId> marks_for_store(Context& cx, CellId memory) {
+  const Cell& cell = cx.heap[memory];
+  if (!cell.input || is_marks(cx, memory)) return std::nullopt;
+  if (cx.is_rewriting) cx.table.rewritten.insert(*cell.input);
+  if (cx.is_rewriting || cell.length * cx.host.info(cell.columns->members[0]).size <= kMostComparedBytes) {
+    return std::nullopt;
+  }
+  const auto [found, is_new] = cx.table.marks.try_emplace(*cell.input);
+  if (is_new) {
+    // As a part of the input, the marks are older than every loop and attempt.
+    Cell marks;
+    marks.type = cell.type;
+    marks.length = cell.length;
+    marks.input = cell.input;
+    marks.columns = Columns{{cx.known.bool_type}, {}, {}, {}};
+    found->second = cx.heap.add(std::move(marks));
+  }
+  return is_all_marked(cx, *cx.heap[found->second].columns) ? std::nullopt : std::optional(found->second);
+}
+
+bool is_marks(const Context& cx, CellId id) {
+  const auto found = cx.heap[id].input ? cx.table.marks.find(*cx.heap[id].input) : cx.table.marks.end();
+  return found != cx.table.marks.end() && found->second == id;
+}
+
+ir::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results) {
+  const Cell& cell = cx.heap[memory];
+  ir::Footprint footprint{.is_padding = padding_of(cx.host, cell.columns->members[0])};
+  if (cx.table.rewritten.contains(*cell.input)) {
+    footprint.kind = Kind::kChangedBytes;
+  } else if (const auto marks = cx.table.marks.find(*cell.input); marks != cx.table.marks.end()) {
+    footprint.kind = Kind::kListed;
+    footprint.results = {results.size()};
+    results.push_back(flush(cx, cx.heap.refine(marks->second))[0]);
+  }
+  return footprint;
+}
+
+void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident) {
+  const auto has_marks = [](const Mutable& object) { return object.footprint.kind == Kind::kListed; };
+  if (std::ranges::none_of(interface.mutables, has_marks)) return;
+  Simplifier simplifier(graph);
+  for (Mutable& object : interface.mutables) {
+    if (has_marks(object)) simplifier.simplify(object.footprint, is_resident[*object.input]);
+  }
+  graph = std::move(simplifier).finish();
+}
+
+}  // namespace offload::eval

@@ -1,0 +1,117 @@
+#include "core/julia/launch.h"
+
+#include <fmt/format.h>
+
+#include "core/backend/write_back.h"
+#include "core/julia/device.h"
+
+namespace offload::julia {
+namespace {
+
+// In bytes. A call that lends the device a host array has to wait for the end, which costs more than a small copy.
+constexpr size_t kSmallestBorrowed = 4096;
+
+// Only its constructor touches Julia.
+class Launch {
+ public:
+  Launch(const backend::Executable& executable, const eval::Interface& interface, const std::vector<Bound>& inputs,
+         Purpose purpose)
+      : executable_(executable), interface_(interface), purpose_(purpose), addresses_(inputs.size()) {
+    for (const size_t input : interface.parameters) {
+      const Object object = inputs[input].object;
+      addresses_[input] = is_array(input) ? elements_of(object).data : static_cast<void*>(object);
+      if (is_array(input)) uses_.push_back({addresses_[input], false});
+    }
+    for (const eval::Mutable& object : interface.mutables) {
+      if (!object.input || object.data.empty() || purpose == Purpose::kTrial) continue;
+      const auto [data, length, bytes] = elements_of(inputs[*object.input].object);
+      targets_.push_back(
+          {*object.input, {&object.footprint, object.data[0].result, static_cast<size_t>(length), data}});
+      uses_.push_back({data, true});
+    }
+  }
+
+  // It may be called again if it throws.
+  std::vector<backend::Array> start() {
+    const ArrayLocks locks(uses_);
+    for (Target& target : targets_) prepare(target);
+    std::vector<SharedArray> arrays(interface_.parameters.size());
+    std::vector<const backend::Array*> arguments(arrays.size());
+    for (size_t i = 0; i < arrays.size(); ++i) arguments[i] = (arrays[i] = argument(i)).get();
+    std::vector<backend::Array> results = executable_.run(arguments, /*may_reuse=*/purpose_ != Purpose::kTrial);
+    count(Counter::kExecutions);
+    if (!interface_.effects.empty()) {  // The log is complete only then.
+      for (const backend::Array& result : results) result.tile(0).await();
+    }
+    for (const auto& [input, update, is_resident, original] : targets_) {
+      if (is_resident) replace_array(update.destination, std::move(results[update.result]));
+    }
+    return results;
+  }
+
+  void update_host(std::span<const backend::Array> results) const {
+    for (const auto& [input, update, is_resident, original] : targets_) {
+      if (is_resident) continue;
+      count(Counter::kBytesToHost, results[update.result].shape().bytes());
+      const CollectorFree scope;
+      backend::write_back(update, results);
+    }
+  }
+
+ private:
+  // An array that the call writes.
+  struct Target {
+    size_t input = 0;
+    backend::Update update;
+    bool is_resident = false;
+    formats::Bytes original = {};
+  };
+
+  bool is_array(size_t input) const { return interface_.inputs[input].check == eval::Input::Check::kStorage; }
+
+  void prepare(Target& target) {
+    backend::Update& update = target.update;
+    target.is_resident = find_array(update.destination) != nullptr;
+    if (target.is_resident || !update.footprint->needs_original()) return;
+    const size_t bytes = executable_.results()[update.result].shape.bytes();
+    target.original = backend::copy_original(*update.footprint, {update.destination, bytes});
+    addresses_[target.input] = update.original = target.original.data();
+  }
+
+  SharedArray argument(size_t parameter) const {
+    const size_t input = interface_.parameters[parameter];
+    const backend::Layout& layout = executable_.parameters()[parameter];
+    const backend::Device& device = executable_.device();
+    SharedArray array = is_array(input) ? find_array(addresses_[input]) : nullptr;
+    if (!array) {
+      const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
+      return std::make_shared<backend::Array>(to_device(device, layout, addresses_[input], may_borrow));
+    }
+    const std::string& path = interface_.inputs[input].path;
+    if (array->device() != device) {
+      throw Mismatch{
+          fmt::format("{} is on {}, but the program was compiled for {}", path, array->device().name(), device.name())};
+    }
+    if (array->layout() != layout) throw Mismatch{path + " is sharded otherwise than the program was compiled for"};
+    return array;
+  }
+
+  const backend::Executable& executable_;
+  const eval::Interface& interface_;
+  Purpose purpose_;
+  std::vector<const void*> addresses_;  // by input
+  std::vector<ArrayLocks::Use> uses_;
+  std::vector<Target> targets_;
+};
+
+}  // namespace
+
+std::vector<backend::Array> launch(const backend::Executable& executable, const eval::Interface& interface,
+                                   const std::vector<Bound>& inputs, Purpose purpose) {
+  Launch run(executable, interface, inputs, purpose);
+  std::vector<backend::Array> results = with_room([&] { return run.start(); });
+  run.update_host(results);
+  return results;
+}
+
+}  // namespace offload::julia
