@@ -162,3 +162,13 @@ end
     image, tally, rest... = Version1.inputs(Xoshiro(1))
     @test_throws "a mutable Tally, whose fields it changes" loaded(image, (; tally.total, tally.probes), rest...)
 end
+
+@testset "the order of keywords and of a NamedTuple's fields" begin
+    table(; scale = 1, columns...) = scale * hcat(values(columns)...)
+    loaded = reloaded(table; kwargs = (; a = [1], scale = 2, b = [2]))
+    @test loaded(; scale = 3, a = [1], b = [2]) == [3 6]
+    @test_throws "they must come as a, b" loaded(; b = [2], scale = 3, a = [1])
+    side_by_side = reloaded(columns -> hcat(columns...), (; a = [1], b = [2]))
+    @test side_by_side((; a = [3], b = [4])) == [3 4]
+    @test_throws "the fields a, b" side_by_side((; b = [4], a = [3]))
+end

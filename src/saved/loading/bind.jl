@@ -89,6 +89,9 @@ function is_implied(node::Node)::Bool
     return node.kind === :atom || (node.kind === :number && node.data[1].bytes !== nothing)
 end
 
+is_named_tuple(type::SavedType)::Bool = startswith(type.name, r"@?NamedTuple\{")
+is_in_order(x::NamedTuple, type::SavedType)::Bool = Offload.keeps_order(keys(x), filter(in(keys(x)), type.fields))
+
 function bind_fields!(call::Call, n::Int, x::Any, path::AbstractString)::Nothing
     node = call.nodes[n]
     type = node.type
@@ -97,7 +100,8 @@ function bind_fields!(call::Call, n::Int, x::Any, path::AbstractString)::Nothing
     if stands_in && !isempty(node.new_parts)
         mismatch(path, "a NamedTuple", "a mutable $(type.name), whose fields it changes")
     end
-    if x isa NamedTuple && !issubset(keys(x), type.fields)
+    # A struct's fields are found by name, but the order of a NamedTuple's is part of its meaning.
+    if x isa NamedTuple && !(issubset(keys(x), type.fields) && (!is_named_tuple(type) || is_in_order(x, type)))
         mismatch(path, "a NamedTuple of $(join(keys(x), ", "))", "the fields $(join(type.fields, ", "))")
     end
     record = as_record(x)

@@ -10,6 +10,7 @@ mutable struct LoadedProgram
     const nodes::Vector{Node}
     const arguments::Vector{Pair{String,Int}}
     const keywords::Dict{Symbol,Int}
+    const ordered_keywords::Vector{Symbol}  # those whose order the function can see
     const changed::Vector{Int}
     const random::Union{Int,Nothing}
     const generator::Union{Int,Nothing}
@@ -26,10 +27,11 @@ function LoadedProgram(handle::Ptr{Cvoid}, manifest::Row, types::Vector{SavedTyp
         name, node = row["name"]::String, row["node"] + 1
         get(row, "keyword", false) ? keywords[Symbol(name)] = node : push!(arguments, name => node)
     end
+    ordered = Symbol[Symbol(row["name"]) for row in manifest["arguments"] if get(row, "ordered", false)]
     changed = Int[n for (n, node) in enumerate(nodes) if node.new_data !== nothing || !isempty(node.new_parts)]
     position(key::String) = haskey(manifest, key) ? manifest[key] + 1 : nothing
-    return LoadedProgram(handle, manifest["name"], length(manifest["inputs"]), nodes, arguments, keywords, changed,
-                         position("random"), position("generator"), position("seeded"), position("returned"),
+    return LoadedProgram(handle, manifest["name"], length(manifest["inputs"]), nodes, arguments, keywords, ordered,
+                         changed, position("random"), position("generator"), position("seeded"), position("returned"),
                          position("thrown"), get(manifest, "status", nothing))
 end
 
@@ -94,6 +96,10 @@ function bind_call(program::LoadedProgram, arguments::Tuple, keywords::NamedTupl
     if nfields(keywords) != length(program.keywords) || !all(name -> isdefined(keywords, name), keys(program.keywords))
         listed(names::Any) = isempty(names) ? "none" : join(sort!(collect(Symbol, names)), ", ")
         throw(SignatureMismatch("its keywords are $(listed(keys(program.keywords))), not $(listed(keys(keywords)))"))
+    end
+    if !Offload.keeps_order(keys(keywords), program.ordered_keywords)
+        order = join(program.ordered_keywords, ", ")
+        throw(SignatureMismatch("its function can see the order of its keywords, so they must come as $order"))
     end
     call = Call(program.nodes, program.input_count)
     for (i, (name, node)) in enumerate(program.arguments)

@@ -42,7 +42,9 @@ function describe_arguments!(manifest::Manifest, program::Program)::Vector{Any}
     names = argument_names(program.f, inputs[positional], vcat(["f", "result", "random"], keyword_names))
     rows = Any[]
     for (i, name) in zip([positional; children[keywords]], [names; keyword_names])
-        push!(rows, (; name, node = argument_node!(manifest, i, Place(name)), keyword = length(rows) >= length(names)))
+        keyword = length(rows) >= length(names)
+        ordered = keyword && Symbol(name) in program.ordered_keywords
+        push!(rows, (; name, node = argument_node!(manifest, i, Place(name)), keyword, ordered))
     end
     return rows
 end
