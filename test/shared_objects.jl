@@ -141,10 +141,28 @@ end
         (x, k) -> foreach(_ -> x .= x .+ circshift(x, 1), 1:k),
         (x, k) -> foreach(i -> x[i * (k + 1)] = i, (1, 2, 3, 5, 8, 13, 21, 34, 55, 89)),
         (x, k) -> (x[2:(end - 1)] .= sqrt.(x[3:end]); x[(k + 1):7:end] .= k),
+        (x, k) -> (x[(k + 1):(k + 20)] .= sqrt.(x[1:20]); x[[k, 7, k + 9, 7]] = [1, 2, 3, 4]),
+        (x, k) -> (y = reshape(view(x, 1:500), 10, :); y[2:3, 4:9] .= k),
+        (x, k) -> (m = fill(true, n); m[(k + 1):(k + 4)] .= false; foreach(i -> m[i] && (x[i] = 0), 1:n)),
         (x, k) -> try x .= log.(x) catch; x[end] = k end,
     )
         @test agrees(f, data; seeds = 1:8)
     end
+end
+
+@testset "a small part of a large array costs what it has" begin
+    A = ones(100, 1000)
+    for (f, args) in ((v -> v .= sqrt.(4v), (view(A, :, 2),)), ((A, j) -> A[:, j] .= 2, (A, 3)), (A -> A[2:3, 4] .= 2, (A,)))
+        program, before = Offload.compile(f, args...), Offload.stats().bytes_to_host
+        program(args...)
+        @test Offload.stats().bytes_to_host - before < 1000 && Offload.resources(program).result_bytes < 2000
+    end
+    @test findall(==(2), vec(A)) == [101:300; 302:303]
+
+    # Such a program still takes an array on the device.
+    program, d = Offload.compile((A, j) -> A[:, j] .+= j, A, 1), to_device(A)
+    foreach(j -> (program(d, j); A[:, j] .+= j), (5, 1000))
+    @test to_host(d) == A
 end
 
 @testset "updating a whole array takes no other array" begin

@@ -97,6 +97,20 @@ void copy_listed(const Update& update, const runtime::Shape& shape, const char* 
   }
 }
 
+void apply_patch(const Update& update, const Array& list, const Array& patch) {
+  const size_t count = list.shape().bytes() / sizeof(size_t);
+  list.read([&](const char* positions) {
+    patch.read([&](const char* fresh) {
+      with_size(patch.shape().bytes() / count, [&](auto size) {
+        for (size_t k = 0; k < count; ++k) {
+          const auto i = formats::load<size_t>(positions + k * sizeof(size_t));
+          if (i < update.length) std::memcpy(update.destination + i * size, fresh + k * size, size);
+        }
+      });
+    });
+  });
+}
+
 }  // namespace
 
 formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view elements) {
@@ -110,6 +124,12 @@ formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view el
 }
 
 void write_back(const Update& update, std::span<const Array> results) {
+  if (const std::vector<size_t>& patches = update.footprint->patches; !patches.empty()) {
+    for (size_t k = 0; k < patches.size(); ++k) {
+      apply_patch(update, results[update.footprint->results[k]], results[patches[k]]);
+    }
+    return;
+  }
   const Array& contents = results[update.result];
   if (update.footprint->kind == ir::Footprint::Kind::kAll || contents.shape().bytes() == 0) {
     return contents.download(update.destination);

@@ -1,6 +1,7 @@
 #include "core/eval/footprints.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "core/eval/layout.h"
@@ -18,6 +19,9 @@ using Kind = ir::Footprint::Kind;
 constexpr int64_t kMostComparedBytes = 4096;
 // Each list of positions is a result, so the scatters before these many are left to the device.
 constexpr size_t kMostLists = 8;
+
+// Whether so many elements of an array are better copied one by one.
+bool is_short(int64_t count, int64_t length) { return count <= length / 8; }
 
 // The scalar that every element is, if that is evident.
 std::optional<ValueId> uniform(const ir::Graph& graph, ValueId tensor) {
@@ -50,30 +54,78 @@ class Simplifier {
 
   ir::Graph finish() && { return std::move(b_).finish(std::move(results_)); }
 
-  void simplify(ir::Footprint& footprint, bool is_resident) {
+  void simplify(Mutable& array, bool is_resident, bool may_patch) {
+    ir::Footprint& footprint = array.footprint;
     ValueId marks = results_[footprint.results.at(0)];
     footprint.results.clear();
-    ir::Values lists;
-    for (const ir::Op* op = nullptr; lists.size() < kMostLists && (op = marking_scatter(marks));) {
-      lists.push_back(b_.flatten(op->operands[1]));
-      marks = op->operands[0];
-    }
+    const std::vector<List> lists = take_lists(marks);
     const std::optional<ValueId> count = leading(marks);
     const int64_t known = count ? graph_.splat(*count).value_or(-1) : -1;
-    if (known == b_.type(marks).count()) {
+    if (known == array.length) {
       footprint.kind = Kind::kAll;
     } else if (is_resident || (!count && is_carried(marks))) {
       footprint.kind = Kind::kChangedScalars;
     } else {
-      if (known != 0) lists.push_back(count.value_or(marks));
-      for (const ValueId list : lists) footprint.results.push_back(result(list));
+      for (const List& list : std::views::reverse(lists)) footprint.results.push_back(result(list.positions));
+      if (known != 0) footprint.results.push_back(result(count.value_or(marks)));
+      if (known != 0 || !may_patch) return;
+      for (const ValueId patch : find_patches(array, lists)) footprint.patches.push_back(result(patch));
     }
   }
 
  private:
-  const ir::Op* marking_scatter(ValueId marks) const {
+  // The positions that one update of the marks sets.
+  struct List {
+    const ir::Op* update = nullptr;
+    ValueId positions{};
+  };
+
+  // Takes the last updates off `marks`, the latest first, where a list says the same more cheaply.
+  std::vector<List> take_lists(ValueId& marks) {
+    std::vector<List> lists;
     const ir::Op* op = graph_.defined_by<ir::Scatter>(marks);
-    return op && graph_.splat(op->operands[2]) == 1 ? op : nullptr;
+    for (; op && graph_.splat(op->operands[2]) == 1 && lists.size() < kMostLists;
+         op = graph_.defined_by<ir::Scatter>(marks)) {
+      lists.push_back({op, b_.flatten(op->operands[1])});
+      marks = op->operands[0];
+    }
+    op = graph_.defined_by<ir::DynamicUpdate>(ir::unshaped(graph_, marks));
+    if (op && graph_.splat(op->operands[0]) == 0 &&
+        is_short(b_.type(op->operands[1]).count(), b_.type(marks).count())) {
+      lists.push_back({op, positions_in_box(*op)});
+      marks = b_.flatten(op->operands[0]);
+    }
+    return lists;
+  }
+
+  ValueId positions_in_box(const ir::Op& update) {
+    const ir::Dims strides = ir::dense_strides(b_.type(update.operands[0]).shape);
+    ValueId positions = b_.positions(b_.type(update.operands[1]).shape, strides);
+    for (size_t d = 0; d < strides.size(); ++d) {
+      positions = b_.apply(kAdd, {positions, b_.apply(kMul, {update.operands[2 + d], b_.integer(strides[d])})});
+    }
+    return b_.flatten(b_.select(update.operands[1], positions, b_.integer(-1)));
+  }
+
+  // What the array's own updates store, the earliest first, or nothing unless they are at the same places as its
+  // marks'.
+  ir::Values find_patches(const Mutable& array, const std::vector<List>& lists) {
+    ir::Values patches;
+    int64_t count = 0;
+    for (ValueId vector = results_[array.data[0].result]; const List& list : lists) {
+      const ir::Op* own = graph_.definition(ir::unshaped(graph_, vector));
+      if (!own || own->kind != list.update->kind) return {};
+      const size_t stored = own->as<ir::Scatter>() ? 2 : 1;
+      for (size_t i = 0; i < own->operands.size(); ++i) {
+        const ValueId x = own->operands[i];
+        const ValueId y = list.update->operands.at(i);
+        if (i == 0 || i == stored ? b_.type(x).shape != b_.type(y).shape : x != y) return {};
+      }
+      patches.insert(patches.begin(), b_.flatten(own->operands[stored]));
+      count += b_.type(patches[0]).count();
+      vector = own->operands[0];
+    }
+    return is_short(count, array.length) ? patches : ir::Values();
   }
 
   // How many flags are true, if those are evidently the first ones.
@@ -179,14 +231,23 @@ ir::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results) {
   return footprint;
 }
 
-void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident) {
+void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident, bool may_patch) {
   const auto has_marks = [](const Mutable& object) { return object.footprint.kind == Kind::kListed; };
   if (std::ranges::none_of(interface.mutables, has_marks)) return;
   Simplifier simplifier(graph);
   for (Mutable& object : interface.mutables) {
-    if (has_marks(object)) simplifier.simplify(object.footprint, is_resident[*object.input]);
+    if (has_marks(object)) simplifier.simplify(object, is_resident[*object.input], may_patch);
   }
   graph = std::move(simplifier).finish();
+}
+
+ir::Graph without_patched_arrays(const ir::Graph& graph, const Interface& interface) {
+  ir::Builder b;
+  ir::Values results = ir::inline_graph(b, graph, b.inputs(graph.types(graph.main.parameters)));
+  for (const Mutable& object : interface.mutables) {
+    if (!object.footprint.patches.empty()) results[object.data[0].result] = b.zeros({ir::Element::kI8, {0}});
+  }
+  return std::move(b).finish(std::move(results));
 }
 
 }  // namespace offload::eval

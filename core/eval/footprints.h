@@ -20,6 +20,9 @@ ir::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results);
 
 // After passes::prepare, replaces marks with the cheapest results that say the same. The footprint of an input that
 // `is_resident` costs nothing to compute, since it is needed only if a later call has that array on the host.
-void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident);
+void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident, bool may_patch);
+
+// The graph with an empty result in place of each array that has patches. A saved program needs the whole ones.
+ir::Graph without_patched_arrays(const ir::Graph& graph, const Interface& interface);
 
 }  // namespace offload::eval

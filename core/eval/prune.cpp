@@ -25,6 +25,7 @@ struct Mentions {
     for (Mutable::Data& data : holder.data) result(data.result);
     if (holder.tags) result(*holder.tags);
     for (size_t& list : holder.footprint.results) result(list);
+    for (size_t& patch : holder.footprint.patches) result(patch);
   }
 
   void in(Interface& interface) const {

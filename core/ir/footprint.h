@@ -22,6 +22,9 @@ struct Footprint {
 
   Kind kind = Kind::kChangedScalars;
   std::vector<size_t> results = {};
+  // If `results` are short lists of positions, there may be a result with the new elements for each, to be stored in
+  // this order. The program then need not make the whole array.
+  std::vector<size_t> patches = {};
   std::vector<bool> is_padding = {};  // for each byte of an element, if there is any; a result has zeros there
 
   bool needs_original() const { return kind == Kind::kChangedScalars || kind == Kind::kChangedBytes; }

@@ -11,6 +11,15 @@ namespace {
 // In bytes. A call that lends the device a host array has to wait for the end, which costs more than a small copy.
 constexpr size_t kSmallestBorrowed = 4096;
 
+// The new contents of a stand-in, from a program that was compiled to patch an array of the host's.
+backend::Array patched(backend::Update update, std::span<const backend::Array> results) {
+  const SharedArray old = find_array(update.destination);
+  formats::Block elements(old->shape().bytes());
+  old->download(update.destination = elements.data());
+  backend::write_back(update, results);
+  return backend::Array::upload(old->device(), old->layout(), elements.data());
+}
+
 // Only its constructor touches Julia.
 class Launch {
  public:
@@ -44,7 +53,9 @@ class Launch {
       for (const backend::Array& result : results) result.tile(0).await();
     }
     for (const auto& [input, update, is_resident, original] : targets_) {
-      if (is_resident) replace_array(update.destination, std::move(results[update.result]));
+      if (!is_resident) continue;
+      const bool is_whole = update.footprint->patches.empty();
+      replace_array(update.destination, is_whole ? std::move(results[update.result]) : patched(update, results));
     }
     return results;
   }
@@ -53,6 +64,7 @@ class Launch {
     for (const auto& [input, update, is_resident, original] : targets_) {
       if (is_resident) continue;
       count(Counter::kBytesToHost, results[update.result].shape().bytes());
+      for (const size_t patch : update.footprint->patches) count(Counter::kBytesToHost, results[patch].shape().bytes());
       const CollectorFree scope;
       backend::write_back(update, results);
     }

@@ -78,7 +78,8 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   const Residents residents = find_residents(roots, interface_, call);
   if (!device_) device_ = common_device(interface_, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
-  if (!interface_.effects.empty() && (device_->platform().kind() != "cpu" || device_->chips().size() > 1)) {
+  const bool is_one_cpu = device_->platform().kind() == "cpu" && device_->chips().size() == 1;
+  if (!interface_.effects.empty() && !is_one_cpu) {
     throw eval::Refusal{"printing on " + device_->name(),
                         "Return the values, and print them outside the compiled function.",
                         evaluation.first_effect,
@@ -94,11 +95,15 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   graph_ = passes::prepare(std::move(evaluation.graph));
   std::vector<bool> is_resident;
   for (const SharedArray& array : residents) is_resident.push_back(array != nullptr);
-  eval::simplify_footprints(graph_, interface_, is_resident);
+  eval::simplify_footprints(graph_, interface_, is_resident, /*may_patch=*/is_one_cpu);
   eval::prune_outcomes(graph_, interface_);
   graph_ = passes::remove_dead_code(std::move(graph_));
   drop_unused_parameters(graph_, interface_);
-  module_ = backend::lower(graph_, *device_, options_, plan_boundary(graph_, interface_, residents, *device_));
+  const backend::Boundary boundary = plan_boundary(graph_, interface_, residents, *device_);
+  const auto is_patched = [](const eval::Mutable& object) { return !object.footprint.patches.empty(); };
+  module_ = std::ranges::any_of(interface_.mutables, is_patched)
+                ? backend::lower(eval::without_patched_arrays(graph_, interface_), *device_, options_, boundary)
+                : backend::lower(graph_, *device_, options_, boundary);
   const std::set<ir::Place> kept_loops = places_of_loops(graph_);
   for (const ir::Place& place : kept_loops) {
     notes_.push_back({std::ranges::count(module_.generated, place) > 0 ? "generated" : "loop", "", place});
