@@ -173,6 +173,12 @@ checkpoint(f::Any) = uncompiled()
 order() = uncompiled()
 at_order(f::Any, order::Int) = uncompiled()
 
+"""
+`test`, which says that `subjects` are a special case. It is false while the general case of a call into LinearAlgebra
+is evaluated for its derivative; see core/eval/shortcuts.h.
+"""
+shortcut(test::Bool, subjects::Any...) = uncompiled()
+
 # Deep copies: as it is, with no derivative, and with each float zero.
 copied(x::Any) = uncompiled()
 stop_gradient(x::Any) = uncompiled()

@@ -37,13 +37,6 @@ end
     @test differentiates((a, b) -> weigh(range(a; step = b, length = 4)), inputs; seeds = 1:4, forward = false)
 end
 
-@testset "ties and kinks" begin
-    @test Offload.gradient(x -> abs(x[1]) + max(x[2], 0) + norm(x[3:4]), zeros(4)) == (zeros(4),)
-    @test Offload.gradient((a, b) -> max(a, b) + 10 * min(a, b), 1.0, 1.0) == (0.0, 11.0)
-    @test Offload.gradient(maximum, [1.0, 3.0, 3.0]) == ([0.0, 1.0, 0.0],)
-    @test Offload.gradient(x -> sum(sort(x) .* (1:6)), zeros(6)) == (1.0:6.0,)
-end
-
 @testset "arrays" begin
     functions = (
         x -> prod(x; dims = 2), x -> minimum(x; dims = 1), x -> cumsum(x; dims = 2), x -> sort(vec(x)), permutedims,

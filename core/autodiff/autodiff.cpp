@@ -7,6 +7,8 @@
 
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
+#include "core/autodiff/soften_roots.h"
+#include "core/autodiff/ties.h"
 #include "core/autodiff/transpose.h"
 #include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"
@@ -57,18 +59,45 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
   return closure;
 }
 
-}  // namespace
-
-Values push_forward(Builder& b, const Values& inputs, const Values& tangents, const Values& outputs) {
-  const size_t first = inputs.empty() ? b.graph().value_count() : index(std::ranges::min(inputs));
-  const auto [graph, captured] = isolate(b.graph(), inputs, outputs, first);
-  return inline_graph(b, linearize(graph, inputs.size(), Purpose::kEvaluate), concat(inputs, captured, tangents));
+// What `derive` makes of the graph; or, if that is to be differentiated, of stand-ins that have the right curvature.
+Values derive_for(Use use, Builder& b, const Graph& graph, size_t inputs, Purpose purpose,
+                  const std::function<Values(const Graph&)>& derive) {
+  if (use == Use::kFinal) return derive(graph);
+  const Ties ties = find_ties(graph, inputs);
+  const auto on_side = [&](bool is_upper) {
+    return derive(soften_roots(take_side(graph, ties, is_upper), inputs, purpose));
+  };
+  Values results = on_side(true);
+  if (std::ranges::none_of(ties, [](const auto& kink) { return kink.second.rule == Tie::Rule::kMean; })) return results;
+  for (size_t i = 0; const ValueId lower : on_side(false)) {
+    const ValueId half = b.real(b.type(lower).element, 0.5);
+    ValueId& result = results[i++];
+    result = b.apply(Function::kAdd, {b.apply(Function::kMul, {result, half}), b.apply(Function::kMul, {lower, half})});
+  }
+  return results;
 }
 
-Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const Values& cotangents) {
+Values pull_back_through(Builder& b, const Closure& closure, const Values& inputs, const Values& cotangents, Use use) {
+  return derive_for(use, b, closure.graph, inputs.size(), Purpose::kTranspose, [&](const Graph& graph) {
+    return emit_pullback(b, graph, inputs.size(), concat(inputs, closure.captured), cotangents);
+  });
+}
+
+}  // namespace
+
+Values push_forward(Builder& b, const Values& inputs, const Values& tangents, const Values& outputs, Use use) {
+  const size_t first = inputs.empty() ? b.graph().value_count() : index(std::ranges::min(inputs));
+  const Closure closure = isolate(b.graph(), inputs, outputs, first);
+  const Values arguments = concat(inputs, closure.captured, tangents);
+  return derive_for(use, b, closure.graph, inputs.size(), Purpose::kEvaluate, [&](const Graph& graph) {
+    return inline_graph(b, linearize(graph, inputs.size(), Purpose::kEvaluate), arguments);
+  });
+}
+
+Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const Values& cotangents, Use use) {
   if (inputs.empty()) return {};
-  const auto [graph, captured] = isolate(b.graph(), inputs, outputs, index(std::ranges::min(inputs)));
-  return emit_pullback(b, graph, inputs.size(), concat(inputs, captured), cotangents);
+  const Closure closure = isolate(b.graph(), inputs, outputs, index(std::ranges::min(inputs)));
+  return pull_back_through(b, closure, inputs, cotangents, use);
 }
 
 Values close_custom_gradient(Builder& b, const Values& ys, const Values& xs, Values yields) {
@@ -80,7 +109,13 @@ Values close_custom_gradient(Builder& b, const Values& ys, const Values& xs, Val
   return b.close(CustomGradient{}, concat(ys, xs), std::move(yields));
 }
 
-Values checkpoint(Builder& b, size_t first, const Values& outputs) {
+ValueId differentiated_as(Builder& b, ValueId value, ValueId model) {
+  const ValueId stopped = b.add(StopGradient{}, {value});
+  b.open();
+  return b.close(CustomGradient{}, {stopped, model}, {b.parameter(b.type(value))}).front();
+}
+
+Values checkpoint(Builder& b, size_t first, const Values& outputs, Use use) {
   const Graph& graph = b.graph();
   const auto is_new = [&](const Op& op) { return index(op.result()) >= first; };
   Values inputs = close_over(graph, {{}, find_cone(graph, outputs, is_new), outputs}).captured;
@@ -94,7 +129,7 @@ Values checkpoint(Builder& b, size_t first, const Values& outputs) {
   const Values cotangents = b.parameters(graph.types(outputs));
   Values again;
   for (const ValueId input : inputs) again.push_back(b.add(Barrier{}, concat({input}, cotangents)));
-  Values yields = emit_pullback(b, closure.graph, inputs.size(), concat(again, closure.captured), cotangents);
+  Values yields = pull_back_through(b, closure, again, cotangents, use);
   return b.close(CustomGradient{}, concat(stopped, inputs), std::move(yields));
 }
 

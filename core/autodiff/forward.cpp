@@ -5,7 +5,9 @@
 
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/obstacles.h"
+#include "core/autodiff/skipped_terms.h"
 #include "core/autodiff/tangent_rules.h"
+#include "core/autodiff/ties.h"
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
@@ -23,6 +25,7 @@ class Linearizer : public Copier {
         b_(b),
         purpose_(purpose),
         varied_(Dependence(graph, graph.main.ops).downstream(inputs)),
+        ties_(find_ties(graph, inputs.size())),
         tangents_(graph.value_count()) {}
 
   void bind_tangents(const Values& old, const Values& tangents) {
@@ -43,7 +46,15 @@ class Linearizer : public Copier {
     std::vector<Tangent> tangents;
     for (const ValueId operand : op.operands) tangents.push_back(tangents_[index(operand)]);
     if (std::ranges::none_of(tangents, &Tangent::has_value)) return;
-    tangents_[index(op.result())] = tangent_of(b_, op.kind, {lookup(op.operands), lookup(op.result())}, tangents);
+    Primal primal{lookup(op.operands), lookup(op.result()), std::nullopt};
+    if (const auto tie = ties_.find(op.result()); tie != ties_.end()) {
+      primal.first_wins = tie->second.emit(b_, *this, b_.type(primal.result).shape);
+    }
+    if (skips_term(source(), op, varied_)) {
+      Values& x = primal.operands;
+      x[0] = b_.apply(Function::kAnd, {x[0], b_.apply(Function::kNot, {b_.apply(Function::kEq, {x[1], x[2]})})});
+    }
+    tangents_[index(op.result())] = tangent_of(b_, op.kind, primal, tangents);
   }
 
   // Each state that varies gets a tangent, after all the others.
@@ -105,6 +116,7 @@ class Linearizer : public Copier {
   Builder& b_;
   Purpose purpose_;
   ValueSet varied_;
+  Ties ties_;
   std::vector<Tangent> tangents_;
 };
 

@@ -13,16 +13,14 @@ using enum Function;
 class TangentRules {
  public:
   TangentRules(Builder& b, const Primal& primal, const std::vector<Tangent>& tangents)
-      : b_(b), x_(primal.operands), y_(primal.result), tangents_(tangents) {}
+      : b_(b), x_(primal.operands), y_(primal.result), first_wins_(primal.first_wins), tangents_(tangents) {}
 
   Tangent operator()(const Elementwise& op) const {
     if (op.function == kAdd) return sum(b_, tangents_[0], tangents_[1]);
     if (op.function == kNeg) return f(kNeg, dense(0));
     if (op.function == kSub) return sum(b_, tangents_[0], tangents_[1] ? Tangent(f(kNeg, dense(1))) : Tangent());
     if (op.function == kSelect) return b_.select(x_[0], dense(1), dense(2));
-    // A tie goes to the second operand. Testing the result spares keeping the first, which is a rectifier's input.
-    if (op.function == kMax) return b_.select(f(kLt, x_[1], y_), dense(0), dense(1));
-    if (op.function == kMin) return b_.select(f(kLt, y_, x_[1]), dense(0), dense(1));
+    if (op.function == kMax || op.function == kMin) return extremum_tangent(op.function);
     // With kScale, the zero cotangent of a branch that is not taken hides whatever that branch computes.
     Tangent total;
     for (size_t i = 0; i < x_.size(); ++i) {
@@ -53,7 +51,7 @@ class TangentRules {
   Tangent operator()(const Reduce& op) const {
     if (op.function == kAdd) return linear(op);
     if (op.function == kMul) return product_tangent(op);
-    return b_.add(Reduce{kAdd, op.dims}, {b_.select(is_first_extremum(op), dense(0), number(0))});
+    return shared_tangent(op);
   }
 
   // Those that have no rule were seen not to matter; see obstacles.h.
@@ -90,6 +88,23 @@ class TangentRules {
   ValueId inverse(ValueId x) const { return f(kDiv, number(1), x); }
   ValueId dense(size_t i) const { return tangents_[i].value_or(b_.zeros(b_.type(x_[i]))); }
 
+  ValueId abs_slope(ValueId x) const {
+    const ValueId at_zero = first_wins_ ? at_tie(number(1), number(-1)) : number(0);
+    return b_.select(f(kLt, x, number(0)), number(-1), b_.select(f(kLt, number(0), x), number(1), at_zero));
+  }
+
+  ValueId at_tie(ValueId first, ValueId second) const {
+    return first_wins_ ? b_.select(*first_wins_, first, second) : f(kScale, f(kAdd, first, second), number(0.5));
+  }
+
+  ValueId extremum_tangent(Function function) const {
+    // Testing the result spares keeping the first operand, which is a rectifier's input.
+    const ValueId leads = function == kMax ? f(kLt, x_[1], y_) : f(kLt, y_, x_[1]);
+    const ValueId untied = b_.select(leads, dense(0), dense(1));
+    if (first_wins_ && b_.graph().splat(*first_wins_) == 0) return untied;
+    return b_.select(f(kEq, x_[0], x_[1]), at_tie(dense(0), dense(1)), untied);
+  }
+
   ValueId linear(const Kind& op) const {
     Values operands = x_;
     for (size_t i = 0; i < x_.size(); ++i) {
@@ -109,7 +124,7 @@ class TangentRules {
       case kMulAdd: return i == 2 ? number(1) : x_[1 - i];
       case kDiv: return is_first ? inverse(b) : f(kNeg, f(kDiv, y_, b));
       case kRem: return is_first ? number(1) : f(kRound, f(kDiv, f(kSub, y_, a), b));
-      case kAbs: return b_.select(f(kLt, a, number(0)), number(-1), b_.select(f(kLt, number(0), a), number(1), number(0)));
+      case kAbs: return abs_slope(a);
       case kSqrt: return f(kDiv, number(0.5), y_);
       case kExp: return y_;
       case kExpm1: return f(kExp, a);
@@ -129,19 +144,16 @@ class TangentRules {
 
   Dims kept_dims(const Reduce& op) const { return other_dims(op.dims, b_.type(x_[0]).rank()); }
 
-  ValueId is_first_extremum(const Reduce& op) const {
-    const Dims& shape = b_.type(x_[0]).shape;
-    const Broadcast spread{shape, kept_dims(op)};
-    const ValueId attains = f(kOr, f(kEq, x_[0], b_.add(spread, {y_})), f(kNot, f(kEq, x_[0], x_[0])));
-    // Places are counted along the reduced dimensions only, and in 32 bits where they can be.
-    Dims strides(shape.size(), 0);
-    int64_t count = 1;
-    for (const int64_t d : op.dims)
-      strides[static_cast<size_t>(d)] = std::exchange(count, count * shape[static_cast<size_t>(d)]);
-    const Element narrow = count <= Range::of(Element::kI32).high ? Element::kI32 : Element::kI64;
-    const ValueId place = b_.add(Convert{narrow}, {b_.positions(shape, strides)});
-    const ValueId first = b_.add(Reduce{kMin, op.dims}, {b_.select(attains, place, b_.constant(narrow, count))});
-    return f(kEq, place, b_.add(spread, {first}));
+  // The mean over the elements that attain a maximum or a minimum.
+  ValueId shared_tangent(const Reduce& op) const {
+    const ValueId spread = b_.add(Broadcast{b_.type(x_[0]).shape, kept_dims(op)}, {y_});
+    const ValueId attains = f(kOr, f(kEq, x_[0], spread), f(kNot, f(kEq, x_[0], x_[0])));
+    // A narrower float could not count them.
+    const Element element = b_.type(y_).element;
+    const Element wide = element == Element::kF64 ? element : Element::kF32;
+    const ValueId count = b_.add(Reduce{kAdd, op.dims}, {b_.select(attains, b_.real(wide, 1), b_.real(wide, 0))});
+    const ValueId share = b_.add(Convert{element}, {f(kDiv, b_.real(wide, 1), count)});
+    return f(kScale, b_.add(Reduce{kAdd, op.dims}, {b_.select(attains, dense(0), number(0))}), share);
   }
 
   // Dividing the product by a factor fails at zeros, so the halves are multiplied together until one factor is left.
@@ -170,6 +182,7 @@ class TangentRules {
   Builder& b_;
   const Values& x_;
   ValueId y_;
+  std::optional<ValueId> first_wins_;
   const std::vector<Tangent>& tangents_;
 };
 

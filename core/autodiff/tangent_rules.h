@@ -15,6 +15,8 @@ using Tangent = std::optional<ir::ValueId>;
 struct Primal {
   ir::Values operands;
   ir::ValueId result{};
+  // Of a kink, where a tie goes to the first operand. Without it, a tie gets the mean of both; see ties.h.
+  std::optional<ir::ValueId> first_wins;
 };
 
 // The result is a float, and some operand has a tangent.

@@ -8,6 +8,7 @@
 #include "core/eval/frame.h"
 #include "core/eval/merge.h"
 #include "core/eval/primitives.h"
+#include "core/eval/shortcuts.h"
 
 namespace offload::eval {
 namespace {
@@ -55,6 +56,16 @@ const Target* apply_rules(Context& cx, const Target* target, Values& arguments) 
   return target->rule;
 }
 
+Value enter(Context& cx, const Target* target, Values arguments, const How& how) {
+  if (how.uses_rules && !how.declared) target = apply_rules(cx, target, arguments);
+  try {
+    cx.host.code(*target);
+  } catch (const HostException& failure) {
+    return raise(cx, adopt(cx, failure.exception));
+  }
+  return Frame(cx, *target, how.style).run(std::move(arguments));
+}
+
 Value dispatch(Context& cx, Values arguments, const How& how) {
   for (Value& argument : arguments) {
     if (!argument.as<Choice>()) continue;
@@ -85,13 +96,8 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
       return call(cx, {Static{function}, tuple_of(cx, arguments)});
     }
   }
-  if (how.uses_rules && !how.declared) target = apply_rules(cx, target, arguments);
-  try {
-    cx.host.code(*target);
-  } catch (const HostException& failure) {
-    return raise(cx, adopt(cx, failure.exception));
-  }
-  return Frame(cx, *target, how.style).run(std::move(arguments));
+  if (cx.derivative_order == 0) return enter(cx, target, std::move(arguments), how);
+  return call_past_shortcuts(cx, *target, arguments, [&] { return enter(cx, target, arguments, how); });
 }
 
 }  // namespace

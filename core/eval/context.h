@@ -88,6 +88,12 @@ struct Activation {
   Condition entry = Condition::kAlways;
 };
 
+// How a library's tests for special values are answered; see shortcuts.h.
+struct Shortcuts {
+  bool are_taken = false;
+  std::optional<CellId> passed;  // in a general case, a flag that is set once one of them would have held
+};
+
 // An IR loop that has been built.
 struct RolledLoop {
   LoopKey key{};
@@ -131,6 +137,7 @@ struct Context {
   bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
   bool is_rewriting = false;             // stores may put back what is there; see Primitives.rewriting
   int derivative_order = 0;              // how many differentiations are waiting for the result of this code
+  Shortcuts shortcuts;
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first
   std::vector<bool> unrollable;  // for each open IR region: whether its turns can be evaluated one by one instead

@@ -11,6 +11,7 @@
 #include "core/eval/floats.h"
 #include "core/eval/merge.h"
 #include "core/eval/primitives.h"
+#include "core/eval/shortcuts.h"
 #include "core/eval/specialize.h"
 #include "core/eval/trace.h"
 
@@ -31,6 +32,11 @@ ir::Values or_refuse(Context& cx, const std::function<ir::Values()>& differentia
   }
 }
 
+// `own` of the open differentiations are those that the derivative is for.
+autodiff::Use use_of_derivative(const Context& cx, int own) {
+  return cx.derivative_order > own ? autodiff::Use::kDifferentiated : autodiff::Use::kFinal;
+}
+
 // `derivatives` are those of `floats_of(value)`.
 Value shadow_of(Context& cx, const Value& value, const ir::Values& derivatives) {
   ir::Unpacker next(derivatives);
@@ -44,10 +50,11 @@ Value map_holders(Context& cx, const Value& value, const FloatFunction& function
   return FloatMapper(cx, function, treat).map(value);
 }
 
-ir::Values gradient(Context& cx, const Value& number, const ir::Values& variables) {
+ir::Values gradient(Context& cx, const Value& number, const ir::Values& variables,
+                    autodiff::Use use = autodiff::Use::kFinal) {
   const ValueId output = lift(cx, number);
   const ValueId one = cx.builder.real(cx.builder.type(output).element, 1);
-  return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}); });
+  return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use); });
 }
 
 Value trace(Context& cx, Arguments in) {
@@ -55,14 +62,18 @@ Value trace(Context& cx, Arguments in) {
   return cx.is_reachable() ? tuple_of(cx, Values{result, inputs, outputs}) : Value();
 }
 
-Value pull_back(Context& cx, Arguments in) { return shadow_of(cx, in[1], gradient(cx, in[0], floats_of(cx, in[1]))); }
+Value pull_back(Context& cx, Arguments in) {
+  return shadow_of(cx, in[1], gradient(cx, in[0], floats_of(cx, in[1]), use_of_derivative(cx, 0)));
+}
 
 Value push_forward(Context& cx, Arguments in) {
   const ir::Values inputs = floats_of(cx, in[1]);
   const ir::Values tangents = gradient(cx, in[0], inputs);
   const ir::Values outputs = floats_of(cx, in[2]);
-  return shadow_of(cx, in[2],
-                   or_refuse(cx, [&] { return autodiff::push_forward(cx.builder, inputs, tangents, outputs); }));
+  const auto push = [&] {
+    return autodiff::push_forward(cx.builder, inputs, tangents, outputs, use_of_derivative(cx, 0));
+  };
+  return shadow_of(cx, in[2], or_refuse(cx, push));
 }
 
 // Evaluates the body of a custom gradient, and closes it.
@@ -128,6 +139,7 @@ Value detach_changes(Context& cx, Arguments in) {
 Value call_on_constants(Context& cx, Arguments in) {
   const Value constants = stop_gradient(cx, in.subspan(1));
   const Heap::Checkpoint entry(cx.heap);
+  const Scoped shortcuts(cx.shortcuts, {});
   Values arguments = fields_of(cx, constants);
   arguments.insert(arguments.begin(), in[0]);
   Value result = call(cx, std::move(arguments));
@@ -148,12 +160,14 @@ Value checkpoint(Context& cx, Arguments in) {
   ir::Values outputs;
   edit_new_floats([&](ValueId value) { return outputs.emplace_back(value); });
   if (outputs.empty()) return result;
-  ir::Unpacker marked(or_refuse(cx, [&] { return autodiff::checkpoint(cx.builder, first, outputs); }));
+  ir::Unpacker marked(
+      or_refuse(cx, [&] { return autodiff::checkpoint(cx.builder, first, outputs, use_of_derivative(cx, 1)); }));
   return edit_new_floats([&](ValueId /*value*/) { return marked.one(); });
 }
 
 Value at_order(Context& cx, Arguments in) {
   const Scoped order(cx.derivative_order, static_cast<int>(require_integer(cx, in[1], "an order")));
+  const Scoped shortcuts(cx.shortcuts, {});
   return call(cx, {in[0]});
 }
 
@@ -181,6 +195,7 @@ constexpr auto kDerivativePrimitives = std::to_array<Primitive>({
     {"checkpoint", checkpoint},
     {"order", [](Context& cx, Arguments /*in*/) { return integer(cx, cx.derivative_order); }},
     {"at_order", at_order},
+    {"shortcut", [](Context& cx, Arguments in) { return pass_shortcut(cx, in[0], true, in.subspan(1)); }},
     {"copied", [](Context& cx, Arguments in) { return map_floats(cx, in[0], std::identity()); }},
     {"zeroed", zeroed},
     {"clear!", clear},

@@ -13,6 +13,7 @@
 #include "core/eval/loop.h"
 #include "core/eval/merge.h"
 #include "core/eval/objects.h"
+#include "core/eval/shortcuts.h"
 
 namespace offload::eval {
 namespace {
@@ -232,6 +233,11 @@ size_t Frame::branch(const Statement& statement, const State& state, Worklist& w
   }
   if (!cx_.is_reachable()) return kNone;
   const Condition truth = truth_of(cx_, test);
+  const size_t loop = flow_[state.pc].loop;
+  if (cx_.shortcuts.passed && !(flow_.is_within(statement.target, loop) && flow_.is_within(state.pc + 1, loop))) {
+    give_up_if_endless(cx_, truth);
+    if (!cx_.is_reachable()) return kNone;
+  }
   const Condition jumps = cx_.conditions.without(cx_.guard, truth);
   if (jumps == cx_.guard) return statement.target;
   if (jumps != Condition::kNever) {

@@ -93,6 +93,7 @@ struct Known {
   Object undef_ref_error, undef_var_error;
   Object identity_table_type;  // an IdDict or an IdSet
   Object rule, derivative_rule, derivative_owner;
+  Object takes_shortcuts, special_answer, flag_type;       // see shortcuts.h
   Object repeat_turns, next_turn, wide_intrinsic, rehash;  // functions among the rules
   Object enter;                                            // enter(f, keywords, arguments...) makes that call
 };

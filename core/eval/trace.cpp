@@ -35,6 +35,7 @@ std::optional<Trace> try_trace(Context& cx, const Value& function, Arguments arg
   activated.insert(activated.begin(), function);
   {
     const Scoped order(cx.derivative_order, cx.derivative_order + 1);
+    const Scoped shortcuts(cx.shortcuts, {});
     trace.result = call(cx, std::move(activated));
   }
   const size_t known = shared.size();

@@ -195,6 +195,14 @@ class Simplifier {
     return negation && negation->operands[0] == of;
   }
 
+  // Base compares a float with an integer so.
+  Simpler less_or_equal(ValueId x, ValueId y) const {
+    const Op* less = graph_.defined_by(kLt, x);
+    const Op* equal = graph_.defined_by(kEq, y);
+    if (!less || !equal || !std::ranges::is_permutation(less->operands, equal->operands)) return std::nullopt;
+    return b_.apply(kLe, less->operands);
+  }
+
   Simpler integer_binary(Function function, ValueId x, ValueId y) const {
     const Element element = type(0).element;
     const auto right = graph_.splat(y);
@@ -207,6 +215,7 @@ class Simplifier {
     if ((function == kAnd || function == kOr) && (is_complement(x, y) || is_complement(y, x))) {
       return b_.splat(result_, function == kOr ? -1 : 0);
     }
+    if (const Simpler joined = function == kOr ? less_or_equal(x, y) : Simpler()) return joined;
     if (right && function == kEq && element == Element::kI1) return *right != 0 ? x : b_.apply(kNot, {x});
     if (result_.rank() > 0 || element == Element::kI1) return std::nullopt;
     if (function == kMax || function == kMin) {

@@ -16,10 +16,14 @@ include("pairing.jl")
 include("transforms.jl")
 include("custom.jl")
 include("batch.jl")
+include("shortcuts.jl")
+include("foreign.jl")
 
 include("rule.jl")
 include("scalars.jl")
+include("kinks.jl")
 include("ranges.jl")
 include("linalg.jl")
+include("determinants.jl")
 
 end

@@ -1,7 +1,11 @@
 # Linear algebra. The factorizations of src/rules/linalg are differentiated as the loops that they are, except where
-# those take a shortcut or iterate to convergence.
+# those iterate to convergence, or pass through vectors that have no derivative.
 
 using LinearAlgebra: BlasFloat, Diagonal
+
+const DenseHermitian = Union{
+    Rules.DenseSelfAdjoint{<:LinearAlgebra.BlasReal},LinearAlgebra.Hermitian{<:BlasFloat,<:StridedMatrix},
+}
 
 @derivative function Rules.solve_square(a::Matrix, b::Matrix)
     return stated(Rules.solve_square, a, b) do dx, x, a, _
@@ -9,19 +13,6 @@ using LinearAlgebra: BlasFloat, Diagonal
         -(db * x'), db
     end
 end
-
-# Moving a zero pivot by a rounding error leaves the adjugate as accurate, and makes it the determinant times the
-# inverse.
-function adjugate(a::Matrix{T}) where {T}
-    factors = Rules.workspace(a)
-    pivots, _ = Rules.eliminate!(factors)
-    nudge = eps(real(T))^2 * max(maximum(abs, Primitives.stop_gradient(a)), eps(real(T)))
-    Rules.update!((v, i, j) -> ifelse((i == j) & iszero(v), v + nudge, v), factors)
-    inverse = Rules.lu_solve('N', factors, pivots, Rules.identity_matrix(T, size(a)...))
-    return LinearAlgebra.det(LinearAlgebra.LU(factors, pivots, 0)) .* inverse
-end
-
-@derivative Rules.determinant(a::Matrix) = stated((dy, _, a) -> (dy .* adjugate(a)',), Rules.determinant, a)
 
 "Whether each column has an element that is not zero."
 used_columns(d::AbstractMatrix) = vec(any(!iszero, d; dims = 1))
@@ -71,22 +62,41 @@ end
 end
 
 # Through the eigenvectors, it would have none at a multiple eigenvalue.
-@derivative function LinearAlgebra.exp(a::Rules.DenseSelfAdjoint{<:LinearAlgebra.BlasReal})
+@derivative function LinearAlgebra.exp(a::DenseHermitian)
     y = constant(exp, a)
     return typeof(y)(differentiated_as(y.data, exp(Matrix(a))), y.uplo)
 end
 
-@derivative function LinearAlgebra.exp!(a::StridedMatrix{<:BlasFloat})
-    return differentiated_as(constant(LinearAlgebra.exp!, a), Rules.balanced_exp(Rules.workspace(a)))
+"`(f(x) - f(y)) / (x - y)`, or the slope between them where that would cancel."
+function divided_difference(f::Function, x::T, y::T) where {T<:Inexact}
+    tolerance, fx, fy, middle = cbrt(eps(real(T))), f(x), f(y), (x + y) / 2
+    cancels = (abs(fx - fy) <= tolerance * abs(fx)) & (abs(x - y) <= tolerance * max(abs(x), one(real(T))))
+    return cancels ? slope(f, middle, f(middle)) : (fx - fy) / (x - y)
 end
 
-# LinearAlgebra skips the factors that are zero or one.
-@derivative function LinearAlgebra.mul!(
-    c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number,
-)
-    is_plain = all(factor -> Primitives.is_static(factor) || !(factor isa Inexact), (α, β))
-    is_plain && return Primitives.original(LinearAlgebra.mul!, c, a, b, α, β)
-    products = LinearAlgebra.mul!(similar(c, promote_type(eltype(a), eltype(b))), a, b)
-    term(factor::Number, x::Number) = ifelse(iszero(factor) & !isfinite(x), zero(x * factor), x * factor)
-    return c .= term.(α, products) .+ term.(β, c)
+"The function `f` of a Hermitian matrix, with the derivative of Daleckii and Krein, which holds at equal eigenvalues."
+function of_spectrum(f::Function, a::LinearAlgebra.HermOrSym{T}) where {T}
+    y = constant(f, a)
+    data = with_pullback(parent(y), (Matrix(a),)) do dy, _, a
+        values, vectors = Rules.spectrum('V', a)
+        # Julia takes the eigenvalues as complex numbers if they are outside the real domain of `f`.
+        is_real = y isa Union{LinearAlgebra.Hermitian,AbstractMatrix{<:Real}}
+        points = !is_real ? complex.(values) : f in (sqrt, log) ? abs.(values) : values
+        weights = conj.(divided_difference.(f, points, transpose(points)))
+        da = vectors * (weights .* (vectors' * dy * vectors)) * vectors'
+        (T <: Real ? real.(da) : da,)
+    end
+    return y isa LinearAlgebra.HermOrSym ? typeof(y)(data, y.uplo) : data
+end
+
+for f in (:sqrt, :cbrt, :log, :sin, :cos, :tan, :sinh, :cosh, :tanh, :asin, :acos, :atan, :asinh, :acosh, :atanh)
+    @eval @derivative LinearAlgebra.$f(a::DenseHermitian) = of_spectrum($f, a)
+end
+
+# Through the singular vectors, it would have none at equal singular values. This is the derivative at a fixed rank.
+@derivative function LinearAlgebra.pinv(a::Rules.DenseOperand{<:BlasFloat})
+    return stated(LinearAlgebra.pinv, Matrix(a)) do dx, x, a
+        left, right = dx' * x * x', x' * x * dx'
+        (left - a * (x * left) + right - right * x * a - x' * dx * x',)
+    end
 end

@@ -2,8 +2,8 @@
     @derivative Owner.f(args...) = ...
 
 Define a rule that is used only while something is being differentiated, and then before any other. One is needed where
-a method computes with a float's bits, or takes a shortcut at a special value: both give the right value and would give
-a wrong derivative. `Owner` is as in `Rules.@rule`, or `Rules` for a function that rules are written with.
+a method gives the right value by steps that would give a wrong derivative, as when it computes with a float's bits.
+`Owner` is as in `Rules.@rule`, or `Rules` for a function that rules are written with.
 """
 macro derivative(definition::Expr)
     call = Rules.call_of(definition)

@@ -53,11 +53,6 @@ end
     return stated((dy, y, _, b) -> (dy * conj(inv(b)), -dy * conj(y / b)), /, a, b)
 end
 
-# At zero, as for `abs`, the derivative is taken to be zero.
-@derivative function Base.hypot(x::T, rest::T...) where {T<:IEEEFloat}
-    return stated((dy, y, xs...) -> map(x -> iszero(y) ? zero(T) : dy * (x / y), xs), hypot, x, rest...)
-end
-
 "The derivative of `x^p` with respect to `x`."
 power_slope(x::Number, p::Number) = iszero(p) && iszero(x) ? zero(x) : p * x^(p - 1)
 

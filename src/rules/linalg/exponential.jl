@@ -58,7 +58,8 @@ end
 
 @rule function LinearAlgebra.exp!(a::StridedMatrix{T}) where {T<:BlasFloat}
     checksquare(a) == 0 && return a
-    is_diagonal, is_hermitian = LinearAlgebra.isdiag(a), LinearAlgebra.ishermitian(a)
+    is_diagonal = Primitives.shortcut(LinearAlgebra.isdiag(a), a)
+    is_hermitian = Primitives.shortcut(LinearAlgebra.ishermitian(a), a)
     is_diagonal || check_finite(a)
     x = balanced_exp(workspace(ifelse.(isfinite.(a), a, zero(T))))
     # Julia's result is exact for a diagonal matrix, and exactly Hermitian for a Hermitian one.
