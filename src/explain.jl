@@ -113,8 +113,19 @@ const NOTE_LABELS = (
     "kernel" => "kernels",
 )
 
+"What the core has noted of a translation: the topic, the text, the file and the line of each."
+facts_of(executable::Executable) = GC.@preserve executable @core offload_notes(executable.handle::Ptr{Cvoid})
+
+"What to say of the inputs that the result depends on only through comparisons, or `nothing` if there are none."
+function comparison_note(facts::Core.SimpleVector, name::Function)::Union{String,Nothing}
+    names = unique(name(fact[2]) for fact in facts if fact[1] == "compared")
+    isempty(names) && return nothing
+    return "the result depends on $(join(names, ", ", " and ")) only through comparisons, so that gradient is zero " *
+           "unless `Offload.custom_gradient` states one"
+end
+
 function device_notes(executable::Executable, name::Function)::Vector{Pair{String,String}}
-    facts = GC.@preserve executable @core offload_notes(executable.handle::Ptr{Cvoid})
+    facts = facts_of(executable)
     about(topic::String) = [Tuple(fact)[2:end] for fact in facts if fact[1] == topic]
     notes = Pair{String,String}[]
     fixed = [name(path) for (path, _, _) in about("specialized")]
@@ -122,6 +133,8 @@ function device_notes(executable::Executable, name::Function)::Vector{Pair{Strin
     for (topic, label) in NOTE_LABELS
         isempty(about(topic)) || push!(notes, label => list_places(about(topic)))
     end
+    compared = comparison_note(facts, name)
+    compared === nothing || push!(notes, "gradient" => compared)
     needs = resources_of(executable)
     push!(notes, "operations" => "about $(round(executable.work; sigdigits = 2)) on array elements")
     sizes = map(Base.format_bytes, (needs.argument_bytes, needs.result_bytes, needs.temporary_bytes))

@@ -72,3 +72,22 @@ wrong_slope(x) = Offload.custom_gradient(sin, (dy, y, x) -> (dy,), x)
     @test !report.agrees && report.gradient.place == "(argument 1).b" && report.gradient.native ≈ cos(1)
     @test occursin("DIFFERS", string(report)) && occursin("central difference", string(report))
 end
+
+function bisected(target, scale, weights)
+    low, high = 0.0, 10.0
+    while high - low > 1e-12
+        middle = (low + high) / 2
+        low, high = middle^3 + sum(weights) < target ? (middle, high) : (low, middle)
+    end
+    return scale * low
+end
+
+@testset "an input that is only compared" begin
+    for look in (Offload.explain, Offload.check)
+        text = string(look(bisected, 2.0, 3.0, [0.25, 0.5]))
+        @test occursin("depends on `target` (argument 1) and `weights` (argument 3) only through comparisons", text)
+        @test !occursin("comparisons", string(look(x -> x > 0 ? sqrt(x) : 2x, 2.0)))
+    end
+    count_up(limit) = (x = 0.0; while x < limit; x += 0.1; end; x)
+    @test occursin("`limit` (argument 1) only through comparisons", string(Offload.explain(count_up, 2.0)))
+end

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/eval/compared_inputs.h"
 #include "core/eval/refusal.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
@@ -88,7 +89,12 @@ OFFLOAD_EXPORT Object offload_mismatch(Object vector, const Program* program, Ob
 OFFLOAD_EXPORT Object offload_notes(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {
     Objects notes;
-    for (const auto& [topic, text, place] : program->notes()) {
+    std::vector<Note> all = program->notes();
+    // Only those who ask pay for this analysis.
+    for (const size_t input : eval::compared_inputs(program->graph(), program->interface())) {
+      all.push_back({"compared", program->interface().inputs[input].path});
+    }
+    for (const auto& [topic, text, place] : all) {
       notes.push_back(roots.list(Objects{roots.string(topic), roots.string(text),
                                          roots.string(place ? *place.file : ""), roots.integer(place.line)}));
     }
