@@ -11,8 +11,8 @@ tools := $(CURDIR)/build/deps/bin
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz bench format lint clean \
-        distclean help
+.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz derivatives bench \
+        format lint clean distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
@@ -65,6 +65,9 @@ fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nes
 	scripts/julia -O0 test/fuzz/main.jl --gradients $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --loops $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
+
+derivatives: all ## Compare every derivative rule with finite differences, at zero, identity, diagonal and tied points
+	scripts/julia -O0 test/derivatives/main.jl $(FUZZ_SEED)
 
 bench: all ## Time networks, loops and compilation beside native Julia and other frameworks
 	benchmarks/run

@@ -1,0 +1,42 @@
+# Which rules the cases have reached.
+
+function note_reached!(tally, program)
+    for (answer, question) in program.executable.assumptions.questions
+        question === Offload.lookup && answer !== nothing || continue
+        push!(tally.methods, answer[1])
+        answer[end] === nothing || push!(tally.methods, answer[end][1])
+    end
+    return union!(tally.operations, m[1] for m in eachmatch(r"stablehlo\.(\w+)", Offload.stablehlo(program.executable)))
+end
+
+"The derivative rules of Offload itself. Those of its extensions are tested in test/packages."
+derivative_rules() = filter(rule -> Base.moduleroot(rule.module) === Offload, collect(methods(Rules.derivative_rule)))
+
+"The rules that stand for a method of LinearAlgebra, which are differentiated as the code that they are."
+function library_rules()
+    return filter(collect(methods(Rules.rule))) do rule
+        Base.unwrap_unionall(rule.sig).parameters[2] === Val{LinearAlgebra} &&
+            basename(string(rule.file)) != "unsupported.jl"
+    end
+end
+
+"StableHLO's names for the IR's functions of floats, from the table in the core."
+function float_functions()
+    table = read(joinpath(pkgdir(Offload), "core", "ir", "function.cpp"), String)
+    return [row[1] for row in eachmatch(r"k(?:Number|Float), \"(\w+)\"\}", table)]
+end
+
+"The derivative rules and IR functions that no case has reached."
+function unreached(tally)
+    return [string.(setdiff(derivative_rules(), tally.methods)); setdiff(float_functions(), tally.operations)]
+end
+
+function report(io, tally)
+    (; counts) = tally
+    reached(all, seen) = "$(count(in(seen), all)) of $(length(all))"
+    println(io, "$(counts[:cases]) cases: $(counts[:right]) derivatives right, $(counts[:nan]) NaN where allowed, ",
+            "$(counts[:rough]) at points that are not smooth, $(length(tally.failures)) failures")
+    println(io, "Reached ", reached(derivative_rules(), tally.methods), " derivative rules, ",
+            reached(float_functions(), tally.operations), " IR functions and ",
+            reached(library_rules(), tally.methods), " rules for LinearAlgebra")
+end
