@@ -8,6 +8,13 @@ namespace {
 using namespace ir;
 using enum Function;
 
+// XLA converts f64 to a 16-bit float by way of f32, which rounds twice.
+bool rounds_twice(const Graph& graph, const Op& op) {
+  const auto* convert = op.as<Convert>();
+  return convert && is_float(convert->element) && width(convert->element) == 16 &&
+         graph.type(op.operands[0]).element == Element::kF64;
+}
+
 class Legalizer : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -22,9 +29,23 @@ class Legalizer : public Rewriter {
       bind(op.result(), pack(lookup(op.operands[0]), bitcast->element));
     } else if (scatter && !scatter->distinct) {
       bind(op.result(), scatter_last_writers(lookup(op.operands)));
+    } else if (rounds_twice(source(), op)) {
+      bind(op.result(), b_.add(op.kind, {round_to_odd(lookup(op.operands[0]))}));
     } else {
       copy(op);
     }
+  }
+
+  // The f32 next to `x` whose last bit is odd, unless one equals it. Rounding that again is as good as rounding once.
+  ValueId round_to_odd(ValueId x) {
+    const ValueId nearest = b_.add(Convert{Element::kF32}, {x});
+    const ValueId wide = b_.apply(kAbs, {b_.add(Convert{Element::kF64}, {nearest})});
+    const ValueId magnitude = b_.apply(kAbs, {x});
+    const ValueId is_above = b_.apply(kLt, {magnitude, wide});
+    const ValueId is_inexact = b_.apply(kOr, {is_above, b_.apply(kLt, {wide, magnitude})});
+    const ValueId truncated =
+        b_.apply(kSub, {b_.add(Bitcast{Element::kI32}, {nearest}), b_.add(Convert{Element::kI32}, {is_above})});
+    return b_.add(Bitcast{Element::kF32}, {b_.apply(kOr, {truncated, b_.add(Convert{Element::kI32}, {is_inexact})})});
   }
 
   ValueId bit_numbers(Element word, const Dims& shape) { return b_.add(Convert{word}, {b_.add(Iota{shape, 0})}); }

@@ -4,8 +4,8 @@
 
 namespace offload::passes {
 
-// Rewrites the ops whose meaning StableHLO's counterparts do not have: bitcasts to and from i1, and scatters in which
-// the last writer must win.
+// Rewrites the ops whose meaning StableHLO's counterparts do not have: bitcasts to and from i1, scatters in which the
+// last writer must win, and conversions from f64 to 16 bits, which must round once.
 ir::Graph legalize(const ir::Graph& graph);
 
 }  // namespace offload::passes

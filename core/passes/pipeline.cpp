@@ -95,7 +95,7 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
     run("lower_random", target.is_cpu && target.has_kernels ? call_random_kernels : expand_random, graph);
   }
   if (target.may_be_tpu) run("legalize_for_tpu", legalize_for_tpu, graph);
-  if (graph.has<Bitcast, Scatter>()) run("legalize", legalize, graph);
+  if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", legalize, graph);
   if (target.is_gpu) optimize_for_gpu(graph, target.has_kernels);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (target.is_cpu && graph.has<While>()) {
