@@ -6,6 +6,7 @@
 end
 
 @rule function Base._copyto_bitarray!(dest::BitArray, src::AbstractArray)
-    axes(dest) == axes(src) || return original(Base._copyto_bitarray!, dest, src)
-    return tabulate!(I -> @inbounds(src[I]), dest)
+    element(I::CartesianIndex) = @inbounds src[I]
+    axes(dest) == axes(src) && !may_read(element, dest) || return original(Base._copyto_bitarray!, dest, src)
+    return tabulate!(element, dest)
 end

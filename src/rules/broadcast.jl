@@ -2,9 +2,17 @@
 
 @rule function Base.copyto!(dest::AbstractArray, bc::Broadcasted{Nothing})
     axes(dest) == axes(bc) || Broadcast.throwdm(axes(dest), axes(bc))
-    extruded = Broadcast.preprocess(dest, bc)
+    extruded = Broadcast.preprocess(dest, dest isa BitArray ? detached(bc, dest) : bc)
     prepared = is_static(axes(dest)) ? extruded : aligned(extruded, dest)
-    return tabulate!(I -> @inbounds(prepared[I]), dest)
+    element(I::CartesianIndex) = @inbounds prepared[I]
+    return dest isa BitArray && may_read(element, dest) ? original(copyto!, dest, bc) : tabulate!(element, dest)
+end
+
+"An operand, with a copy in place of a `BitArray` that is also the destination. Its bit is read before it is written."
+detached(x::Any, dest::AbstractArray) = dest isa BitArray && is_certain(x === dest) ? copy(x) : x
+
+function detached(bc::Broadcasted, dest::AbstractArray)
+    return Broadcasted(bc.style, bc.f, map(x -> detached(x, dest), bc.args), bc.axes)
 end
 
 # Base returns `b` if `a` has length 1 too, which would hide that a run-time length is the same as before.

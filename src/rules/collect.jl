@@ -42,7 +42,18 @@ end
 @rule function Base.map!(f::Any, dest::AbstractArray, first::AbstractArray, rest::AbstractArray...)
     sources = (first, rest...)
     all(source -> axes(source) == axes(dest), sources) || return original(map!, f, dest, sources...)
-    return tabulate!(I -> f(map(source -> @inbounds(source[I]), sources)...), dest)
+    inputs = map(source -> detached(source, dest), sources)
+    element(I::CartesianIndex) = f(map(source -> @inbounds(source[I]), inputs)...)
+    dest isa BitArray && is_static(size(dest)) || return tabulate!(element, dest)
+    may_read(element, dest) && return invoke(tabulate!, Tuple{Any,AbstractArray}, element, dest)
+    # The bits before an exception are written too.
+    bits = Array(dest)
+    try
+        tabulate!(element, bits)
+    finally
+        Primitives.pack_bits!(dest.chunks, bits)
+    end
+    return dest
 end
 
 @rule Base function (::Type{Array{T,1}})(range::AbstractRange{T}) where {T}

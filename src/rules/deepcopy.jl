@@ -35,7 +35,8 @@ end
 copy_parts(x::Tuple, copies::Copies) = map(item -> deep_copy(item, copies), x)
 
 function copy_parts(ref::MemoryRef, copies::Copies)
-    return @inbounds memoryref(deep_copy(ref.mem, copies), Core.memoryrefoffset(ref))
+    twin = deep_copy(ref.mem, copies)
+    return isempty(twin) ? memoryref(twin) : @inbounds memoryref(twin, Core.memoryrefoffset(ref))
 end
 
 function copy_parts(memory::Memory{T}, copies::Copies) where {T}

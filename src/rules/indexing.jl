@@ -81,7 +81,13 @@ end
     return dest
 end
 
+"Whether storing an element of `src` in `dest` cannot throw, which would show the order of the stores."
+function always_converts(dest::AbstractArray{T}, src::AbstractArray{S})::Bool where {T,S}
+    return S <: T || !(is_multipliable(T) && is_multipliable(S)) || sum_type(T, S) !== nothing
+end
+
 @rule function Base.permutedims!(dest::AbstractArray, src::AbstractArray, permutation::Any)
+    always_converts(dest, src) || return original(permutedims!, dest, src, permutation)
     order = static(ntuple(d -> Int(permutation[d]), length(permutation)), "a permutation of dimensions")
     Base.checkdims_perm(axes(dest), axes(src), order)
     inverse = invperm(order)
@@ -89,7 +95,8 @@ end
 end
 
 @rule function LinearAlgebra.transpose_f!(f::Any, dest::AbstractMatrix, src::AbstractMatrix)
-    axes(dest) == reverse(axes(src)) || return original(LinearAlgebra.transpose_f!, f, dest, src)
+    is_whole = axes(dest) == reverse(axes(src)) && always_converts(dest, src)
+    is_whole || return original(LinearAlgebra.transpose_f!, f, dest, src)
     return tabulate!(I -> f(@inbounds src[I[2], I[1]]), dest)
 end
 

@@ -49,7 +49,14 @@ end
 "Whether `condition` holds whatever the data."
 is_certain(condition::Bool)::Bool = is_static(condition) && condition
 
-# Neighbouring bits share a word, so they cannot be written independently.
+"Whether `f(I)` may read `dest`, for some `I` within its axes. Lanes cannot read what they have written."
+function may_read(f::Any, dest::BitArray)::Bool
+    isempty(dest) && return false
+    after_write(I::CartesianIndex) = (@inbounds dest.chunks[1] = 0; f(I); nothing)
+    return is_static(size(dest)) && isempty(result_types(after_write, axes(dest)))
+end
+
+# Neighbouring bits share a word, so they cannot be written independently. `f` sees the old bits of `dest`.
 function tabulate!(f::Any, dest::BitArray)
     bits = Array{Bool}(undef, size(dest))
     set(I::CartesianIndex) = @inbounds bits[I] = f(I)

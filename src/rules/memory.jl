@@ -58,6 +58,9 @@ function reserve!(v::Vector{T}, memory::Memory{T}, n::Int)::Nothing where {T}
     return nothing
 end
 
+# Base asks whether the bytes belong to a String.
+@rule Base.array_new_memory(::Memory{UInt8}, n::Int) = Memory{UInt8}(undef, n)
+
 @rule Base.sizehint!(v::Vector, ::Integer) = v
 
 # Forgetting an element only helps the collector.

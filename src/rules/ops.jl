@@ -19,10 +19,8 @@ end
     y = window_result(input, fixed, size(x, ndims(x) - 1))
     reducer(op, T) === nothing && return tabulate!(I -> fold_window(op, init, input, fixed, I), y)
     Primitives.reduce_window!(y, reducer(op, T), input, fixed)
-    return is_static(init) && is_neutral(op, init) ? y : op.(init, y)
+    return is_certain(init === neutral(reducer(op, T), T)) ? y : y .= op.(init, y)
 end
-
-is_neutral(op::Any, x::Number)::Bool = op === (+) ? iszero(x) : op === max && x === typemin(x)
 
 function fold_window(op::Any, init::T, x::Array{T}, window::Ops.Window{N}, I::CartesianIndex)::T where {T,N}
     position, rest = Base.IteratorsMD.split(I, Val(N))
@@ -33,7 +31,7 @@ function fold_window(op::Any, init::T, x::Array{T}, window::Ops.Window{N}, I::Ca
 end
 
 @rule function Ops.multiply_batches(a::AbstractArray{T,N}, b::AbstractArray{T,N}) where {T<:Multipliable,N}
-    return product(T, a, b)
+    return T <: LinearAlgebra.BlasFloat ? product(T, a, b) : skipping_product(T, a, b)
 end
 
 @rule function Ops.fold_into!(op::Any, dest::AbstractArray{T}, positions::Array{Int}, values::AbstractArray) where {T}

@@ -1,4 +1,4 @@
-# Matrix products, where LinearAlgebra calls BLAS or loops over a dense matrix.
+# Matrix products, where LinearAlgebra calls BLAS.
 
 const Multipliable = Union{Machine,Complex{<:Machine}}
 
@@ -8,6 +8,8 @@ as_matrices(x::Array) = ndims(x) == 1 ? reshape(x, length(x), 1) : x
 function product(::Type{T}, a::AbstractArray, b::AbstractArray) where {T<:Machine}
     # The copy costs nothing at run time. If a branch has left `b` one of several arrays, it saves a product for each.
     left, right = as_matrices(dense(T, a)), as_matrices(copy(dense(T, b)))
+    # While sizes are being specialised on, a branch that they rule out still comes here.
+    (size(left, 2), size(left)[3:end]) == (size(right, 1), size(right)[3:end]) || throw(DimensionMismatch())
     return Primitives.multiply!(Array{T}(undef, size(left, 1), Base.tail(size(right))...), left, right)
 end
 
@@ -18,54 +20,54 @@ function product(::Type{Complex{T}}, a::AbstractArray, b::AbstractArray) where {
     return complex.(part(real, real) .- part(imag, imag), part(real, imag) .+ part(imag, real))
 end
 
-"The element type of `a * b`, if the device can compute that."
-function product_type(a::AbstractArray, b::AbstractArray)
-    types = (eltype(a), eltype(b))
-    all(T -> isconcretetype(T) && T <: Union{Bool,Multipliable}, types) || return nothing
-    T = types === (Bool, Bool) ? Int : promote_type(types...)
-    return T <: Unsigned && any(U -> U <: Signed, types) ? nothing : T
+"Whether BLAS multiplies the element types of `a` and `b` into that of `c`."
+function is_for_blas(c::AbstractArray, a::AbstractArray, b::AbstractArray)::Bool
+    C, A, B = eltype(c), eltype(a), eltype(b)
+    return all(T -> isconcretetype(T) && T <: LinearAlgebra.BlasFloat, (C, A, B)) && real(A) === real(B) &&
+           promote_type(A, B) === C
 end
 
-"`a * b` in the top left corner of a matrix of a static size. A size that is only bounded is filled with zeros."
-function bounded_product(::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T}
+"`multiply(T, a, b)` in the top left corner of a matrix of a static size. Bounded sizes are filled with zeros."
+function bounded_product(multiply::Any, ::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T}
     bound(x::AbstractVecOrMat, d::Int) = max(Primitives.upper_bound(size(x, d)), 0)
     m, k, n = bound(a, 1), min(bound(a, 2), bound(b, 1)), bound(b, 2)
     is_fixed = is_static((size(a), size(b))) || Float64(max(m, n)) * max(k, min(m, n)) > MAX_CAPACITY
-    return is_fixed ? product(T, a, b) : product(T, padded(a, (m, k)), padded(b, (k, n)))
+    return is_fixed ? multiply(T, a, b) : multiply(T, padded(a, (m, k)), padded(b, (k, n)))
 end
 
 padded(x::AbstractArray{T}, dims::Dims) where {T} = tabulate(I -> checkbounds(Bool, x, I) ? x[I] : zero(T), T, dims)
 
-"`c = a * b * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
-function multiply_add!(c::AbstractVecOrMat, T::Type, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
-    if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
-        throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
-    end
-    if !isempty(c) && (c === a || c === b)
-        throw(ArgumentError("output matrix must not be aliased with input matrix"))
-    end
-    products = bounded_product(T, a, b)
+"`c = products * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
+function blend_product!(c::AbstractVecOrMat, products::Matrix{T}, α::Number, β::Number) where {T}
     return tabulate!(c) do I
         term = iszero(α) ? zero(T) * α : @inbounds(products[Tuple(I)...]) * α
         iszero(β) ? convert(eltype(c), term) : convert(eltype(c), term + @inbounds(c[I]) * β)
     end
 end
 
+function multiply_add!(c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
+    if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
+        throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
+    end
+    if !isempty(c) && (c === a || c === b)
+        throw(ArgumentError("output matrix must not be aliased with input matrix"))
+    end
+    return blend_product!(c, bounded_product(product, eltype(c), a, b), α, β)
+end
+
 @rule function LinearAlgebra.generic_matmatmul_wrapper!(
     c::AbstractVecOrMat, ta::AbstractChar, tb::AbstractChar, a::AbstractVecOrMat, b::AbstractVecOrMat,
     α::Number, β::Number, flag::Any,
 )
-    T = product_type(a, b)
-    T === nothing && return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
-    return multiply_add!(c, T, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
+    is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
+    return multiply_add!(c, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
 end
 
 @rule function LinearAlgebra.generic_matvecmul!(
     y::AbstractVector, ta::AbstractChar, a::AbstractVecOrMat, x::AbstractVector, α::Number, β::Number,
 )
-    T = product_type(a, x)
-    T === nothing && return original(LinearAlgebra.generic_matvecmul!, y, ta, a, x, α, β)
-    return multiply_add!(y, T, LinearAlgebra.wrap(a, ta), x, α, β)
+    is_for_blas(y, a, x) || return original(LinearAlgebra.generic_matvecmul!, y, ta, a, x, α, β)
+    return multiply_add!(y, LinearAlgebra.wrap(a, ta), x, α, β)
 end
 
 @rule function LinearAlgebra.dot(x::StridedArray{T}, y::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}

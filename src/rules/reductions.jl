@@ -15,17 +15,31 @@ reducer(::typeof(&), ::Type{<:Union{Bool,BitInteger64}}) = :and
 reducer(::typeof(|), ::Type{<:Union{Bool,BitInteger64}}) = :or
 reducer(::typeof(xor), ::Type{<:Union{Bool,BitInteger64}}) = :xor
 
-"The type in which `op` accumulates `f` of the elements, after a first value of type `Init`; `nothing` if not one type."
-function accumulator(f::Any, op::Any, x::AbstractArray, Init::Union{Type,Nothing})
+"The one type of `f` of the elements of `x`, or `nothing`."
+function term_type(f::Any, x::AbstractArray)
     shape = is_static(size(x)) ? axes(x) : bounded_axes(axes(x))
     (shape === nothing || 0 in lengths(shape)) && return nothing
-    types = result_types(I -> Base.mapreduce_first(f, op, @inbounds x[I]), shape)
-    (length(types) == 1 && reducer(op, types[1]) !== nothing) || return nothing
-    Init === nothing && return types[1]
-    (Init <: Union{Bool,Machine,Complex{<:Machine}} && isconcretetype(Init)) || return nothing
-    T = promote_type(Init, types[1])
-    is_exact = Init === types[1] || !(T <: Unsigned) || !(Init <: Signed || types[1] <: Signed)
-    return is_exact && reducer(op, T) !== nothing ? T : nothing
+    types = result_types(I -> f(@inbounds x[I]), shape)
+    return length(types) == 1 && is_multipliable(types[1]) ? types[1] : nothing
+end
+
+"The type in which `op` accumulates terms of type `E`, if the IR can reduce in that; otherwise `nothing`."
+accumulator(::Any, ::Nothing, ::Type...) = nothing
+
+function accumulator(op::Any, E::Type)
+    reducer(op, Float64) === reducer(op, Int) === nothing && return nothing
+    T = typeof(Base.reduce_first(op, zero(E)))
+    return reducer(op, T) === nothing ? nothing : T
+end
+
+"The same after a first value of type `Init`."
+function accumulator(op::Any, E::Type, Init::Type)
+    (accumulator(op, E) !== nothing || accumulator(op, Int) !== nothing) && is_multipliable(Init) || return nothing
+    T = Base.promote_op(op, Init, E)
+    is_multipliable(T) && Base.promote_op(op, T, E) === T && all_fit(T, Init, E) || return nothing
+    # `false` hides a NaN that it multiplies, and so is not the float that it converts to.
+    is_strong = reducer(op, T) === :mul && T <: AbstractFloat && Bool in (Init, E)
+    return is_strong || reducer(op, T) === nothing ? nothing : T
 end
 
 "Static axes that hold `axes`, or `nothing`."
@@ -45,15 +59,22 @@ function neutral(name::Symbol, ::Type{T}) where {T}
     return name === :min || name === :umin ? typemax(T) : zero(T)
 end
 
+"`x` as a `T` to be reduced by `op`. Adding `false` keeps the sign of a zero."
+as_term(op::Any, ::Type{T}, x::Number) where {T} = convert(T, x)
+as_term(op::Any, ::Type{T}, x::Bool) where {T<:IEEEFloat} = reducer(op, T) === :add ? x + -zero(T) : T(x)
+
+"`op` on two `T`s, without the widening that `sum` and `prod` begin with."
+combine(op::Any, x::T, y::T) where {T} = op === Base.add_sum ? x + y : op === Base.mul_prod ? x * y : op(x, y)
+
 "`f` of the elements of `x`, as `T`s. Where the size of `x` is only bounded, the rest of the room is neutral to `op`."
 function terms(f::Any, op::Any, x::AbstractArray, ::Type{T}) where {T}
     if is_static(size(x))
         element = in_order(x, map(Base.OneTo, size(x)))
-        return tabulate(I -> Base.mapreduce_first(f, op, element(I)), T, size(x))
+        return tabulate(I -> as_term(op, T, f(element(I))), T, size(x))
     end
     return tabulate(T, size_bounds(size(x))) do I
         is_inside = (&)(true, map(<=, Tuple(I), size(x))...)
-        is_inside ? convert(T, Base.mapreduce_first(f, op, @inbounds x[I])) : neutral(reducer(op, T), T)
+        is_inside ? as_term(op, T, f(@inbounds x[I])) : neutral(reducer(op, T), T)
     end
 end
 
@@ -69,32 +90,39 @@ is_few_static(x::AbstractArray) = is_static(size(x)) && length(x) <= 8 && eltype
 suits_whole(x::AbstractArray)::Bool = is_static(size(x)) ? !is_few_static(x) : x isa Array
 
 @rule function Base._mapreduce(f::Any, op::Any, style::IndexStyle, x::AbstractArray)
-    T = suits_whole(x) ? accumulator(f, op, x, nothing) : nothing
+    T = suits_whole(x) ? accumulator(op, term_type(f, x)) : nothing
     T === nothing && return original(Base._mapreduce, f, op, style, x)
     return isempty(x) ? Base.mapreduce_empty_iter(f, op, x, Base.HasEltype()) : reduce_to((), f, op, x, T)[]
 end
 
 @rule function Base._mapreduce_dim(f::Any, op::Any, init::Number, x::AbstractArray, ::Colon)
-    T = suits_whole(x) ? accumulator(f, op, x, typeof(init)) : nothing
+    T = suits_whole(x) ? accumulator(op, term_type(f, x), typeof(init)) : nothing
     T === nothing && return original(Base._mapreduce_dim, f, op, init, x, :)
-    return isempty(x) ? init : op(init, reduce_to((), f, op, x, T)[])
+    return isempty(x) ? init : combine(op, as_term(op, T, init), reduce_to((), f, op, x, T)[])
 end
 
 @rule function Base._mapreducedim!(f::Any, op::Any, dest::AbstractArray, x::AbstractArray)
-    Base.check_reducedims(dest, x)
+    slice_length = Base.check_reducedims(dest, x)
     dims = reduced_bounds(dest, x)
-    T = dims === nothing ? nothing : accumulator(f, op, x, eltype(dest))
-    T === eltype(dest) || return original(Base._mapreducedim!, f, op, dest, x)
+    E = dims === nothing ? nothing : term_type(f, x)
+    # Base reduces a long, contiguous slice in its own type, and adds any other to `dest` one element at a time.
+    is_sliced = Base.has_fast_linear_indexing(x) && slice_length > 16
+    own, running = accumulator(op, E), accumulator(op, E, eltype(dest))
+    is_running = running === eltype(dest) && (own === running || is_certain(!is_sliced))
+    T = is_running ? running : is_certain(is_sliced) ? own : nothing
+    T === nothing && return original(Base._mapreducedim!, f, op, dest, x)
     reduced = reduce_to(dims, f, op, x, T)
     element = is_static(size(x)) ? in_order(reduced, axes(dest)) : I -> @inbounds reduced[I]
-    return tabulate!(I -> op(@inbounds(dest[I]), element(I)), dest)
+    return tabulate!(dest) do I
+        is_running ? combine(op, @inbounds(dest[I]), element(I)) : op(@inbounds(dest[I]), element(I))
+    end
 end
 
 # Base starts from an extremum of the first slice, which costs a further reduction and has a derivative of its own.
 @rule function Base.reducedim_init(
     f::typeof(identity), op::Union{typeof(max),typeof(min)}, x::Array{T}, region::Union{Int,Dims},
 ) where {T<:Machine}
-    any(d -> size(x, d) == 0, region) && return original(Base.reducedim_init, f, op, x, region)
+    any(d -> d < 1 || size(x, d) == 0, region) && return original(Base.reducedim_init, f, op, x, region)
     return Base.reducedim_initarray(x, region, neutral(reducer(op, T), T), T)
 end
 
@@ -201,11 +229,21 @@ end
         each_index(I -> (@inbounds dest[i - 1 + I[1]] = totals[I[1] + 1]), (Base.OneTo(n),))
         return reduce(op, items)
     end
-    total = @inbounds x[i]
-    @inbounds dest[i] = op(start, total)
-    for k in (i + 1):(i + n - 1)
-        total = op(total, @inbounds x[k])
-        @inbounds dest[k] = op(start, total)
+    # Each of those loops sums in the type of `x`, and their totals add up in that of `dest`.
+    block(from::Any, at::Int) = original(Base._accumulate_pairwise!, op, dest, x, from, i + at, block_length(n, at))
+    total, done = block(start, 0), block_length(n, 0)
+    while done < n
+        total = convert(T, op(total, block(op(start, total), done)))
+        done += block_length(n, done)
     end
-    return convert(eltype(dest), total)
+    return total
+end
+
+"The length of the block at `offset` that halving `n` elements leads to."
+function block_length(n::Int, offset::Int)::Int
+    while n >= 128
+        half = n >> 1
+        n, offset = offset < half ? (half, offset) : (n - half, offset - half)
+    end
+    return min(n, 127)
 end

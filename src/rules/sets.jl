@@ -27,9 +27,24 @@ function first_positions(keys::Vector)::Vector{Int}
     return positions
 end
 
-"The elements of `arrays`, one after another."
+"`item` as a member of a `Set{T}`, which takes only what converts to something equal."
+function as_key(::Type{T}, item::Any)::T where {T}
+    item isa T && return item
+    key = convert(T, item)
+    return isequal(key, item) ? key : throw(Base.KeyTypeError(T, item))
+end
+
+"Those elements of `x` that a `Set{T}` could hold. The others are equal to none of its members."
+function possible_keys(::Type{T}, x::AbstractArray) where {T}
+    eltype(x) === T && return x
+    is_key(item::Any) = try isequal(convert(T, item), item) catch; false end
+    return collect_bounded(T, Iterators.filter(is_key, x), most_items(x))
+end
+
+"The elements of `arrays`, one after another, as members of a `Set{T}`."
 function joined(::Type{T}, arrays::AbstractArray...) where {T}
-    return collect_bounded(T, Iterators.flatten(arrays), sum(most_items, arrays))
+    keys = map(x -> eltype(x) === T ? x : map(item -> as_key(T, item), x), arrays)
+    return collect_bounded(T, Iterators.flatten(keys), sum(most_items, arrays))
 end
 
 "Each `items[i]` for which `keep(i)` holds."
@@ -55,20 +70,22 @@ end
 
 @rule Base.allunique(x::AbstractArray) = is_set_like(x) ? length(unique(x)) == length(x) : original(allunique, x)
 
-@rule function Base.union(x::Union{Array,SubArray,AbstractRange}, others::AbstractArray...)
+@rule function Base.union(x::AbstractArray, others::AbstractArray...)
     has_run_time_items(x, others...) || return original(union, x, others...)
     return newcomers(joined(Base.promote_eltype(x, others...), x, others...))
 end
 
 @rule function Base._shrink(shrink!::typeof(setdiff!), x::AbstractArray, others::Tuple{Vararg{AbstractArray}})
     has_run_time_items(x, others...) || return original(Base._shrink, shrink!, x, others)
-    return newcomers(joined(Base.promote_eltype(x, others...), others..., x); from = sum(length, others; init = 0) + 1)
+    T = Base.promote_eltype(x, others...)
+    removed = map(other -> possible_keys(T, other), others)
+    return newcomers(joined(T, removed..., x); from = sum(length, removed; init = 0) + 1)
 end
 
 @rule function Base._shrink(shrink!::typeof(intersect!), x::AbstractArray, others::Tuple{Vararg{AbstractArray}})
     has_run_time_items(x, others...) || return original(Base._shrink, shrink!, x, others)
     T = Base.promote_eltype(x, others...)
-    return foldl(others; init = newcomers(joined(T, x))) do common, other
+    return foldl(map(other -> possible_keys(T, other), others); init = newcomers(joined(T, x))) do common, other
         positions = first_positions(joined(T, other, common))
         kept(i -> @inbounds(positions[length(other) + i]) <= length(other), common)
     end

@@ -1,19 +1,51 @@
-# Base picks among sorting algorithms by looking at the data, and most of them recurse. A stable sort has one answer,
-# so a merge sort whose every pass is one array operation stands for them all.
+# Base picks among sorting algorithms by looking at the data, and most of them recurse. Under a strict weak order a
+# stable sort has one answer, so a merge sort whose every pass is one array operation stands for them all. Under any
+# other order the answer is the algorithm's own, and Base's code runs down to the rules in recursive_sorts.jl.
 
 "Up to this length, Base's insertion sort is used, which keeps static values static."
 const INSERTION_SORT_LENGTH = 4
 
-@rule function Base.Sort._sort!(v::AbstractVector, ::Base.Sort.Algorithm, order::Base.Ordering, options::NamedTuple)
+"Whether `isless` is known to be a total order on `T`."
+is_ordered(::Type)::Bool = false
+is_ordered(T::Type{<:Union{Bool,Char,Machine,Wide,Rational{<:BitInteger64}}})::Bool = isconcretetype(T)
+is_ordered(T::Type{<:Union{Tuple,NamedTuple,Pair,CartesianIndex}})::Bool =
+    isconcretetype(T) && all(is_ordered, fieldtypes(T))
+is_ordered(::Type{Union{}})::Bool = false
+
+"Whether `order` is known to be a strict weak order on `T`. `<` is none on floats, which may be NaN."
+is_strict(::Base.Ordering, ::Type)::Bool = false
+is_strict(::Union{Base.Order.ForwardOrdering,Base.Order.Lt{typeof(isless)}}, T::Type)::Bool = is_ordered(T)
+is_strict(::Base.Order.Lt{<:Union{typeof(<),typeof(>)}}, T::Type)::Bool = T <: Union{Integer,Char} && is_ordered(T)
+is_strict(order::Base.Order.ReverseOrdering, T::Type)::Bool = is_strict(order.fwd, T)
+is_strict(order::Base.Order.By, T::Type)::Bool = is_strict(order.order, Base.promote_op(order.by, T))
+is_strict(order::Base.Order.Perm, ::Type)::Bool = is_strict(order.order, eltype(order.data))
+
+const StableSort = Union{Base.Sort.DefaultStable,Base.Sort.DefaultUnstable,typeof(InsertionSort),typeof(MergeSort)}
+
+is_stable(algorithm::Base.Sort.Algorithm)::Bool = algorithm isa StableSort
+
+"Whether sorting all of an array of `T`s, stably, is one of the results that `algorithm` stands for."
+function is_like_merge_sort(algorithm::Base.Sort.Algorithm, order::Base.Ordering, T::Type)::Bool
+    has_no_ties = order isa Union{Base.Order.DirectOrdering,Base.Order.Perm}
+    return is_strict(order, T) && (has_no_ties || is_stable(algorithm))
+end
+
+@rule function Base.Sort._sort!(v::AbstractVector, by::Base.Sort.Algorithm, order::Base.Ordering, options::NamedTuple)
     lo, hi = get(options, :lo, firstindex(v)), get(options, :hi, lastindex(v))
-    n = hi - lo + 1
-    if is_static(n) && n > INSERTION_SORT_LENGTH && isbitstype(eltype(v))
-        sorted = merge_sort(tabulate(I -> @inbounds(v[lo + I[1] - 1]), eltype(v), (n,)), order)
-        each_index(I -> (@inbounds v[lo + I[1] - 1] = sorted[I]), axes(sorted))
+    n, is_plain = hi - lo + 1, isbitstype(eltype(v))
+    if is_plain && !is_like_merge_sort(by, order, eltype(v))
+        by isa Base.Sort.ScratchQuickSort || return original(Base.Sort._sort!, v, by, order, options)
+        scratch_quicksort!(v, lo, hi, by, order)
+    elseif is_plain && is_static(n) && n > INSERTION_SORT_LENGTH
+        store_range!(v, lo, merge_sort(tabulate(I -> @inbounds(v[lo + I[1] - 1]), eltype(v), (n,)), order))
     else
         original(Base.Sort._sort!, v, InsertionSort, order, (; lo, hi))
     end
     return get(options, :scratch, nothing)
+end
+
+function store_range!(v::AbstractVector, lo::Integer, items::Vector)::Nothing
+    return each_index(I -> (@inbounds v[lo + I[1] - 1] = items[I]), axes(items))
 end
 
 # Base counts integers that lie close together, in a table whose size depends on them.
@@ -26,7 +58,11 @@ end
 const RecursiveSort = Union{typeof(QuickSort),typeof(MergeSort),PartialQuickSort}
 
 @rule function Base.sort!(v::AbstractVector, lo::Integer, hi::Integer, by::RecursiveSort, order::Base.Ordering)
-    Base.Sort._sort!(v, by, order, (; lo, hi))
+    if isbitstype(eltype(v)) && !is_like_merge_sort(by, order, eltype(v))
+        sort_without_recursion!(v, Int(lo), Int(hi), by, order)
+    else
+        Base.Sort._sort!(v, by, order, (; lo, hi))
+    end
     return v
 end
 
