@@ -53,7 +53,7 @@ std::optional<Gate> match_gate(const Graph& graph, const Op& op) {
 }
 
 std::optional<ValueId> match_floor_test(const Graph& graph, ValueId value) {
-  const Op* test = graph.defined_by(kLt, value);
+  const Op* test = graph.defined_by(kLe, value);
   if (!test || graph.type(test->operands[0]).element != Element::kF32) return std::nullopt;
   const bool is_lowest =
       graph.splat(test->operands[0]) == float_bits(Element::kF32, std::numeric_limits<float>::lowest());

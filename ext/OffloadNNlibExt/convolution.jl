@@ -8,6 +8,13 @@ function check_convolution(x::AbstractArray, w::AbstractArray, y::AbstractArray,
     return check_size("kernel", w, (NNlib.kernel_size(dims)..., inputs, NNlib.channels_out(dims)))
 end
 
+"Whether `dest` can hold every sum of products of `a` and `b`. If not, NNlib's own loop checks each."
+holds_sums(dest::Numbers, a::Numbers, b::Numbers)::Bool = Rules.sum_type(map(eltype, (dest, a, b))...) !== nothing
+
+function by_loops(f::Function, dest::Numbers, a::Numbers, b::Numbers, dims::DenseConvDims, alpha::Number, beta::Number)
+    return Offload.original(f, dest, a, b, dims; alpha = convert(eltype(dest), alpha), beta)
+end
+
 "An array like `dest`, filled by one of the three primitives, each of which is linear in `a` and in `b`."
 function convolved(primitive::Function, dest::AbstractArray, a::AbstractArray, b::AbstractArray, dims::DenseConvDims)
     T = real(promote_type(eltype(dest), eltype(a), eltype(b)))
@@ -21,6 +28,7 @@ end
 @rule function NNlib.conv!(
     y::Numbers{N}, x::Numbers{N}, w::Numbers{N}, dims::DenseConvDims; alpha::Number = true, beta::Number = false,
 ) where {N}
+    holds_sums(y, x, w) || return by_loops(NNlib.conv!, y, x, w, dims, alpha, beta)
     check_convolution(x, w, y, dims)
     return blend!(y, convolved(Primitives.convolve!, y, x, w, dims), alpha, beta)
 end
@@ -28,6 +36,7 @@ end
 @rule function NNlib.∇conv_data!(
     dx::Numbers{N}, dy::Numbers{N}, w::Numbers{N}, dims::DenseConvDims; alpha::Number = true, beta::Number = false,
 ) where {N}
+    holds_sums(dx, dy, w) || return by_loops(NNlib.∇conv_data!, dx, dy, w, dims, alpha, beta)
     check_convolution(dx, w, dy, dims)
     return blend!(dx, convolved(Primitives.convolve_input!, dx, dy, conj(w), dims), alpha, beta)
 end
@@ -35,6 +44,7 @@ end
 @rule function NNlib.∇conv_filter!(
     dw::Numbers{N}, x::Numbers{N}, dy::Numbers{N}, dims::DenseConvDims; alpha::Number = true, beta::Number = false,
 ) where {N}
+    holds_sums(dw, x, dy) || return by_loops(NNlib.∇conv_filter!, dw, x, dy, dims, alpha, beta)
     check_convolution(x, dw, dy, dims)
     return blend!(dw, convolved(Primitives.convolve_filter!, dw, conj(x), dy, dims), alpha, beta)
 end

@@ -273,7 +273,7 @@ const std::string kFloor = R"(
     %r = max %y, %zero
     %least = constant {{type = f32, bits = [-8388609]}}
     %lowest = broadcast %least {{shape = [20,7,20,2], dims = []}}
-    %above = lt %lowest, %r
+    %above = le %lowest, %r
     %f = select %above, %r, %lowest
 )";
 
