@@ -7,6 +7,8 @@ add_library(offload_kernels STATIC
   direct_convolution.cpp
   direct_tile.cpp
   epilogue.cpp
+  few_bits.cpp
+  filter_accuracy.cpp
   filter_gradient.cpp
   filter_share.cpp
   general_convolution.cpp
@@ -25,6 +27,7 @@ add_library(offload_kernels STATIC
   sliding.cpp
   sliding_rows.cpp
   standby.cpp
+  tile_accuracy.cpp
   tiles.cpp
   timings.cpp
   transpose.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/kernels/direct_convolution.h"
+#include "core/kernels/few_bits.h"
 #include "core/kernels/tiles.h"
 #include "core/kernels/winograd_convolution.h"
 
@@ -26,7 +27,7 @@ void convolve(const Convolution& convolution, const Workers& workers) {
   const std::size_t inputs = convolution.input_shape.channels;
   const std::size_t outputs = TileGrid(convolution).size() * kTilePixels * convolution.output_shape.channels;
   const Workers team = workers.limited_to(static_cast<double>(outputs) * static_cast<double>(inputs * kFilterTaps));
-  if (inputs <= kMaxDirectChannels) {
+  if (inputs <= kMaxDirectChannels || has_filter_of_few_bits(convolution)) {
     convolve_directly(convolution, team);
   } else {
     convolve_by_winograd(convolution, plan_winograd(convolution, team.count()), team);

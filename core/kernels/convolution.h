@@ -30,7 +30,7 @@ struct Convolution {
   bool skip_unused = false;
 };
 
-// Inputs with at most this many channels are convolved directly, and others by Winograd's algorithm.
+// With at most this many input channels, Winograd's transforms cost more than they save.
 inline constexpr std::size_t kMaxDirectChannels = 4;
 
 // Requires at least one input channel. Throws std::bad_alloc.

@@ -10,25 +10,36 @@ namespace {
 // Enough for workers seldom to share a cache line of the output, or to meet at the task counter.
 constexpr std::size_t kTilesPerTask = 64;
 
+// One block of a tile's input.
+struct Slot {
+  Patch buffer;
+  SquareView view;
+};
+
 }  // namespace
 
 void convolve_directly(const Convolution& convolution, const Workers& workers) {
-  std::vector<FilterBlock> filters(convolution.output_shape.blocks());
-  for (std::size_t block = 0; block < filters.size(); ++block) {
-    read_filters(convolution, 0, block, filters[block]);
-  }
+  const std::size_t inputs = convolution.input_shape.blocks();
+  const std::size_t outputs = convolution.output_shape.blocks();
+  std::vector<FilterBlock> filters(outputs * inputs);
+  for (std::size_t i = 0; i < filters.size(); ++i) read_filters(convolution, i % inputs, i / inputs, filters[i]);
 
   const TileGrid grid(convolution);
-  const auto tasks = Partition::at_most({0, grid.size()}, kTilesPerTask);
-  workers.for_each(tasks.parts(), [&](std::size_t task, std::size_t /*worker*/) {
-    Patch buffer;
+  const auto tasks = Partition::at_most({0, grid.size()}, ceil_div(kTilesPerTask, inputs));
+  std::vector<Slot> slots(workers.count() * inputs);
+  workers.for_each(tasks.parts(), [&](std::size_t task, std::size_t worker) {
+    Slot* const patches = &slots[worker * inputs];
     Tile sums;
     for (std::size_t tile = tasks[task].begin; tile < tasks[task].end; ++tile) {
       const TileOrigin origin = grid[tile];
-      const SquareView patch = read_patch(padded_input(convolution), origin, 0, buffer);
-      for (std::size_t block = 0; block < filters.size(); ++block) {
-        correlate_patch(patch, filters[block], /*accumulate=*/false, sums);
-        write_tile(convolution, origin, block, sums);
+      for (std::size_t input = 0; input < inputs; ++input) {
+        patches[input].view = read_patch(padded_input(convolution), origin, input, patches[input].buffer);
+      }
+      for (std::size_t output = 0; output < outputs; ++output) {
+        for (std::size_t input = 0; input < inputs; ++input) {
+          correlate_patch(patches[input].view, filters[output * inputs + input], /*accumulate=*/input > 0, sums);
+        }
+        write_tile(convolution, origin, output, sums);
       }
     }
   });

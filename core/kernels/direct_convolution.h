@@ -9,10 +9,10 @@
 
 namespace offload::kernels {
 
-// Requires that the input channels fit one block.
+// Throws std::bad_alloc.
 void convolve_directly(const Convolution& convolution, const Workers& workers);
 
-// The sums of a single tile, for any number of input channels.
+// The sums of a single tile.
 void compute_tile_directly(const Convolution& convolution, const TileOrigin& origin, std::size_t output_block,
                            Tile& sums);
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/kernels/few_bits.h"
 #include "core/kernels/filter_share.h"
 #include "core/kernels/scratch.h"
 #include "core/kernels/tiles.h"
@@ -11,9 +12,8 @@
 namespace offload::kernels {
 namespace {
 
-// Each share transforms its own operands, which for 128 channels each way costs a tenth of multiplying them. With more,
-// its working memory would crowd the other workers' out of the last-level cache.
-constexpr std::size_t kMaxShareBlocks = 8;
+// Up to this many, transforming a tile costs more than it saves.
+constexpr std::size_t kMaxDirectInputs = 2;
 
 // Where the channels give too few shares for the workers, the tiles are cut into segments too, whose sums are added
 // afterwards. That changes the rounding, so the cut does not look at how many workers there really are.
@@ -58,14 +58,17 @@ void compute_filter_gradient(const FilterGradient& gradient, const Workers& work
                        outputs[task % per_segment / inputs.parts()]);
   };
 
+  const bool is_direct = gradient.input_shape.channels <= kMaxDirectInputs || has_operands_of_few_bits(gradient);
+
   // The first share is the largest in every way, and the first segment's sums go straight to the output.
   const std::size_t private_size = share(0).scratch_size();
   const Scratch scratch(team.count() * private_size + (segments.parts() - 1) * size);
   float* const later_sums = scratch.data() + team.count() * private_size;
   team.for_each(segments.parts() * per_segment, [&](std::size_t task, std::size_t worker) {
     const std::size_t segment = task / per_segment;
-    share(task).compute(scratch.data() + worker * private_size,
-                        segment == 0 ? gradient.output : later_sums + (segment - 1) * size);
+    float* const sums = segment == 0 ? gradient.output : later_sums + (segment - 1) * size;
+    if (is_direct) return share(task).compute_directly(sums);
+    share(task).compute_by_winograd(scratch.data() + worker * private_size, sums);
   });
   add_in_order(later_sums, segments.parts() - 1, size, gradient.output, team);
 }

@@ -14,9 +14,6 @@ namespace {
 // Each batch reads and writes all the products, so it must be deep enough to hide that.
 constexpr std::size_t kMaxBatchTiles = 64;
 
-// Up to this many, transforming a tile costs more than it saves.
-constexpr std::size_t kMaxDirectInputs = 2;
-
 // As many blocks of sums as stay in the level 1 cache, when there are few inputs.
 constexpr std::size_t kDirectBlocks = 4;
 
@@ -27,6 +24,7 @@ FilterShare::FilterShare(const FilterGradient& gradient, std::span<const std::si
     : gradient_(gradient),
       images_(images),
       grid_(gradient.cotangent.shape),
+      tiles_per_image_(grid_.size() / gradient.input_shape.batch),
       tiles_(tiles),
       input_blocks_(input_blocks),
       output_blocks_(output_blocks),
@@ -41,44 +39,58 @@ std::size_t FilterShare::scratch_size() const {
   return kPoints * (inputs_stride_ + cotangents_stride_ + products_stride_);
 }
 
-void FilterShare::compute(float* scratch, float* filters) const {
-  if (gradient_.input_shape.channels <= kMaxDirectInputs) {
-    const auto groups = Partition::at_most(output_blocks_, kDirectBlocks);
-    for (std::size_t g = 0; g < groups.parts(); ++g) compute_directly(0, groups[g], filters);
-    return;
+void FilterShare::compute_directly(float* filters) const {
+  const auto groups = Partition::at_most(output_blocks_, kDirectBlocks);
+  for (std::size_t input = input_blocks_.begin; input < input_blocks_.end; ++input) {
+    for (std::size_t g = 0; g < groups.parts(); ++g) compute_directly(input, groups[g], filters);
   }
+}
+
+void FilterShare::compute_by_winograd(float* scratch, float* filters) const {
+  Surveys input_surveys{};
+  Surveys cotangent_surveys{};
   float* const inputs = scratch;
   float* const cotangents = inputs + kPoints * inputs_stride_;
   float* const products = cotangents + kPoints * cotangents_stride_;
   const auto batches = Partition::at_most(tiles_, kMaxBatchTiles);
   for (std::size_t b = 0; b < batches.parts(); ++b) {
-    transform_inputs(batches[b], inputs);
-    transform_cotangents(batches[b], cotangents);
+    transform_inputs(batches[b], inputs, input_surveys);
+    transform_cotangents(batches[b], cotangents, cotangent_surveys);
     multiply(batches[b], inputs, cotangents, products);
   }
-  finish(products, filters);
+  finish(products, input_surveys, cotangent_surveys, filters);
 }
 
-void FilterShare::transform_inputs(Range batch, float* inputs) const {
+void FilterShare::transform_inputs(Range batch, float* inputs, Surveys& surveys) const {
   const PaddedImage input = padded_input(gradient_);
   Patch buffer;
   for (std::size_t block = input_blocks_.begin; block < input_blocks_.end; ++block) {
     for (std::size_t tile = batch.begin; tile < batch.end; ++tile, inputs += kChannelBlock) {
-      transform_patch(read_patch(input, origin_of(tile), block, buffer), inputs, inputs_stride_);
+      const SquareView patch = read_patch(input, origin_of(tile), block, buffer);
+      transform_patch(patch, inputs, inputs_stride_);
+      const SquareView middle{patch.values + patch.row_stride + kChannelBlock, patch.row_stride};
+      add_to_survey(tile, middle, surveys[block - input_blocks_.begin]);
     }
   }
 }
 
-void FilterShare::transform_cotangents(Range batch, float* cotangents) const {
+void FilterShare::transform_cotangents(Range batch, float* cotangents, Surveys& surveys) const {
   Tile buffer;
   for (std::size_t i = 0; i < panels_ * panel_channels_ / kChannelBlock; ++i) {
     // The last panel may be wider than the blocks that are left. It repeats one, whose products nobody reads.
     const std::size_t block = std::min(output_blocks_.begin + i, output_blocks_.end - 1);
     float* points = cotangents + panel_offset(i, batch.size());
     for (std::size_t tile = batch.begin; tile < batch.end; ++tile, points += panel_channels_) {
-      transform_cotangent(read_tile(gradient_.cotangent, origin_of(tile), block, buffer), points, cotangents_stride_);
+      const SquareView pixels = read_tile(gradient_.cotangent, origin_of(tile), block, buffer);
+      transform_cotangent(pixels, points, cotangents_stride_);
+      if (i < output_blocks_.size()) add_to_survey(tile, pixels, surveys[i]);
     }
   }
+}
+
+void FilterShare::add_to_survey(std::size_t tile, const SquareView& pixels, Survey& survey) const {
+  survey.add(pixels);
+  if (tile + 1 == tiles_.end || (tile + 1) % tiles_per_image_ == 0) survey.end_image();
 }
 
 void FilterShare::multiply(Range batch, const float* inputs, const float* cotangents, float* products) const {
@@ -94,16 +106,19 @@ void FilterShare::multiply(Range batch, const float* inputs, const float* cotang
   }
 }
 
-void FilterShare::finish(const float* products, float* filters) const {
+void FilterShare::finish(const float* products, const Surveys& inputs, const Surveys& cotangents,
+                         float* filters) const {
+  FilterScales scales;
   for (std::size_t output = output_blocks_.begin; output < output_blocks_.end; ++output) {
     const std::size_t outputs = gradient_.cotangent.shape.channels_of(output).size();
     const float* points = products + panel_offset(output - output_blocks_.begin, input_channels_);
     for (std::size_t input = input_blocks_.begin; input < input_blocks_.end; ++input) {
       FilterBlock sums = zero_sums(input);
-      if (transform_filter_products(points, products_stride_, panel_channels_, outputs, sums)) {
+      transform_filter_products(points, products_stride_, panel_channels_, sums, scales);
+      if (verify_filters(inputs[input - input_blocks_.begin], cotangents[output - output_blocks_.begin], outputs,
+                         scales, sums)) {
         write(sums, input, output, filters);
       } else {
-        // The transforms spread one Inf or NaN over the whole filter, and can overflow where the sums would not.
         compute_directly(input, {output, output + 1}, filters);
       }
       points += sums.inputs * panel_channels_;

@@ -4,14 +4,20 @@
 // transformed and multiplied a batch at a time, and only the total of the products is transformed back.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 
+#include "core/kernels/filter_accuracy.h"
 #include "core/kernels/filter_gradient.h"
 #include "core/kernels/partition.h"
 #include "core/kernels/tiles.h"
 
 namespace offload::kernels {
+
+// Each share transforms its own operands, which for 128 channels each way costs a tenth of multiplying them. With more,
+// its working memory would crowd the other workers' out of the last-level cache.
+inline constexpr std::size_t kMaxShareBlocks = 8;
 
 class FilterShare {
  public:
@@ -22,14 +28,18 @@ class FilterShare {
   // In floats and in whole cache lines.
   [[nodiscard]] std::size_t scratch_size() const;
 
-  // Overwrites this share's part of `filters`, an array like the gradient's output.
-  void compute(float* scratch, float* filters) const;
+  // Each overwrites this share's part of `filters`, an array like the gradient's output.
+  void compute_by_winograd(float* scratch, float* filters) const;
+  void compute_directly(float* filters) const;
 
  private:
-  void transform_inputs(Range batch, float* inputs) const;
-  void transform_cotangents(Range batch, float* cotangents) const;
+  using Surveys = std::array<Survey, kMaxShareBlocks>;  // by block, counted from the share's first
+
+  void transform_inputs(Range batch, float* inputs, Surveys& surveys) const;
+  void transform_cotangents(Range batch, float* cotangents, Surveys& surveys) const;
+  void add_to_survey(std::size_t tile, const SquareView& pixels, Survey& survey) const;
   void multiply(Range batch, const float* inputs, const float* cotangents, float* products) const;
-  void finish(const float* products, float* filters) const;
+  void finish(const float* products, const Surveys& inputs, const Surveys& cotangents, float* filters) const;
 
   void compute_directly(std::size_t input_block, Range output_blocks, float* filters) const;
 
@@ -43,6 +53,7 @@ class FilterShare {
   const FilterGradient& gradient_;
   std::span<const std::size_t> images_;
   TileGrid grid_;
+  std::size_t tiles_per_image_;
   Range tiles_;
   Range input_blocks_;
   Range output_blocks_;

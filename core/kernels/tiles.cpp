@@ -99,6 +99,12 @@ SquareView read_tile(const Image& image, const TileOrigin& origin, std::size_t b
   return read_square({image}, origin, block, buffer);
 }
 
+TileExtent extent_of(const Convolution& convolution, const TileOrigin& origin) {
+  const std::size_t pooled = kTileSize / written_size(convolution);
+  return {std::min(kTileSize, convolution.output_shape.height * pooled - origin.y),
+          std::min(kTileSize, convolution.output_shape.width * pooled - origin.x)};
+}
+
 void read_filters(const Convolution& convolution, std::size_t input_block, std::size_t output_block,
                   FilterBlock& filters) {
   const Range inputs = convolution.input_shape.channels_of(input_block);
@@ -108,17 +114,15 @@ void read_filters(const Convolution& convolution, std::size_t input_block, std::
   if (outputs.empty()) {
     filters.values.fill(0.0F);
   } else if (convolution.transposed) {
-    const std::size_t stride = convolution.output_shape.channels * kFilterTaps;
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       interleave_channels({outputs.size(), kFilterTaps, kFilterTaps},
-                          convolution.weights + (inputs.begin + input) * stride + outputs.begin * kFilterTaps,
+                          filter_of(convolution, inputs.begin + input, outputs.begin),
                           &filters.values[input * kFilterTaps * kChannelBlock]);
     }
   } else {
     const std::size_t stride = convolution.input_shape.channels * kFilterTaps;
     interleave_channels({outputs.size(), stride, inputs.size() * kFilterTaps},
-                        convolution.weights + outputs.begin * stride + inputs.begin * kFilterTaps,
-                        filters.values.data());
+                        filter_of(convolution, inputs.begin, outputs.begin), filters.values.data());
   }
 }
 

@@ -91,6 +91,20 @@ SquareView read_patch(const PaddedImage& input, const TileOrigin& origin, std::s
 // The same for the tile itself, in an image of the output's size.
 SquareView read_tile(const Image& image, const TileOrigin& origin, std::size_t block, Tile& buffer);
 
+// The kFilterTaps weights between two channels, as they are stored.
+inline const float* filter_of(const Convolution& convolution, std::size_t input, std::size_t output) {
+  const std::size_t filter = convolution.transposed ? input * convolution.output_shape.channels + output
+                                                    : output * convolution.input_shape.channels + input;
+  return convolution.weights + filter * kFilterTaps;
+}
+
+// How many rows and columns of a tile are in the output.
+struct TileExtent {
+  std::size_t rows;
+  std::size_t columns;
+};
+TileExtent extent_of(const Convolution& convolution, const TileOrigin& origin);
+
 // Output channels that do not exist get zero weights.
 void read_filters(const Convolution& convolution, std::size_t input_block, std::size_t output_block,
                   FilterBlock& filters);

@@ -1,4 +1,7 @@
 // The steps of a Winograd convolution. At each of the 36 points it is a matrix product, with a row for each tile.
+//
+// One more product, with a column for each block of input channels, multiplies the energies of patches and filters. It
+// gives the variance that each tile's sums would have if no terms cancelled on purpose; see tile_accuracy.h.
 #pragma once
 
 #include <cstddef>

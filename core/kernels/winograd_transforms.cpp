@@ -1,5 +1,7 @@
 #include "core/kernels/winograd_transforms.h"
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/winograd_transforms.cpp"
 #include <hwy/foreach_target.h>
@@ -96,32 +98,72 @@ HWY_INLINE Vectors<kRows> column_of(const Matrix<kRows, kColumns>& matrix, std::
   return values;
 }
 
+template <std::size_t kCount>
+HWY_INLINE Vector sum_of_squares(const Vectors<kCount>& values) {
+  Vector sum = hn::Mul(values[0], values[0]);
+  HWY_UNROLL(6)
+  for (std::size_t i = 1; i < kCount; ++i) sum = hn::MulAdd(values[i], values[i], sum);
+  return sum;
+}
+
+// Adds up magnitudes, each times the largest factor that transform_points<kFilterSize> gives its point.
+HWY_INLINE Vector weigh_points(const Points& magnitudes) {
+  const Vector ends = hn::Add(magnitudes[0], magnitudes[5]);
+  return scale_add(static_cast<float>(-1 / kDenominatorA), hn::Add(magnitudes[1], magnitudes[2]),
+                   scale_add(static_cast<float>(kB2 / kDenominatorB), hn::Add(magnitudes[3], magnitudes[4]), ends));
+}
+
+// Transforms one vector of channels, and returns the sum of their squares.
+HWY_INLINE Vector transform_channels(const float* pixels, std::size_t row_stride, float* points,
+                                     std::size_t point_stride) {
+  Vector energy = hn::Zero(kFloats);
+  Matrix<kPatchSize, kPatchSize> half;
+  HWY_UNROLL(6)
+  for (std::size_t y = 0; y < kPatchSize; ++y) {
+    const auto row = load_strided<kPatchSize>(pixels + y * row_stride, kChannelBlock);
+    energy = hn::Add(energy, sum_of_squares(row));
+    half[y] = transform_pixels(row);
+  }
+  HWY_UNROLL(6)
+  for (std::size_t x = 0; x < kPatchSize; ++x) {
+    store_strided(transform_pixels(column_of(half, x)), points + x * kPatchSize * point_stride, point_stride);
+  }
+  return energy;
+}
+
 }  // namespace
 
 void transform_patch(const SquareView& patch, float* points, std::size_t point_stride) {
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
-    Matrix<kPatchSize, kPatchSize> half;
-    HWY_UNROLL(6)
-    for (std::size_t y = 0; y < kPatchSize; ++y) {
-      const float* row = patch.values + y * patch.row_stride + c;
-      half[y] = transform_pixels(load_strided<kPatchSize>(row, kChannelBlock));
-    }
-    HWY_UNROLL(6)
-    for (std::size_t x = 0; x < kPatchSize; ++x) {
-      store_strided(transform_pixels(column_of(half, x)), points + x * kPatchSize * point_stride + c, point_stride);
-    }
+    transform_channels(patch.values + c, patch.row_stride, points + c, point_stride);
   }
 }
 
-void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride) {
+float transform_and_measure_patch(const SquareView& patch, std::size_t channels, float* points,
+                                  std::size_t point_stride) {
+  Vector total = hn::Zero(kFloats);
+  for (std::size_t c = 0; c < channels; c += kLanes) {
+    const Vector energy = transform_channels(patch.values + c, patch.row_stride, points + c, point_stride);
+    total = hn::Add(total, hn::IfThenElseZero(hn::FirstN(kFloats, channels - c), energy));
+  }
+  return hn::ReduceSum(kFloats, total) / static_cast<float>(kPoints * channels);
+}
+
+void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride,
+                       float* energies) {
+  std::fill_n(energies, kChannelBlock, 0.0F);
   for (std::size_t input = 0; input < filters.inputs; ++input, points += input_stride) {
     for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
+      Vector energy = load(energies + c);
       Matrix<kFilterSize, kPatchSize> half;
       HWY_UNROLL(3)
       for (std::size_t y = 0; y < kFilterSize; ++y) {
         const auto tap = [&](std::size_t x) { return filters.tap(input, y * kFilterSize + x) + c; };
-        half[y] = transform_taps(Vectors<kFilterSize>{load(tap(0)), load(tap(1)), load(tap(2))});
+        const Vectors<kFilterSize> row{load(tap(0)), load(tap(1)), load(tap(2))};
+        energy = hn::Add(energy, sum_of_squares(row));
+        half[y] = transform_taps(row);
       }
+      store(energy, energies + c);
       HWY_UNROLL(6)
       for (std::size_t x = 0; x < kPatchSize; ++x) {
         store_strided(transform_taps(column_of(half, x)), points + x * kPatchSize * point_stride + c, point_stride);
@@ -130,9 +172,7 @@ void transform_filters(const FilterBlock& filters, float* points, std::size_t po
   }
 }
 
-bool transform_products(const float* points, std::size_t point_stride, Tile& sums) {
-  // Nothing that is added to an Inf or a NaN makes it finite again, so one test of the total does for all.
-  Vector total = hn::Zero(kFloats);
+void transform_products(const float* points, std::size_t point_stride, Tile& sums) {
   for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
     Matrix<kPatchSize, kTileSize> half;
     HWY_UNROLL(6)
@@ -144,10 +184,8 @@ bool transform_products(const float* points, std::size_t point_stride, Tile& sum
     for (std::size_t y = 0; y < kTileSize; ++y) {
       const Vectors<kTileSize> row = transform_points<kTileSize>(column_of(half, y));
       store_strided(row, &sums.values[y * Tile::kRowStride + c], kChannelBlock);
-      total = hn::Add(total, hn::Add(hn::Add(row[0], row[1]), hn::Add(row[2], row[3])));
     }
   }
-  return hn::AllTrue(kFloats, hn::IsFinite(total));
 }
 
 void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride) {
@@ -164,28 +202,29 @@ void transform_cotangent(const SquareView& tile, float* points, std::size_t poin
   }
 }
 
-bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
-                               std::size_t outputs, FilterBlock& sums) {
-  Vector total = hn::Zero(kFloats);
+void transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                               FilterBlock& sums, FilterScales& scales) {
   for (std::size_t input = 0; input < sums.inputs; ++input, points += input_stride) {
-    for (std::size_t c = 0; c < outputs; c += kLanes) {
-      const auto exists = hn::FirstN(kFloats, outputs - c);
+    for (std::size_t c = 0; c < kChannelBlock; c += kLanes) {
       Matrix<kPatchSize, kFilterSize> half;
+      Points magnitudes;
       HWY_UNROLL(6)
       for (std::size_t x = 0; x < kPatchSize; ++x) {
-        const float* column = points + x * kPatchSize * point_stride + c;
-        half[x] = transform_points<kFilterSize>(load_strided<kPatchSize>(column, point_stride));
+        Points column = load_strided<kPatchSize>(points + x * kPatchSize * point_stride + c, point_stride);
+        half[x] = transform_points<kFilterSize>(column);
+        HWY_UNROLL(6)
+        for (Vector& point : column) point = hn::Abs(point);
+        magnitudes[x] = weigh_points(column);
       }
+      store(weigh_points(magnitudes), &scales[input][c]);
       HWY_UNROLL(3)
       for (std::size_t y = 0; y < kFilterSize; ++y) {
         const Vectors<kFilterSize> row = transform_points<kFilterSize>(column_of(half, y));
         HWY_UNROLL(3)
         for (std::size_t x = 0; x < kFilterSize; ++x) store(row[x], sums.tap(input, y * kFilterSize + x) + c);
-        total = hn::Add(total, hn::IfThenElseZero(exists, hn::Add(hn::Add(row[0], row[1]), row[2])));
       }
     }
   }
-  return hn::AllTrue(kFloats, hn::IsFinite(total));
 }
 
 }  // namespace offload::kernels::HWY_NAMESPACE
@@ -195,6 +234,7 @@ HWY_AFTER_NAMESPACE();
 namespace offload::kernels {
 
 HWY_EXPORT(transform_patch);
+HWY_EXPORT(transform_and_measure_patch);
 HWY_EXPORT(transform_filters);
 HWY_EXPORT(transform_products);
 HWY_EXPORT(transform_cotangent);
@@ -204,21 +244,27 @@ void transform_patch(const SquareView& patch, float* points, std::size_t point_s
   HWY_DYNAMIC_DISPATCH(transform_patch)(patch, points, point_stride);
 }
 
-void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride) {
-  HWY_DYNAMIC_DISPATCH(transform_filters)(filters, points, point_stride, input_stride);
+float transform_and_measure_patch(const SquareView& patch, std::size_t channels, float* points,
+                                  std::size_t point_stride) {
+  return HWY_DYNAMIC_DISPATCH(transform_and_measure_patch)(patch, channels, points, point_stride);
 }
 
-bool transform_products(const float* points, std::size_t point_stride, Tile& sums) {
-  return HWY_DYNAMIC_DISPATCH(transform_products)(points, point_stride, sums);
+void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride,
+                       float* energies) {
+  HWY_DYNAMIC_DISPATCH(transform_filters)(filters, points, point_stride, input_stride, energies);
+}
+
+void transform_products(const float* points, std::size_t point_stride, Tile& sums) {
+  HWY_DYNAMIC_DISPATCH(transform_products)(points, point_stride, sums);
 }
 
 void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride) {
   HWY_DYNAMIC_DISPATCH(transform_cotangent)(tile, points, point_stride);
 }
 
-bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
-                               std::size_t outputs, FilterBlock& sums) {
-  return HWY_DYNAMIC_DISPATCH(transform_filter_products)(points, point_stride, input_stride, outputs, sums);
+void transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                               FilterBlock& sums, FilterScales& scales) {
+  HWY_DYNAMIC_DISPATCH(transform_filter_products)(points, point_stride, input_stride, sums, scales);
 }
 
 }  // namespace offload::kernels

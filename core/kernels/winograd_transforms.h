@@ -8,6 +8,7 @@
 // same points, with the tile and the filter in each other's roles.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "core/kernels/tiles.h"
@@ -15,6 +16,9 @@
 namespace offload::kernels {
 
 inline constexpr std::size_t kPoints = kPatchSize * kPatchSize;
+
+// [input][output]
+using FilterScales = std::array<std::array<float, kChannelBlock>, kChannelBlock>;
 
 // For a matrix of this size at each point. A transform touches all 36 at the same offset. An odd number of cache lines
 // between them spreads those accesses over the cache's sets, where a round number would put them all in one.
@@ -24,17 +28,22 @@ constexpr std::size_t point_stride_for(std::size_t rows, std::size_t columns) {
 
 void transform_patch(const SquareView& patch, float* points, std::size_t point_stride);
 
-// At each point, the rows of consecutive input channels are `input_stride` floats apart.
-void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride);
+// The same, and returns the mean square of the first `channels` channels.
+float transform_and_measure_patch(const SquareView& patch, std::size_t channels, float* points,
+                                  std::size_t point_stride);
 
-// Returns false if any of the sums is not finite, and perhaps if they come close to overflowing.
-[[nodiscard]] bool transform_products(const float* points, std::size_t point_stride, Tile& sums);
+// At each point, the rows of consecutive input channels are `input_stride` floats apart. `energies` gets the sum of the
+// squared weights of each output channel.
+void transform_filters(const FilterBlock& filters, float* points, std::size_t point_stride, std::size_t input_stride,
+                       float* energies);
+
+void transform_products(const float* points, std::size_t point_stride, Tile& sums);
 
 void transform_cotangent(const SquareView& tile, float* points, std::size_t point_stride);
 
-// Fills in the values of `sums`, from points laid out as by transform_filters. Returns what transform_products would,
-// of the first `outputs` output channels.
-[[nodiscard]] bool transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
-                                             std::size_t outputs, FilterBlock& sums);
+// Fills in the values of `sums`, from points laid out as by transform_filters. `scales` gets the size of the terms that
+// each filter was added up from, which its rounding error is relative to.
+void transform_filter_products(const float* points, std::size_t point_stride, std::size_t input_stride,
+                               FilterBlock& sums, FilterScales& scales);
 
 }  // namespace offload::kernels

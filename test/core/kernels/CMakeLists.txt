@@ -4,6 +4,7 @@ target_link_libraries(offload_kernels_reference PUBLIC offload_kernels)
 
 offload_add_test(kernels_test
   SOURCES
+    accuracy_test.cpp
     calls_test.cpp
     convolution_test.cpp
     dense_test.cpp
