@@ -14,7 +14,6 @@ function describe_changes!(manifest::Manifest)::Nothing
     interface = manifest.interface
     for object in interface.mutables
         object.input !== nothing && !is_held(interface, object.input) || continue
-        root_of(interface, object.input).source === :argument || continue
         row = node_row(manifest, manifest.input_nodes[object.input])
         isempty(object.data) || (row.new_data = (; only(data_rows!(manifest, object))..., object.written, object.lists))
         changes = Any[(; position, node = recipe_node!(manifest, recipe)) for (position, recipe) in object.slots]

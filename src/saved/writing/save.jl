@@ -12,7 +12,7 @@ function describe(program::Program, has_weights::Bool)::Tuple{NamedTuple,Vector{
     parameters = Any[NamedTuple{(:input, :offset)}(manifest.places[i]) for i in interface.parameters]
     members = (;
         name = Offload.callee_name(program.f), producer = "Offload $(pkgversion(Offload)), Julia $VERSION",
-        arguments, random = generator, seeded, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
+        arguments, generator, seeded, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
         types = manifest.types.rows,
     )
     return members, manifest.blobs
