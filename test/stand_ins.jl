@@ -86,6 +86,28 @@ end
     @test thrown.values == to_host(state.first) == [4, 8]
 end
 
+@testset "an array of some of a stand-in's elements" begin
+    for f in (A -> resize!(vec(A), 2), A -> (v = vec(A); popfirst!(v); v))
+        @test to_host(offload(f)(to_device([1.0 2; 3 4]))) == f([1.0 2; 3 4])
+    end
+end
+
+@testset "messages and exceptions" begin
+    x = collect(1.25:400)
+    program = Offload.compile(h -> h.first === :name, to_device(Holder(:name, 0)))
+    @test_throws "is a Vector{Float64}, but" program(to_device(Holder(x, 0)))
+
+    in_sections(f) = offload(x -> (y = 2x; ccall(:getpid, Cint, ()); f(y .+ 1, y)))
+    thrown(f, x) = try f(x) catch error; error end
+    @test thrown(offload(x -> x[0]), to_device(x)).a == x
+    for input in (x, to_device(x))
+        @test thrown(in_sections((z, y) -> y[Int(z[1] - 3.5)]), input).a == 2x
+        @test thrown(in_sections((z, y) -> throw(Rejected(z[1] > 0 ? y : z))), input).values == 2x
+        logged = Test.collect_test_logs(() -> in_sections((z, y) -> (@info "sums" y z; z))(input))[1]
+        @test only(logged).kwargs[:y] == 2x
+    end
+end
+
 @testset "a host object that a result has wrapped stays readable" begin
     holder, x = Holder([1.0, 2.0], nothing), to_device([1.0, 1.0])
     step!(h, x) = (h.first = h.first + x; h)

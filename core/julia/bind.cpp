@@ -78,8 +78,10 @@ class Binder {
       fail(input, object ? "defined" : "undefined", object ? "undefined" : "defined");
     if (!object) return;
     if (input.check == Check::kIdentical) {
-      if (!jl_egal(raw(object), raw(input.expected))) fail(input, show(object), show(input.expected));
-      return;
+      if (jl_egal(raw(object), raw(input.expected))) return;
+      // One of another type may hold stand-ins, which must not be printed.
+      const bool is_shown = type_of(object) == type_of(input.expected) || jl_isbits(raw(type_of(object)));
+      fail(input, is_shown ? show(object) : "a " + show(type_of(object)), show(input.expected));
     }
     if (input.source != Source::kStorage && type_of(object) != input.expected) {
       const Object type = roots_.call(callbacks().unwrapped_type, {type_of(object)});

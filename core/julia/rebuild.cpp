@@ -34,8 +34,7 @@ class Rebuilder {
     for (size_t i = 0; i < made_.size(); ++i) {
       const std::optional<size_t>& input = mutables[i].input;
       if (!input) continue;
-      const bool is_window = interface.inputs[*input].source == eval::Input::Source::kStorage;
-      made_[i] = is_window ? roots.field(inputs[*input].object, 0) : inputs[*input].object;
+      made_[i] = is_window(mutables[i]) ? roots.field(inputs[*input].object, 0) : inputs[*input].object;
     }
   }
 
@@ -85,6 +84,11 @@ class Rebuilder {
 
  private:
   bool is_resident(const Mutable& object) const { return object.input && inputs_[*object.input].is_resident; }
+
+  // Whether an input is the elements of an Array.
+  bool is_window(const Mutable& object) const {
+    return interface_.inputs[*object.input].source == eval::Input::Source::kStorage;
+  }
 
   int64_t scalar(size_t result) const {
     int64_t bits = 0;
@@ -144,7 +148,9 @@ class Rebuilder {
     if (is_resident(object) && side == Side::kHost) {
       return roots_.call(callbacks().host_copy, {inputs_[*object.input].object, object.type});
     }
-    if (purpose_ == Purpose::kSection && object.input && (side == Side::kHost || !object.is_whole)) {
+    // A stand-in is found by its first element, so an Array of only some of its elements cannot be one.
+    const bool is_cut = is_resident(object) && is_window(object) && !object.is_whole;
+    if (is_cut || (purpose_ == Purpose::kSection && object.input && (side == Side::kHost || !object.is_whole))) {
       roots_.call(callbacks().settle, {inputs_[*object.input].object});
     }
     if (made_[index]) {
