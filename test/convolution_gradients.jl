@@ -103,3 +103,22 @@ end
     @test iszero(dx)
     @test dw[1:2] == [1, 1] && iszero(dw[3:end])
 end
+
+@testset "each sum is accurate relative to its own window" begin
+    layer(x, w) = Ops.conv(x, w; pad = 1)
+    sums(x, w, dy) = (layer(x, w), last(Offload.vjp(layer, (x, w), dy))...)
+    rng = Xoshiro(5)
+    x, w, dy = (randn(rng, Float32, dims) for dims in ((16, 16, 8, 2), (3, 3, 8, 6), (16, 16, 6, 2)))
+    program = Offload.compile(sums, x, w, dy)
+    function are_accurate(tolerance, operands...)
+        exact = map(x -> Float64.(x), operands)
+        wanted, terms = compiled(sums, exact...), compiled(sums, map(x -> abs.(x), exact)...)
+        is_near(got, want, size) = all(abs.(got - want) .<= tolerance * size)
+        return all(map(is_near, program(operands...), wanted, terms))
+    end
+    kept = rand(rng, 16, 16, 1, 2) .< 0.05
+    @test are_accurate(1e-4, x .* kept, w, dy .* reverse(kept))
+    @test are_accurate(1e-4, ifelse.(kept, 1f30, x), w, dy .* .!kept)
+    @test are_accurate(0, round.(9x), round.(9w), round.(9dy))
+    @test agrees(x -> sqrt.(layer(x .^ 2, abs.(w))), rng -> (x .* (rand(rng, 16, 16, 1, 2) .< 0.05),))
+end

@@ -12,6 +12,7 @@ offload_add_test(kernels_test
     gradients_test.cpp
     machine_test.cpp
     partition_test.cpp
+    random_test.cpp
     registry_test.cpp
     scratch_test.cpp
     windows_test.cpp
