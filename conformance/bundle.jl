@@ -40,7 +40,7 @@ function write_case(stem::String, source::Module, names::Vector{String}, seed::I
 end
 
 function write_program(folder::String, source::Module)::Nothing
-    program = Offload.compile(source.f, source.inputs(Xoshiro(1))...; device = "cpu")
+    program = Offload.compile(source.f, source.inputs(Xoshiro(1))...; device = "cpu", precision = :emulated)
     Offload.save(joinpath(folder, "program.offload"), program)
     manifest, _ = Offload.Saved.Writing.describe(program, false)
     names = String[argument.name for argument in manifest.arguments]

@@ -50,6 +50,13 @@ function run_cached(call::Vector{Any}, options::Options, purpose::Purpose = CALL
     return run_new(Base.Fix1(describe_change, call), key, translate(call, options), call, found, purpose)
 end
 
+"Make a call again that an executable has given up on; see `Primitives.GaveUp`."
+function run_thoroughly(call::Vector{Any}, options::Options, purpose::Purpose)
+    return run_cached(Any[call_thoroughly, call[2], call[1], call[3:end]...], options, purpose)
+end
+
+call_thoroughly(f::Any, args::Any...; keywords...) = Primitives.thoroughly(() -> f(args...; keywords...))
+
 function run_new(key::CacheKey, executable::Executable, call::Vector{Any}, mismatch::Union{SignatureMismatch,Nothing})
     return run_new(Base.Fix1(describe_change, call), key, executable, call, mismatch, CALL)
 end

@@ -32,8 +32,9 @@ end
 const CALLBACKS = Ref{Any}((;
     lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name,
     show = describe, poll, unwrapped_type, on_device = OnDevice, host_copy, settle,
-    new_memory, new_ref, store,
+    new_memory, new_ref, store, shown_state, as_of,
     compile_error, device_error = DeviceError, out_of_memory, internal_error = InternalError, failure = Failure,
+    gave_up = Primitives.GaveUp,
     argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
     error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
     undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,

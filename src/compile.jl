@@ -38,6 +38,7 @@ do not match, `compile` throws that exception.
 
 - `device`: an [`Offload.Device`](@ref) or its name. Otherwise it is the one that the inputs are on, or the default.
 - `precision`: `:tf32` or `:bfloat16` lets a GPU or TPU round the operands of Float32 products and convolutions.
+  `:emulated` accepts a TPU's imitation of Float64, which is otherwise refused.
 - `kernels = false` leaves everything to XLA, without Offload's own CPU and GPU kernels.
 
 ```julia

@@ -7,7 +7,7 @@ struct Options
     kernels::Bool
 end
 
-const PRECISIONS = (:float32, :tf32, :bfloat16)
+const PRECISIONS = (:float32, :tf32, :bfloat16, :emulated)
 
 function Options(; device::Any = nothing, precision::Any = :float32, kernels::Any = true, unknown...)
     isempty(unknown) || throw(unknown_option(first(keys(unknown))))
@@ -128,9 +128,6 @@ end
 
 "Have XLA compile it. Returns true if the call throws whatever the data is."
 function build(executable::Executable)::Bool
-    if first(devices(executable)).plugin == "tpu" && occursin("f64", stablehlo(executable))
-        @warn "A TPU's Float64 has less range and fewer digits than Julia's, so results can differ" maxlog = 1
-    end
     return GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
 end
 
@@ -151,6 +148,7 @@ function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::U
     is_current(executable.assumptions) || return REDEFINED
     outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa String && return SignatureMismatch(outcome)
+    outcome === nothing && return Some{Any}(run_thoroughly(call, executable.options, purpose))
     result, is_on_device = outcome::Core.SimpleVector
     return Some{Any}(is_on_device::Bool && purpose != SECTION ? leave_on_device(result) : result)
 end

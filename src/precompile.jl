@@ -4,7 +4,7 @@ for (f, types) in (
     (lookup, (DataType, Any)), (lowered, (Method, DataType)), (edge_methods, (Core.CodeInfo,)),
     (source_lines, (Method, Core.CodeInfo)),
     (binding, (Module, Symbol)), (global_value, (Module, Symbol)), (describe_type, (DataType,)),
-    (Rules.derivative_owner, (Any, Any)),
+    (Rules.derivative_owner, (Any, Any)), (shown_state, (Any,)),
     (builtin_name, (Core.Builtin,)), (unwrapped_type, (Any,)), (poll, ()), (still_holds, (Core.SimpleVector,)),
     (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
     (translate, (Vector{Any}, Options)), (build, (Executable,)), (free, (Executable,)),

@@ -85,6 +85,24 @@ outline(x::Any) = uncompiled()
 "Throw the exception of the innermost `catch` again."
 rethrow_handled() = uncompiled()
 
+"""
+Thrown to end a run that meets a rare case for which the program has no code. No compiled `catch` takes it. The host
+drops the run's results, and makes the call again with a program that has that code. The user sees it only where that
+cannot be done: in a saved program, or when the run has used up arrays on the device.
+"""
+struct GaveUp <: Exception
+    reason::String
+end
+
+function Base.showerror(io::IO, exception::GaveUp)
+    return print(io, "Offload cannot finish this call, since ", exception.reason, ". ",
+                 "That needs a program that is not a saved one, and that changes no array on the device.")
+end
+
+"Whether a rule may throw `GaveUp`, which it may not within `thoroughly`."
+may_give_up() = uncompiled()
+thoroughly(f::Any) = uncompiled()
+
 "Stop the compilation with a `CompileError`."
 refuse(construct::String, hint::String) = uncompiled()
 

@@ -26,7 +26,7 @@ end
 
 """
 What a call leads to, or `nothing`: the method, the signature, the static parameters, whether it may run at compile
-time, its name if it is a primitive, the first argument of its rule, and the same for that rule.
+time, its name if it is a primitive, the first argument of its rule, the same for that rule, and `is_narrow`.
 """
 function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any))
     found = find_method(signature, declared)
@@ -34,13 +34,24 @@ function lookup(@nospecialize(signature::DataType), @nospecialize(declared::Any)
     method = found[1]::Method
     primitive = method.module === Primitives ? method.name : nothing
     is_rule = method.module in (Rules, Derivatives)
-    is_rule && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing)
+    is_rule && return Core.svec(method, signature, found[2], false, nothing, nothing, nothing, false)
     custom = declared === nothing ? custom_owner(signature) : nothing
     owner = custom === nothing ? Core.apply_type(Val, owner_of(method.module)) : typeof(custom)
     folds = (custom === nothing && is_declared_foldable(method)) ||
             find_method(Tuple{typeof(Rules.folds),owner,signature.parameters...}, nothing) !== nothing
     rule = declared === nothing ? lookup(Tuple{typeof(Rules.rule),owner,signature.parameters...}, nothing) : nothing
-    return Core.svec(method, signature, found[2], folds, primitive, owner.instance, rule)
+    return Core.svec(method, signature, found[2], folds, primitive, owner.instance, rule, is_narrow(method, signature))
+end
+
+const NarrowFloat = Union{Float16,Core.BFloat16,Float32,ComplexF16,ComplexF32}
+const NoFloat = Union{Integer,Val,Nothing,Colon,Dims,CartesianIndex,Random.AbstractRNG}
+const NarrowArgument = Union{NoFloat,NarrowFloat,Type{<:NarrowFloat},AbstractArray{<:NarrowFloat}}
+
+"Whether a call is of one of Julia's own functions, on narrow floats. Any Float64 within it is then not the user's."
+function is_narrow(method::Method, @nospecialize(signature::DataType))::Bool
+    signature <: Tuple{Any,Vararg{NarrowArgument}} && !(signature <: Tuple{Any,Vararg{NoFloat}}) || return false
+    callee = signature.parameters[1]
+    return (Base.issingletontype(callee) || callee <: Type) && is_library(method.module)
 end
 
 owner_of(inner::Module)::Module = Base.moduleroot(inner) === Core.Compiler ? Base : Base.moduleroot(inner)

@@ -65,3 +65,29 @@ end
 @testset "$count reads of a computed array" for count in (1023, 1024)
     @test agrees((x, i) -> (x .* 2)[i], rng -> (randn(rng, Float32, 50), rand(rng, 1:50, count)); exact = true)
 end
+
+@testset "a range whose end wraps around is empty" begin
+    edges = (2, typemax(Int) - 3, typemax(Int) - 2, typemax(Int), 1)
+    function window!(x, i)
+        x[1] += 1
+        total = try
+            sum(x[i:i+3])
+        catch
+            -1.0
+        end
+        return total, length(i:i+3), last(i:i+3)
+    end
+    program = Offload.compile(window!, [1.0:8;], 2)
+    for i in edges, run in (program, offload(window!))
+        x, y = [1.0:8;], [1.0:8;]
+        @test run(x, i) == window!(y, i) && x == y
+    end
+
+    lengths(starts) = map(i -> count(isodd, i:i+3), starts)
+    @test Offload.compile(lengths, ones(Int, 5))([edges...]) == lengths([edges...])
+    slice(x, i) = x[i:i+3]
+    @test Offload.compile(slice, [1.0:8;], typemax(Int))([1.0:8;], typemax(Int)) == Float64[]
+    # Only a static length can be a size.
+    square(x, starts) = reshape(x[starts[1]:starts[1]+3], 2, 2) * [1, 2]
+    @test agrees(square, rng -> ([1:8;], [rand(rng, 1:6)]); seeds = 1:6)
+end

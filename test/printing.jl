@@ -39,6 +39,71 @@ Base.show(io::IO, point::Point) = print(io, "⟨", point.x, point.tags, "⟩")
     @test prints_alike(report, ([1, 2], 0.5), ([3, 4], -1.5))
 end
 
+const EPOCH, HISTORY, SHOWN = Ref(0), Float64[], Ref(0)
+settings = (; units = Dict(:scale => 1.0), weights = zeros(2))
+
+struct Loss
+    value::Float64
+end
+
+label() = sprint(io -> print(io, "epoch ", EPOCH[]))
+Base.show(io::IO, loss::Loss) = print(io, label(), HISTORY, ": ", loss.value * settings.units[:scale], settings.weights)
+
+struct Captured end
+let count = Ref(0)
+    global advance() = count[] += 1
+    global rewind() = count[] = 0
+    Base.show(io::IO, ::Captured) = print(io, "#", count[])
+end
+
+struct Counted end
+Base.show(io::IO, ::Counted) = print(io, SHOWN[] += 1)
+
+@testset "`show` sees the globals as they are at the time" begin
+    function train(x, n)
+        rewind()
+        for epoch in 1:n
+            EPOCH[] = epoch
+            settings.weights .= x .* epoch
+            settings.units[:scale] = epoch
+            advance()
+            println(Loss(sum(x)), " ", [Loss(1.0)], Any[(Captured(),)], " $(Loss(x[1]))")
+            @info "step" loss = Loss(x[2])
+        end
+        EPOCH[] = -1
+    end
+    with_console(f) = (args...) -> Base.CoreLogging.with_logger(() -> f(args...), Base.CoreLogging.SimpleLogger(stdout))
+    program = Offload.compile(train, [1.0, 2.0], 2)
+    for args in (([1.0, 2.0], 2), ([3.0, 4.0], 3))
+        @test printed(() -> with_console(program)(args...)) == printed(() -> with_console(train)(args...))
+    end
+    program([1.0, 2.0], 0)
+    @test EPOCH[] == -1 && settings.weights == [9, 12]
+
+    labels(x) = map(i -> (push!(HISTORY, x * i); (string(Loss(x)), repr(Loss(2.0)))), (1, 2))
+    got = Offload.compile(labels, 1.0)(3.0)
+    @test HISTORY == [3, 6]
+    @test got == (empty!(HISTORY); labels(3.0))
+
+    constant = Offload.compile(() -> string(Loss(1.0)))
+    EPOCH[] = 7
+    @test constant() == string(Loss(1.0))
+    function joined(i)
+        EPOCH[] = i
+        texts = join((Loss(1.0),)), join((EPOCH[] + k for k in 1:2), ", ")
+        EPOCH[] = 0
+        return texts
+    end
+    @test Offload.compile(joined, 1)(2) == joined(2)
+end
+
+@testset "a `show` that changes what the function uses is left to Julia" begin
+    numbered(x) = (text = string(Counted()); (text, sum(x .* SHOWN[])))
+    @test contains(refusal(numbered, ones(300)).construct, "whose `show` changes SHOWN")
+    SHOWN[] = 0
+    @test @offload(numbered(ones(300))) == ("1", 300.0)
+end
+
 @testset "loops, branches and exceptions" begin
     function collatz(n)
         for outer in 1:2

@@ -19,7 +19,10 @@ const CHECKS = [
     "loops, mutation and exceptions" =>
         "fits((x, n) -> (while sum(x) > n; x[argmax(x)] = sqrt(x[n]); end; sort(x)), ones(Float32, 8), 3)",
     "64-bit products" => "fits(*, ones(Int, 4, 4), trues(4)) && fits(Ops.conv, ones(Int, 4, 1, 1), ones(Int, 2, 1, 1))",
-    "64-bit pooling" => "fits(x -> Offload.gradient(x -> sum(abs2, Ops.maxpool(x, (2,))), x), ones(4, 1, 1))",
+    "64-bit pooling" => """
+        fits(x -> Offload.gradient(x -> sum(abs2, Ops.maxpool(x, (2,))), x), ones(4, 1, 1); precision = :emulated)""",
+    "Float64 is refused" => "try fits(sqrt, 2.0) && false catch error; error isa Offload.CompileError end",
+    "but not within a function of Float32" => "fits(x -> x .^ 5, ones(Float32, 4))",
     "a training step on four chips" => """
         all(PLANS) do plan
             model, place = plan(Offload.devices("tpu"; topology = "v5e:2x2"), mlp(Xoshiro(1)))
@@ -35,9 +38,36 @@ const CHECKS = [
 
 const HELPERS = """
     tpu = Offload.device("tpu"; topology = "v5e:2x2")
-    fits(f, args...) = Offload.resources(f, args...; device = tpu).fits
+    fits(f, args...; options...) = Offload.resources(f, args...; device = tpu, options...).fits
     fails(f, text) = try f(); false catch error; error isa Offload.DeviceError && occursin(text, error.message) end
     """
+
+"Whether a TPU would refuse the program for its Float64, as the saved file says. It takes no plugin to tell."
+function needs_float64(f, args...; options...)
+    path = tempname()
+    Offload.save(path, Offload.compile(f, args...; options...))
+    return contains(read(path, String), "\"needs_float64\":true")
+end
+
+@testset "which programs need a true Float64" begin
+    x = Float32[0.25, 0.5]
+    @test needs_float64(x -> 2 .* x, [1.0, 2.0])
+    @test !needs_float64(x -> 2 .* x, [1.0, 2.0]; precision = :emulated)
+    @test needs_float64(reverse, [1.0, 2.0])
+    @test needs_float64(x -> x[1] > 0 ? 0.1 : 0.2, x)
+    @test needs_float64(x -> x .= x .* 0.1, x)
+    @test needs_float64(x -> map(v -> Float32((Float64(v) + 1e-12) - v), x), x)
+    @test needs_float64(x -> Float32(sum(Float64, x)), x)
+    @test needs_float64(x -> Float32.(sinh.(Float64.(x))), x)
+    @test !needs_float64((x, rate) -> x .* Float32(rate), x, 0.1)
+
+    elementary(x) = sinh(x) + log2(x) + asin(x) + cbrt(x) + x^5 + hypot(x, 2x) + sinpi(x) + exp10(x) + abs(x * im)
+    @test !needs_float64(x -> elementary.(x), x)
+    @test !needs_float64(x -> cbrt.(x), x)
+    @test !needs_float64(x -> Offload.gradient(x -> sum(elementary, x), x), x)
+    @test !needs_float64(x -> x .+ range(0.0f0, x[1], 2), x)
+    @test !needs_float64(x -> x .+ randn(Float32, 2), x)
+end
 
 build = get(ENV, "OFFLOAD_BUILD_DIR", joinpath(pkgdir(Offload), "build"))
 offline = `unshare --map-root-user --net`

@@ -3,7 +3,7 @@ add_library(offload_backend STATIC
   cache.cpp
   cuda.cpp
   device.cpp
-  executable.cpp
+  executable.cpp float64.cpp
   lower.cpp
   mesh.cpp
   nvrtc.cpp

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/backend/cuda.h"
+#include "core/backend/float64.h"
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
 #include "core/passes/pipeline.h"
@@ -103,6 +104,7 @@ runtime::Shape shape_of(const ir::Type& type) {
 Module lower(const ir::Graph& graph, const Device& device, const Options& options, const Boundary& boundary) {
   const std::string& kind = device.platform().kind();
   const size_t chips = device.chips().size();
+  if (const auto place = find_float64(graph); place && !options.accepts_emulation) require_float64(kind, *place);
   // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
   const passes::Target target{.is_cpu = kind == "cpu",
                               .is_gpu = kind == "cuda",

@@ -23,7 +23,8 @@ struct KernelCall {
 struct Options {
   bool kernels = true;  // Offload's own, on one CPU or GPU
   stablehlo::Precision precision = stablehlo::Precision::kFull;
-  bool has_places = true;  // source locations
+  bool has_places = true;          // source locations
+  bool accepts_emulation = false;  // of Float64, by a TPU
 };
 
 // How one parameter or result crosses the program's boundary, where that is not simply as the graph has it.
@@ -52,7 +53,7 @@ struct Module {
 
 runtime::Shape shape_of(const ir::Type& type);
 
-// `graph` is from passes::prepare.
+// `graph` is from passes::prepare. Throws an Unsupported for Float64 that the device would only imitate.
 Module lower(const ir::Graph& graph, const Device& device, const Options& options = {}, const Boundary& boundary = {});
 // For any device: it has no custom call, and nothing that some device's compiler is known to reject.
 Module lower_portably(const ir::Graph& graph, const Options& options = {}, const Boundary& boundary = {});

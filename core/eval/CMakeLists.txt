@@ -3,5 +3,5 @@ add_library(offload_eval STATIC
   context.cpp derivative_primitives.cpp evaluate.cpp exceptions.cpp field_builtins.cpp floats.cpp flow.cpp
   footprints.cpp frame.cpp heap.cpp identity_table.cpp inputs.cpp intrinsics.cpp lanes.cpp layout.cpp loop.cpp
   memory.cpp memory_builtins.cpp merge.cpp objects.cpp outputs.cpp pattern.cpp primitives.cpp prune.cpp shortcuts.cpp
-  specialize.cpp trace.cpp)
+  shown_state.cpp specialize.cpp trace.cpp)
 target_link_libraries(offload_eval PUBLIC offload_ir PRIVATE offload_autodiff)

@@ -57,6 +57,7 @@ const Target* apply_rules(Context& cx, const Target* target, Values& arguments) 
 }
 
 Value enter(Context& cx, const Target* target, Values arguments, const How& how) {
+  const ir::Builder::From from(cx.builder, {.is_scratch = target->is_narrow});
   if (how.uses_rules && !how.declared) target = apply_rules(cx, target, arguments);
   try {
     cx.host.code(*target);

@@ -18,12 +18,23 @@ namespace offload::eval {
 // A loop as reached through one chain of calls.
 enum class LoopKey : uint64_t {};
 
+// A module and the name of a global; or `nothing` and an object that a method has captured.
+using StateName = std::pair<Object, Object>;
+
+// A global that printing a value may read; see shown_state.h.
+struct ShownState {
+  Object type = nullptr;  // of that value
+  std::vector<CallSite> stack;
+  bool is_written = false;  // by the printing itself
+};
+
 // What earlier tries at the same call have shown to be necessary.
 struct Decisions {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
+  std::set<StateName> shown;  // the globals that printing may read, and that the program changes
 
-  size_t count() const { return specialized.size() + unrolled.size(); }
+  size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
 };
 
 // Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
@@ -124,10 +135,12 @@ struct Context {
   Condition assumed = Condition::kAlways;
   Alternatives thrown;  // exceptions on their way out, and when
   int open_tries = 0;
-  Value handled;  // the exception of the innermost `catch`
+  bool may_give_up = true;  // see GaveUp in src/primitives.jl
+  Value handled;            // the exception of the innermost `catch`
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
+  std::map<StateName, ShownState> shown;
   size_t ticket = 0;  // see Interface
 
   std::vector<CallSite> stack;

@@ -5,6 +5,7 @@
 #include "core/eval/call.h"
 #include "core/eval/inputs.h"
 #include "core/eval/outputs.h"
+#include "core/eval/shown_state.h"
 #include "core/eval/specialize.h"
 
 namespace offload::eval {
@@ -18,6 +19,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     Values arguments = {Static{cx.known.enter}};
     for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
     const Value returned = call(cx, std::move(arguments));
+    decide_shown_state(cx);
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
     Interface interface = describe_outcome(cx, returned, results);

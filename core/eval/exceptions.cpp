@@ -23,6 +23,23 @@ Value raise(Context& cx, const Value& exception) {
   return {};
 }
 
+Alternatives take_catchable(Context& cx, size_t from) {
+  const Alternatives thrown(cx.thrown.begin() + static_cast<ptrdiff_t>(from), cx.thrown.end());
+  cx.thrown.resize(from);
+  Alternatives caught;
+  for (const auto& [guard, exception] : thrown) {
+    Condition rest = guard;
+    for (const auto& [condition, option] : alternatives(exception)) {
+      if (option.as<Undefined>() || type_of(cx, option) != cx.known.gave_up) continue;
+      const Condition gives_up = cx.conditions.both(guard, condition);
+      if (gives_up != Condition::kNever) cx.thrown.push_back({gives_up, option});
+      rest = cx.conditions.without(rest, condition);
+    }
+    if (rest != Condition::kNever) caught.push_back({rest, rest == guard ? exception : narrow(cx, exception, rest)});
+  }
+  return caught;
+}
+
 Value raise_new(Context& cx, Object type, Values fields) { return raise(cx, instantiate(cx, type, std::move(fields))); }
 
 Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got) {

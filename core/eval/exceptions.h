@@ -20,4 +20,7 @@ bool check(Context& cx, Condition holds, const std::function<Value()>& fail);
 // The value, on the paths where it is defined.
 Value check_defined(Context& cx, const Value& value, const std::function<Value()>& fail);
 
+// Takes the exceptions from position `from` on off the context, for a `catch`. It leaves those of a run that gives up.
+Alternatives take_catchable(Context& cx, size_t from);
+
 }  // namespace offload::eval

@@ -142,9 +142,8 @@ void Frame::enqueue(State state, Worklist& waiting) {
 }
 
 void Frame::catch_exceptions(size_t from, const State& state, Worklist& waiting) {
-  const Alternatives thrown(cx_.thrown.begin() + static_cast<ptrdiff_t>(from), cx_.thrown.end());
+  const Alternatives thrown = take_catchable(cx_, from);
   if (thrown.empty()) return;
-  cx_.thrown.resize(from);
   const size_t enter = flow_[state.pc].handler;
   const auto [guard, exception] = merge(cx_, thrown);
   State handler{code_.statements[enter].target, guard, state.variables};

@@ -72,6 +72,7 @@ struct Target {
   // arguments.
   const Target* rule = nullptr;
   Object rule_owner = nullptr;
+  bool is_narrow = false;  // a method of Julia's own, called on floats that are all narrower than Float64
 };
 
 struct Binding {
@@ -90,7 +91,8 @@ struct Known {
   Object nothing, true_value, false_value;
   Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
-  Object undef_ref_error, undef_var_error;
+  Object undef_ref_error, undef_var_error, gave_up;
+  Object shown_state, as_of;   // see src/shown_state.jl
   Object identity_table_type;  // an IdDict or an IdSet
   Object rule, derivative_rule, derivative_owner;
   Object takes_shortcuts, special_answer, flag_type;       // see shortcuts.h

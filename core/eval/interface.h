@@ -110,6 +110,7 @@ struct Interface {
   std::vector<Mutable> mutables;
   Recipe outcome;
   bool can_return = true;
+  Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   std::vector<Effect> effects;
   size_t ticket = 0;  // if there are any, the input that is the first ticket
 };

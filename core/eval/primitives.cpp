@@ -13,6 +13,7 @@
 #include "core/eval/inputs.h"
 #include "core/eval/lanes.h"
 #include "core/eval/outputs.h"
+#include "core/eval/shown_state.h"
 #include "core/eval/specialize.h"
 
 namespace offload::eval {
@@ -47,8 +48,9 @@ Value per_call(Context& cx, Arguments in) {
 }
 
 Value deferred(Context& cx, Arguments in) {
-  if (std::ranges::all_of(in, &Value::object)) return call_natively(cx, in[1].object(), in.subspan(2));
-  return snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull);
+  Struct later = *snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull).as<Struct>();
+  if (capture_shown_state(cx, later.fields) || !std::ranges::all_of(in, &Value::object)) return later;
+  return call_natively(cx, in[1].object(), in.subspan(2));
 }
 
 Value record(Context& cx, Arguments in) {
@@ -59,7 +61,8 @@ Value record(Context& cx, Arguments in) {
   };
   cx.ticket = static_cast<size_t>(std::ranges::find_if(cx.table.inputs, is_ticket) - cx.table.inputs.begin());
 
-  const Values call = {in[1], in[2], snapshot(cx, in[3], Copy::kFull)};
+  Values call = {in[1], in[2], snapshot(cx, in[3], Copy::kFull)};
+  capture_shown_state(cx, call);
   ir::Values operands;
   cx.effects.push_back(describe_effect(cx, Struct{cx.host.type_of(cx.known.nothing), call, true}, operands));
   if (cx.first_effect.empty()) cx.first_effect = cx.stack;
@@ -117,6 +120,11 @@ Value rewriting(Context& cx, Arguments in) {
   return call(cx, {in[0]});
 }
 
+Value thoroughly(Context& cx, Arguments in) {
+  const Scoped thorough(cx.may_give_up, false);
+  return call(cx, {in[0]});
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
@@ -138,6 +146,8 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"record", record},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
     {"rethrow_handled", rethrow},
+    {"may_give_up", [](Context& cx, Arguments /*in*/) { return boolean(cx, cx.may_give_up); }},
+    {"thoroughly", thoroughly},
     {"refuse_call", refuse_call},
     {"refuse", [](Context& cx, Arguments in) -> Value { refuse(cx, text(cx, in[0]), text(cx, in[1])); }},
 });

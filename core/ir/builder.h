@@ -21,7 +21,9 @@ class Builder {
   class From {
    public:
     From(Builder& builder, Place place)
-        : builder_(builder), before_(std::exchange(builder.place_, place ? place : builder.place_)) {}
+        : builder_(builder), before_(std::exchange(builder.place_, place ? place : builder.place_)) {
+      builder.place_.is_scratch |= place.is_scratch;
+    }
     From(const From&) = delete;
     From& operator=(const From&) = delete;
     ~From() { builder_.place_ = before_; }

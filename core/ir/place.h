@@ -1,8 +1,10 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace offload::ir {
 
@@ -10,11 +12,14 @@ namespace offload::ir {
 struct Place {
   const std::string* file = nullptr;  // one for each name, which stays for the life of the process
   int32_t line = 0;
+  // It is within one of Julia's own functions of narrow floats, where a Float64 only serves to round those well.
+  bool is_scratch = false;
 
   static Place at(std::string_view file, int32_t line);
 
   explicit operator bool() const { return file != nullptr; }
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place& other) const { return std::tie(file, line) <=> std::tie(other.file, other.line); }
+  bool operator==(const Place& other) const { return std::is_eq(*this <=> other); }
 };
 
 }  // namespace offload::ir

@@ -93,9 +93,11 @@ void set_default_device(const backend::Device& device) { state().default_device 
 backend::Options options_of(Object options) {
   using enum stablehlo::Precision;
   const std::string precision = text_of(named_field(options, "precision"));
-  return {raw(named_field(options, "kernels")) == jl_true, precision == "tf32"       ? kTensorFloat32
-                                                           : precision == "bfloat16" ? kBFloat16
-                                                                                     : kFull};
+  return {.kernels = raw(named_field(options, "kernels")) == jl_true,
+          .precision = precision == "tf32"       ? kTensorFloat32
+                       : precision == "bfloat16" ? kBFloat16
+                                                 : kFull,
+          .accepts_emulation = precision == "emulated"};
 }
 
 void attach_array(Object memory, backend::Array array) {

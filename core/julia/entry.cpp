@@ -60,12 +60,14 @@ OFFLOAD_EXPORT Object offload_load(Object vector, Program* program) {
   });
 }
 
-// Returns the result and whether its arrays are on the device; or a String that says why the program does not apply.
+// Returns the result and whether its arrays are on the device; or a String that says why the program does not apply;
+// or nothing, if the run gave up.
 OFFLOAD_EXPORT Object offload_run(Object vector, const Program* program, Object call, Purpose purpose) {
   return guarded(vector, [&](Roots& roots) {
     try {
       const std::vector<Bound> inputs = bind_inputs(roots, program->interface(), items(call));
       const Object result = program->run(roots, inputs, purpose);
+      if (!result) return nothing();
       return roots.list(Objects{result, boolean(std::ranges::any_of(inputs, &Bound::is_resident))});
     } catch (const Mismatch& mismatch) {
       return roots.string(mismatch.reason);

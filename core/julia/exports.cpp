@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "core/backend/float64.h"
 #include "core/runtime/error.h"
 
 namespace offload::julia {
@@ -17,6 +18,9 @@ Object current_exception(Roots& roots) {
     return make(callbacks().out_of_memory, error.what());
   } catch (const runtime::Error& error) {
     return make(callbacks().device_error, error.what());
+  } catch (const backend::Unsupported& error) {
+    return roots.call(callbacks().compile_error,
+                      {roots.string(error.construct), roots.string(error.hint), roots.list({})});
   } catch (const std::invalid_argument& error) {
     return make(handle(jl_argumenterror_type), error.what());
   } catch (const std::bad_alloc&) {

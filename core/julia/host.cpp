@@ -39,6 +39,9 @@ eval::Known find_known() {
           get("type_error"),
           get("undef_ref_error"),
           get("undef_var_error"),
+          get("gave_up"),
+          get("shown_state"),
+          get("as_of"),
           in_rules("IdentityTable"),
           get("rule"),
           in_rules("derivative_rule"),
@@ -215,6 +218,7 @@ const eval::Target* Host::make_target(Object match) {
   }
   if (const Object name = unless_nothing(item(match, 4))) target.primitive = text_of(name);
   target.rule = make_target(item(match, 6));
+  target.is_narrow = raw(item(match, 7)) == jl_true;
   return &targets_.emplace_back(std::move(target));
 }
 

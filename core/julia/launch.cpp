@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/backend/write_back.h"
 #include "core/julia/device.h"
 
@@ -60,6 +62,8 @@ class Launch {
     return results;
   }
 
+  bool has_updated_device() const { return std::ranges::any_of(targets_, &Target::is_resident); }
+
   void update_host(std::span<const backend::Array> results) const {
     for (const auto& [input, update, is_resident, original] : targets_) {
       if (is_resident) continue;
@@ -116,12 +120,31 @@ class Launch {
   std::vector<Target> targets_;
 };
 
+// Whether a run ended by throwing a constant of that type.
+bool ends_with(Object type, const eval::Recipe& outcome, std::span<const backend::Array> results) {
+  using Kind = eval::Recipe::Kind;
+  bool is_thrown = false;
+  const eval::Recipe* recipe = &outcome;
+  while (recipe->kind == Kind::kChoice || recipe->kind == Kind::kThrow) {
+    int64_t part = 0;
+    if (recipe->kind == Kind::kChoice) to_host(results[recipe->index], &part);
+    is_thrown |= recipe->kind == Kind::kThrow;
+    recipe = &recipe->parts.at(static_cast<size_t>(part));
+    if (!is_thrown && recipe->kind != Kind::kThrow) return false;
+  }
+  return is_thrown && recipe->kind == Kind::kConstant && type_of(recipe->object) == type;
+}
+
 }  // namespace
 
-std::vector<backend::Array> launch(const backend::Executable& executable, const eval::Interface& interface,
-                                   const std::vector<Bound>& inputs, Purpose purpose) {
+std::optional<std::vector<backend::Array>> launch(const backend::Executable& executable,
+                                                  const eval::Interface& interface, const std::vector<Bound>& inputs,
+                                                  Purpose purpose) {
   Launch run(executable, interface, inputs, purpose);
   std::vector<backend::Array> results = with_room([&] { return run.start(); });
+  if (interface.gives_up && !run.has_updated_device() && ends_with(interface.gives_up, interface.outcome, results)) {
+    return std::nullopt;
+  }
   run.update_host(results);
   return results;
 }

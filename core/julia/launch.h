@@ -1,6 +1,7 @@
 // Running an executable on a call's arrays, wherever they are, and updating those that it writes.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/backend/executable.h"
@@ -12,7 +13,9 @@ namespace offload::julia {
 
 // Returns the results, less those that have become the contents of stand-ins. Throws a Mismatch if an array is on
 // another device, or sharded otherwise, than the executable was compiled for.
-std::vector<backend::Array> launch(const backend::Executable& executable, const eval::Interface& interface,
-                                   const std::vector<Bound>& inputs, Purpose purpose);
+// Returns nothing if the run gave up, and has left all arrays as they were.
+std::optional<std::vector<backend::Array>> launch(const backend::Executable& executable,
+                                                  const eval::Interface& interface, const std::vector<Bound>& inputs,
+                                                  Purpose purpose);
 
 }  // namespace offload::julia

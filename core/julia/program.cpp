@@ -36,6 +36,11 @@ std::set<ir::Place> places_of_loops(const ir::Graph& graph) {
   return places;
 }
 
+bool has_constant_of(Object type, const eval::Recipe& recipe) {
+  if (recipe.kind == eval::Recipe::Kind::kConstant) return type_of(recipe.object) == type;
+  return std::ranges::any_of(recipe.parts, [&](const eval::Recipe& part) { return has_constant_of(type, part); });
+}
+
 void add_references(const eval::Recipe& recipe, Objects& objects) {
   objects.push_back(recipe.object);
   for (const eval::Recipe& part : recipe.parts) add_references(part, objects);
@@ -97,6 +102,7 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   for (const SharedArray& array : residents) is_resident.push_back(array != nullptr);
   eval::simplify_footprints(graph_, interface_, is_resident, /*may_patch=*/is_one_cpu);
   eval::prune_outcomes(graph_, interface_);
+  if (has_constant_of(host.known().gave_up, interface_.outcome)) interface_.gives_up = host.known().gave_up;
   graph_ = passes::remove_dead_code(std::move(graph_));
   drop_unused_parameters(graph_, interface_);
   const backend::Boundary boundary = plan_boundary(graph_, interface_, residents, *device_);
@@ -140,8 +146,8 @@ Object Program::run(Roots& roots, const std::vector<Bound>& inputs, Purpose purp
     throw std::invalid_argument(interface_.inputs[input].path + " is on the device, and cannot be resized there");
   }
   const Log log(interface_, inputs);
-  std::vector<backend::Array> results = launch(executable(), interface_, inputs, purpose);
-  return rebuild(roots, interface_, inputs, std::move(results), log.take(), purpose);
+  std::optional<std::vector<backend::Array>> results = launch(executable(), interface_, inputs, purpose);
+  return results ? rebuild(roots, interface_, inputs, *std::move(results), log.take(), purpose) : nullptr;
 }
 
 }  // namespace offload::julia

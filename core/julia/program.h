@@ -43,6 +43,7 @@ class Program {
   Objects references() const;
 
   // Throws a Mismatch if an array is on another device, or sharded otherwise, than the program was compiled for.
+  // Returns null if the run gave up, and has had no effect.
   Object run(Roots& roots, const std::vector<Bound>& inputs, Purpose purpose) const;
 
  private:

@@ -126,6 +126,7 @@ struct Program {
   std::optional<Bytes> ir;  // unless it is of another version
   bool uses_kernels = true;
   stablehlo::Precision precision = stablehlo::Precision::kFull;
+  std::optional<bool> needs_float64;  // a true one, if the file says
 
   std::vector<Type> types;
   std::vector<Input> inputs;

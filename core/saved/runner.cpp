@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/backend/float64.h"
 #include "core/backend/write_back.h"
 #include "core/ir/text.h"
 
@@ -49,7 +50,12 @@ ir::Graph graph_of(const Program& program) {
 }
 
 backend::Module lower(const Program& program, const backend::Device& device) {
-  if (program.ir) return backend::lower(graph_of(program), device, {program.uses_kernels, program.precision});
+  const backend::Options options{.kernels = program.uses_kernels,
+                                 .precision = program.precision,
+                                 .accepts_emulation = !program.needs_float64.value_or(true)};
+  if (program.ir) return backend::lower(graph_of(program), device, options);
+  const bool gives_float64 = std::ranges::count(program.results, ir::Element::kF64, &ir::Type::element) > 0;
+  if (program.needs_float64.value_or(gives_float64)) backend::require_float64(device.platform().kind(), {});
   backend::Module module{std::string(program.stablehlo.view)};
   if (module.stablehlo.find("custom_call") != std::string::npos) throw Error("the program's StableHLO is not portable");
   for (const ir::Type& type : parameter_types(program)) module.parameters.push_back({backend::shape_of(type)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/backend/float64.h"
 #include "core/ir/text.h"
 
 namespace offload::saved {
@@ -33,6 +34,8 @@ std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const
   manifest.emplace_back("ir", Json::Object{{"version", kIrVersion}, {"blob", size_t{kIr}}});
   manifest.emplace_back("kernels", options.kernels);
   manifest.emplace_back("precision", kPrecisions.at(static_cast<size_t>(options.precision)));
+  // The IR's text does not say which Float64s are the user's.
+  manifest.emplace_back("needs_float64", !options.accepts_emulation && backend::find_float64(graph).has_value());
 
   std::vector<Bytes> blobs = {formats::copy_of(Json(std::move(manifest)).dump()),
                               formats::copy_of(backend::lower_portably(graph, options).stablehlo),

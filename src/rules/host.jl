@@ -9,7 +9,7 @@
 
 const Text = Union{String,SubString{String},Symbol,Char}
 
-@folds Base Symbol join Base.throw_promote_shape_mismatch
+@folds Base Symbol Base.throw_promote_shape_mismatch
 @folds Base parse(::Type{<:Number}, ::Text) tryparse(::Type{<:Number}, ::Text) hash(::Text, ::UInt...)
 for f in (:(==), :cmp, :length, :startswith, :endswith, :occursin, :uppercase, :lowercase, :isuppercase, :isascii,
           :strip, :lstrip, :rstrip, :split, :rsplit, :reverse, :String, :titlecase, :uppercasefirst, :chop,
@@ -32,7 +32,9 @@ end
 # A message with run-time values in it is put together on the host, if it turns out to be needed.
 @rule Base.string(parts::Any...) = deferred(String, string, parts...)
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)
-@rule Base.join(items::Union{AbstractArray,Tuple}, delimiters::Text...) = deferred(String, join, items, delimiters...)
+@rule Base.join(items::Union{AbstractArray,Tuple,Text}, by::Any...) = deferred(String, join, items, by...)
+@rule Base.join(items::Any, by::Any...) = join((items...,), by...)  # an iterator's code runs now
+@rule Base.join(io::IO, items::Any...) = original(join, io, items...)
 @rule Base.dims2string(dims::Any) = deferred(String, Base.dims2string, dims)
 @rule Printf.format(format::Printf.Format, args::Any...) = deferred(String, Printf.format, format, args...)
 @rule Base.repr(x::Any) = deferred(String, repr, x)
@@ -53,7 +55,7 @@ Base.axes(x::Outline) = axes(x.blank)
 Base.summary(io::IO, x::Outline) = summary(io, x.blank)
 Base.show(io::IO, x::Outline) = summary(io, x)
 Base.show(io::IO, ::MIME"text/plain", x::Outline) = summary(io, x)
-Base.getindex(::Outline, ::Int...) = error("Offload has kept the size of the array in this BoundsError, but no elements")
+Base.getindex(::Outline, ::Int...) = error("Offload has kept the size of this BoundsError's array, but no elements")
 
 # Ranges, the caller's arrays and views of them are their own outlines.
 function outline(x::Any)

@@ -103,10 +103,13 @@ end
 # Base divides by multiplying 128-bit integers.
 @rule Base.div(n::Int, by::Base.MultiplicativeInverses.SignedMultiplicativeInverse{Int}) = div(n, by.divisor)
 
-# `i:i+3` has a static length for every `i` but those at which `i + 3` wraps around.
+const WRAPPED_RANGE = Primitives.GaveUp("the end of a range such as i:i+3 wraps around")
+
+# `i:i+3` has a static length for every `i` but those at which `i + 3` wraps around. A run that meets one gives up.
 @rule function Base.unitrange_last(start::Int, stop::Int)
     extent = stop - start
-    (is_static(extent) && extent >= 0) || return original(Base.unitrange_last, start, stop)
-    start <= stop || throw(OverflowError("the end of a range wraps around, which Offload does not support"))
+    is_fixed = !is_static(start) && is_static(extent) && extent >= 0 && Primitives.may_give_up()
+    is_fixed || return original(Base.unitrange_last, start, stop)
+    start <= stop || throw(WRAPPED_RANGE)
     return stop
 end

@@ -149,8 +149,6 @@ function check(case::Case)::Verdict
         exception isa InterruptException && rethrow()
         details = sprint(showerror, exception)
         exception isa Offload.CompileError && return Verdict(:refused, exception.construct, details)
-        # No program overflows in Julia. This is how Offload refuses, at run time, a range whose end wraps around.
-        exception isa OverflowError && return Verdict(:refused, exception.msg, "")
         exception isa Offload.SignatureMismatch && return Verdict(:mismatch, exception.reason, "")
         kind = exception isa Offload.InternalError ? :internal : exception isa Offload.DeviceError ? :device : :wrong
         return Verdict(kind, first(first(eachsplit(details, '\n')), 100), first(details, 2000))

@@ -11,7 +11,9 @@
 
 #include "core/backend/cache.h"
 #include "core/backend/executable.h"
+#include "core/backend/float64.h"
 #include "core/backend/mesh.h"
+#include "core/ir/builder.h"
 #include "core/ir/text.h"
 #include "core/runtime/error.h"
 
@@ -22,6 +24,25 @@ namespace fs = std::filesystem;
 using runtime::Sharding;
 using testing::ElementsAre;
 using testing::IsEmpty;
+
+TEST(Float64, IsRefusedByATpuWhereTheUserComputesWithIt) {
+  const auto squared = [](ir::Place place) {
+    ir::Builder b;
+    const ir::ValueId x = b.input({ir::Element::kF32, {}});
+    const ir::ValueId square = [&] {
+      const ir::Builder::From from(b, place);
+      const ir::ValueId wide = b.add(ir::Convert{ir::Element::kF64}, {x});
+      return b.add(ir::Convert{ir::Element::kF32}, {b.apply(ir::Function::kMul, {wide, wide})});
+    }();
+    return std::move(b).finish({square});
+  };
+  const ir::Place line = ir::Place::at("model.jl", 7);
+  EXPECT_EQ(find_float64(squared({.is_scratch = true})), std::nullopt);
+  EXPECT_EQ(find_float64(squared(line)), line);
+  EXPECT_NO_THROW(require_float64("cuda", line));
+  const auto message = testing::AllOf(testing::HasSubstr("model.jl:7"), testing::HasSubstr("precision = :emulated"));
+  EXPECT_THAT([&] { require_float64("tpu", line); }, testing::ThrowsMessage<Unsupported>(message));
+}
 
 class CacheTest : public testing::Test {
  protected:
