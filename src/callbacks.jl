@@ -22,16 +22,16 @@ function store(@nospecialize(target::Any), i::Int, @nospecialize(value::Any))::N
     return nothing
 end
 
-"A host copy of an object that is within an `OnDevice`, or of its elements if `T` is a Memory."
+"An object within an `OnDevice`, or its elements if `T` is a Memory, for the host: a copy if it has stand-ins."
 function host_copy(@nospecialize(x::Any), @nospecialize(T::DataType))
-    copy = to_host(OnDevice(x))
+    copy = any_array(array -> array isa Array && is_stand_in(array), x) ? to_host(OnDevice(x)) : x
     return T <: GenericMemory && x isa Array ? copy.ref : copy
 end
 
 "What the core uses of the package, by name. The core keeps a pointer to it, so it has to stay in one box."
 const CALLBACKS = Ref{Any}((;
     lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name,
-    show = describe, poll, unwrapped_type, on_device = OnDevice, host_copy, settle,
+    show = describe, poll, unwrapped_type, on_device = OnDevice, seal = SEAL, unwrap, host_copy, settle,
     new_memory, new_ref, store, shown_state, as_of,
     compile_error, device_error = DeviceError, out_of_memory, internal_error = InternalError, failure = Failure,
     gave_up = Primitives.GaveUp,

@@ -48,11 +48,11 @@ function shifted(@nospecialize(x::Any), route::Vector{Int}, @nospecialize(step::
     return new_struct(typeof(x), fields)
 end
 
-function compare_gradients(call::Tuple, options::Options)::Union{Difference,String}
+function compare_gradients(call::Tuple, globals::GlobalState, options::Options)::Union{Difference,String}
     f, keywords, args... = call
     loss(f::Any, keywords::NamedTuple, args::Any...) = gradient((args...) -> f(args...; keywords...), args...)
     gradients = try
-        run_cached(call_vector(loss, (;), copy_of(call)), options)
+        restoring(() -> run_cached(call_vector(loss, (;), copy_of(call)), options), globals)
     catch error
         return error isa CompileError ? headline(error) : rethrow()
     end
@@ -63,15 +63,15 @@ function compare_gradients(call::Tuple, options::Options)::Union{Difference,Stri
     filter!(leaf -> !isempty(leaf.value), leaves)
     isempty(leaves) && return "the arguments hold no floats"
     tried = leaves[1:cld(length(leaves), MOST_LEAVES):end]
-    return mapreduce(leaf -> compare_slopes(call, leaf), worse, tried)
+    return mapreduce(leaf -> compare_slopes(call, globals, leaf), worse, tried)
 end
 
-function compare_slopes(call::Tuple, leaf::Leaf)::Difference
+function compare_slopes(call::Tuple, globals::GlobalState, leaf::Leaf)::Difference
     T = eltype(leaf.value)
     rng = Random.Xoshiro(1)
     direction = leaf.value isa Array ? randn(rng, T, size(leaf.value)) : T <: Real ? one(T) : randn(rng, T)
     function at(h::Real)
-        result = outcome_of(enter, shifted(copy_of(call), leaf.route, h * direction)).result
+        result = outcome_of(enter, shifted(copy_of(call), leaf.route, h * direction), globals).result
         return result isa AbstractFloat ? result : NaN
     end
     h = cbrt(eps(real(T))) * max(maximum(abs, leaf.value), real(T)(0.01))

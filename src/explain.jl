@@ -25,7 +25,8 @@ Julia runs the others and how to change that, and each executable's specialised 
 memory.
 
 A function that compiles whole is not run. Any other is run once, on copies of the arguments, since its sections depend
-on the values that reach them. What it prints or writes then happens.
+on the values that reach them. Your global variables and the default generator are put back afterwards, but what it
+prints or writes to files has happened.
 """
 function explain(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Explanation
     call, chosen = call_vector(f, as_keywords(kwargs), args), Options(; options...)
@@ -35,7 +36,7 @@ function explain(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
         return Explanation(callee_name(f), true, [whole_stretch(call, executable)])
     end
     run = Sections.Run(call, chosen)
-    Sections.run_split(run, copy_of(call))
+    restoring(() -> Sections.run_split(run, copy_of(call)), GlobalState(call))
     found = stretches(run)
     isempty(found) && push!(found, unsplit_stretch(call, Sections.whole_excuse(call, chosen)))
     return Explanation(callee_name(f), false, found)

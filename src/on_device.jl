@@ -94,7 +94,10 @@ function Base.show(io::IO, d::OnDevice{T}) where {T}
     print(io, T, ")")
 end
 
-Base.dump(io::IOContext, d::OnDevice, depth::Int, indent::Any) = (print(io, "OnDevice "); dump(io, to_host(d), depth, indent))
+function Base.dump(io::IOContext, d::OnDevice, depth::Int, indent::Any)
+    print(io, "OnDevice ")
+    return dump(io, to_host(d), depth, indent)
+end
 
 "Adds to a `MethodError` on an `OnDevice` what to do instead."
 function hint_at_to_host(io::IO, error::MethodError, ::Any, ::Any)::Nothing

@@ -39,6 +39,12 @@ function each_array(visit::Any, @nospecialize(x::Any))::Nothing
     end
 end
 
+function any_array(holds::Any, @nospecialize(x::Any))::Bool
+    found = Ref(false)
+    each_array(array -> found[] = found[] || holds(array)::Bool, x)
+    return found[]
+end
+
 """
 A deep copy of `x` in which the elements of each array are `move(array)`, a Memory, unless that is `nothing`. Arrays
 that share all their elements still do. `copies` is `deepcopy`'s table of what it has done.
@@ -128,11 +134,9 @@ function send(@nospecialize(x::Any), @nospecialize(device::Any), @nospecialize(s
 end
 
 function has_host_arrays(d::OnDevice)::Bool
-    found = Ref(false)
-    each_array(unwrap(d)) do array
-        found[] |= array isa Array && !isempty(array) && !is_stand_in(array) && fits_device(eltype(array))
+    return any_array(unwrap(d)) do array
+        array isa Array && !isempty(array) && !is_stand_in(array) && fits_device(eltype(array))
     end
-    return found[]
 end
 
 """
@@ -189,11 +193,7 @@ end
 @noinline wrap_if_needed(x::Array) = isbitstype(eltype(x)) ? OnDevice(x) : wrap_if_holding_array(x)
 wrap_if_needed(@nospecialize(x::Any)) = wrap_if_holding_array(x)
 
-function wrap_if_holding_array(@nospecialize(x::Any))
-    holds_array = Ref(false)
-    each_array(_ -> holds_array[] = true, x)
-    return holds_array[] ? as_on_device(x) : x
-end
+wrap_if_holding_array(@nospecialize(x::Any)) = any_array(Returns(true), x) ? as_on_device(x) : x
 
 """
     copyto!(d::OnDevice, x)

@@ -91,3 +91,48 @@ end
     count_up(limit) = (x = 0.0; while x < limit; x += 0.1; end; x)
     @test occursin("`limit` (argument 1) only through comparisons", string(Offload.explain(count_up, 2.0)))
 end
+
+module Settings
+level = 1
+const SEEN = Set{Int}()
+end
+
+struct Counter end
+
+const CALLS, HISTORY, WEIGHTS, ON_DEVICE, TEXT = Ref(0), Any[], ones(20, 20), to_device(ones(300)), IOBuffer()
+steps = total = 0
+
+Base.push!(::Counter, n) = global total += n
+
+function eventful(x; fails = false)
+    CALLS[] += 1
+    WEIGHTS .+= rand(20, 20)
+    global steps += 1
+    Settings.level += 1
+    foreach(list -> push!(list, host(CALLS[])), (HISTORY, Settings.SEEN, Counter()))
+    offload(d -> (d .+= 1; nothing))(ON_DEVICE)
+    print(TEXT, steps)
+    Random.seed!(steps)
+    return fails ? error("late") : sum(WEIGHTS * x) * rand()
+end
+
+noisy!(x) = (CALLS[] += 1; x .+= rand(20); sum(abs2, x) * CALLS[])
+
+@testset "looking at a function changes nothing" begin
+    x = ones(20)
+    state() = deepcopy((
+        x, CALLS[], HISTORY, WEIGHTS, to_host(ON_DEVICE), TEXT.size, steps, total, Settings.level, Settings.SEEN,
+        copy(Random.default_rng()), Random.get_tls_seed(),
+    ))
+    before = state()
+    for look in (
+        () -> Offload.explain(eventful, x), () -> @test(Offload.check(eventful, x).agrees),
+        () -> @test_throws("late", Offload.explain(eventful, x; kwargs = (; fails = true))),
+        () -> Offload.explain(noisy!, x), () -> @test(Offload.check(noisy!, x).agrees),
+        () -> Offload.code_stablehlo(noisy!, x), () -> Offload.profile(Offload.compile(noisy!, x), x),
+        () -> @test_throws("always", Offload.compile(x -> (noisy!(x); error("always")), x)),
+    )
+        look()
+        @test state() == before
+    end
+end

@@ -90,6 +90,17 @@ end
     @test keeps_all_writes(program, raise_column!, A; move = to_device)
 end
 
+@testset "a host array that a program on several devices updates" begin
+    mesh = Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2)
+    A, x = rand(Xoshiro(1), 1100, SHARES), rand(Xoshiro(2), 1100)
+    d = to_device(x; sharding = Offload.Sharding(mesh, :data))
+    for f in ((A, x, j) -> (A[:, j] .+= x; nothing), (A, x, j) -> (A[x .> 0.5, j] .= j; nothing))
+        want, got = copy(A), copy(A)
+        f(want, x, 3), offload(f)(got, d, 3)
+        @test got == want
+    end
+end
+
 mutable struct Counters
     a::Int
     b::Float64

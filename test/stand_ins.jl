@@ -114,7 +114,8 @@ end
     wrapped = offload(step!)(holder, x)
     offload(step!)(wrapped::OnDevice, x)
     @test holder.first == to_host(wrapped).first == [3, 4]
-    @test is_on_device(to_device(wrapped))
+    offload(h -> (h.second = h.first; nothing))(wrapped)
+    @test holder.second === holder.first && is_on_device(to_device(wrapped))
 end
 
 @testset "threads that read while another updates" begin
