@@ -4,8 +4,8 @@
     c::Numbers{3}, a::Numbers{3}, b::Numbers{3}, alpha::Number = true, beta::Number = false,
 )
     T = eltype(c)
-    is_uniform = eltype(a) === eltype(b) === T !== Bool
-    if !(is_uniform && (!(real(T) <: Integer) || Rules.all_fit(T, typeof(alpha), typeof(beta))))
+    is_alike = Rules.is_uniform(c) && eltype(a) === eltype(b) === T !== Bool
+    if !(is_alike && (!(real(T) <: Integer) || Rules.all_fit(T, typeof(alpha), typeof(beta))))
         # The types of the terms and of their sum are those of `mul!`, which NNlib calls for each matrix.
         return NNlib.batched_mul_generic!(c, a, b, alpha, beta)
     end

@@ -4,6 +4,9 @@
 "The machine numbers: those that the IR computes with."
 const Machine = Union{BitInteger64,IEEEFloat}
 
+"Whether all of `x` has one type. A signature such as `Array{<:Machine}` takes a Union of machine numbers too."
+is_uniform(x::AbstractArray)::Bool = isconcretetype(eltype(x))
+
 "`f`, as a function of positions along `axes` that count from 1."
 function at_position(f::Any, axes::Tuple)::Function
     return (ks::Int...) -> f(CartesianIndex(map((k, axis) -> k - 1 + Int(first(axis)), ks, axes)))
@@ -74,6 +77,7 @@ result_types(f::Any, axes::Tuple) = Primitives.lane_types(at_position(f, axes), 
 
 "`x` as an `Array{T}` of a static size, which may be `x` itself."
 function dense(::Type{T}, x::AbstractArray) where {T}
+    isconcretetype(T) || refuse("this operation on elements of several types", "Convert the array to one element type.")
     dims = static(size(x), "the size of an array")
     return x isa Array{T} ? x : tabulate(I -> @inbounds(x[I]), T, dims)
 end

@@ -10,11 +10,13 @@ static_window(window::Ops.Window) = static(window, "a window, stride or padding"
 @rule function Ops.convolve(
     x::AbstractArray{T}, w::AbstractArray{T}, window::Ops.Window, groups::Int, flipped::Bool,
 ) where {T<:Machine}
+    is_uniform(x) || return original(Ops.convolve, x, w, window, groups, flipped)
     input, weights, fixed = dense(T, x), dense(T, w), static_window(window)
     return Primitives.convolve!(window_result(input, fixed, size(w, ndims(w))), input, weights, fixed, groups, flipped)
 end
 
 @rule function Ops.window_reduce(op::Any, init::T, x::AbstractArray{T}, window::Ops.Window) where {T}
+    is_uniform(x) || return original(Ops.window_reduce, op, init, x, window)
     input, fixed = dense(T, x), static_window(window)
     y = window_result(input, fixed, size(x, ndims(x) - 1))
     reducer(op, T) === nothing && return tabulate!(I -> fold_window(op, init, input, fixed, I), y)
@@ -31,11 +33,12 @@ function fold_window(op::Any, init::T, x::Array{T}, window::Ops.Window{N}, I::Ca
 end
 
 @rule function Ops.multiply_batches(a::AbstractArray{T,N}, b::AbstractArray{T,N}) where {T<:Multipliable,N}
+    is_uniform(a) || return original(Ops.multiply_batches, a, b)
     return T <: LinearAlgebra.BlasFloat ? product(T, a, b) : skipping_product(T, a, b)
 end
 
 @rule function Ops.fold_into!(op::Any, dest::AbstractArray{T}, positions::Array{Int}, values::AbstractArray) where {T}
-    is_whole = T <: Union{Bool,Machine} && reducer(op, T) !== nothing && eltype(values) === T
+    is_whole = is_uniform(dest) && T <: Union{Bool,Machine} && reducer(op, T) !== nothing && eltype(values) === T
     is_whole || return original(Ops.fold_into!, op, dest, positions, values)
     totals = vec(dense(T, dest))
     Primitives.scatter_reduce!(totals, reducer(op, T), dense(Int, positions), dense(T, values))
@@ -46,7 +49,7 @@ end
 const MOST_PICKED = 64
 
 @rule function Ops.largest_rows(x::AbstractMatrix{<:Machine}, k::Int)
-    static(k, "the `k` of `top_k`") <= MOST_PICKED || return original(Ops.largest_rows, x, k)
+    is_uniform(x) && static(k, "the `k` of `top_k`") <= MOST_PICKED || return original(Ops.largest_rows, x, k)
     keys, n = order_key.(x), size(x, 1)
     rows, is_left = zeros(Int, k, size(x, 2)), fill(true, size(x))
     for place in 1:k

@@ -122,7 +122,7 @@ end
 @rule function Base.reducedim_init(
     f::typeof(identity), op::Union{typeof(max),typeof(min)}, x::Array{T}, region::Union{Int,Dims},
 ) where {T<:Machine}
-    any(d -> d < 1 || size(x, d) == 0, region) && return original(Base.reducedim_init, f, op, x, region)
+    is_uniform(x) && all(d -> d >= 1 && size(x, d) > 0, region) || return original(Base.reducedim_init, f, op, x, region)
     return Base.reducedim_initarray(x, region, neutral(reducer(op, T), T), T)
 end
 
@@ -165,7 +165,7 @@ function find_first_top(key::Any, x::Array, region::Any)
 end
 
 @rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
-    is_static(size(x)) && !isempty(x) || return original(Base._findmax, f, x, region)
+    is_uniform(x) && is_static(size(x)) && !isempty(x) || return original(Base._findmax, f, x, region)
     return find_first_top(order_key, x, region)
 end
 
@@ -173,12 +173,12 @@ end
 reversed_key(x::Machine) = isnan(x) ? order_key(x) : ~order_key(x)
 
 @rule function Base._findmin(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
-    is_static(size(x)) && !isempty(x) || return original(Base._findmin, f, x, region)
+    is_uniform(x) && is_static(size(x)) && !isempty(x) || return original(Base._findmin, f, x, region)
     return find_first_top(reversed_key, x, region)
 end
 
 "Whether two passes over all of `x` beat a loop."
-is_long(x::Array)::Bool = is_static(size(x)) && length(x) > 64
+is_long(x::Array)::Bool = is_uniform(x) && is_static(size(x)) && length(x) > 64
 
 @rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, ::Colon)
     is_long(x) || return original(Base._findmax, f, x, :)
@@ -223,7 +223,7 @@ end
 @rule function Base._accumulate_pairwise!(op::Any, dest::AbstractVector, x::AbstractVector, start::Any, i::Int, n::Int)
     is_static(n) && n < 512 && return original(Base._accumulate_pairwise!, op, dest, x, start, i, n)
     T = eltype(dest)
-    if is_static(n) && start isa T && eltype(x) === T && reducer(op, T) !== nothing
+    if is_static(n) && typeof(start) === eltype(x) === T && reducer(op, T) !== nothing
         items = tabulate(I -> @inbounds(x[i - 1 + I[1]]), T, (n,))
         totals = running_totals(op, start, items)
         each_index(I -> (@inbounds dest[i - 1 + I[1]] = totals[I[1] + 1]), (Base.OneTo(n),))
