@@ -50,9 +50,8 @@ class Linearizer : public Copier {
     if (const auto tie = ties_.find(op.result()); tie != ties_.end()) {
       primal.first_wins = tie->second.emit(b_, *this, b_.type(primal.result).shape);
     }
-    if (skips_term(source(), op, varied_)) {
-      Values& x = primal.operands;
-      x[0] = b_.apply(Function::kAnd, {x[0], b_.apply(Function::kNot, {b_.apply(Function::kEq, {x[1], x[2]})})});
+    if (source().defined_by(Function::kSelect, op.result())) {
+      primal.operands[0] = condition_without_skips(b_, *this, source(), op, varied_).value_or(primal.operands[0]);
     }
     tangents_[index(op.result())] = tangent_of(b_, op.kind, primal, tangents);
   }

@@ -8,6 +8,7 @@ module Derivatives
 using Base: IEEEFloat
 using LinearAlgebra: LinearAlgebra
 
+using ..Offload: Offload
 using ..Primitives: Primitives, static
 using ..Rules: Rules
 

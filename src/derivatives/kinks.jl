@@ -34,3 +34,9 @@ end
 @derivative function LinearAlgebra.norm2(x::StridedArray{<:LinearAlgebra.BlasFloat})
     return with_plain_root(Rules.rule(Val(LinearAlgebra), LinearAlgebra.norm2, x), x)
 end
+
+# StaticArrays has a norm of its own.
+function Rules.derivative_rule(::Val, ::typeof(LinearAlgebra.norm), x::AbstractArray{<:Inexact})
+    y = Offload.by_first_of((Rules.rule,), LinearAlgebra.norm, x)
+    return is_tuple_array(typeof(x)) ? with_plain_root(y, x) : y
+end

@@ -76,9 +76,10 @@ end
 
 "The function `f` of a Hermitian matrix, with the derivative of Daleckii and Krein, which holds at equal eigenvalues."
 function of_spectrum(f::Function, a::LinearAlgebra.HermOrSym{T}) where {T}
+    # `f` makes this same call, so the two end up as one loop.
+    values, vectors = LinearAlgebra.eigen(a)
     y = constant(f, a)
-    data = with_pullback(parent(y), (Matrix(a),)) do dy, _, a
-        values, vectors = Rules.spectrum('V', a)
+    data = with_pullback(parent(y), (Matrix(a),)) do dy, _, _
         # Julia takes the eigenvalues as complex numbers if they are outside the real domain of `f`.
         is_real = y isa Union{LinearAlgebra.Hermitian,AbstractMatrix{<:Real}}
         points = !is_real ? complex.(values) : f in (sqrt, log) ? abs.(values) : values

@@ -75,7 +75,7 @@ end
 
 # Shortcuts at zero and one.
 @cases Numbers begin
-    x == 0 ? y : y + x * exp(y), iszero(y) ? 0.0 : -y * log(x + 3), isone(x) ? y : y / x
+    x == 0 ? y : y + x * exp(y), iszero(y) ? 0.0 : -y * log(x + 3), isone(x) ? y : y * x
     (G = givens(x, y, 1, 2); (G[1].c, G[1].s, G[2]))
     (G = givens(complex(x, 1), complex(y, x * y), 1, 2); (G[1].c, G[1].s, G[2]))
 end
@@ -126,6 +126,8 @@ end
     lu(A) \ complex.(b, s), inv(lu(A))
     (F = cholesky(definite(A)); (F.L, F \ b, inv(F)))
     cholesky(A + A' + 9I; check = false).U
+    lowrankupdate(cholesky(Symmetric(definite(A))), b).U
+    ldlt(SymTridiagonal(diag(A) .+ 4, diag(A, 1))) \ b
     abs.(diag(qr(A).R)), qr(A) \ b
     A[:, 1:2] \ b
     pinv(A)
