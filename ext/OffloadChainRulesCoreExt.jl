@@ -4,31 +4,16 @@ Makes Offload's differentiation follow `rrule`, and so `@non_differentiable`, `@
 module OffloadChainRulesCoreExt
 
 using ChainRulesCore: ChainRulesCore, AbstractThunk, AbstractZero, NotImplemented, Tangent, rrule, unthunk
-using Offload: Offload, Derivatives, Primitives, Rules, find_method, owner_of
-using Offload.Derivatives: Cotangent, @derivative
+using Offload: Offload, Derivatives, Primitives, Rules, find_method
+using Offload.Derivatives: Cotangent, FROM_SOURCE, @derivative, package_name
 
 struct Config <: ChainRulesCore.RuleConfig{Union{ChainRulesCore.HasReverseMode,ChainRulesCore.NoForwardsMode}} end
-
-"""
-Packages whose rules, and whose extensions' rules, spare Zygote some mutation or indexing. Offload gets the same
-derivatives from their source, along with forward mode and the fused kernels.
-"""
-const FROM_SOURCE = (
-    "AbstractFFTs", "ChainRules", "FillArrays", "Flux", "Lux", "LuxCore", "LuxLib", "MLUtils",
-    "Optimisers", "StaticArrays", "Zygote",
-)
 
 """
 Packages whose rules are followed only for functions of numbers, and where Offload has none. Their code has kinks that
 cancel, as `abs` does in `sigmoid`, which only the rules know.
 """
 const FOR_NUMBERS = ("NNlib", "SpecialFunctions")
-
-"The name of the package that a module belongs to or extends."
-function package_name(mod::Module)::String
-    id = Base.PkgId(owner_of(mod))
-    return first(get(Base.EXT_PRIMED, id, [id])).name
-end
 
 "The package that has an `rrule` for a call with arguments of these types, the function's first, or `nothing`."
 function rrule_package(@nospecialize(types::Core.SimpleVector))::Union{String,Nothing}
@@ -65,18 +50,11 @@ end
 
 "The result of a `call`, with the derivative that its `rrule` states; or `otherwise()`, if that has opted out."
 function by_rrule(otherwise::Any, keywords::NamedTuple, call::Tuple)
-    # A rule for a broadcast expects the arrays that Zygote gives it.
-    given = call[1] === Broadcast.broadcasted ? map(Broadcast.materialize, call) : call
-    inputs, lower = Primitives.copied(given), Primitives.order() - 1
-    ruled = Primitives.detach_changes(() -> Primitives.at_order(() -> rrule(Config(), given...; keywords...), lower))
-    ruled === nothing && return otherwise()
-    y, pullback = ruled
-    function pull_back(shadow::Any)
-        dy = to_tangent(Derivatives.derivative(shadow, Cotangent()), y)
-        return from_tangent(Tuple(Primitives.copied(pullback)(dy)), inputs)
-    end
-    return Primitives.at_order(lower) do
-        Primitives.attach(Primitives.detach(y), inputs, pull_back, Derivatives.pair_arguments)
+    return Derivatives.by_foreign_rule(otherwise, call) do given::Any...
+        ruled = rrule(Config(), given...; keywords...)
+        ruled === nothing && return nothing
+        y, pullback = ruled
+        y, (dy, inputs) -> from_tangent(Tuple(pullback(to_tangent(dy, y))), inputs)
     end
 end
 

@@ -95,3 +95,27 @@ end
     mutating(x) = (x[1] = 0; sum(x))
     @test_throws "Mutating arrays is not supported" Offload.compile(x -> Zygote.gradient(mutating, x), ones(2))
 end
+
+reversed(x; by = 1.0) = x
+Zygote.@adjoint reversed(x; by = 1.0) = x, d -> (-by .* d,)
+
+struct Point
+    x::Float64
+    y::Float64
+end
+width(p::Point) = p.x
+Zygote.@adjoint width(p::Point) = p.x, d -> (Point(2d, d),)
+Zygote.@adjoint Point(x, y) = Point(x, y), d -> (d.x, -d.y)
+
+frozen(x) = 2 .* x
+Zygote.@nograd frozen
+
+@testset "Offload.gradient follows $name" for (name, loss) in (
+    ("@adjoint", x -> sum(abs2, reversed(x)) + sum(reversed(x; by = 3.0)) + width(Point(x[1], x[2]))),
+    ("hook", x -> sum(abs2, Zygote.hook(d -> clamp.(d, -1, 1), x)) + Zygote.hook(-, x[1])),
+    ("@nograd", x -> sum(x .* frozen(x))),
+    ("dropgrad and ignore", x -> sum(x .* Zygote.dropgrad(x) .* Zygote.ignore(() -> exp.(x)))),
+    ("isderiving", x -> Zygote.isderiving() ? sum(x) : sum(abs2, x)),
+)
+    @test agrees_with_zygote(loss, rng -> (randn(rng, 5),))
+end
