@@ -105,6 +105,8 @@ end
         @test thrown(in_sections((z, y) -> throw(Rejected(z[1] > 0 ? y : z))), input).values == 2x
         logged = Test.collect_test_logs(() -> in_sections((z, y) -> (@info "sums" y z; z))(input))[1]
         @test only(logged).kwargs[:y] == 2x
+        report(z, y) = (try y[Int(z[1] - 3.5)] catch error; @info "caught" error end; z)
+        @test only(Test.collect_test_logs(() -> in_sections(report)(input))[1]).kwargs[:error].a == 2x
     end
 end
 

@@ -233,7 +233,7 @@ void give_back(Roots& roots, const eval::Interface& interface, const std::vector
 }
 
 void replay(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-            const kernels::Record& record) {
+            const kernels::Record& record, Purpose purpose) {
   const eval::Effect& effect = interface.effects.at(record.effect);
   const backend::Device& cpu = backend::Device::open("cpu");
   std::vector<backend::Array> operands;
@@ -241,8 +241,7 @@ void replay(Roots& roots, const eval::Interface& interface, const std::vector<Bo
     next += operands.emplace_back(backend::Array::upload(cpu, {backend::shape_of(type)}, next)).shape().bytes();
   }
   const Roots::Scope scope(roots);
-  Rebuilder(roots, interface, effect.mutables, inputs, std::move(operands), Purpose::kCall)
-      .make(effect.call, Side::kHost);
+  Rebuilder(roots, interface, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
 }
 
 }  // namespace
@@ -261,7 +260,7 @@ Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector
   if (purpose != Purpose::kTrial) {
     rebuilder.update_inputs();
     give_back(roots, interface, inputs);
-    for (const kernels::Record& record : records) replay(roots, interface, inputs, record);
+    for (const kernels::Record& record : records) replay(roots, interface, inputs, record, purpose);
   }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
   return rebuilder.make(interface.outcome, stays ? Side::kDevice : Side::kHost);
