@@ -60,7 +60,14 @@ function is_library(inner::Module)::Bool
     return root in (Core, Base, Offload) || startswith(something(pathof(root), ""), Sys.STDLIB)
 end
 
-is_library(name::GlobalRef)::Bool = is_library(Base.binding_module(name.mod, name.name))
+function is_library(name::GlobalRef)::Bool
+    owner = try
+        Base.binding_module(name.mod, name.name)
+    catch exception  # A constant that several modules export has no single owner.
+        exception isa ErrorException ? name.mod : rethrow()
+    end
+    return is_library(owner)
+end
 
 # By the file, since the methods that a package generates from the user's code have the user's lines.
 function is_in_script(site::CallSite)::Bool

@@ -10,82 +10,108 @@ end
 
 current(state::ShownState) = state.scope === nothing ? state.name : getglobal(state.scope, state.name)
 
-"A search through the methods outside Julia's own code that printing a value may run."
-struct ShowSearch
-    types::IdSet{Any}      # whose values may be printed
-    functions::IdSet{Any}  # of Julia's own, which may be called on those
-    methods::IdSet{Method}
-    states::Vector{ShownState}
+"Julia's own functions through which printing reaches a user's methods."
+const SHOWING = (show, print, string, summary, showerror, getindex, size, iterate)
+
+"""
+A search through the methods outside Julia's own code that printing a value may run. It follows a script's calls into
+any package, but a package's only within itself and into scripts. Otherwise it would read every package that is loaded.
+"""
+Base.@kwdef struct ShowSearch
+    types::IdSet{Any} = IdSet{Any}()  # of the user's, whose values may be printed
+    callees::IdSet{Any} = IdSet{Any}()
+    extensions::Vector{Pair{Any,Method}} = []  # of Julia's functions, each with a type of the user's that it takes
+    methods::IdSet{Method} = IdSet{Method}()
+    states::Vector{ShownState} = ShownState[]
 end
 
-"The state that printing a `T` may read. It errs on the side of too much."
+"The state that printing a `T` may read, as far as the text of the methods tells."
 function shown_state(@nospecialize(T::Any))::Tuple
-    search = ShowSearch(IdSet{Any}(), IdSet{Any}(), IdSet{Method}(), ShownState[])
+    search = ShowSearch()
     add_type!(search, T)
-    union!(search.functions, Any[show, print, string, summary, showerror, getindex, size, iterate])
+    isempty(search.types) && return ()
+    for f in SHOWING
+        add_callee!(search, typeof(f), Main)
+    end
     while true
-        own = Any[type for type in search.types if has_users_type(type)]
-        isempty(own) && return ()
         before = length(search.methods)
-        for f in collect(search.functions), method in methods(f)
-            is_library(method.module) || !is_for(method, own) || add_method!(search, method)
+        for (declared, method) in copy(search.extensions), S in collect(search.types)
+            method ∉ search.methods && (S <: declared || declared <: S) && add_method!(search, method)
         end
         length(search.methods) == before && return (search.states...,)
     end
 end
 
+is_script(root::Module)::Bool = Base.PkgId(root).uuid === nothing && root !== Base && root !== Core
+
+function is_followed(from::Module, to::Module)::Bool
+    origin, root = Base.moduleroot(from), Base.moduleroot(to)
+    return root === origin || is_script(root) || (is_script(origin) && !is_library(root))
+end
+
+function has_users_type(@nospecialize(T::Any))::Bool
+    T isa Union && return has_users_type(T.a) || has_users_type(T.b)
+    T isa UnionAll && return has_users_type(T.body)
+    T isa TypeVar && return has_users_type(T.ub)
+    T isa Core.TypeofVararg && return has_users_type(Base.unwrapva(T))
+    return T isa DataType && (!is_library(T.name.module) || any(has_users_type, T.parameters))
+end
+
 function add_type!(search::ShowSearch, @nospecialize(T::Any))::Nothing
-    T isa Union && return (add_type!(search, T.a); add_type!(search, T.b))
-    T isa UnionAll && return add_type!(search, Base.unwrap_unionall(T))
-    T isa DataType && !in!(T, search.types) || return nothing
-    for part in (isconcretetype(T) && isbitstype(T) ? Any[T.parameters..., T.types...] : Any[T.parameters...])
+    T isa Type && has_users_type(T) && !Base.has_free_typevars(T) && !in!(T, search.types) || return nothing
+    parts = T isa Union ? Any[T.a, T.b] : T isa DataType ? Any[T.parameters...] : Any[]
+    for part in (isbitstype(T) ? append!(parts, T.types) : parts)
         add_type!(search, part)
     end
     return nothing
 end
 
-function has_users_type(@nospecialize(T::Any))::Bool
-    return T isa DataType && (!is_library(T.name.module) || any(has_users_type, T.parameters))
+"`F` is the type of something that code in the module `from` calls."
+function add_callee!(search::ShowSearch, @nospecialize(F::Type), from::Module)::Nothing
+    in!(Core.svec(F, Base.moduleroot(from)), search.callees) && return nothing
+    is_users = has_users_type(F)
+    for match in something(Base._methods_by_ftype(Tuple{F,Vararg{Any}}, -1, Base.get_world_counter()), ())
+        method = match.method::Method
+        is_followed(from, method.module) || continue
+        is_users ? add_method!(search, method) : add_extension!(search, method)
+    end
+    return nothing
 end
 
-"Whether a method declares an argument that may have one of these types."
-function is_for(method::Method, types::Vector{Any})::Bool
-    for parameter in Base.unwrap_unionall(method.sig).parameters[2:end]
-        declared = Base.rewrap_unionall(Base.unwrapva(parameter), method.sig)
-        declared === Any && continue
-        for T in types
-            typeintersect(Base.has_free_typevars(T) ? T.name.wrapper : T, declared) === Union{} || return true
+function add_extension!(search::ShowSearch, method::Method)::Nothing
+    for parameter in Base.unwrap_unionall(method.sig).parameters
+        for member in Base.uniontypes(Base.unwrapva(parameter))
+            has_users_type(member) || continue
+            push!(search.extensions, Pair{Any,Method}(Base.rewrap_unionall(member, method.sig), method))
         end
     end
-    return false
+    return nothing
 end
 
 function add_method!(search::ShowSearch, method::Method)::Nothing
-    (is_library(method.module) || !isdefined(method, :source) || in!(method, search.methods)) && return nothing
+    (in!(method, search.methods) || !isdefined(method, :source)) && return nothing
     code = Base.uncompressed_ir(method).code
     for statement in code
-        add_mentions!(search, statement)
+        add_mentions!(search, statement, method.module)
         target = changed_by(statement, code)
         target === nothing || add_state!(search, target, true)
     end
     return nothing
 end
 
-function add_mentions!(search::ShowSearch, @nospecialize(node::Any))::Nothing
-    node isa Expr && return foreach(Base.Fix1(add_mentions!, search), node.args)
-    node isa Core.ReturnNode && isdefined(node, :val) && return add_mentions!(search, node.val)
-    node isa Core.GotoIfNot && return add_mentions!(search, node.cond)
+function add_mentions!(search::ShowSearch, @nospecialize(node::Any), from::Module)::Nothing
+    parts = node isa Expr ? node.args : node isa Core.GotoIfNot ? Any[node.cond] :
+            node isa Core.ReturnNode && isdefined(node, :val) ? Any[node.val] : Any[]
+    for part in parts
+        add_mentions!(search, part, from)
+    end
     add_state!(search, node, false)
     value = mentioned(node)
-    value isa Type && add_type!(search, value)
-    if !has_users_type(value isa Function ? typeof(value) : Base.unwrap_unionall(value))
-        value isa Function && push!(search.functions, value)
-        return nothing
-    end
-    # A closure is mentioned by its type.
-    callable = value isa Type && value <: Function ? value : Core.Typeof(value)
-    for match in something(Base._methods_by_ftype(Tuple{callable,Vararg{Any}}, -1, Base.get_world_counter()), ())
-        add_method!(search, match.method)
+    if value isa Function && !(value isa Core.Builtin)
+        add_callee!(search, typeof(value), from)
+    elseif value isa Type && Base.unwrap_unionall(value) isa DataType && is_followed(from, parentmodule(value))
+        add_type!(search, value)
+        add_callee!(search, value <: Function ? value : Type{value}, from)  # A closure is mentioned by its type.
     end
     return nothing
 end
@@ -93,17 +119,18 @@ end
 "The object that a global or a literal in lowered code stands for."
 function mentioned(@nospecialize(node::Any))
     node isa GlobalRef && return isdefinedglobal(node.mod, node.name) ? getglobal(node.mod, node.name) : nothing
-    return node isa QuoteNode ? node.value : node isa Union{Expr,Core.EnterNode} ? nothing : node
+    node isa QuoteNode && return node.value
+    return node isa Union{Expr,Core.EnterNode,Core.GotoIfNot,Core.ReturnNode} ? nothing : node
 end
 
 function add_state!(search::ShowSearch, @nospecialize(node::Any), is_written::Bool)::Nothing
     value = mentioned(node)
-    if node isa GlobalRef
-        is_library(node) && return nothing
-        isconst(node) && is_inert(value) || push!(search.states, ShownState(node.mod, node.name, is_written))
-    elseif !is_inert(value)
-        push!(search.states, ShownState(nothing, value, is_written))
-    end
+    is_variable = node isa GlobalRef && !isconst(node) && isdefinedglobal(node.mod, node.name)
+    is_variable || !is_inert(value) || return nothing
+    # The logging macros put that limit in their callers.
+    (node isa GlobalRef ? is_library(node) : value === CoreLogging._min_enabled_level) && return nothing
+    state = node isa GlobalRef ? ShownState(node.mod, node.name, is_written) : ShownState(nothing, value, is_written)
+    state in search.states || push!(search.states, state)
     return nothing
 end
 

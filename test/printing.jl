@@ -46,7 +46,7 @@ struct Loss
     value::Float64
 end
 
-label() = sprint(io -> print(io, "epoch ", EPOCH[]))
+label(; prefix = "epoch ") = sprint(io -> print(io, prefix, EPOCH[]))
 Base.show(io::IO, loss::Loss) = print(io, label(), HISTORY, ": ", loss.value * settings.units[:scale], settings.weights)
 
 struct Captured end
@@ -88,6 +88,7 @@ Base.show(io::IO, ::Counted) = print(io, SHOWN[] += 1)
     constant = Offload.compile(() -> string(Loss(1.0)))
     EPOCH[] = 7
     @test constant() == string(Loss(1.0))
+    @test refusal(() -> Symbol(Loss(1.0))) !== nothing
     function joined(i)
         EPOCH[] = i
         texts = join((Loss(1.0),)), join((EPOCH[] + k for k in 1:2), ", ")

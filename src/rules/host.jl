@@ -9,7 +9,7 @@
 
 const Text = Union{String,SubString{String},Symbol,Char}
 
-@folds Base Symbol Base.throw_promote_shape_mismatch
+@folds Base Symbol(::Union{Text,Enum}...) Base.throw_promote_shape_mismatch
 @folds Base parse(::Type{<:Number}, ::Text) tryparse(::Type{<:Number}, ::Text) hash(::Text, ::UInt...)
 for f in (:(==), :cmp, :length, :startswith, :endswith, :occursin, :uppercase, :lowercase, :isuppercase, :isascii,
           :strip, :lstrip, :rstrip, :split, :rsplit, :reverse, :String, :titlecase, :uppercasefirst, :chop,
