@@ -52,7 +52,7 @@ end
 "For each element of `like`, the sum of its terms that are not finite. If `a` has none, the loop takes no time."
 function wild_terms(a::Array, b::Array, like::Array{T}) where {T}
     totals = zeros(T, size(like))
-    for k in 1:(all(isfinite.(a)) ? 0 : size(a, 2))
+    for k in 1:(mapreduce(isfinite, &, a; init = true) ? 0 : size(a, 2))
         update!(totals) do total, i, j, batch...
             left, right = @inbounds (a[i, k, batch...], b[k, j, batch...])
             ifelse(iszero(right) | isfinite(left) & isfinite(right), total, total + left * right)

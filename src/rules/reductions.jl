@@ -122,7 +122,8 @@ end
 @rule function Base.reducedim_init(
     f::typeof(identity), op::Union{typeof(max),typeof(min)}, x::Array{T}, region::Union{Int,Dims},
 ) where {T<:Machine}
-    is_uniform(x) && all(d -> d >= 1 && size(x, d) > 0, region) || return original(Base.reducedim_init, f, op, x, region)
+    is_whole = is_uniform(x) && all(d -> d >= 1 && size(x, d) > 0, region)
+    is_whole || return original(Base.reducedim_init, f, op, x, region)
     return Base.reducedim_initarray(x, region, neutral(reducer(op, T), T), T)
 end
 
