@@ -134,6 +134,7 @@ end
         (x -> (x[x .< 0] .= 0; nothing), ones(Float32, n)),
         (x -> (x .= sqrt.(.-x); nothing), ones(n)),
         (x -> (i = 1; while x[i] > 1; x[i + 1] += x[i]; i += 1; end), ones(n)),
+        (x -> (Ops.scatter!(+, x, x[1:2], [0, -1]); nothing), ones(n)),
         (x -> (x[1] > 1 && sort!(x); nothing), ones(n)),
         (x -> (i = 1; while x[i][2] > 1; x[i + 1] = x[i]; i += 1; end), padded),
     )

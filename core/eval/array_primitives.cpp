@@ -119,6 +119,7 @@ Value scatter_reduce(Context& cx, Arguments in) {
     columns[c] = note_site(cx, b.add(ir::ScatterReduce{function_of(cx, in[1])}, {columns[c], positions, values}));
     ++c;
   }
+  const Scoped rewriting(cx.is_rewriting, true);  // The elements at other positions are only put back.
   return fill(cx, in[0], std::move(columns));
 }
 
