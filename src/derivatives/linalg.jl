@@ -17,12 +17,25 @@ end
 "Whether each column has an element that is not zero."
 used_columns(d::AbstractMatrix) = vec(any(!iszero, d; dims = 1))
 
+"The gap up to which two of these values count as equal."
+resolution(values::Vector{R}) where {R} = 4 * eps(R) * maximum(abs, values; init = zero(R))
+
+"""
+The cotangents `d` of the first of some `values`. Equal values have no second derivatives, and a slope of zero would
+hide that. So if these are to be differentiated, those of equal values are NaN.
+"""
+function unless_equal(d::Vector{R}, values::Vector{R}) where {R}
+    Primitives.order() == 0 && return d
+    equals = count(abs.(values[eachindex(d)] .- values') .<= resolution(values); dims = 2)
+    return Primitives.apply.(:scale, d, ifelse.(vec(equals) .> 1, R(NaN), one(R)))
+end
+
 """
 `1 / (values[j] - values[i])` off the diagonal. Vectors whose values are equal can turn freely, so they have no
 derivative: that is NaN if they are `used`.
 """
 function inverse_gaps(values::Vector{R}, used::AbstractVector{Bool}) where {R}
-    tolerance = 4 * eps(R) * maximum(abs, values; init = zero(R))
+    tolerance = resolution(values)
     return Rules.build(R, length(values), length(values)) do i, j
         @inbounds gap, matters = values[j] - values[i], (i != j) & (used[i] | used[j])
         abs(gap) > tolerance ? inv(gap) : ifelse(matters, R(NaN), zero(R))
@@ -32,6 +45,7 @@ end
 @derivative function Rules.spectrum(job::AbstractChar, a::Matrix)
     return stated(Rules.spectrum, job, a) do (dvalues, dvectors), result, _, a
         values, vectors = job == 'V' ? result : Rules.spectrum('V', a)
+        dvalues = unless_equal(dvalues, values)
         job == 'V' || return nothing, vectors * Diagonal(dvalues) * vectors'
         middle = inverse_gaps(values, used_columns(dvectors)) .* (vectors' * dvectors) + Diagonal(dvalues)
         nothing, vectors * middle * vectors'
@@ -54,6 +68,8 @@ end
     n = size(a, 2)
     return stated(Rules.tall_svd, job, a) do (du, ds, dv), result, _, a
         u, s, v = job == 'N' ? Rules.tall_svd('S', a) : result
+        # Unless the matrix is real and square, a singular value of zero has a kink as the length of a vector does.
+        ds = unless_equal(ds, T <: Real && size(a, 1) == n ? s : [s; zero(real(T))])
         job == 'N' && return nothing, u * Diagonal(ds) * v'
         # Nor is there a derivative of the columns that only complete a basis.
         validity = any(!iszero, du[:, n+1:end]) ? T(NaN) : one(T)

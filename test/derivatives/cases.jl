@@ -26,11 +26,12 @@ end
     atan(x, y)
     rem(x + 4.3, y + 1.9), mod(x - 4.3, y + 1.9), mod2pi(x + 7), rem2pi(y + 4, RoundNearest)
     floor(x + 0.3) * y, ceil(x + 0.3) * y, round(x + 0.3) * y, modf(x + 0.3)
-    ldexp(x, 3), nextfloat(x), prevfloat(y), frexp(x + 3.3)[1], significand(x + 3.3)
+    ldexp(x, 3), nextfloat(x), prevfloat(y, 2), frexp(x + 3.3)[1], significand(x + 3.3)
     hypot(1, x), hypot(x, y, 2), abs(complex(x, 1)), norm((x, 1.0))
     hypot(x, y)
     hypot(x, y)^2, abs(complex(x, y))^2, cos(hypot(x, y, x)), norm((x, y))^2, ((x^2 + y^2)^0.5)^2
     collect(range(x, y; length = 4)), collect(range(x; step = y, length = 3))
+    sum(Base.mul12(x, y)), sum(Base.div12(x, y + 3))
     sum(x:(1 + y / 8):(x + 2.9)), sum(y .* range(x, 2; length = 3)), sum(range(x, 2; length = 3) ./ (y + 1))
 end
 
@@ -99,6 +100,8 @@ symmetric(A) = Symmetric(A + A')
 hermitian(A) = Hermitian(complex.(A + A', A - A'))
 definite(A) = A * A' + I
 
+const WHOLE = [1 0 -2; 3 1 0; 0 2 1]
+
 # Products and updates, which skip factors of zero and one.
 @cases Matrices begin
     A * A, A * b, A' * A, dot(b, b), tr(A), A^3, BLAS.dotu(complex.(b, s), complex.(s, b))
@@ -109,6 +112,9 @@ definite(A) = A * A' + I
     mul!(copy(A), A, A, s, s), mul!(copy(b), A, b, s, 1 - s), mul!(copy(A), A', A, 1.0, s)
     mul!(copy(A), Diagonal(b), A, s, s), mul!(copy(A), A, s, s, s)
     mul!(copy(b), tridiagonal(A), b, s, s), mul!(copy(A), A, s * I, s, s)
+    view(A, [3, 1, 2], :) * b, view(A, [3, 1, 2], :) * A, A' * view(A, [3, 1, 2], :), copy(A'), copytrito!(2A, A, 'U')
+    mul!(copy(A), WHOLE, A, s, s), mul!(copy(A), WHOLE', A, s, s), mul!(copy(b), WHOLE, b, s, s), WHOLE' * b
+    mul!(copy(A), WHOLE', A', s, s), mul!(complex.(A), A, A, s, s), (WHOLE .> 0) * A
     UpperTriangular(A) * b, LowerTriangular(A) * A, triu(A), tril(A), Symmetric(A) * A
 end
 
@@ -123,6 +129,7 @@ end
     SymTridiagonal(diag(A), diag(A, 1)) \ b, Bidiagonal(diag(A), diag(A, 1), :U) \ b, Diagonal(A) \ b
     view(A, [1, 2, 3], :) \ b
     UpperTriangular(A) \ b, A / LowerTriangular(A), inv(UpperTriangular(A)), BLAS.trsv('U', 'N', 'N', A, b)
+    LAPACK.trtri!('U', 'N', copy(A))
     lu(A) \ complex.(b, s), inv(lu(A))
     (F = cholesky(definite(A)); (F.L, F \ b, inv(F)))
     cholesky(A + A' + 9I; check = false).U
@@ -130,6 +137,7 @@ end
     ldlt(SymTridiagonal(diag(A) .+ 4, diag(A, 1))) \ b
     abs.(diag(qr(A).R)), qr(A) \ b
     A[:, 1:2] \ b
+    (F = qr(A + 4I, ColumnNorm()); (F.Q * F.R)[:, invperm(F.p)])
     pinv(A)
     pinv(A[:, 1:2]), pinv(b), pinv(Diagonal(b))
 end
@@ -138,25 +146,33 @@ end
     det(lu(A; check = false))
     pinv(A; rtol = 1e-9)
     (F = eigen(symmetric(A)); F.vectors[:, 3] * F.vectors[:, 3]')
+    eigen(SymTridiagonal(diag(A), diag(A, 1))).vectors .^ 2
     (F = svd(A[:, 1:2]); (F.U * F.Vt, svd(A) \ b))
 end
 
 # Functions of a matrix, which look for a diagonal or symmetric one.
 @cases Matrices begin
     exp(A)
+end
+
+# Each of these would take XLA minutes at the second order.
+@cases Matrices order = 1 begin
     exp(symmetric(A) / 4), exp(hermitian(A) / 4)
     sin(A)
     cos(A / 2), cis(A / 2)
     cosh(A / 2)
     sinh(A / 2), tanh(A / 2)
     tan(A / 8)
+    map(f -> f(Symmetric(definite(A))), (cbrt, log, acosh))
+    map(f -> f(symmetric(A) / 16), (sin, cos, tan, sinh, cosh, tanh))
+    map(f -> f(symmetric(A) / 16), (asin, acos, atan, asinh, atanh))
+    sin(hermitian(A)), sqrt(symmetric(A) - 20I)
 end
 
 @cases Matrices nan_from = 2 begin
     sum(abs2, eigvals(symmetric(A))), sum(abs2, svdvals(A)), sum(abs2, eigvals(SymTridiagonal(b, diag(A, 1))))
+    sum(abs2, svd(A[:, 1:2]; alg = LinearAlgebra.QRIteration()).S)
+    LAPACK.syevd!('N', 'U', A + A'), LAPACK.stev!('N', diag(A), diag(A, 1))[1]
     eigvals(symmetric(A), Symmetric(definite(A))), opnorm(A)
-    map(f -> f(Symmetric(definite(A))), (sqrt, cbrt, log, acosh))
-    map(f -> f(symmetric(A) / 16), (sin, cos, tan, sinh, cosh, tanh))
-    map(f -> f(symmetric(A) / 16), (asin, acos, atan, asinh, atanh))
-    sin(hermitian(A)), sqrt(symmetric(A) - 20I)
+    sqrt(Symmetric(definite(A)))
 end

@@ -3,14 +3,15 @@
 function note_reached!(tally, program)
     for (answer, question) in program.executable.assumptions.questions
         question === Offload.lookup && answer !== nothing || continue
-        push!(tally.methods, answer[1])
-        answer[end] === nothing || push!(tally.methods, answer[end][1])
+        method, _, _, _, _, _, rule = answer
+        push!(tally.methods, method)
+        rule === nothing || push!(tally.methods, first(rule))
     end
     return union!(tally.operations, m[1] for m in eachmatch(r"stablehlo\.(\w+)", Offload.stablehlo(program.executable)))
 end
 
 "The derivative rules of Offload itself. Those of its extensions are tested in test/packages."
-derivative_rules() = filter(rule -> Base.moduleroot(rule.module) === Offload, collect(methods(Rules.derivative_rule)))
+derivative_rules() = filter(rule -> rule.module === Offload.Derivatives, collect(methods(Rules.derivative_rule)))
 
 "The rules that stand for a method of LinearAlgebra, which are differentiated as the code that they are."
 function library_rules()

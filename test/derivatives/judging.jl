@@ -10,6 +10,7 @@ Base.@kwdef struct Case
     domain::Union{Numbers,Matrices}
     precision::Type = Float64
     nan_from::Int = 3
+    order::Int = 2  # the highest that is tried
 end
 
 "A number that depends on each number in `y` in another way."
@@ -76,6 +77,7 @@ function try_case!(tally, case; seed = 1, is_thorough = true)
     tally.counts[:cases] += 1
     all(trial -> trial.wanted === nothing, trials) && push!(tally.failures, "$(case.name) is smooth at no point")
     for (derive, order) in ((first_order, 1), (mixed_modes, 2), (like_modes, 2))[1:(is_thorough ? 3 : 2)]
+        order <= case.order || break
         try
             try_derivatives!(tally, case, derive, order, trials)
         catch exception
