@@ -5,14 +5,15 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_COUNT ?= 20000
 FUZZ_SEED ?= 1
+RULE_VARIANTS ?= 20
 
 tools := $(CURDIR)/build/deps/bin
 
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz derivatives bench \
-        format lint clean distclean help
+.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz rules derivatives \
+        bench format lint clean distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
@@ -65,6 +66,9 @@ fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nes
 	scripts/julia -O0 test/fuzz/main.jl --gradients $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --loops $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
+
+rules: all ## Compare RULE_VARIANTS variants of each rule's cases with the methods that the rules replace
+	scripts/julia -O0 test/rules/main.jl $(RULE_VARIANTS)
 
 derivatives: all ## Compare every derivative rule with finite differences, at zero, identity, diagonal and tied points
 	scripts/julia -O0 test/derivatives/main.jl $(FUZZ_SEED)

@@ -1,0 +1,52 @@
+# Strings, exceptions, printing, logging, and users' own rules.
+
+using Printf
+
+@case x -> (string("x = ", x), repr(x), @sprintf("%5.2f", x[1]), summary(x), summary(x[1])) (numbers(REALS, 2),)
+@case x -> (join(x, ", "), Base.print_to_string(x[1]), Base.limitrepr(x)) (numbers(NUMBERS, 2),)
+@case x -> join((2v for v in x), '-') (numbers(REALS, 3),)
+@case (io, x) -> join(io, x, ", ") (IOBuffer(), numbers(REALS, 2)) refused = "printing to a buffer"
+@case n -> Base.dims2string((n, 2)) (number(Int),)
+@case (x, keep) -> x[keep] + x (numbers(REALS, 2), numbers(Bool, 2)) exact = true
+@case x -> Core.Compiler.return_type(v -> v + x, Tuple{Int}) (number(NUMBERS),)
+@case x -> (Base.tls_world_age() > 0, x) (number(Int),)
+@case x -> try sqrt(x) catch; x < -1 ? rethrow() : rethrow(ArgumentError("small")) end (number(REALS),) exact = true
+
+function printing(x, io)
+    print(x[1], " ")
+    println(x)
+    x[1] > 0 && show(x)
+    x[1] = 0
+    print(io(), x[2])
+    println(io(), x)
+    show(io(), x)
+    @printf(io(), "%.1f", x[2])
+    return flush(io())
+end
+
+@case printing (numbers(REALS, 2), () -> stdout) prints = true
+@case x -> (x > 1 && x < 1 && display(x); x) (number(REALS),)
+
+for f in (print, println, show)
+    @case (io, x) -> f(io, x) (IOBuffer(), number(REALS)) refused = "printing to a buffer"
+end
+
+@case x -> (@info "plain"; x > 0 && @warn "positive" x; @debug "quiet $x"; x) (number(REALS),) prints = true
+@case x -> (@info "root" sqrt(x); x) (number(REALS),) prints = true
+
+doubled(x; by = 2) = by * x
+Offload.@rule doubled(x::Number; by = 2) = by == 2 ? Offload.original(doubled, x) : Offload.original(doubled, x; by)
+
+@case (x, by) -> (doubled(x), doubled(x; by)) (number(NUMBERS), values_from(1:3)) exact = true
+
+# Offload's own functions, called from compiled code.
+squared(x) = x .* x
+
+@case x -> Offload.gradient(x -> sum(squared, x), x) (numbers(FLOATS, 3),) reference = x -> (2x,)
+@case x -> (Offload.stop_gradient(x), Offload.checkpoint(squared, x)) (numbers(NUMBERS, 3),) exact = true
+@case x -> Offload.custom_gradient(squared, (dy, y, x) -> (2x .* dy,), x) (numbers(FLOATS, 3),) exact = true
+@case x -> Offload.to_host(Offload.to_device(x)) (numbers(NUMBERS, 3),) exact = true
+
+const WRAPPED = Offload.offload(doubled)
+
+@case x -> (WRAPPED(x), WRAPPED(x; by = 3)) (numbers(REALS, 3),) exact = true
