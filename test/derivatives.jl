@@ -2,7 +2,7 @@
 
 include("derivatives/Tester.jl")
 
-@testset "$(case.name)" for (domain, count) in ((Tester.Numbers(), 8), (Tester.Matrices(), 2)),
+@testset "$(case.name)" for (domain, count) in ((Tester.Numbers(), 16), (Tester.Matrices(), 5)),
                             case in shuffle(Xoshiro(1), filter(case -> case.domain === domain, Tester.CASES))[1:count]
     @test Tester.try_case!(Tester.Tally(), case; is_thorough = false).failures == []
 end
@@ -12,9 +12,10 @@ end
     case = Tester.Case(; name = "wrong", f = wrong, domain = Tester.Numbers())
     tally = Tester.try_case!(Tester.Tally(), case; is_thorough = false)
     @test any(contains("reverse at ones"), tally.failures) && !any(contains(", reverse at zero:"), tally.failures)
-    @test any(contains("pinv"), Tester.unreached(tally)) && "sine" in tally.operations
+    @test any(contains("pinv"), Tester.unreached(tally)) && "tanh" in Tester.unreached(tally)
+    @test "multiply" ∉ Tester.unreached(tally)
 
-    u, v = [0.6, 0.8, 0.0], [0.0, -0.6, 0.8]
+    u, v = [0.6, 0.8, 0.0], [0.2, -0.8, 0.8]
     @test all(Tester.differences(x -> exp(sum(x)), zeros(3), u, v) .≈ (1.4, 0.28))
     @test all(f -> Tester.differences(f, zeros(3), u, v) === nothing, (norm, median, x -> x[2] * abs(x[2])))
 end

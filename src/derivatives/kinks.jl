@@ -23,8 +23,8 @@ function with_plain_root(y::IEEEFloat, xs::Any)
 end
 
 # At zero the derivative is taken to be zero, as that of `abs` is.
-function stated_hypot(xs::T...) where {T<:IEEEFloat}
-    y = stated((dy, y, xs...) -> map(x -> iszero(y) ? zero(T) : dy * (x / y), xs), hypot, xs...)
+function stated_hypot(xs::IEEEFloat...)
+    y = stated((dy, y, xs...) -> map(x -> iszero(y) ? zero(y) : dy * (x / y), xs), hypot, xs...)
     return with_plain_root(y, xs)
 end
 
