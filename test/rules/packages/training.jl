@@ -21,6 +21,7 @@ end
 @case gradient_of(x -> sum(branching.(x))) (vector(),) flavors = FINITE
 @case gradient_of((x, s) -> sum((v -> s * branching(v)).(x))) (vector(), number(BLAS_REALS)) flavors = FINITE
 @case gradient_of(looped) (vector(),)
+@case x -> (Zygote.dropgrad(x), Zygote.ignore(() -> 2x)) (vector(),) exact = true
 
 const LuxLib = Lux.LuxLib
 
