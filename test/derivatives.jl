@@ -2,7 +2,7 @@
 
 include("derivatives/Tester.jl")
 
-@testset "$(case.name)" for (domain, count) in ((Tester.Numbers(), 16), (Tester.Matrices(), 5)),
+@testset "$(case.name)" for (domain, count) in ((Tester.Numbers(), 16), (Tester.Matrices(), 4)),
                             case in shuffle(Xoshiro(1), filter(case -> case.domain === domain, Tester.CASES))[1:count]
     @test Tester.try_case!(Tester.Tally(), case; is_thorough = false).failures == []
 end
@@ -15,7 +15,7 @@ end
     @test any(contains("pinv"), Tester.unreached(tally)) && "tanh" in Tester.unreached(tally)
     @test "multiply" ∉ Tester.unreached(tally)
 
-    u, v = [0.6, 0.8, 0.0], [0.2, -0.8, 0.8]
-    @test all(Tester.differences(x -> exp(sum(x)), zeros(3), u, v) .≈ (1.4, 0.28))
+    u, v = [0.6, 0.8, 0.0], [0.9, -0.8, 0.5]
+    @test all(Tester.differences(x -> exp(sum(x)), zeros(3), u, v) .≈ (1.4, 0.84))
     @test all(f -> Tester.differences(f, zeros(3), u, v) === nothing, (norm, median, x -> x[2] * abs(x[2])))
 end

@@ -18,6 +18,11 @@ square(rng) = rand(rng, (diagm([1.0, 2.0, 3.0]), Matrix(1.0I, 3, 3), [2.0 1 0; 1
     @test differentiates(rng -> (rand(rng, (0.0, 0.5)), randn(rng, 2, 2), randn(rng, 2, 2)); seeds = 1:4) do α, x, y
         weigh(axpy!(α, x', y)) + sum(abs2, y)
     end
+    update_row!(α, x, large) = weigh(axpy!(α, x', view(large, 1:1, :)))
+    @test differentiates(update_row!, rng -> (0.0, randn(rng, 40), randn(rng, 300, 40)); forward = false)
+    @test differentiates(rng -> (rand(rng, 0.0:1), rand(rng, 0.0:1), randn(rng, 2, 2)); seeds = 1:6) do α, β, a
+        weigh(mul!(copy(a), [1 2; 3 4], a, α, β))
+    end
     rotation(f, g) = ((G, r) = givens(f, g, 1, 2); G.c + 2G.s + 3r)
     @test differentiates(rotation, rng -> rand(rng, ((2.0, 0.0), (0.0, 2.0), (-2.0, 0.0), (1.0, 1.0))); seeds = 1:8)
 

@@ -8,6 +8,7 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/eval/cells.h"
+#include "core/eval/footprints.h"
 #include "core/eval/merge.h"
 #include "core/eval/objects.h"
 #include "core/eval/trace.h"
@@ -115,6 +116,8 @@ Value adopt_derivatives(Context& cx, const Value& result, const Heap::Checkpoint
   ir::Builder& b = cx.builder;
   std::map<CellId, Cell> before = start.edited();
   for (const CellId id : changed_cells(cx, start)) model.changes.try_emplace(id, contents(cx, before.at(id)));
+  // It is no disagreement that one way leaves an element alone, and the other stores the same value to it.
+  std::erase_if(model.changes, [&](const auto& change) { return is_marks(cx, change.first); });
 
   // As a condition, this would double in size with each tensor.
   ValueId all_agree = b.boolean(true);

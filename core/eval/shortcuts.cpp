@@ -88,7 +88,7 @@ class LibraryCall {
     const Value general = run({.are_taken = false, .passed = flag});
     const Condition passed = has_passed(cx_, flag);
     if (passed != Condition::kNever && !cx_.is_reachable()) return std::nullopt;
-    const Value result = passed == Condition::kNever ? general : correct(general, passed);
+    Value result = passed == Condition::kNever ? general : correct(general, passed);
     attempt_.keep();
     return result;
   }
