@@ -282,7 +282,7 @@ TEST(SelectKernelsTest, FusesAFloorUnderAPooling) {
   EXPECT_EQ(outline(after_convolution(pooled + "yield %z")),
             "offload_conv3x3/2 activation=1 max_pool=2 f32[10,3,20,2]");
   EXPECT_EQ(outline(after_convolution(pooled + "yield %z, %f")),
-            "offload_conv3x3/2 activation=1 f32[20,7,20,2]; lt; select; offload_pool/1 f32[10,3,20,2]");
+            "offload_conv3x3/2 activation=1 f32[20,7,20,2]; le; select; offload_pool/1 f32[10,3,20,2]");
 }
 
 TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
@@ -295,7 +295,7 @@ TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
     %g = select %t, %dr, %zero
     %dw = convolution_filter %x, %g {same}
     yield %dw)")),
-            "offload_conv3x3/2 activation=1 f32[16,20,7,2,2]; lt; select; offload_pool_choose/1 i8[16,10,3,2,2]; "
+            "offload_conv3x3/2 activation=1 f32[16,20,7,2,2]; le; select; offload_pool_choose/1 i8[16,10,3,2,2]; "
             "offload_pool_gather/2 f32[16,10,3,2,2]; exp; lt; select; offload_pool_scatter/2 f32[16,20,7,2,2]; "
             "offload_conv3x3_filter/2 f32[3,3,20,20]");
 }

@@ -1,11 +1,11 @@
 # `Offload.Ops`, against their plain Julia bodies.
 
 const SUMMABLE = (Float32, Float64, Int64, Int8, UInt8, ComplexF32)
-
+finite(weight) = isfinite(weight) ? weight : one(weight)  # an Inf may or may not meet the padding
 convolution(x, w, pad) = Ops.conv(x, w; pad = pad isa Val{1} ? 1 : 0, stride = (1, 2))
 images(types) = wrapped(numbers(types, 5, 6, 2, pick(2, 0)))
 
-@case convolution (images(SUMMABLE), numbers(SUMMABLE, 2, 3, 2, 3), pick(Val(1), Val(0)))
+@case convolution (images(SUMMABLE), finite.(numbers(SUMMABLE, 2, 3, 2, 3)), pick(Val(1), Val(0)))
 @case x -> Ops.maxpool(x, 2; pad = 1) (images(REALS),) exact = true
 @case x -> Ops.meanpool(x, 2; pad = 1, count_include_pad = false) (images(NUMBERS),)
 
