@@ -15,8 +15,12 @@ using Offload.Rules: Machine, dense, tabulate!
 # This is what puts Flux's dropout and normalisation layers in training mode.
 @derivative NNlib.within_gradient(::Any) = true
 
-# It has the derivative of NNlib's rule, which is 0 at 0, in the form that the kernels know.
-@derivative NNlib.relu(x::Base.IEEEFloat) = max(x, zero(x))
+# It has the derivative of NNlib's rule, which is 0 at 0, in the form that the kernels know. The comparison keeps it so
+# where other kinks would share the tie, and costs nothing, as the derivative of `max` makes the same one.
+@derivative function NNlib.relu(x::Base.IEEEFloat)
+    y = max(x, zero(x))
+    return ifelse(y > zero(x), y, Primitives.stop_gradient(y))
+end
 
 include("windows.jl")
 include("convolution.jl")

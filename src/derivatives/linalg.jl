@@ -117,14 +117,3 @@ end
         (left - a * (x * left) + right - right * x * a - x' * dx * x',)
     end
 end
-
-# The rules for the products that BLAS lacks skip a factor of zero or one, and do not say that this is a shortcut.
-@derivative function LinearAlgebra.mul!(
-    c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number,
-)
-    are_constant = all(factor -> Primitives.is_static(factor) || !(factor isa Inexact), (α, β))
-    (are_constant || Rules.is_for_blas(c, a, b)) && return Primitives.original(LinearAlgebra.mul!, c, a, b, α, β)
-    products = LinearAlgebra.mul!(similar(c, promote_type(eltype(a), eltype(b))), a, b)
-    term(factor::Number, x::Number) = ifelse(iszero(factor) & !isfinite(x), zero(x * factor), x * factor)
-    return c .= term.(α, products) .+ term.(β, c)
-end

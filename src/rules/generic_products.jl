@@ -37,7 +37,8 @@ scaled_types(T::Type, α::Number) = is_certain(isone(α)) ? (T,) : (T, Base.prom
 
 "`x * α` as a `T`, for each element of `x`."
 function scaled_as(::Type{T}, x::AbstractArray, α::Number) where {T}
-    return tabulate(I -> isone(α) ? convert(T, @inbounds x[I]) : convert(T, @inbounds(x[I]) * α), T, size(x))
+    is_one = Primitives.shortcut(isone(α), α)
+    return tabulate(I -> is_one ? convert(T, @inbounds x[I]) : convert(T, @inbounds(x[I]) * α), T, size(x))
 end
 
 "As `product`, but a zero in `b` hides the Inf or NaN that it multiplies."
@@ -63,9 +64,10 @@ end
 
 "Add each of `sums`, which have `α` in them, to its element of `c` times `β`. A zero `α` or `β` hides NaNs."
 function add_scaled!(c::AbstractVecOrMat{C}, sums::Array{T}, α::Number, β::Number) where {C,T}
+    skips_sums, skips_c = Primitives.shortcut(iszero(α), α), Primitives.shortcut(iszero(β), β)
     return tabulate!(c) do I
-        term = ifelse(iszero(α), zero(T), @inbounds sums[Tuple(I)...])
-        iszero(β) ? convert(C, term) : convert(C, convert(C, @inbounds(c[I]) * β) + term)
+        term = ifelse(skips_sums, zero(T), @inbounds sums[Tuple(I)...])
+        skips_c ? convert(C, term) : convert(C, convert(C, @inbounds(c[I]) * β) + term)
     end
 end
 
@@ -119,6 +121,7 @@ end
     end
     T = is_whole ? sum_type(C, A, scaled_types(X, α)...) : nothing
     T === nothing && return original(LinearAlgebra.__generic_matvecmul!, f, y, a, x, α, β)
-    sums = isone(α) ? termwise_product(T, a, x) : termwise_product(T, a, map(v -> v * α, x))
+    is_one = Primitives.shortcut(isone(α), α)
+    sums = is_one ? termwise_product(T, a, x) : termwise_product(T, a, map(v -> v * α, x))
     return add_scaled!(y, sums, α, β)
 end
