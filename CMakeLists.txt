@@ -6,7 +6,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Testing.cmake)
 
 # Each component may use only those before it.
-set(components ir targets/gpu passes autodiff eval stablehlo formats runtime kernels backend saved julia cli capi)
+set(components ir interpreter targets/gpu passes autodiff eval stablehlo formats runtime kernels backend saved julia cli capi)
 list(TRANSFORM components PREPEND core/ OUTPUT_VARIABLE folders)
 file(GLOB test_folders RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS test/core/*)
 

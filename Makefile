@@ -13,7 +13,7 @@ tools := $(CURDIR)/build/deps/bin
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
 .PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz rules derivatives \
-        bench format lint clean distclean help
+        bench update-ir-tests format lint clean distclean help
 .NOTPARALLEL:
 
 all: configure ## Get what is missing and build
@@ -72,6 +72,9 @@ rules: all ## Compare RULE_VARIANTS variants of each rule's cases with the metho
 
 derivatives: all ## Compare every derivative rule with finite differences, at zero, identity, diagonal and tied points
 	scripts/julia -O0 test/derivatives/main.jl $(FUZZ_SEED)
+
+update-ir-tests: all ## Rewrite what the tests of passes expect, for you to review
+	"$(BUILD)/bin/offload-opt" --update test/core/passes/ir/*.ir
 
 bench: all ## Time networks, loops and compilation beside native Julia and other frameworks
 	benchmarks/run

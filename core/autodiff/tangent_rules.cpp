@@ -77,7 +77,7 @@ class TangentRules {
     return std::nullopt;
   }
 
-  template <OneOf<DynamicSlice, DynamicUpdate, While, Map, CustomGradient, Call, CustomCall, Kernel> K>
+  template <OneOf<DynamicSlice, DynamicUpdate, While, If, Map, CustomGradient, Call, CustomCall, Kernel> K>
   Tangent operator()(const K& /*op*/) const {
     throw Error(fmt::format("{} has no tangent rule", K::kName));
   }

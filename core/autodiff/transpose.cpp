@@ -13,6 +13,8 @@
 #include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/passes/demand.h"
+#include "core/passes/form_branches.h"
 #include "core/passes/remove_dead_code.h"
 
 namespace offload::autodiff {
@@ -46,7 +48,12 @@ class Transposer {
  public:
   // `loops` is how many are around the graph.
   Transposer(const Graph& graph, const std::vector<Role>& roles, int loops)
-      : graph_(graph), loops_(loops), forward_(graph, f_), cotangents_(graph.value_count()) {
+      : graph_(graph),
+        loops_(loops),
+        forward_(graph, f_),
+        implications_(graph),
+        demand_(graph, implications_, graph.main),
+        cotangents_(graph.value_count()) {
     for (size_t i = 0; const ValueId parameter : graph.main.parameters) {
       const Role role = roles[i++];
       if (is_tangent(role)) tangents_.push_back(parameter);
@@ -68,13 +75,17 @@ class Transposer {
 
     Values yields = forward_.lookup(pick(graph_.main.yields, linear_yields, false));
     const std::vector<int> uses = backward.count_uses();
+    const passes::Implications implications(backward);
+    const passes::Demand needs(backward, implications, backward.main);
+    std::unordered_map<ValueId, ValueId> sources;  // from the backward half's parameters to their residuals
+    for (size_t i = 0; i < residuals_.size(); ++i) sources[backward.main.parameters[seeded.size() + i]] = residuals_[i];
     Unpacker parameters(backward.main.parameters);
     backward.main.parameters = parameters.some(seeded.size());
     for (const ValueId residual : residuals_) {
       const ValueId parameter = parameters.one();
       if (uses[index(parameter)] == 0) continue;
       backward.main.parameters.push_back(parameter);
-      yields.push_back(residual);
+      yields.push_back(only_if_needed(residual, needs, parameter, sources));
     }
     return {passes::remove_dead_code(std::move(f_).finish(std::move(yields))), std::move(backward)};
   }
@@ -146,9 +157,40 @@ class Transposer {
       const ValueId operand = op.operands[i];
       if (!is_linear(operand)) continue;
       Tangent& total = cotangents_[index(operand)];
-      total = accumulate(b_, op.kind, site, i, dense_cotangents(op.results)[0], total);
+      total = accumulate_in_arm(op, site, i, total);
       if (site.is_conditional() || is_branch(op)) conditional_.insert(operand);
     }
+  }
+
+  // What a costly arm adds to the cotangent of a value from outside is kept only if the arm was taken. It would be zero
+  // otherwise, but this way passes::form_branches sees that it need not be computed.
+  ValueId accumulate_in_arm(const Op& op, Site& site, size_t i, Tangent so_far) {
+    const ValueId cotangent = dense_cotangents(op.results)[0];
+    const passes::Guard arm = demand_.of(op);
+    const passes::Guard leaving = passes::without(arm, demand_.of(op.operands[i]));
+    if (demand_.cost_under_any(leaving) < passes::kCpuBranchCost) {
+      return accumulate(b_, op.kind, site, i, cotangent, so_far);
+    }
+    const ValueId is_taken = passes::emit(b_, leaving, [&](ValueId value) { return recall(forward_.lookup(value)); });
+    // A small part of an array is updated in place, which a select of the whole would undo.
+    if (b_.type(cotangent).count() < site.operand_type(i).count() &&
+        (op.as<Load>() || op.as<Gather>() || op.as<Slice>())) {
+      return accumulate(b_, op.kind, site, i, b_.select(is_taken, cotangent, b_.zeros(b_.type(cotangent))), so_far);
+    }
+    const ValueId total = accumulate(b_, op.kind, site, i, cotangent, so_far);
+    return b_.select(is_taken, total, so_far.value_or(b_.zeros(site.operand_type(i))));
+  }
+
+  // A tape takes a residual in every iteration. One that only an arm reads is zero in the others, so that they need not
+  // compute it.
+  ValueId only_if_needed(ValueId residual, const passes::Demand& needs, ValueId parameter,
+                         const std::unordered_map<ValueId, ValueId>& sources) {
+    passes::Guard guard = needs.of(parameter);
+    if (loops_ == 0 || !f_.graph().definition(residual) || needs.cost_under_any(guard) < passes::kCpuBranchCost)
+      return residual;
+    std::erase_if(guard, [&](const passes::Literal& literal) { return !sources.contains(literal.value); });
+    const ValueId is_read = passes::emit(f_, guard, [&](ValueId value) { return sources.at(value); });
+    return f_.type(residual).rank() == 0 ? residual : f_.select(is_read, residual, f_.zeros(f_.type(residual)));
   }
 
   // Whether the op chooses by one condition for many elements, as a branch does and a rectifier does not.
@@ -242,6 +284,8 @@ class Transposer {
   Builder f_;
   Builder b_;
   Copier forward_;
+  const passes::Implications implications_;
+  const passes::Demand demand_;
   Values tangents_;
   Values accumulated_;
   ValueSet linear_;

@@ -131,7 +131,7 @@ class TransposeRules {
     return plus(b_.add(WindowSelect{op.forward}, {op_.primal(0), ct_}));
   }
 
-  template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, RandomDraw, RandomSkip, While, Map, Barrier,
+  template <OneOf<Constant, Iota, Bitcast, DynamicSlice, DynamicUpdate, RandomDraw, RandomSkip, While, If, Map, Barrier,
                   Variable, StopGradient, CustomGradient, Call, CustomCall, Kernel>
                 K>
   ValueId operator()(const K& /*op*/) const {

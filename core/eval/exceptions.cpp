@@ -10,11 +10,26 @@ namespace {
 
 Value world(Context& cx) { return Static{cx.host.box(cx.known.uint_type, static_cast<int64_t>(cx.host.world()))}; }
 
+// The floats in an exception are zero unless it is thrown. Otherwise the arm that computes them could never be skipped.
+Value only_if(Context& cx, Condition is_thrown, const Value& value) {
+  if (const auto* record = value.as<Struct>()) {
+    Struct masked = *record;
+    for (Value& field : masked.fields) field = only_if(cx, is_thrown, field);
+    return masked;
+  }
+  const auto* number = value.as<Dynamic>();
+  if (!number || !is_float(cx.builder.type(number->id).element)) return value;
+  const ir::ValueId zero = cx.builder.zeros(cx.builder.type(number->id));
+  return Dynamic{number->type, cx.builder.select(cx.conditions.emit(is_thrown), number->id, zero)};
+}
+
 }  // namespace
 
 Value raise(Context& cx, const Value& exception) {
   if (!cx.is_reachable()) return {};
-  cx.thrown.push_back({cx.guard, exception});
+  const Condition here = cx.conditions.given(cx.guard, cx.alive);
+  const bool is_in_arm = cx.lanes.empty() && cx.conditions.support(here).size() > 1;
+  cx.thrown.push_back({cx.guard, is_in_arm ? only_if(cx, here, exception) : exception});
   if (cx.open_tries == 0) {
     expose(cx, exception, Cell::kVisible);
     cx.alive = cx.conditions.without(cx.alive, cx.guard);

@@ -69,8 +69,9 @@ class Describer {
     }
     if (value.as<Undefined>()) return {};
     std::vector<std::pair<Condition, Recipe>> options;
+    // With `known` in them, the conditions are evidently not needed where it is false.
     for (const auto& [condition, option] : alternatives(value))
-      options.emplace_back(condition, describe(option, known, holder));
+      options.emplace_back(cx_.conditions.both(condition, known), describe(option, known, holder));
     return choice(std::move(options));
   }
 

@@ -280,6 +280,14 @@ Types While::infer(const Signature& in) const {
   return in.operands;
 }
 
+Types If::infer(const Signature& in) const {
+  Types all = {{Element::kI1, {}}};
+  all.insert(all.end(), in.yields.begin(), in.yields.end());
+  all.insert(all.end(), in.parameters.begin(), in.parameters.end());
+  require(all == in.operands && !in.yields.empty(), "needs an i1, a fallback per result, and the body's inputs");
+  return in.yields;
+}
+
 Types Map::infer(const Signature& in) const {
   operands(in, 0);
   require(in.parameters == Types(shape.size(), kIndex), "the body takes an i64 per dimension");

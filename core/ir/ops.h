@@ -118,7 +118,7 @@ struct DynamicUpdate {
 
 // (vector, offset): result[i...] = vector[offset + sum(strides * i)]. This is every read of Julia's memory.
 // If some of those positions are outside the vector, the whole result is unspecified; when `partial`, only the
-// elements from outside are.
+// elements from outside are. In a Map, the whole result is that of all lanes.
 struct Load {
   Dims shape;
   Dims strides;
@@ -244,6 +244,12 @@ struct While {
   OFFLOAD_OP(While, "while", visit("most_turns", op.most_turns), visit("counted", op.is_counted))
 };
 
+// (condition, fallbacks..., inputs...): what the body yields for the inputs if the i1 `condition` is true, and
+// otherwise the fallbacks. Only constants come from outside, or the builder would move the body's ops out.
+struct If {
+  OFFLOAD_OP(If, "if")
+};
+
 // Runs the body for each index into `shape` (a *lane*), given as i64 parameters counted from 0. Each result stacks one
 // of the body's yields, with `shape` as its trailing dimensions.
 struct Map {
@@ -305,7 +311,7 @@ struct Kernel {
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, RandomDraw, RandomSkip, While, Map, Barrier, Variable, StopGradient,
+                          WindowScatter, RandomDraw, RandomSkip, While, If, Map, Barrier, Variable, StopGradient,
                           CustomGradient, Call, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
@@ -314,7 +320,7 @@ concept OneOf = (std::is_same_v<K, Kinds> || ...);
 std::string_view name(const Kind& kind);
 inline bool has_body(const Kind& kind) {
   return holds_alternative<While>(kind) || holds_alternative<Map>(kind) || holds_alternative<CustomGradient>(kind) ||
-         holds_alternative<Call>(kind);
+         holds_alternative<Call>(kind) || holds_alternative<If>(kind);
 }
 
 inline bool is_convolution(const Kind& kind) {

@@ -4,13 +4,16 @@ add_library(offload_passes STATIC
   count_loops.cpp
   defer_broadcasts.cpp
   delay_large_results.cpp
+  demand.cpp
   divide_exactly.cpp
   drop_zero_signs.cpp
   factor_sums.cpp
   finish_derivatives.cpp
+  form_branches.cpp
   fuse_rows.cpp
   fusion.cpp
   idioms.cpp
+  guards.cpp
   isolate_gathers.cpp
   join_updates.cpp
   keep_updates_in_place.cpp
@@ -36,4 +39,4 @@ add_library(offload_passes STATIC
   unroll_loops.cpp
   vectorize.cpp
   work.cpp)
-target_link_libraries(offload_passes PUBLIC offload_ir PRIVATE offload_gpu)
+target_link_libraries(offload_passes PUBLIC offload_ir PRIVATE offload_gpu offload_interpreter)

@@ -33,7 +33,7 @@ class UpdateKeeper : public Rewriter {
   };
 
   void rewrite(const Op& op) override {
-    if (op.as<Call>()) return copy(op);
+    if (op.as<Call>() || op.as<If>()) return copy(op);
     if (is_small_read(op)) return read(op);
     // The operand that waits: a loop's flag, or an update's position.
     const size_t gate = op.as<DynamicUpdate>() ? 2 : op.as<While>() ? 0 : 1;

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
+#include "core/interpreter/equivalence.h"
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/passes/block_images.h"
@@ -15,6 +17,7 @@
 #include "core/passes/drop_zero_signs.h"
 #include "core/passes/factor_sums.h"
 #include "core/passes/finish_derivatives.h"
+#include "core/passes/form_branches.h"
 #include "core/passes/fuse_rows.h"
 #include "core/passes/isolate_gathers.h"
 #include "core/passes/join_updates.h"
@@ -46,8 +49,10 @@ ir::Graph finish(std::string_view stage, ir::Graph graph) {
   return clean;
 }
 
-void run(std::string_view name, ir::Graph (*pass)(const ir::Graph&), ir::Graph& graph) {
-  graph = finish(name, pass(graph));
+void run(std::string_view name, const auto& pass, ir::Graph& graph) {
+  const std::optional<ir::Graph> before = std::getenv("OFFLOAD_CHECK_PASSES") ? std::optional(graph) : std::nullopt;
+  graph = finish(name, pass(std::move(graph)));
+  if (before) interpreter::check_equivalent(*before, graph, name);
 }
 
 void optimize_for_gpu(ir::Graph& graph, bool has_kernels) {
@@ -73,9 +78,9 @@ ir::Graph prepare(ir::Graph graph) {
   if (has_derivatives) run("finish_derivatives", finish_derivatives, graph);
   if (graph.has<While>()) run("simplify_loops", simplify_loops, graph);
   run("vectorize", vectorize, graph);
-  graph = finish("raise_loops", raise_loops(std::move(graph)));
-  if (has_derivatives && graph.has<While>()) graph = finish("merge_loops", merge_loops(std::move(graph)));
-  if (graph.has<While>() && is_raising_enabled()) graph = finish("speculate_loops", speculate_loops(std::move(graph)));
+  run("raise_loops", raise_loops, graph);
+  if (has_derivatives && graph.has<While>()) run("merge_loops", merge_loops, graph);
+  if (graph.has<While>() && is_raising_enabled()) run("speculate_loops", speculate_loops, graph);
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   run("lower_memory", lower_memory, graph);
   return graph;
@@ -98,10 +103,11 @@ ir::Graph optimize(ir::Graph graph, const Target& target) {
   if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", legalize, graph);
   if (target.is_gpu) optimize_for_gpu(graph, target.has_kernels);
   if (target.is_cpu && graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
-  if (target.is_cpu && graph.has<While>()) {
-    run("unroll_loops", unroll_loops, graph);
-    run("keep_updates_in_place", keep_updates_in_place, graph);
-  }
+  if (target.is_cpu && graph.has<While>()) run("unroll_loops", unroll_loops, graph);
+  // After the passes that match patterns or outline loops, which would not look into a branch.
+  const double least_cost = target.is_cpu ? kCpuBranchCost : kDeviceBranchCost;
+  run("form_branches", [&](Graph whole) { return form_branches(std::move(whole), least_cost); }, graph);
+  if (target.is_cpu && graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
   if (target.is_cpu && graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (target.is_cpu && graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.

@@ -1,5 +1,6 @@
 // The order of the passes. Each half keeps a graph's parameters and results. With OFFLOAD_PRINT_IR set in the
-// environment, they print the graph after each pass to the standard error stream.
+// environment, they print the graph after each pass to the standard error stream. With OFFLOAD_CHECK_PASSES, they
+// interpret it before and after each pass, and throw if the results differ.
 #pragma once
 
 #include "core/ir/graph.h"

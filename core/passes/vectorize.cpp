@@ -182,7 +182,7 @@ class Vectorizer : public Rewriter {
     return add(kind, site);  // these treat trailing dimensions as a batch already
   }
 
-  template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, Map, CustomGradient, Call,
+  template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, If, Map, CustomGradient, Call,
                   CustomCall, Kernel>
                 K>
   ValueId batch(const K& /*kind*/, const Site& /*site*/) {

@@ -54,5 +54,6 @@ double work_in(const Graph& graph, const Region& region, bool is_repeated) {
 }  // namespace
 
 double estimate_work(const Graph& graph) { return work_in(graph, graph.main, false); }
+double estimate_work(const Graph& graph, const Op& op) { return work_of(graph, op, false); }
 
 }  // namespace offload::passes

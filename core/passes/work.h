@@ -8,4 +8,7 @@ namespace offload::passes {
 // count for nothing, and so does a loop that touches no large array.
 double estimate_work(const ir::Graph& graph);
 
+// The same for one op, outside any loop.
+double estimate_work(const ir::Graph& graph, const ir::Op& op);
+
 }  // namespace offload::passes

@@ -379,6 +379,19 @@ class Emitter {
     return results[0];
   }
 
+  Operand lower(const If& /*kind*/, const Site& site) {
+    const Region& body = site.op.body;
+    const auto inputs = site.in.begin() + 1 + std::ssize(body.yields);
+    for (auto input = inputs; const ValueId parameter : body.parameters) printed_[index(parameter)] = *input++;
+    const Operands results = define(site.op.results);
+    ++nesting_;
+    const std::string taken = region({}, [&] { return emit_ops(body); });
+    --nesting_;
+    const std::string skipped = region({}, [&] { return Operands(site.in.begin() + 1, inputs); });
+    write("if", {site.in[0]}, results, "", taken + ", " + skipped);
+    return results[0];
+  }
+
   Operand lower(const Call& /*kind*/, const Site& site) {
     const std::string callee = fmt::format("@f{}", names_++);
     callees_ += function("private " + callee, site.op.body);
@@ -530,7 +543,7 @@ class Emitter {
   const Graph& graph_;
   const Options& options_;
   Operands printed_;
-  std::vector<int> nesting_of_;  // by value: how many loops enclose its op
+  std::vector<int> nesting_of_;  // by value: how many loops and branches enclose its op
   int nesting_ = 0;
   Locations places_;
   Place place_;

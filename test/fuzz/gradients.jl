@@ -57,7 +57,7 @@ function compare_gradient(@nospecialize(f), case::Case)::Verdict
         found === nothing || (wanted[call] = found)
     end
     isempty(wanted) && return Verdict(:skipped)
-    program = invokelatest(Offload.compile, Offload.gradient, Loss(f), moved(case, 1, 0.0)...)
+    program = checking_passes(() -> invokelatest(Offload.compile, Offload.gradient, Loss(f), moved(case, 1, 0.0)...))
     for (call, (want, tolerance)) in wanted
         gradient = invokelatest(program, Loss(f), moved(case, call, 0.0)...)
         got = along(collect(Any, gradient), moved(case, call, 0.0), moved(case, call, 1.0))

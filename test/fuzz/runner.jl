@@ -82,7 +82,7 @@ end
 
 function compare(@nospecialize(f), inputs, wanted)::Verdict
     program = try
-        invokelatest(Offload.compile, f, inputs(1)...)
+        checking_passes(() -> invokelatest(Offload.compile, f, inputs(1)...))
     catch exception
         exception isa Expected || rethrow()
         # That is right only if the call throws whatever the data.
@@ -103,6 +103,9 @@ function compare_sections(@nospecialize(f), inputs, wanted)::Verdict
         least[] = before
     end
 end
+
+"`compile()`, with the IR interpreted before and after each pass."
+checking_passes(compile) = withenv(compile, "OFFLOAD_CHECK_PASSES" => 1)
 
 "With loops raised to array operations, and then as they are written."
 function compare_loops(@nospecialize(f), inputs, wanted)::Verdict

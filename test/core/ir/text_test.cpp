@@ -70,6 +70,7 @@ const std::vector<Row> kWellTyped = {
     {"convolution %image, %w {" + kWindow + ", groups = 2, reversed = true}", "f32[5,6,2]"},
     {"reduce_window %image {function = max, " + kWindow + "}", "f32[5,4,2]"},
     {"while %go (%again: i1) { yield %again }", "i1"},
+    {"if %go, %v, %m (%inside: f32[3,4]) { %flat = reshape %inside {shape = [12]} yield %flat }", "f32[12]"},
     {"map {shape = [5]} (%i: i64) { yield %m }", "f32[3,4,5]"},
     {"convolution_input %features, %w {" + kWindow + ", groups = 2, reversed = true, shape = [9,4,2]}", "f32[9,4,2]"},
     {"convolution_filter %image, %features {" + kWindow + ", groups = 2, reversed = true}", "f32[3,2,6]"},
@@ -129,6 +130,7 @@ TEST(TypeRules, SayWhichPartIsBroken) {
       {"reduce_window %n {function = max, " + kWindow + "}", "the window has too many dimensions"},
       {"while %n (%k: i64) { yield %k }", "the first operand must be an i1"},
       {"while %go (%again: i1) { yield %n }", "the body must keep the state's types"},
+      {"if %go, %v (%k: i64) { yield %v }", "needs an i1, a fallback per result, and the body's inputs"},
       {"map {shape = [5,2]} (%i: i64) { yield %i }", "the body takes an i64 per dimension"},
   };
   for (const auto& [op, expected] : rows) EXPECT_THAT(parse_error(with_operands(op)), EndsWith(expected)) << op;

@@ -1,0 +1,113 @@
+#include "test/core/passes/named_passes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "core/autodiff/autodiff.h"
+#include "core/ir/rewriter.h"
+#include "core/passes/block_images.h"
+#include "core/passes/count_loops.h"
+#include "core/passes/defer_broadcasts.h"
+#include "core/passes/delay_large_results.h"
+#include "core/passes/divide_exactly.h"
+#include "core/passes/drop_zero_signs.h"
+#include "core/passes/factor_sums.h"
+#include "core/passes/finish_derivatives.h"
+#include "core/passes/form_branches.h"
+#include "core/passes/fuse_rows.h"
+#include "core/passes/isolate_gathers.h"
+#include "core/passes/join_updates.h"
+#include "core/passes/keep_updates_in_place.h"
+#include "core/passes/legalize.h"
+#include "core/passes/legalize_for_gpu.h"
+#include "core/passes/legalize_for_tpu.h"
+#include "core/passes/lower_memory.h"
+#include "core/passes/lower_random.h"
+#include "core/passes/merge_loops.h"
+#include "core/passes/move_gates.h"
+#include "core/passes/outline_gpu_kernels.h"
+#include "core/passes/pin_rounding.h"
+#include "core/passes/promote_memory.h"
+#include "core/passes/raise_loops.h"
+#include "core/passes/remove_dead_code.h"
+#include "core/passes/select_kernels.h"
+#include "core/passes/simplify_loops.h"
+#include "core/passes/speculate_loops.h"
+#include "core/passes/unroll_loops.h"
+#include "core/passes/vectorize.h"
+
+namespace offload::passes {
+namespace {
+
+using namespace ir;
+
+// With respect to the float parameters. A tangent for each of those, or a cotangent for each result, follows them.
+Graph differentiate(const Graph& graph, bool is_reverse) {
+  Builder b;
+  Values arguments = b.inputs(graph.types(graph.main.parameters));
+  Values variables;
+  for (ValueId& argument : arguments) {
+    if (is_float(b.type(argument).element)) variables.push_back(argument = b.add(Variable{}, {argument}));
+  }
+  const Values results = inline_graph(b, graph, arguments);
+  const Values given = b.inputs(b.graph().types(is_reverse ? results : variables));
+  Values derivatives = is_reverse ? autodiff::pull_back(b, variables, results, given, autodiff::Use::kFinal)
+                                  : autodiff::push_forward(b, variables, given, results, autodiff::Use::kFinal);
+  return std::move(b).finish(std::move(derivatives));
+}
+
+const std::vector<NamedPass>& all_passes() {
+  static const std::vector<NamedPass> passes = {
+      {"count_loops", count_loops},
+      {"defer_broadcasts", defer_broadcasts},
+      {"delay_large_results", delay_large_results},
+      {"divide_exactly", divide_exactly},
+      {"drop_zero_signs", drop_zero_signs},
+      {"expand_random", expand_random},
+      {"factor_sums", factor_sums},
+      {"finish_derivatives", finish_derivatives},
+      {"isolate_gathers", isolate_gathers},
+      {"join_updates", join_updates},
+      {"keep_updates_in_place", keep_updates_in_place},
+      {"legalize", legalize},
+      {"legalize_for_gpu", legalize_for_gpu},
+      {"legalize_for_tpu", legalize_for_tpu},
+      {"lower_memory", lower_memory},
+      {"merge_loops", merge_loops},
+      {"move_gates", move_gates},
+      {"pin_rounding", pin_rounding},
+      {"raise_loops", raise_loops},
+      {"remove_dead_code", remove_dead_code},
+      {"simplify_loops", simplify_loops},
+      {"speculate_loops", speculate_loops},
+      {"unroll_loops", unroll_loops},
+      {"vectorize", vectorize},
+      // A small cost, so that the tests can be small.
+      {"form_branches", [](const Graph& graph) { return form_branches(graph, 64); }},
+      {"promote_memory", [](const Graph& graph) { return promote_memory(LoopAnalysis(graph)).value_or(graph); }},
+      {"block_images", block_images, false},
+      {"call_random_kernels", call_random_kernels, false},
+      {"fuse_rows", fuse_rows, false},
+      {"outline_gpu_kernels", outline_gpu_kernels, false},
+      {"select_kernels", select_kernels, false},
+      {"pull_back", [](const Graph& graph) { return differentiate(graph, true); }, false},
+      {"push_forward", [](const Graph& graph) { return differentiate(graph, false); }, false},
+  };
+  return passes;
+}
+
+}  // namespace
+
+const NamedPass& pass_named(std::string_view name) {
+  const auto found = std::ranges::find(all_passes(), name, &NamedPass::name);
+  if (found != all_passes().end()) return *found;
+  throw Error(fmt::format("there is no pass named {}. There are: {}", name,
+                          fmt::join(all_passes() | std::views::transform(&NamedPass::name), ", ")));
+}
+
+}  // namespace offload::passes
