@@ -111,3 +111,11 @@ end
         @test curvature(det, Matrix(a)) ≈ want atol = 1e-10
     end
 end
+
+@testset "odd functions that are written with sign" begin
+    points(rng) = ([0.0, -0.0, randn(rng)],)
+    @test differentiates(z -> sum(sign.(z) .* log1p.(abs.(z))), points)
+    @test differentiates(z -> sum(z -> tanh(abs(z)) * sign(z), z), points)
+    @test gradient((z, w) -> sign(z) * w, 0.0, 0.0) == (0.0, 0.0)
+    @test gradient(z -> sign(z) * max(abs(z) - 1, 0), 0.0) == (0.0,)
+end

@@ -5,6 +5,7 @@
 
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/obstacles.h"
+#include "core/autodiff/odd_functions.h"
 #include "core/autodiff/skipped_terms.h"
 #include "core/autodiff/tangent_rules.h"
 #include "core/autodiff/ties.h"
@@ -52,6 +53,9 @@ class Linearizer : public Copier {
     }
     if (source().defined_by(Function::kSelect, op.result())) {
       primal.operands[0] = condition_without_skips(b_, *this, source(), op, varied_).value_or(primal.operands[0]);
+    }
+    if (source().defined_by(Function::kMul, op.result())) {
+      primal.operands = factors_beside_zero(b_, *this, source(), op, varied_);
     }
     tangents_[index(op.result())] = tangent_of(b_, op.kind, primal, tangents);
   }

@@ -7,6 +7,12 @@
     return differentiated_as(y, oftype(y, model))
 end
 
+# In this form, core/autodiff/odd_functions.h finds the slope of `sign(x) * g(abs(x))` at zero.
+@derivative function Base.sign(x::IEEEFloat)
+    fixed = Primitives.stop_gradient(x)
+    return ifelse(x == 0, fixed, ifelse(isnan(x), fixed, ifelse(signbit(x), -one(x), one(x))))
+end
+
 @derivative Base.flipsign(x::T, y::T) where {T<:IEEEFloat} = ifelse(signbit(y), -x, x)
 
 # By way of `abs(x)`, an odd function such as `copysign(log1p(abs(x)), x)` would have no slope at zero.

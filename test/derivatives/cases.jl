@@ -69,7 +69,7 @@ end
     clamp(x, -9, 0) + clamp(x, 0, 9), clamp(y, 0, Inf) + log1p(exp(-abs(y)))
     ifelse(x > 0, x, 0.0) + log1p(exp(-abs(x))), (y < 0 ? 0.0 : y) + log1p(exp(-abs(y)))
     (x >= 0 ? 1.0 : exp(-abs(x))) / (1 + exp(-abs(x))), (y > 0 ? 1.0 : exp(-abs(y))) / (1 + exp(-abs(y)))
-    copysign(x, x), copysign(tanh(abs(y)), y)
+    copysign(x, x), copysign(tanh(abs(y)), y), sign(x) * tanh(abs(x))
     flipsign(sin(abs(x)), x), copysign(y, 1.0)^2
     @fastmath max(x, 0.0) + log1p(exp(-abs(x)))
 end
