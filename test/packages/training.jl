@@ -16,8 +16,7 @@ function flux_model()
     init = Flux.glorot_uniform(Xoshiro(1))
     return Flux.Chain(
         Flux.Conv((3, 3), 2 => 4; pad = 1, bias = false, init), Flux.BatchNorm(4, Flux.relu), Flux.MaxPool((2, 2)),
-        Flux.flatten, Flux.SkipConnection(Flux.Dense(36 => 36, tanh; init), +), Flux.Dropout(0.2),
-        Flux.Dense(36 => 3; init),
+        Flux.flatten, Flux.SkipConnection(Flux.Dense(36 => 36, tanh; init), +), Flux.Dense(36 => 3; init),
     )
 end
 
@@ -35,15 +34,28 @@ end
     data = batches(Xoshiro(2))
     native, model = flux_model(), place(flux_model())
     native_state, state = Flux.setup(Flux.Adam(0.01), native), place(Flux.setup(Flux.Adam(0.01), native))
-    Random.seed!(4)
     want = [flux_step!(Flux.withgradient, native, native_state, batch...) for batch in data]
-    Random.seed!(4)
     step! = Offload.compile(flux_step!, route, model, state, first(data)...)
     got, executions = counting_executions(() -> [step!(route, model, state, batch...) for batch in data])
     @test executions == STEPS
     @test got ≈ want rtol = 1e-3
     @test last(want) < first(want)
     @test same(Flux.state(native), Flux.state(to_host(model))) && same(native_state, to_host(state))
+end
+
+# It has no MaxPool, whose gradient NNlib sends elsewhere at a near tie.
+@testset "a seeded run with dropout follows the native one, by $(parentmodule(route))" for route in (
+    Flux.withgradient, Offload.value_and_gradient,
+)
+    function trained(step!)
+        Random.seed!(4)
+        model = Flux.Chain(Flux.flatten, Flux.Dense(72 => 40, Flux.relu), Flux.Dropout(0.3), Flux.Dense(40 => 3))
+        state = Flux.setup(Flux.Adam(0.01), model)
+        losses = [step!(model, state, batch...) for batch in shuffle(batches(Xoshiro(2)))]
+        return losses, Flux.state(model), copy(Random.default_rng())
+    end
+    @test same(trained((args...) -> flux_step!(Flux.withgradient, args...)),
+               trained((args...) -> offload(flux_step!)(route, args...)))
 end
 
 lux_model() = Lux.Chain(
