@@ -115,7 +115,7 @@ void apply_patch(const Update& update, const Array& list, const Array& patch) {
 
 formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view elements) {
   formats::Block copy(elements.size());
-  std::ranges::copy(elements, copy.data());
+  elements.copy(copy.data(), elements.size());
   const size_t stride = footprint.is_padding.size();
   for (size_t byte = 0; byte < stride; ++byte) {
     for (size_t i = byte; footprint.is_padding[byte] && i < elements.size(); i += stride) copy.data()[i] = 0;

@@ -33,7 +33,7 @@ Block::Block(size_t size) : size_(size) {
 
 Bytes copy_of(std::string_view bytes) {
   Block block(bytes.size());
-  std::ranges::copy(bytes, block.data());
+  bytes.copy(block.data(), bytes.size());  // std::ranges::copy would go byte by byte
   return std::move(block).finish();
 }
 

@@ -124,7 +124,7 @@ Tensor with_normal_bools(Tensor tensor) {
   for (const char byte : tensor.bytes.view) bits |= static_cast<uint8_t>(byte);
   if (bits <= 1) return tensor;
   Block bools(tensor.bytes.size());
-  std::ranges::copy(tensor.bytes.view, bools.data());
+  tensor.bytes.view.copy(bools.data(), tensor.bytes.size());
   normalize_bools({bools.data(), tensor.bytes.size()});
   tensor.bytes = std::move(bools).finish();
   return tensor;

@@ -106,7 +106,8 @@ class Interpreter {
   }
 
   void spend(int64_t elements) {
-    if ((budget_ -= elements) < 0) throw GivenUp{};
+    budget_ -= elements;
+    if (budget_ < 0) throw GivenUp{};
   }
 
   const Graph& graph_;

@@ -76,7 +76,7 @@ double Demand::cost_under_any(const Guard& guard) const {
 
 void Demand::visit(const Op& op, const Guard& guard) {
   const Values& in = op.operands;
-  const auto also = [&](Guard implied) { return both(guard, filter_ ? filter_(op, std::move(implied)) : implied); };
+  const auto also = [&](const Guard& implied) { return both(guard, filter_ ? filter_(op, implied) : implied); };
   const auto given = [&](ValueId mask, bool is_true) { return also(implications_.given(mask, is_true)); };
   const bool is_logical = graph_.type(op.result()).element == Element::kI1;
   const bool is_and = is_logical && graph_.defined_by(kAnd, op.result());

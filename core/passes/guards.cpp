@@ -103,7 +103,7 @@ Implications::Outcome Implications::decide(Literal literal, const Op& op) const 
   if (op.operands.size() == 1) return known ? Outcome(*known != (op.as<Elementwise>() != nullptr)) : op.result();
   const Outcome decisive = graph_.defined_by(kOr, op.result()) != nullptr;
   if (first == decisive || operand(1) == decisive) return decisive;
-  if (known) return operand(1);
+  if (known != nullptr) return operand(1);
   return holds_alternative<bool>(operand(1)) ? first : op.result();
 }
 

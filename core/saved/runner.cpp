@@ -94,7 +94,7 @@ void Results::copy(const Source& source, std::span<char> destination) const {
     throw Error(fmt::format("an output of {} bytes cannot fill {}", size, destination.size()));
   }
   if (!is_input) return arrays_[source.index].download(destination.data());
-  std::ranges::copy(input(source.index).view, destination.data());
+  input(source.index).view.copy(destination.data(), input(source.index).size());
 }
 
 void Results::write_back(const Node& storage, std::span<char> destination) const {
