@@ -99,7 +99,7 @@ end
 @rule function LAPACK.geqp3!(a::AbstractMatrix{<:BlasFloat})
     factors = workspace(a)
     τ, order = pivoted_householder!(factors)
-    return store!(a, factors), τ, order
+    return store!(a, factors), τ, size(a, 1) == 0 ? zero(order) : order  # LAPACK is not called without rows
 end
 
 @rule function LAPACK.gemqrt!(

@@ -60,7 +60,7 @@ end
 "A power of two near the largest element. Dividing by it keeps squares in range."
 scale_of(a::Array) = binade(maximum(magnitude, a; init = zero(real(eltype(a)))))
 
-function column_norms(a::Matrix)
+function column_norms(a::Matrix{T})::Vector{real(T)} where {T}
     scales = binade.(maximum(magnitude, a; dims = 1))
     return vec(root.(sum(abs2.(a ./ scales); dims = 1)) .* scales)
 end
