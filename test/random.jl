@@ -38,9 +38,9 @@ end
 end
 
 @testset "lengths that depend on data" begin
-    f(rng, mask) = (n = length(findall(mask)); (rand(rng, Float32, n), rand(rng, Bool, n), randn(rng, n), randn(rng, Float32, n)))
+    f(rng, n) = rand(rng, Float32, n), rand(rng, Bool, n), randn(rng, n), randn(rng, Float32, n)
     sparse_or_full(rng) = (rng, rand(rng, 700) .< rand(rng, (0, 0.005, 0.02, 0.5, 0.98)))
-    @test agrees((rng, mask) -> map(sum, f(rng, mask)), sparse_or_full; seeds = 1:12)
+    @test agrees((rng, mask) -> map(sum, f(rng, length(findall(mask)))), sparse_or_full; seeds = 1:12)
 end
 
 @testset "$draw of $T" for draw in (randn, randexp), T in (Float16, Float32, Float64)

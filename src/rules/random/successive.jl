@@ -68,7 +68,7 @@ function successive_draws(draw::Any, rng::AnyXoshiro, ::Type{T}, n::Int)::Vector
     outputs = next_outputs!(rng, n)
     tries, failed = first_tries(draw, T, outputs)
 
-    # A draw that takes the outputs after its own moves all later draws down, and leaves as many to be made past the end.
+    # A draw that takes the outputs after its own moves all later draws down, and leaves as many to make past the end.
     values, taken = vcat(tries, zeros(T, n)), zeros(Float32, SCAN_BLOCK, n ÷ SCAN_BLOCK + 1)
     at = total = 0
     while (at = next_failure(failed, at)) <= n + total
