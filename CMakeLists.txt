@@ -2,11 +2,14 @@ cmake_minimum_required(VERSION 3.22)
 project(Offload LANGUAGES CXX)
 
 include(cmake/Compiler.cmake)
+include(cmake/Components.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Testing.cmake)
 
 # Each component may use only those before it.
-set(components ir interpreter targets/gpu passes autodiff eval stablehlo formats runtime kernels backend saved julia cli capi)
+set(components
+  ir interpreter analysis transforms autodiff eval formats runtime kernels targets/xla targets/cpu targets/gpu targets/tpu
+  backend saved julia cli capi)
 list(TRANSFORM components PREPEND core/ OUTPUT_VARIABLE folders)
 file(GLOB test_folders RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS test/core/*)
 

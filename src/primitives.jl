@@ -57,8 +57,8 @@ upper_bound(n::Int) = uncompiled()
 "Call the method that a rule replaces."
 original(f::Any, args::Any...) = uncompiled()
 
-"Call `f(args...)` as one turn of a tail recursion: where it would call itself again, it returns a `Rules.NextTurn`."
-turn(f::Any, args::Any...) = uncompiled()
+"Call `f(args...)` as one iteration of a tail recursion: where it would call itself again, it returns a `Rules.NextIteration`."
+iteration(f::Any, args::Any...) = uncompiled()
 
 "The low and the high 64 bits of `x`, as `Int64`s."
 halves(x::Union{Int128,UInt128}) = uncompiled()
@@ -75,7 +75,7 @@ deferred(T::Type, f::Any, args::Any...) = uncompiled()
 
 """
 Have the host call `f(stream, args)` after the program has run, with `args` as they are now, in the order of the log.
-Returns the log's next ticket, which the caller stores in it.
+Returns the log's next token, which the caller stores in it.
 """
 record(log::Base.RefValue{Int}, f::Function, stream::Any, args::Tuple) = uncompiled()
 
@@ -115,7 +115,7 @@ copy_elements!(destination::MemoryRef{T}, source::MemoryRef{T}, n::Int) where {T
 "A new `M` of `n` elements, which can only be of the plain data types `members`."
 mixed_memory(M::Type{<:Memory}, n::Int, members::Tuple) = uncompiled()
 
-"A number that two mutable objects share only if they are the same one. It does not outlast a turn of a loop."
+"A number that two mutable objects share only if they are the same one. It does not outlast an iteration of a loop."
 storage_id(object::Any) = uncompiled()
 
 "Fill `y` with `x` reduced, by the IR function `name`, over the dimensions in which their sizes differ."
@@ -193,7 +193,7 @@ at_order(f::Any, order::Int) = uncompiled()
 
 """
 `test`, which says that `subjects` are a special case. It is false while the general case of a call into LinearAlgebra
-is evaluated for its derivative; see core/eval/shortcuts.h.
+is evaluated for its derivative; see core/eval/control/shortcuts.h.
 """
 shortcut(test::Bool, subjects::Any...) = uncompiled()
 

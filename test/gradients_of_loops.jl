@@ -20,7 +20,7 @@ end
         end
         return total
     end
-    # No turn, part of a tape, each side of a tape's end for 2 to 4 floats a turn, and more tapes than checkpoints.
+    # No iteration, part of a tape, each side of a tape's end for 2 to 4 floats an iteration, and more tapes than checkpoints.
     program = Offload.compile((args...) -> Offload.gradient(decay, args...), 0.3, 1e-4, 1)
     pushed = Offload.compile((args...) -> Offload.jvp(decay, args, (0.0, 1.0, nothing))[2], 0.3, 1e-4, 1)
     for n in (0, 1, 7, 8192, 8193, 10922, 10923, 16384, 16385, 2_000_000)
@@ -86,7 +86,7 @@ end
 end
 
 @testset "a counted loop too large for its tape" begin
-    # Each turn keeps 8 MB, which is more than 512 MB for one of these counts and less for the other.
+    # Each iteration keeps 8 MB, which is more than 512 MB for one of these counts and less for the other.
     relax(x, ::Val{n}) where {n} = sum(foldl((x, _) -> x .* x, 1:n; init = x))
     for n in (60, 70)
         @test only(Offload.gradient(x -> relax(x, Val(n)), ones(10^6))) == fill(2.0^n, 10^6)
@@ -117,7 +117,7 @@ end
     arguments = (randn(Xoshiro(1), 5, 5), randn(Xoshiro(2), 5, 2), randn(Xoshiro(3), 5, 2, 40))
     @test count("stablehlo.while", Offload.code_stablehlo(Offload.value_and_gradient, recurrence, arguments...)) == 2
 
-    # The merged loop still raises what the user's loop raises, in the same turn.
+    # The merged loop still raises what the user's loop raises, in the same iteration.
     roots(x, n) = foldl((total, i) -> total + sqrt(x[i] + total), 1:n; init = 0.0)
     program = Offload.compile(Offload.value_and_gradient, roots, ones(30), 1)
     @test program(roots, ones(30), 30)[1] ≈ roots(ones(30), 30)
@@ -140,7 +140,7 @@ end
         end
     end
 
-    # Turns that are not taken add nothing.
+    # Iterations that are not taken add nothing.
     function until(W, h, limit)
         for t in 1:40
             h = tanh.(W * h) .+ 0.1 * t

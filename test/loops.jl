@@ -45,7 +45,7 @@ end
     @test differentiates(energy, rng -> (rand(rng, 9), rand(rng, 9), rand(rng, 5:9)); seeds = 1:4)
 end
 
-@testset "independent turns, with each float sum in its own order" begin
+@testset "independent iterations, with each float sum in its own order" begin
     @test raises(stencil!, rng -> (floats(rng, 12, 11), floats(rng, 12, 11), rand(rng, 0:3)); loops = 1)
     @test raises(accelerations, rng -> (floats(rng, 3, 20), floats(rng, 20)); loops = 1)
     @test raises(distances, rng -> (floats(rng, 12, 20),); loops = 1)
@@ -56,7 +56,7 @@ end
     @test withenv(() -> loop_count(product, factors...), "OFFLOAD_NO_RAISING" => 1) == 3
 end
 
-@testset "a turn that reads what another writes stays in order" begin
+@testset "an iteration that reads what another writes stays in order" begin
     @test raises(recurrence, rng -> (floats(rng, 40), 0.9f0); loops = 1)
     shifted!(a, b) = (for i in 1:39; a[i + 1] = b[i] + 1; end; a)
     @test raises(shifted!, vectors)
@@ -93,7 +93,7 @@ end
     @test raises((a, b) -> (v = a[3]; for i in 1:39; b[i] = v; v = a[i + 1]; end; b), vectors; loops = 1)
 end
 
-@testset "a throw keeps the turns before it, and no others" begin
+@testset "a throw keeps the iterations before it, and no others" begin
     @test raises((y, x) -> (for i in eachindex(x); y[i] = sqrt(x[i]); end; y),
                  rng -> (zeros(40), rand(rng, 40) .- 0.03))
     upto!(a, b, n) = (for i in 1:n; a[i] += b[i]; end; a)
@@ -103,7 +103,7 @@ end
     @test agrees((a, b) -> (for i in 1:40; b[i] == 9 && break; a[i] = i; end; a), vectors; seeds = 1:8)
 end
 
-@testset "a loop stays if its turns together would need too much memory" begin
+@testset "a loop stays if its iterations together would need too much memory" begin
     every_pair(x) = (top = 0.0f0; for a in x, b in x; top = max(top, a * b); end; top)
     @test raises(every_pair, rng -> (floats(rng, 2049),); seeds = 1:1)
     @test raises(every_pair, rng -> (floats(rng, 2050),); seeds = 1:1, loops = 1)

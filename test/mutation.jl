@@ -52,7 +52,7 @@ end
     @test Offload.compile(v -> (v .*= 2), x)(x) === x
 end
 
-@testset "turns that depend on each other keep their order" begin
+@testset "iterations that depend on each other keep their order" begin
     running(x) = (total = Ref(0.0); map(v -> total[] += v, x))
     @test agrees(running, rng -> (randn(rng, 50),); exact = true)
     @test agrees(x -> x .= (i -> x[max(i - 1, 1)] + 1).(eachindex(x)), rng -> (randn(rng, 50),); exact = true)
@@ -75,7 +75,7 @@ end
     @test agrees(f, rng -> (rand(rng, 1:4, 30_000),))
 end
 
-@testset "an array made in one turn replaces one of the caller's at a run-time index" begin
+@testset "an array made in one iteration replaces one of the caller's at a run-time index" begin
     function f(j, b, u, v, m, rows)
         c, i = collect(1:9), 0
         for n in 1:mod(maximum(c), 9)

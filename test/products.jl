@@ -53,8 +53,8 @@ end
     @test agrees(layer, inputs; kernels = false)
 end
 
-@testset "a loop of $turns turns through the same weights" for turns in (7, 8)
-    recur(W, x) = (for _ in 1:turns; x = tanh.(W[:, 1:70] * x[1:70, :] ./ 70); end; x)
+@testset "a loop of $iterations iterations through the same weights" for iterations in (7, 8)
+    recur(W, x) = (for _ in 1:iterations; x = tanh.(W[:, 1:70] * x[1:70, :] ./ 70); end; x)
     @test agrees(recur, operands(Float32, (75, 80), (75, 19)))
 end
 

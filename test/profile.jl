@@ -7,7 +7,7 @@ function layers!(y, x, w, W)
     return W * vec(x)
 end
 
-arguments(turns) = [turns, 0], ones(Float32, 8, 8, 16, 1), fill(0.01f0, 3, 3, 16, 16), ones(Float32, 768, 1024)
+arguments(iterations) = [iterations, 0], ones(Float32, 8, 8, 16, 1), fill(0.01f0, 3, 3, 16, 16), ones(Float32, 768, 1024)
 
 @testset "each kernel has its calls, its sizes and its line" begin
     program = Offload.compile(layers!, arguments(3)...)

@@ -21,8 +21,8 @@ function smooth!(y, a)
     return y
 end
 
-@testset "a recurrence of $turns turns" for turns in (255, 256, 257, 258, 259)
-    @test runs_as(turns < 256 ? PLAIN : UNROLLED, smooth!, rng -> (rand(rng, turns + 1), rand(rng)); seeds = 1:2)
+@testset "a recurrence of $iterations iterations" for iterations in (255, 256, 257, 258, 259)
+    @test runs_as(iterations < 256 ? PLAIN : UNROLLED, smooth!, rng -> (rand(rng, iterations + 1), rand(rng)); seeds = 1:2)
 end
 
 @testset "an unrolled loop starts, ends and throws where Julia's does" begin
@@ -44,10 +44,10 @@ function common_subsequence(a, b)
     return table
 end
 
-@testset "unrolled turns share the elements that they read and write" begin
+@testset "unrolled iterations share the elements that they read and write" begin
     words(rng) = (rand(rng, 1:4, 302), rand(rng, 1:4, 9))
     @test runs_as(1 + UNROLLED, common_subsequence, words)
-    # Each turn after the first of four reads the table once, and not three times. All read `a` once, and one reads `b`.
+    # Each iteration after the first of four reads the table once, and not three times. All read `a` once, and one reads `b`.
     code = Offload.code_stablehlo(common_subsequence, words(Xoshiro(1))...)
     @test count("stablehlo.dynamic_slice", code) == (3 + 3 + 4) + (3 + 1) + 1
 
@@ -55,7 +55,7 @@ end
     @test runs_as(UNROLLED, fibonacci!, rng -> (rand(rng, Int, 301),))
 end
 
-@testset "an unrolled turn reads again what another may have overwritten" begin
+@testset "an unrolled iteration reads again what another may have overwritten" begin
     mirror!(x) = (for i in 2:length(x); x[end + 1 - i] += x[i] - x[i - 1]; end; x)
     anywhere!(x, at) = (for i in 2:length(at); x[at[i] & 7 + 1] += x[i] + x[at[i - 1] & 7 + 1]; end; x)
     unchecked!(x, at) = (for i in 2:length(x); x[i] += x[i - 1]; x[at] += 1; end; x)
@@ -96,7 +96,7 @@ function shift!(x, y, stop, ::Val{step}, ::Val{lead}) where {step, lead}
     return x, 0
 end
 
-@testset "a turn that reads $lead away, in steps of $step" for step in (1, -1, 2, -3), lead in (-2, 0, 1)
+@testset "an iteration that reads $lead away, in steps of $step" for step in (1, -1, 2, -3), lead in (-2, 0, 1)
     inputs(rng) = (rand(rng, 1:99, 1000), rand(rng, 1:200, 1000), rand(rng, 1:250), Val(step), Val(lead))
     @test runs_as(lead * step >= 0 ? IN_BLOCKS : PLAIN, shift!, inputs)
 end

@@ -13,10 +13,10 @@
 #include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/raise_loops.h"
-#include "core/passes/remove_dead_code.h"
-#include "core/passes/simplify_loops.h"
-#include "core/passes/vectorize.h"
+#include "core/transforms/raise_loops.h"
+#include "core/transforms/remove_dead_code.h"
+#include "core/transforms/simplify_loops.h"
+#include "core/transforms/vectorize.h"
 
 namespace offload::autodiff {
 namespace {
@@ -40,7 +40,8 @@ std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std
   return {cone.begin(), cone.end()};
 }
 
-// The way from `inputs` to `outputs` as a graph without maps, and with bounds on the turns of the loops that are left.
+// The way from `inputs` to `outputs` as a graph without maps, and with bounds on the iterations of the loops that are
+// left.
 Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs, size_t first) {
   const ValueSet leaves(inputs.begin(), inputs.end());
   const auto is_between = [&](const Op& op) { return index(op.result()) >= first && !leaves.contains(op.result()); };
@@ -54,8 +55,8 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
     return is_between(op) && (!op.as<While>() || std::ranges::any_of(op.results, varies));
   };
   Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
-  const Graph bounded = passes::simplify_loops(passes::remove_dead_code(std::move(closure.graph)));
-  closure.graph = passes::raise_loops(passes::remove_dead_code(passes::vectorize(bounded)));
+  const Graph bounded = transforms::simplify_loops(transforms::remove_dead_code(std::move(closure.graph)));
+  closure.graph = transforms::raise_loops(transforms::remove_dead_code(transforms::vectorize(bounded)));
   return closure;
 }
 

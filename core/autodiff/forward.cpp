@@ -12,7 +12,7 @@
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/transforms/remove_dead_code.h"
 
 namespace offload::autodiff {
 namespace {
@@ -69,14 +69,15 @@ class Linearizer : public Copier {
       }
       return picked;
     };
-    const auto turn = [&](const Values& state) {
+    const auto iteration = [&](const Values& state) {
       Unpacker in(state);
       const Values values = in.some(op.operands.size());
       bind_tangents(varying(op.body.parameters), in.rest());
       const Values next = apply(op.body, values);
       return concat(next, dense_tangents(varying(op.body.yields)));
     };
-    Unpacker out(b_.loop(concat(lookup(op.operands), dense_tangents(varying(op.operands))), turn, *op.as<While>()));
+    Unpacker out(
+        b_.loop(concat(lookup(op.operands), dense_tangents(varying(op.operands))), iteration, *op.as<While>()));
     bind(op.results, out.some(op.results.size()));
     bind_tangents(varying(op.results), out.rest());
   }
@@ -133,7 +134,7 @@ Graph linearize(const Graph& graph, size_t inputs, Purpose purpose) {
   linearizer.bind_tangents(roots, b.inputs(graph.types(roots)));
   linearizer.apply(graph.main, parameters);
   Values results = linearizer.dense_tangents(graph.main.yields);
-  return passes::remove_dead_code(std::move(b).finish(std::move(results)));
+  return transforms::remove_dead_code(std::move(b).finish(std::move(results)));
 }
 
 }  // namespace offload::autodiff

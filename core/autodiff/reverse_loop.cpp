@@ -17,7 +17,7 @@ using enum Function;
 constexpr int64_t kCountedBytes = int64_t{512} << 20;
 constexpr int64_t kOpenBytes = int64_t{256} << 10;
 constexpr int64_t kNestedBytes = int64_t{2} << 10;
-// A chunk starts from a copy of the state, which has to be small beside the work of its turns.
+// A chunk starts from a copy of the state, which has to be small beside the work of its iterations.
 constexpr int64_t kTapePerState = 8;
 constexpr int64_t kStackBytes = int64_t{64} << 20;
 constexpr int64_t kMinSlots = 8;
@@ -96,27 +96,29 @@ ReversibleLoop::ReversibleLoop(Halves body, size_t states, const While& kind, bo
 }
 
 void ReversibleLoop::plan(bool is_nested) {
-  int64_t per_turn = 0;
+  int64_t per_iteration = 0;
   int64_t per_state = 0;
-  for (size_t i = 0; i < residuals_.size(); ++i) per_turn += is_taped_[i] ? bytes(residuals_[i]) : 0;
+  for (size_t i = 0; i < residuals_.size(); ++i) per_iteration += is_taped_[i] ? bytes(residuals_[i]) : 0;
   for (const Type& type : state_) per_state += bytes(type);
-  if (per_turn == 0) {
-    tape_turns_ = std::numeric_limits<int64_t>::max();
+  if (per_iteration == 0) {
+    tape_iterations_ = std::numeric_limits<int64_t>::max();
     return;
   }
   const int64_t wanted = std::max(is_nested ? kNestedBytes : kOpenBytes, kTapePerState * per_state);
-  tape_turns_ = std::max<int64_t>((kind_.is_counted ? kCountedBytes : std::min(wanted, kCountedBytes)) / per_turn, 1);
-  if (kind_.most_turns > 0 && kind_.most_turns <= tape_turns_) {
-    tape_turns_ = kind_.most_turns;
-    if (kind_.is_counted) defer_products(kCountedBytes / tape_turns_ - per_turn);
+  tape_iterations_ =
+      std::max<int64_t>((kind_.is_counted ? kCountedBytes : std::min(wanted, kCountedBytes)) / per_iteration, 1);
+  if (kind_.most_iterations > 0 && kind_.most_iterations <= tape_iterations_) {
+    tape_iterations_ = kind_.most_iterations;
+    if (kind_.is_counted) defer_products(kCountedBytes / tape_iterations_ - per_iteration);
     return;
   }
   stack_slots_ = std::clamp(kStackBytes / per_state, kMinSlots, is_nested ? kNestedSlots : kMaxSlots);
-  if (kind_.most_turns > 0) stack_slots_ = std::min(stack_slots_, (kind_.most_turns - 1) / tape_turns_ + 1);
+  if (kind_.most_iterations > 0)
+    stack_slots_ = std::min(stack_slots_, (kind_.most_iterations - 1) / tape_iterations_ + 1);
 }
 
 void ReversibleLoop::defer_products(int64_t room) {
-  FactoredTurn factored = factor_out_products(body_.backward, room / bytes({Element::kF64, {}}));
+  FactoredIteration factored = factor_out_products(body_.backward, room / bytes({Element::kF64, {}}));
   body_.backward = std::move(factored.backward);
   products_ = std::move(factored.products);
 }
@@ -124,8 +126,8 @@ void ReversibleLoop::defer_products(int64_t room) {
 ReversibleLoop::Forward ReversibleLoop::emit_forward(Builder& b, const Values& state, const Values& fixed) const {
   if (stack_slots_ == 0) return record(b, state, fixed);
   Unpacker out(advance(b, state, fixed, b.integer(std::numeric_limits<int64_t>::max())));
-  const ValueId turns = out.one();
-  return {out.rest(), concat({turns}, state, fixed)};
+  const ValueId iterations = out.one();
+  return {out.rest(), concat({iterations}, state, fixed)};
 }
 
 Values ReversibleLoop::emit_backward(Builder& b, const Values& kept, const Values& cotangents) const {
@@ -135,32 +137,32 @@ Values ReversibleLoop::emit_backward(Builder& b, const Values& kept, const Value
 ReversibleLoop::Forward ReversibleLoop::record(Builder& b, const Values& state, const Values& fixed) const {
   Values tapes;
   for (size_t i = 0; i < residuals_.size(); ++i) {
-    if (is_taped_[i]) tapes.push_back(make_slots(b, residuals_[i], tape_turns_));
+    if (is_taped_[i]) tapes.push_back(make_slots(b, residuals_[i], tape_iterations_));
   }
   Values residuals;
-  const auto turn = [&](const Values& values) {
+  const auto iteration = [&](const Values& values) {
     Unpacker in(values);
     Unpacker results(inline_graph(b, body_.forward, concat(in.some(state.size()), fixed)));
     Values next = results.some(state.size());
     const ValueId time = in.one();
     next.push_back(plus(b, time, 1));
-    if (stack_slots_ > 0) next[0] = b.apply(kAnd, {next[0], b.apply(kLt, {next.back(), b.integer(tape_turns_)})});
+    if (stack_slots_ > 0) next[0] = b.apply(kAnd, {next[0], b.apply(kLt, {next.back(), b.integer(tape_iterations_)})});
     residuals = results.rest();
     for (size_t i = 0; i < residuals.size(); ++i) {
       if (is_taped_[i]) next.push_back(write_slot(b, in.one(), time, residuals[i], b.boolean(true)));
     }
     return next;
   };
-  Unpacker out(
-      b.loop(concat(state, Values{b.integer(0)}, tapes), turn, stack_slots_ == 0 ? kind_ : While{tape_turns_}));
+  Unpacker out(b.loop(concat(state, Values{b.integer(0)}, tapes), iteration,
+                      stack_slots_ == 0 ? kind_ : While{tape_iterations_}));
   Forward forward{out.some(state.size()), {out.one()}};
   for (size_t i = 0; i < residuals.size(); ++i) forward.kept.push_back(is_taped_[i] ? out.one() : residuals[i]);
   return forward;
 }
 
 Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cotangents) const {
-  const auto is_left = [&](ValueId turns) { return b.apply(kLt, {b.integer(0), turns}); };
-  const auto turn = [&](const Values& values) {
+  const auto is_left = [&](ValueId iterations) { return b.apply(kLt, {b.integer(0), iterations}); };
+  const auto iteration = [&](const Values& values) {
     Unpacker in(values);
     in.one();
     const ValueId time = plus(b, in.one(), -1);
@@ -175,16 +177,16 @@ Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cota
   };
   Values start = concat({is_left(kept[0]), kept[0]}, cotangents);
   for (const auto& [cotangent, left, right] : products_) {
-    start.insert(start.end(), {make_slots(b, left, tape_turns_), make_slots(b, right, tape_turns_)});
+    start.insert(start.end(), {make_slots(b, left, tape_iterations_), make_slots(b, right, tape_iterations_)});
   }
-  Unpacker out(b.loop(start, turn, stack_slots_ == 0 ? kind_ : While{tape_turns_}));
+  Unpacker out(b.loop(start, iteration, stack_slots_ == 0 ? kind_ : While{tape_iterations_}));
   out.some(2);
   Values earlier = out.some(cotangents.size());
   const auto side_by_side = [&](const Type& one) {
-    return b.reshape(out.one(), {one.size(0), one.size(1) * tape_turns_});
+    return b.reshape(out.one(), {one.size(0), one.size(1) * tape_iterations_});
   };
   for (const auto& [cotangent, left, right] : products_) {
-    // The slots of turns that were not taken hold zeros.
+    // The slots of iterations that were not taken hold zeros.
     const ValueId sum = b.add(Dot{}, {side_by_side(left), b.add(Transpose{{1, 0}}, {side_by_side(right)})});
     earlier[cotangent] = b.apply(kAdd, {earlier[cotangent], b.reshape(sum, b.type(earlier[cotangent]).shape)});
   }
@@ -192,21 +194,21 @@ Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cota
 }
 
 Values ReversibleLoop::advance(Builder& b, const Values& state, const Values& fixed, ValueId most) const {
-  const auto turn = [&](const Values& values) {
+  const auto iteration = [&](const Values& values) {
     Unpacker in(values);
     in.one();
     const ValueId time = plus(b, in.one(), 1);
     const Values next = Unpacker(inline_graph(b, body_.forward, concat(in.rest(), fixed))).some(state.size());
     return concat({b.apply(kAnd, {next[0], b.apply(kLt, {time, most})}), time}, next);
   };
-  Unpacker out(b.loop(concat({state[0], b.integer(0)}, state), turn, {kind_.most_turns}));
+  Unpacker out(b.loop(concat({state[0], b.integer(0)}, state), iteration, {kind_.most_iterations}));
   out.one();
   return out.rest();
 }
 
 Values ReversibleLoop::rewind_chunks(Builder& b, const Values& kept, const Values& cotangents) const {
   Unpacker known(kept);
-  const ValueId chunks = ceil_divide(b, known.one(), b.integer(tape_turns_));
+  const ValueId chunks = ceil_divide(b, known.one(), b.integer(tape_iterations_));
   const Values first = concat(known.some(state_.size()), Values{b.integer(0)});
   const Values fixed = known.rest();
   const Types entry_types = b.graph().types(first);
@@ -223,7 +225,7 @@ Values ReversibleLoop::rewind_chunks(Builder& b, const Values& kept, const Value
       const ValueId from = in.one();
       const ValueId room = b.apply(kSub, {b.integer(stack_slots_), inner.top});
       const ValueId step = binomial_step(b, plus(b, b.apply(kSub, {target, from}), 1), room);
-      Unpacker moved(advance(b, state, fixed, b.apply(kMul, {step, b.integer(tape_turns_)})));
+      Unpacker moved(advance(b, state, fixed, b.apply(kMul, {step, b.integer(tape_iterations_)})));
       moved.one();
       const Values entry = concat(moved.rest(), Values{b.apply(kAdd, {from, step})});
       const ValueId is_short = b.apply(kLt, {entry.back(), target});

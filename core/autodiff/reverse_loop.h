@@ -1,9 +1,10 @@
 // Running a loop backwards in bounded memory.
 //
-// The residuals of each turn go on a *tape*. A load's or a store's residual is its position, so a turn that changes one
-// element keeps no array. If the turns may not all fit on a tape, they are cut into *chunks* that do. The forward pass
-// then only counts them, and the backward pass gets to each chunk from a stack of earlier states, which it spaces by
-// Griewank's binomial rule. Any number of turns is reversed that way, at the price of running some of them again.
+// The residuals of each iteration go on a *tape*. A load's or a store's residual is its position, so an iteration that
+// changes one element keeps no array. If the iterations may not all fit on a tape, they are cut into *chunks* that do.
+// The forward pass then only counts them, and the backward pass gets to each chunk from a stack of earlier states,
+// which it spaces by Griewank's binomial rule. Any number of iterations is reversed that way, at the price of running
+// some of them again.
 #pragma once
 
 #include <cstdint>
@@ -35,13 +36,14 @@ class ReversibleLoop {
 
  private:
   void plan(bool is_nested);
-  // Spends `room` more bytes of each turn's tape on taking products out of the backward half.
+  // Spends `room` more bytes of each iteration's tape on taking products out of the backward half.
   void defer_products(int64_t room);
 
-  // Runs until the loop ends or the tape is full. What is kept is the number of turns, and a value for each residual.
+  // Runs until the loop ends or the tape is full. What is kept is the number of iterations, and a value for each
+  // residual.
   Forward record(ir::Builder& b, const ir::Values& state, const ir::Values& fixed) const;
   ir::Values rewind(ir::Builder& b, const ir::Values& kept, const ir::Values& cotangents) const;
-  // Runs until the loop ends or has taken `most` turns. Returns the number of turns, and then the state.
+  // Runs until the loop ends or has taken `most` iterations. Returns the number of iterations, and then the state.
   ir::Values advance(ir::Builder& b, const ir::Values& state, const ir::Values& fixed, ir::ValueId most) const;
   ir::Values rewind_chunks(ir::Builder& b, const ir::Values& kept, const ir::Values& cotangents) const;
 
@@ -49,10 +51,10 @@ class ReversibleLoop {
   ir::While kind_;
   ir::Types state_;
   ir::Types residuals_;
-  std::vector<bool> is_taped_;           // by residual; the others are the same in every turn
+  std::vector<bool> is_taped_;           // by residual; the others are the same in every iteration
   std::vector<SummedProduct> products_;  // whose factors the backward half yields last
-  int64_t tape_turns_ = 0;
-  int64_t stack_slots_ = 0;  // none if the tape holds every turn
+  int64_t tape_iterations_ = 0;
+  int64_t stack_slots_ = 0;  // none if the tape holds every iteration
 };
 
 }  // namespace offload::autodiff

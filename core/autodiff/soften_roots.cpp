@@ -7,7 +7,7 @@
 #include "core/autodiff/autodiff.h"
 #include "core/autodiff/dependence.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/transforms/remove_dead_code.h"
 
 namespace offload::autodiff {
 namespace {
@@ -122,12 +122,12 @@ class RootSoftener : public Copier {
       bind(reals(slots), in.rest());
       for (const ValueId slot : reals(slots)) softened_.insert(slot);
     };
-    const auto turn = [&](const Values& state) {
+    const auto iteration = [&](const Values& state) {
       unpack(op.body.parameters, state);
       rewrite_ops(op.body);
       return pack(op.body.yields);
     };
-    unpack(op.results, b_.loop(pack(op.operands), turn, *op.as<While>()));
+    unpack(op.results, b_.loop(pack(op.operands), iteration, *op.as<While>()));
   }
 
   Builder& b_;
@@ -144,7 +144,7 @@ Graph soften_roots(const Graph& graph, size_t inputs, Purpose purpose) {
   Builder b;
   RootSoftener softener(graph, b, Unpacker(graph.main.parameters).some(inputs), purpose);
   Values results = softener.run(b.inputs(graph.types(graph.main.parameters)));
-  return passes::remove_dead_code(std::move(b).finish(std::move(results)));
+  return transforms::remove_dead_code(std::move(b).finish(std::move(results)));
 }
 
 }  // namespace offload::autodiff

@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-// A smaller sum stays in the nearest cache from turn to turn.
+// A smaller sum stays in the nearest cache from iteration to iteration.
 constexpr int64_t kMinElements = 4096;
 
 // The sums that lead from parameter `i` to result `i`, if nothing else sees them on the way.
@@ -52,7 +52,7 @@ class SumSkipper : public Copier {
 
 }  // namespace
 
-FactoredTurn factor_out_products(const Graph& backward, int64_t room) {
+FactoredIteration factor_out_products(const Graph& backward, int64_t room) {
   const std::vector<int> uses = backward.count_uses();
   std::unordered_set<const Op*> sums;
   std::vector<std::pair<size_t, const Op*>> dots;

@@ -7,30 +7,30 @@
 #include <ranges>
 #include <utility>
 
+#include "core/analysis/demand.h"
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
 #include "core/autodiff/reverse_loop.h"
 #include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/demand.h"
-#include "core/passes/form_branches.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/transforms/form_branches.h"
+#include "core/transforms/remove_dead_code.h"
 
 namespace offload::autodiff {
 namespace {
 
 using namespace ir;
 
-// The most levels of arithmetic that a backward turn repeats to spare the tape.
+// The most levels of arithmetic that a backward iteration repeats to spare the tape.
 constexpr int kMaxRecomputed = 3;
 
 // What a parameter of a linearized graph is.
 enum class Role : uint8_t {
-  kChanging,     // a value that some loop around the graph changes, so that keeping it costs memory in each turn
+  kChanging,     // a value that some loop around the graph changes, so that keeping it costs memory in each iteration
   kStable,       // any other value
   kLinear,       // a tangent
-  kAccumulated,  // a tangent from outside the loop, whose cotangent the turns pass on and add to
+  kAccumulated,  // a tangent from outside the loop, whose cotangent the iterations pass on and add to
 };
 
 bool is_tangent(Role role) { return role == Role::kLinear || role == Role::kAccumulated; }
@@ -71,12 +71,12 @@ class Transposer {
     for (const ValueId value : seeded) add_cotangent(value, b_.input(graph_.type(value)), loops_ > 0);
     for (const OpId id : graph_.main.ops | std::views::reverse) run_backward(graph_.op(id));
     Values results = dense_cotangents(tangents_);
-    Graph backward = passes::remove_dead_code(std::move(b_).finish(std::move(results)));
+    Graph backward = transforms::remove_dead_code(std::move(b_).finish(std::move(results)));
 
     Values yields = forward_.lookup(pick(graph_.main.yields, linear_yields, false));
     const std::vector<int> uses = backward.count_uses();
-    const passes::Implications implications(backward);
-    const passes::Demand needs(backward, implications, backward.main);
+    const analysis::Implications implications(backward);
+    const analysis::Demand needs(backward, implications, backward.main);
     std::unordered_map<ValueId, ValueId> sources;  // from the backward half's parameters to their residuals
     for (size_t i = 0; i < residuals_.size(); ++i) sources[backward.main.parameters[seeded.size() + i]] = residuals_[i];
     Unpacker parameters(backward.main.parameters);
@@ -87,7 +87,7 @@ class Transposer {
       backward.main.parameters.push_back(parameter);
       yields.push_back(only_if_needed(residual, needs, parameter, sources));
     }
-    return {passes::remove_dead_code(std::move(f_).finish(std::move(yields))), std::move(backward)};
+    return {transforms::remove_dead_code(std::move(f_).finish(std::move(yields))), std::move(backward)};
   }
 
  private:
@@ -163,15 +163,15 @@ class Transposer {
   }
 
   // What a costly arm adds to the cotangent of a value from outside is kept only if the arm was taken. It would be zero
-  // otherwise, but this way passes::form_branches sees that it need not be computed.
+  // otherwise, but this way transforms::form_branches sees that it need not be computed.
   ValueId accumulate_in_arm(const Op& op, Site& site, size_t i, Tangent so_far) {
     const ValueId cotangent = dense_cotangents(op.results)[0];
-    const passes::Guard arm = demand_.of(op);
-    const passes::Guard leaving = passes::without(arm, demand_.of(op.operands[i]));
-    if (demand_.cost_under_any(leaving) < passes::kCpuBranchCost) {
+    const analysis::Guard arm = demand_.of(op);
+    const analysis::Guard leaving = analysis::without(arm, demand_.of(op.operands[i]));
+    if (demand_.cost_under_any(leaving) < transforms::kCpuBranchCost) {
       return accumulate(b_, op.kind, site, i, cotangent, so_far);
     }
-    const ValueId is_taken = passes::emit(b_, leaving, [&](ValueId value) { return recall(forward_.lookup(value)); });
+    const ValueId is_taken = analysis::emit(b_, leaving, [&](ValueId value) { return recall(forward_.lookup(value)); });
     // A small part of an array is updated in place, which a select of the whole would undo.
     if (b_.type(cotangent).count() < site.operand_type(i).count() &&
         (op.as<Load>() || op.as<Gather>() || op.as<Slice>())) {
@@ -183,13 +183,13 @@ class Transposer {
 
   // A tape takes a residual in every iteration. One that only an arm reads is zero in the others, so that they need not
   // compute it.
-  ValueId only_if_needed(ValueId residual, const passes::Demand& needs, ValueId parameter,
+  ValueId only_if_needed(ValueId residual, const analysis::Demand& needs, ValueId parameter,
                          const std::unordered_map<ValueId, ValueId>& sources) {
-    passes::Guard guard = needs.of(parameter);
-    if (loops_ == 0 || !f_.graph().definition(residual) || needs.cost_under_any(guard) < passes::kCpuBranchCost)
+    analysis::Guard guard = needs.of(parameter);
+    if (loops_ == 0 || !f_.graph().definition(residual) || needs.cost_under_any(guard) < transforms::kCpuBranchCost)
       return residual;
-    std::erase_if(guard, [&](const passes::Literal& literal) { return !sources.contains(literal.value); });
-    const ValueId is_read = passes::emit(f_, guard, [&](ValueId value) { return sources.at(value); });
+    std::erase_if(guard, [&](const analysis::Literal& literal) { return !sources.contains(literal.value); });
+    const ValueId is_read = analysis::emit(f_, guard, [&](ValueId value) { return sources.at(value); });
     return f_.type(residual).rank() == 0 ? residual : f_.select(is_read, residual, f_.zeros(f_.type(residual)));
   }
 
@@ -284,8 +284,8 @@ class Transposer {
   Builder f_;
   Builder b_;
   Copier forward_;
-  const passes::Implications implications_;
-  const passes::Demand demand_;
+  const analysis::Implications implications_;
+  const analysis::Demand demand_;
   Values tangents_;
   Values accumulated_;
   ValueSet linear_;

@@ -88,10 +88,10 @@ class TransposeRules {
     const ValueId at = op_.primal(1);
     if (i_ == 0) return plus(b_.add(op, {ct_, at, b_.zeros(op_.operand_type(2))}));
     if (op.distinct) return plus(gather_where(is_inside(at), at));
-    const ValueId turn = b_.positions(type_.shape, dense_strides(type_.shape));
+    const ValueId iteration = b_.positions(type_.shape, dense_strides(type_.shape));
     const ValueId nobody = b_.splat({Element::kI64, b_.type(ct_).shape}, -1);
-    const ValueId last = b_.add(Gather{}, {b_.add(ScatterReduce{kMax}, {nobody, at, turn}), at});
-    return plus(gather_where(b_.apply(kAnd, {is_inside(at), b_.apply(kEq, {last, turn})}), at));
+    const ValueId last = b_.add(Gather{}, {b_.add(ScatterReduce{kMax}, {nobody, at, iteration}), at});
+    return plus(gather_where(b_.apply(kAnd, {is_inside(at), b_.apply(kEq, {last, iteration})}), at));
   }
 
   ValueId operator()(const ScatterReduce& /*op*/) const {

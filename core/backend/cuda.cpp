@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/analysis/work.h"
 #include "core/backend/nvidia.h"
 #include "core/backend/nvrtc.h"
-#include "core/passes/work.h"
-#include "core/stablehlo/syntax.h"
-#include "core/targets/gpu/kernels.h"
+#include "core/targets/gpu/codegen/kernels.h"
+#include "core/targets/xla/syntax.h"
 
 namespace offload::backend::cuda {
 namespace {
@@ -90,17 +90,17 @@ runtime::Settings compiler_flags(const runtime::Plugin& plugin) {
   return flags;
 }
 
-runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision) {
+runtime::Settings tuning_flags(const ir::Graph& graph, xla::Precision precision) {
   // XLA would compile and time dozens of Triton kernels for each product and fusion. That takes ten times as long as
   // the rest of a network's compilation, and gains a few percent.
   runtime::Settings flags = {{"xla_gpu_enable_triton_gemm", false},
                              {"xla_gpu_experimental_enable_fusion_autotuner", false}};
   // Trying out the libraries' algorithms gains nothing for a program that is over in microseconds.
   constexpr double kWorthTuning = 1e8;
-  if (passes::estimate_work(graph) < kWorthTuning) flags["xla_gpu_autotune_level"] = int64_t{0};
+  if (analysis::estimate_work(graph) < kWorthTuning) flags["xla_gpu_autotune_level"] = int64_t{0};
   // XLA puts the channels first in memory for the sake of tensor cores, which full Float32 does not use.
   const auto is_float32 = [&](const ir::Op& op) { return graph.type(op.result()).element == ir::Element::kF32; };
-  if (precision == stablehlo::Precision::kFull &&
+  if (precision == xla::Precision::kFull &&
       std::ranges::all_of(ir::find_ops<ir::Convolution>(graph, graph.main), is_float32)) {
     flags["xla_gpu_force_conv_nchw"] = true;
   }
@@ -118,8 +118,8 @@ std::string launcher(const runtime::Plugin& plugin, const ir::Kernel& kernel) {
   const std::string configuration =
       fmt::format(R"({{name = "{}", kernel_type = "ptx", kernel_data = {}, grid_x = {}, grid_y = 1, grid_z = 1, )"
                   R"(block_x = {}, block_y = 1, block_z = 1, shared_mem_bytes = 0}})",
-                  gpu::kEntry, stablehlo::string_literal(ptx), kernel.blocks, kernel.threads);
-  return R"(call_target_name = "__gpu$xla.gpu.ptx", backend_config = )" + stablehlo::string_literal(configuration);
+                  gpu::kEntry, xla::string_literal(ptx), kernel.blocks, kernel.threads);
+  return R"(call_target_name = "__gpu$xla.gpu.ptx", backend_config = )" + xla::string_literal(configuration);
 }
 
 runtime::Topology open_topology(const runtime::Plugin& plugin, std::string_view name) {

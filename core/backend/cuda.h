@@ -8,15 +8,15 @@
 #include "core/ir/graph.h"
 #include "core/runtime/client.h"
 #include "core/runtime/topology.h"
-#include "core/stablehlo/precision.h"
+#include "core/targets/xla/precision.h"
 
 namespace offload::backend::cuda {
 
 std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin);
 
-// Those for every program, and those that suit one graph from passes::prepare.
+// Those for every program, and those that suit one graph from transforms::prepare.
 runtime::Settings compiler_flags(const runtime::Plugin& plugin);
-runtime::Settings tuning_flags(const ir::Graph& graph, stablehlo::Precision precision);
+runtime::Settings tuning_flags(const ir::Graph& graph, xla::Precision precision);
 runtime::Settings lavish_flags(const ir::Graph& graph);
 
 // The attributes of a custom call that launches the kernel.

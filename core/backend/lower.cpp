@@ -7,8 +7,11 @@
 #include "core/backend/float64.h"
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/pipeline.h"
-#include "core/stablehlo/emit.h"
+#include "core/targets/cpu/pipeline.h"
+#include "core/targets/gpu/pipeline.h"
+#include "core/targets/tpu/pipeline.h"
+#include "core/targets/xla/emit.h"
+#include "core/transforms/remove_dead_code.h"
 
 namespace offload::backend {
 namespace {
@@ -30,7 +33,7 @@ ir::Graph reshape_boundary(const ir::Graph& graph, const Boundary& boundary) {
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = b.reshape(results[i], shape_at(port(boundary.results, i), b.type(results[i])));
   }
-  return std::move(b).finish(std::move(results));
+  return transforms::remove_dead_code(std::move(b).finish(std::move(results)));
 }
 
 // XLA's older code generator compiles tiny arrays in half the time. It unrolls those of some hundred elements, and is
@@ -44,7 +47,7 @@ runtime::Settings cpu_flags(const ir::Graph& graph) {
 }
 
 // States the sharding of every parameter, and of each result that has one.
-void partition(const Boundary& boundary, size_t chips, Module& module, stablehlo::Options& printing) {
+void partition(const Boundary& boundary, size_t chips, Module& module, xla::Options& printing) {
   std::vector<runtime::Sharding> stated;
   stated.reserve(module.parameters.size() + boundary.results.size());
   for (const Layout& parameter : module.parameters) stated.push_back(parameter.sharding);
@@ -62,11 +65,20 @@ void partition(const Boundary& boundary, size_t chips, Module& module, stablehlo
   }
 }
 
-Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips, const Options& options,
+enum class Target : uint8_t { kCpu, kGpu, kTpu };
+
+ir::Graph optimize(ir::Graph graph, Target target, bool has_kernels) {
+  if (target == Target::kCpu) return cpu::optimize(std::move(graph), has_kernels);
+  if (target == Target::kGpu) return gpu::optimize(std::move(graph), has_kernels);
+  return tpu::optimize(std::move(graph));
+}
+
+Module lower_for(const ir::Graph& prepared, Target target, size_t chips, const Options& options,
                  const Boundary& boundary, const runtime::Plugin* plugin = nullptr) {
-  const ir::Graph graph = passes::optimize(reshape_boundary(prepared, boundary), target);
+  // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
+  const ir::Graph graph = optimize(reshape_boundary(prepared, boundary), target, options.kernels && chips == 1);
   Module module;
-  stablehlo::Options printing{options.precision, options.has_places, /*counts_loops=*/!target.is_cpu};
+  xla::Options printing{options.precision, options.has_places, /*counts_loops=*/target != Target::kCpu};
   std::map<std::string, std::string> launchers;  // by source
   printing.launcher = [&](const ir::Kernel& kernel) {
     std::string& known = launchers[kernel.source];
@@ -80,16 +92,16 @@ Module lower_for(const ir::Graph& prepared, passes::Target target, size_t chips,
   }
   for (const ir::Type& type : graph.types(graph.main.yields)) module.results.push_back(shape_of(type));
   if (chips > 1) partition(boundary, chips, module, printing);
-  module.stablehlo = stablehlo::emit(graph, printing);
+  module.stablehlo = xla::emit(graph, printing);
   for (const ir::Op& op : ir::find_ops<ir::CustomCall>(graph, graph.main)) {
     const ir::CustomCall& call = *op.as<ir::CustomCall>();
     const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
     module.kernels.push_back({call.target, shape_of(call.type), shape_of(second), op.place});
   }
   for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
-  if (target.is_cpu) module.options.flags = cpu_flags(graph);
-  if (target.is_gpu) module.options.flags = cuda::tuning_flags(prepared, options.precision);
-  if (target.is_gpu && chips == 1) module.lavish_flags = cuda::lavish_flags(prepared);
+  if (target == Target::kCpu) module.options.flags = cpu_flags(graph);
+  if (target == Target::kGpu) module.options.flags = cuda::tuning_flags(prepared, options.precision);
+  if (target == Target::kGpu && chips == 1) module.lavish_flags = cuda::lavish_flags(prepared);
   return module;
 }
 
@@ -105,18 +117,13 @@ Module lower(const ir::Graph& graph, const Device& device, const Options& option
   const std::string& kind = device.platform().kind();
   const size_t chips = device.chips().size();
   if (const auto place = find_float64(graph); place && !options.accepts_emulation) require_float64(kind, *place);
-  // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
-  const passes::Target target{.is_cpu = kind == "cpu",
-                              .is_gpu = kind == "cuda",
-                              .has_kernels = (kind == "cpu" || kind == "cuda") && options.kernels && chips == 1,
-                              .may_be_tpu = kind != "cpu" && kind != "cuda"};
+  const Target target = kind == "cpu" ? Target::kCpu : kind == "cuda" ? Target::kGpu : Target::kTpu;
   return lower_for(graph, target, chips, options, boundary, &device.platform().plugin());
 }
 
 Module lower_portably(const ir::Graph& graph, const Options& options, const Boundary& boundary) {
   // It is for other machines, where these files are not.
-  return lower_for(graph, {.may_be_tpu = true}, 1, {options.kernels, options.precision, /*has_places=*/false},
-                   boundary);
+  return lower_for(graph, Target::kTpu, 1, {options.kernels, options.precision, /*has_places=*/false}, boundary);
 }
 
 }  // namespace offload::backend

@@ -8,7 +8,7 @@
 #include "core/backend/array.h"
 #include "core/ir/graph.h"
 #include "core/runtime/compile_options.h"
-#include "core/stablehlo/precision.h"
+#include "core/targets/xla/precision.h"
 
 namespace offload::backend {
 
@@ -22,7 +22,7 @@ struct KernelCall {
 
 struct Options {
   bool kernels = true;  // Offload's own, on one CPU or GPU
-  stablehlo::Precision precision = stablehlo::Precision::kFull;
+  xla::Precision precision = xla::Precision::kFull;
   bool has_places = true;          // source locations
   bool accepts_emulation = false;  // of Float64, by a TPU
 };
@@ -53,7 +53,7 @@ struct Module {
 
 runtime::Shape shape_of(const ir::Type& type);
 
-// `graph` is from passes::prepare. Throws an Unsupported for Float64 that the device would only imitate.
+// `graph` is from transforms::prepare. Throws an Unsupported for Float64 that the device would only imitate.
 Module lower(const ir::Graph& graph, const Device& device, const Options& options = {}, const Boundary& boundary = {});
 // For any device: it has no custom call, and nothing that some device's compiler is known to reject.
 Module lower_portably(const ir::Graph& graph, const Options& options = {}, const Boundary& boundary = {});

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/ir/graph.h"
 
 namespace offload::eval {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "core/eval/call.h"
-#include "core/eval/inputs.h"
+#include "core/eval/control/call.h"
+#include "core/eval/control/specialize.h"
+#include "core/eval/heap/inputs.h"
 #include "core/eval/outputs.h"
 #include "core/eval/shown_state.h"
-#include "core/eval/specialize.h"
 
 namespace offload::eval {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "core/eval/host.h"
-#include "core/eval/interface.h"
-#include "core/eval/refusal.h"
+#include "core/eval/values/host.h"
+#include "core/eval/values/interface.h"
+#include "core/eval/values/refusal.h"
 #include "core/ir/graph.h"
 
 namespace offload::eval {

@@ -1,11 +1,11 @@
 #include "core/eval/outputs.h"
 
-#include "core/eval/cells.h"
-#include "core/eval/footprints.h"
-#include "core/eval/layout.h"
-#include "core/eval/memory.h"
-#include "core/eval/merge.h"
-#include "core/eval/objects.h"
+#include "core/eval/heap/cells.h"
+#include "core/eval/heap/footprints.h"
+#include "core/eval/heap/memory.h"
+#include "core/eval/heap/merge.h"
+#include "core/eval/values/layout.h"
+#include "core/eval/values/objects.h"
 
 namespace offload::eval {
 namespace {
@@ -35,7 +35,7 @@ class Describer {
     interface_.inputs = std::move(cx_.table.inputs);
     interface_.parameters = std::move(cx_.table.parameters);
     interface_.effects = std::move(cx_.effects);
-    interface_.ticket = cx_.ticket;
+    interface_.token = cx_.token;
     return std::move(interface_);
   }
 

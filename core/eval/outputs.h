@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/eval/context.h"
+#include "core/eval/values/context.h"
 
 namespace offload::eval {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/ir/graph.h"
 
 namespace offload::eval {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/eval/cells.h"
-#include "core/eval/inputs.h"
-#include "core/eval/objects.h"
+#include "core/eval/heap/cells.h"
+#include "core/eval/heap/inputs.h"
+#include "core/eval/values/objects.h"
 
 namespace offload::eval {
 namespace {

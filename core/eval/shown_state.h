@@ -2,7 +2,7 @@
 // Such a global is copied at each call that prints, and has those contents again while the host makes that call.
 #pragma once
 
-#include "core/eval/context.h"
+#include "core/eval/values/context.h"
 
 namespace offload::eval {
 

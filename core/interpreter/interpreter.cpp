@@ -42,9 +42,9 @@ class Interpreter {
   }
 
   Tensors run_loop(const Op& op, Tensors state) {
-    const int64_t promised = op.as<While>()->most_turns;
-    for (int64_t turns = 0; state[0][0] == 1; ++turns) {
-      if (promised > 0 && turns == promised) return unspecified(op);
+    const int64_t promised = op.as<While>()->most_iterations;
+    for (int64_t iterations = 0; state[0][0] == 1; ++iterations) {
+      if (promised > 0 && iterations == promised) return unspecified(op);
       state = run(op.body, std::move(state));
     }
     return state[0][0] ? state : unspecified(op);

@@ -122,17 +122,17 @@ Values Builder::close(Kind kind, Values operands, Values yields) {
 
 void Builder::abandon() { regions_.pop_back(); }
 
-Values Builder::loop(const Values& state, const std::function<Values(const Values&)>& turn, While kind) {
+Values Builder::loop(const Values& state, const std::function<Values(const Values&)>& iteration, While kind) {
   open();
-  Values yields = turn(parameters(graph_.types(state)));
+  Values yields = iteration(parameters(graph_.types(state)));
   return close(kind, state, std::move(yields));
 }
 
-Values Builder::repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& turn) {
+Values Builder::repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& iteration) {
   const auto own = [](const Values& all) { return Values(all.begin() + 2, all.end()); };
   return own(loop(concat({boolean(true), integer(1)}, state), [&](const Values& in) {
     const Values counting = {apply(Function::kLt, {in[1], integer(count)}), apply(Function::kAdd, {in[1], integer(1)})};
-    return concat(counting, turn(own(in)));
+    return concat(counting, iteration(own(in)));
   }));
 }
 

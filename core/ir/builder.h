@@ -60,10 +60,10 @@ class Builder {
   Values parameters(const Types& types);
   Values close(Kind kind, Values operands, Values yields);
   void abandon();
-  // A While from `state`, whose body yields `turn` of its parameters.
-  Values loop(const Values& state, const std::function<Values(const Values&)>& turn, While kind = {});
-  // The state after `count` turns, which is at least 1. The flag and the counter are not part of it.
-  Values repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& turn);
+  // A While from `state`, whose body yields `iteration` of its parameters.
+  Values loop(const Values& state, const std::function<Values(const Values&)>& iteration, While kind = {});
+  // The state after `count` iterations, which is at least 1. The flag and the counter are not part of it.
+  Values repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& iteration);
   int depth() const { return static_cast<int>(regions_.size()) - 1; }
   int depth(ValueId value) const { return depths_[index(value)]; }
   const Region& innermost() const { return regions_.back(); }

@@ -239,9 +239,9 @@ struct RandomSkip {
 
 // (go, state...): replaces its operands by what the body yields for them, for as long as the i1 `go` is true.
 struct While {
-  int64_t most_turns = 0;   // a promise, unless it is 0
-  bool is_counted = false;  // only a counter or an exception ends it, so it is likely to take that many
-  OFFLOAD_OP(While, "while", visit("most_turns", op.most_turns), visit("counted", op.is_counted))
+  int64_t most_iterations = 0;  // a promise, unless it is 0
+  bool is_counted = false;      // only a counter or an exception ends it, so it is likely to take that many
+  OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted))
 };
 
 // (condition, fallbacks..., inputs...): what the body yields for the inputs if the i1 `condition` is true, and

@@ -22,7 +22,7 @@ constexpr int64_t kMaxReach = int64_t{1} << 60;
 class Magnitudes {
  public:
   void add(std::string_view key, std::span<const int64_t> values) {
-    if (key == "bits" || key == "most_turns") return;
+    if (key == "bits" || key == "most_iterations") return;
     const bool is_step = key == "step" || key == "stride" || key == "strides" || key == "dilation" || key == "groups";
     int64_t& largest = is_step ? step_ : size_;
     for (const int64_t value : values) {

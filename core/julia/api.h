@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "core/eval/object.h"
+#include "core/eval/values/object.h"
 
 namespace offload::julia {
 

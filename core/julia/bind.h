@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/julia/api.h"
 
 namespace offload::julia {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/eval/code.h"
+#include "core/eval/values/code.h"
 #include "core/julia/api.h"
 
 namespace offload::julia {

@@ -91,7 +91,7 @@ Object name_of(Roots& roots, const backend::Device& device) {
 void set_default_device(const backend::Device& device) { state().default_device = &device; }
 
 backend::Options options_of(Object options) {
-  using enum stablehlo::Precision;
+  using enum xla::Precision;
   const std::string precision = text_of(named_field(options, "precision"));
   return {.kernels = raw(named_field(options, "kernels")) == jl_true,
           .precision = precision == "tf32"       ? kTensorFloat32

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/backend/queue.h"
-#include "core/eval/layout.h"
+#include "core/eval/values/layout.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/host.h"

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/analysis/work.h"
 #include "core/eval/compared_inputs.h"
-#include "core/eval/refusal.h"
+#include "core/eval/values/refusal.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/program.h"
-#include "core/passes/work.h"
 
 namespace offload::julia {
 namespace {
@@ -38,7 +38,7 @@ OFFLOAD_EXPORT Object offload_translate(Object vector, Object call, Object assum
       auto program = std::make_unique<Program>(
           roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options));
       const Object references = roots.list(program->references());
-      const Object work = roots.keep(jl_box_float64(passes::estimate_work(program->graph())));
+      const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->graph())));
       return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work});
     } catch (const eval::Refusal& refusal) {
       throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host

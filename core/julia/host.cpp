@@ -49,8 +49,8 @@ eval::Known find_known() {
           get("takes_shortcuts"),
           get("special_answer"),
           get("flag_type"),
-          in_rules("repeat_turns"),
-          in_rules("NextTurn"),
+          in_rules("repeat_iterations"),
+          in_rules("NextIteration"),
           in_rules("wide_intrinsic"),
           in_rules("rehash!"),
           get("enter")};

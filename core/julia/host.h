@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "core/eval/host.h"
+#include "core/eval/values/host.h"
 #include "core/julia/api.h"
 
 namespace offload::julia {

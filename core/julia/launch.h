@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/backend/executable.h"
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/julia/bind.h"
 #include "core/julia/rebuild.h"
 

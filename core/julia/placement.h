@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/backend/lower.h"
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/julia/device.h"
 
 namespace offload::julia {

@@ -4,13 +4,13 @@
 #include <stdexcept>
 
 #include "core/eval/evaluate.h"
-#include "core/eval/footprints.h"
+#include "core/eval/heap/footprints.h"
 #include "core/eval/prune.h"
 #include "core/julia/launch.h"
 #include "core/julia/placement.h"
 #include "core/kernels/contract.h"
-#include "core/passes/pipeline.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/transforms/pipeline.h"
+#include "core/transforms/remove_dead_code.h"
 
 namespace offload::julia {
 namespace {
@@ -27,11 +27,11 @@ void drop_unused_parameters(ir::Graph& graph, eval::Interface& interface) {
   }
 }
 
-// Without the single turn that may follow a raised loop.
+// Without the single iteration that may follow a raised loop.
 std::set<ir::Place> places_of_loops(const ir::Graph& graph) {
   std::set<ir::Place> places;
   for (const ir::Op& loop : ir::find_ops<ir::While>(graph, graph.main)) {
-    if (loop.as<ir::While>()->most_turns != 1) places.insert(loop.place);
+    if (loop.as<ir::While>()->most_iterations != 1) places.insert(loop.place);
   }
   return places;
 }
@@ -59,18 +59,18 @@ static_assert(eval::kRecordTarget == kernels::kRecordTarget);
 class Log {
  public:
   Log(const eval::Interface& interface, const std::vector<Bound>& inputs) {
-    if (!interface.effects.empty()) ticket_ = jl_unbox_int64(raw(inputs[interface.ticket].object));
+    if (!interface.effects.empty()) token_ = jl_unbox_int64(raw(inputs[interface.token].object));
   }
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
   ~Log() { take(); }
 
   std::vector<kernels::Record> take() const {
-    return ticket_ ? kernels::take_records(*ticket_) : std::vector<kernels::Record>();
+    return token_ ? kernels::take_records(*token_) : std::vector<kernels::Record>();
   }
 
  private:
-  std::optional<int64_t> ticket_;
+  std::optional<int64_t> token_;
 };
 
 }  // namespace
@@ -97,13 +97,13 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     notes_.push_back({"map", "", map.place});
   }
   const std::set<ir::Place> written_loops = places_of_loops(evaluation.graph);
-  graph_ = passes::prepare(std::move(evaluation.graph));
+  graph_ = transforms::prepare(std::move(evaluation.graph));
   std::vector<bool> is_resident;
   for (const SharedArray& array : residents) is_resident.push_back(array != nullptr);
   eval::simplify_footprints(graph_, interface_, is_resident, /*may_patch=*/is_one_cpu);
   eval::prune_outcomes(graph_, interface_);
   if (has_constant_of(host.known().gave_up, interface_.outcome)) interface_.gives_up = host.known().gave_up;
-  graph_ = passes::remove_dead_code(std::move(graph_));
+  graph_ = transforms::remove_dead_code(std::move(graph_));
   drop_unused_parameters(graph_, interface_);
   const backend::Boundary boundary = plan_boundary(graph_, interface_, residents, *device_);
   const auto is_patched = [](const eval::Mutable& object) { return !object.footprint.patches.empty(); };

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/backend/executable.h"
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/julia/bind.h"
 #include "core/julia/device.h"
 #include "core/julia/host.h"
@@ -30,7 +30,7 @@ class Program {
   // Has XLA compile it.
   void load();
 
-  // After passes::prepare, with a parameter for each of the interface's.
+  // After transforms::prepare, with a parameter for each of the interface's.
   const ir::Graph& graph() const { return graph_; }
   const eval::Interface& interface() const { return interface_; }
   const backend::Options& options() const { return options_; }

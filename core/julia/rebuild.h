@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/backend/array.h"
-#include "core/eval/interface.h"
+#include "core/eval/values/interface.h"
 #include "core/julia/bind.h"
 #include "core/kernels/records.h"
 

@@ -28,18 +28,18 @@ Logs& logs() {
 
 }  // namespace
 
-void keep_record(std::int64_t ticket, Record record) {
+void keep_record(std::int64_t token, Record record) {
   const std::scoped_lock lock(logs().mutex);
-  Log& log = logs().by_run[ticket >> kCountBits];
-  if (static_cast<std::uint32_t>(ticket) < log.records.size()) return;
+  Log& log = logs().by_run[token >> kCountBits];
+  if (static_cast<std::uint32_t>(token) < log.records.size()) return;
   log.bytes += sizeof record + record.bytes.size();
   if (log.bytes > kMostRecordedBytes) throw std::length_error("one call has more than 2 GiB of values to print");
   log.records.push_back(std::move(record));
 }
 
-std::vector<Record> take_records(std::int64_t ticket) {
+std::vector<Record> take_records(std::int64_t token) {
   const std::scoped_lock lock(logs().mutex);
-  auto log = logs().by_run.extract(ticket >> kCountBits);
+  auto log = logs().by_run.extract(token >> kCountBits);
   return log ? std::move(log.mapped().records) : std::vector<Record>();
 }
 

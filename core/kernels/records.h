@@ -1,7 +1,7 @@
 // What running programs have left for the host to print. Thread-safe.
 //
-// A *ticket* has the number of a run in its upper half, and counts that run's records in its lower half. A program may
-// compute a value twice, as the forward pass of a loop's gradient does, and then brings the same ticket twice.
+// A *token* has the number of a run in its upper half, and counts that run's records in its lower half. A program may
+// compute a value twice, as the forward pass of a loop's gradient does, and then brings the same token twice.
 #pragma once
 
 #include <cstddef>
@@ -19,10 +19,10 @@ struct Record {
   std::string bytes;  // of the operands, end to end
 };
 
-// Does nothing for a ticket that has been used. Throws std::length_error beyond the limit.
-void keep_record(std::int64_t ticket, Record record);
+// Does nothing for a token that has been used. Throws std::length_error beyond the limit.
+void keep_record(std::int64_t token, Record record);
 
-// Those of the run that had this ticket, in order.
-std::vector<Record> take_records(std::int64_t ticket);
+// Those of the run that had this token, in order.
+std::vector<Record> take_records(std::int64_t token);
 
 }  // namespace offload::kernels

@@ -96,9 +96,9 @@ Handler make_handler() {
   return {kTarget, reinterpret_cast<void*>(function)};
 }
 
-ffi::Error record(ffi::Buffer<ffi::S64> ticket, ffi::Buffer<ffi::PRED> happens, ffi::RemainingArgs operands,
+ffi::Error record(ffi::Buffer<ffi::S64> token, ffi::Buffer<ffi::PRED> happens, ffi::RemainingArgs operands,
                   ffi::ResultBuffer<ffi::S64> next, std::int64_t effect) {
-  const std::int64_t number = *ticket.typed_data();
+  const std::int64_t number = *token.typed_data();
   const bool is_made = *happens.typed_data();
   *next->typed_data() = number + (is_made ? 1 : 0);
   try {

@@ -74,7 +74,7 @@ class Reader {
       program_.ir = blob((*ir)["blob"]);
     }
     program_.uses_kernels = manifest["kernels"].boolean();
-    program_.precision = named<stablehlo::Precision>(kPrecisions, manifest["precision"]);
+    program_.precision = named<xla::Precision>(kPrecisions, manifest["precision"]);
     if (const Json* needs = manifest.find("needs_float64")) program_.needs_float64 = needs->boolean();
 
     read_table("types", program_.types, &Reader::type);

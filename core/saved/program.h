@@ -13,7 +13,7 @@
 #include "core/ir/footprint.h"
 #include "core/ir/type.h"
 #include "core/saved/container.h"
-#include "core/stablehlo/precision.h"
+#include "core/targets/xla/precision.h"
 
 namespace offload::saved {
 
@@ -23,7 +23,7 @@ using formats::DType;
 // It changes whenever the IR's text or the meaning of an op does. Files with another one run from their StableHLO.
 constexpr int64_t kIrVersion = 1;
 
-// In the order of stablehlo::Precision.
+// In the order of xla::Precision.
 inline constexpr std::array kPrecisions = {"float32", "tf32", "bfloat16"};
 
 // In the order of ir::Footprint::Kind.
@@ -125,7 +125,7 @@ struct Program {
   Bytes stablehlo;
   std::optional<Bytes> ir;  // unless it is of another version
   bool uses_kernels = true;
-  stablehlo::Precision precision = stablehlo::Precision::kFull;
+  xla::Precision precision = xla::Precision::kFull;
   std::optional<bool> needs_float64;  // a true one, if the file says
 
   std::vector<Type> types;

@@ -17,7 +17,7 @@ ir::Types parameter_types(const Program& program) {
   return types;
 }
 
-// What passes::prepare leaves. In particular it has no kernel, whose options nothing here could check.
+// What transforms::prepare leaves. In particular it has no kernel, whose options nothing here could check.
 bool is_prepared(const ir::Op& op) {
   using namespace ir;
   return !(op.as<CustomCall>() || op.as<Kernel>() || op.as<Map>() || op.as<Load>() || op.as<Store>() ||

@@ -4,13 +4,13 @@
 
 struct Empty end
 
-"No code is under more run-time branches than this, unless each turn of a loop adds one."
+"No code is under more run-time branches than this, unless each iteration of a loop adds one."
 const MOST_BRANCHES = 32
 
 # Within a rolled loop, this makes the evaluator unroll it, which is all that a loop with a static count needs.
 function refuse_loop()
-    return refuse("Zygote's gradient of a loop whose number of turns is known only at run time",
-                  "Zygote keeps a closure for each turn. Use `Offload.gradient`, which differentiates any loop.")
+    return refuse("Zygote's gradient of a loop whose number of iterations is known only at run time",
+                  "Zygote keeps a closure for each iteration. Use `Offload.gradient`, which differentiates any loop.")
 end
 
 @rule function Zygote._push!(tape::Vector{Any}, item::Any)

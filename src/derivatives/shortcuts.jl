@@ -1,4 +1,4 @@
-# What core/eval/shortcuts.h needs to know of Julia's libraries.
+# What core/eval/control/shortcuts.h needs to know of Julia's libraries.
 
 "Whether the methods of a package test for special values only to save work, or to guard against them."
 takes_shortcuts(::Val{owner}) where {owner} = nameof(owner) in (:LinearAlgebra, :StaticArrays)

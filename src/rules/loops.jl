@@ -1,5 +1,5 @@
 # The loops that rules are written with. Each means what the sequential loop does, and is one array operation whenever
-# its turns prove to be independent.
+# its iterations prove to be independent.
 
 "The machine numbers: those that the IR computes with."
 const Machine = Union{BitInteger64,IEEEFloat}

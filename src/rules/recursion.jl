@@ -1,14 +1,14 @@
 # Tail recursion whose depth depends on run-time values. The evaluator calls these.
 
 "What a function returns in place of calling itself: the function and the arguments."
-struct NextTurn{T<:Tuple}
+struct NextIteration{T<:Tuple}
     call::T
 end
 
-function repeat_turns(call::Tuple)
+function repeat_iterations(call::Tuple)
     while true
-        result = Primitives.turn(call...)
-        result isa NextTurn || return result
+        result = Primitives.iteration(call...)
+        result isa NextIteration || return result
         call = result.call
     end
 end

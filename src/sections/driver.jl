@@ -41,7 +41,7 @@ function drive(run::Run, frame::Frame, pc::Int)::Int
     return pc
 end
 
-const IDLE_LOOP = Excuse("the turns of this loop have too little array work", "", nothing, false)
+const IDLE_LOOP = Excuse("the iterations of this loop have too little array work", "", nothing, false)
 
 # A section knows nothing of the exception that is being handled, which `rethrow` needs.
 const IN_CATCH = Excuse("it is within a `catch`", "", nothing, false)

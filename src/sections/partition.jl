@@ -20,7 +20,7 @@ function cut!(partition::Partition, body::Body, pc::Int; opens_loop::Bool = fals
         pc in loop && (opens_loop || pc > first(loop)) && is_new(partition.host_loops, first(loop)) || continue
         has_changed = true
         cut!(partition, body, first(loop))
-        # A section computes both arms of a branch, so it would do what follows the loop in every turn.
+        # A section computes both arms of a branch, so it would do what follows the loop in every iteration.
         for from in loop, next in successors(body.source.code, from)
             next in loop || cut!(partition, body, next)
         end

@@ -12,9 +12,9 @@ mutable struct Visit
     excuse::Union{Excuse,Nothing}
 end
 
-"Counts the turns of a host loop, or the calls of a method."
+"Counts the iterations of a host loop, or the calls of a method."
 mutable struct Meter
-    turns::Int
+    iterations::Int
     work::Float64  # the run's, at the last reading
     is_idle::Bool
 end
@@ -35,18 +35,18 @@ function visit!(run::Run, plan::Plan, part::Part)::Visit
     return get!(() -> Visit(plan, part, length(run.visits), 0, 0, 0, nothing, nothing), run.visits, part)
 end
 
-"A loop or a method is judged each time that it has been through this many turns or calls."
-const TURNS_PER_READING = 256
+"A loop or a method is judged each time that it has been through this many iterations or calls."
+const ITERATIONS_PER_READING = 256
 
-"With less work for the device than this in a turn, crossing between regions costs more than the device saves."
+"With less work for the device than this in an iteration, crossing between regions costs more than the device saves."
 const LEAST_WORK_PER_TURN = 2^15
 
-"Count a turn of the loop at `header`, or a call if that is 0. Returns whether Julia should run it whole from now on."
+"Count an iteration of the loop at `header`, or a call if that is 0. Returns whether Julia should run it whole from now on."
 function is_idle!(run::Run, plan::Plan, header::Int)::Bool
     meter = get!(() -> Meter(0, run.work, false), run.meters, (plan, header))
-    if !meter.is_idle && (meter.turns += 1) > TURNS_PER_READING
-        meter.is_idle = run.work - meter.work < TURNS_PER_READING * LEAST_WORK_PER_TURN
-        meter.turns, meter.work = 1, run.work
+    if !meter.is_idle && (meter.iterations += 1) > ITERATIONS_PER_READING
+        meter.is_idle = run.work - meter.work < ITERATIONS_PER_READING * LEAST_WORK_PER_TURN
+        meter.iterations, meter.work = 1, run.work
     end
     return meter.is_idle
 end

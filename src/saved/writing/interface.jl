@@ -1,4 +1,4 @@
-# A compiled program's eval::Interface, as core/julia/saving.cpp hands it over. core/eval/interface.h says what the
+# A compiled program's eval::Interface, as core/julia/saving.cpp hands it over. core/eval/values/interface.h says what the
 # fields mean. Positions in these lists count from 1; those of results, fields and elements count from 0, as in a file.
 
 struct CoreInput

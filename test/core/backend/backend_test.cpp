@@ -88,10 +88,10 @@ TEST_F(CacheTest, StaysWithinItsBoundAndKeepsWhatIsUsed) {
 TEST_F(CacheTest, GivesConcurrentReadersAllOrNothing) {
   const Cache cache(folder(), 40000);
   const auto work = [&] {
-    for (int turn = 0; turn < 30; ++turn) {
-      store(cache, turn % 6, 10000);
-      const std::string whole(10000, static_cast<char>(turn % 5));
-      EXPECT_EQ(cache.find(key(turn % 5)).value_or(whole), whole);
+    for (int iteration = 0; iteration < 30; ++iteration) {
+      store(cache, iteration % 6, 10000);
+      const std::string whole(10000, static_cast<char>(iteration % 5));
+      EXPECT_EQ(cache.find(key(iteration % 5)).value_or(whole), whole);
     }
   };
   const std::jthread other(work);

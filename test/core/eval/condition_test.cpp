@@ -1,4 +1,4 @@
-#include "core/eval/condition.h"
+#include "core/eval/values/condition.h"
 
 #include <gtest/gtest.h>
 

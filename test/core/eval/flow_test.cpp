@@ -1,4 +1,4 @@
-#include "core/eval/flow.h"
+#include "core/eval/values/flow.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -96,7 +96,7 @@ TEST(Flow, FindsAJumpIntoTheMiddleOfALoop) {
   EXPECT_THAT(each(code, &Flow::Point::loop), ElementsAre(kNone, kNone, kNone, kNone, kNone));
 }
 
-TEST(Flow, KeepsAliveWhatTheNextTurnReads) {
+TEST(Flow, KeepsAliveWhatTheNextIterationReads) {
   const Code code = method({branch(4), assign(kX, {kY}), assign(kY), jump(0), give(kX)});
   const Flow flow(code);
   EXPECT_THAT(flow.live(1), ElementsAre(kP, kY));

@@ -4,20 +4,20 @@
 
 #include "core/backend/plugins.h"
 #include "core/cli/commands.h"
-#include "core/passes/pipeline.h"
 #include "core/saved/runner.h"
-#include "core/stablehlo/emit.h"
+#include "core/targets/gpu/pipeline.h"
+#include "core/targets/xla/emit.h"
 #include "test/core/gpu/emulator.h"
 
 namespace offload {
 namespace {
 
 backend::Module lower_for_emulation(const saved::Program& program, const backend::Device& /*device*/) {
-  const ir::Graph graph = passes::optimize(saved::graph_of(program), {.is_gpu = true, .has_kernels = true});
+  const ir::Graph graph = gpu::optimize(saved::graph_of(program), /*has_kernels=*/true);
   const auto launcher = [](const ir::Kernel& kernel) {
     return gpu::emulated_launcher(*backend::load_plugin("cpu"), kernel);
   };
-  backend::Module module{stablehlo::emit(graph, {.counts_loops = true, .launcher = launcher})};
+  backend::Module module{xla::emit(graph, {.counts_loops = true, .launcher = launcher})};
   for (const ir::Type& type : graph.types(graph.main.parameters))
     module.parameters.push_back({backend::shape_of(type)});
   fmt::print("{} kernels in ", ir::find_ops<ir::Kernel>(graph, graph.main).size());

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "core/targets/gpu/kernels.h"
+#include "core/targets/gpu/codegen/kernels.h"
 
 namespace offload::gpu {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace offload::gpu {
 
-// For stablehlo::Options::launcher. It compiles the kernel with the C++ compiler.
+// For xla::Options::launcher. It compiles the kernel with the C++ compiler.
 std::string emulated_launcher(runtime::Plugin& cpu, const ir::Kernel& kernel);
 
 }  // namespace offload::gpu

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/counters.h"
+#include "core/analysis/counters.h"
 #include "core/ir/text.h"
-#include "core/passes/pipeline.h"
+#include "core/targets/gpu/pipeline.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
 using testing::ElementsAre;
@@ -19,7 +19,7 @@ using testing::Pair;
 using Launches = std::vector<std::pair<int64_t, int64_t>>;  // blocks and threads
 
 ir::Graph for_gpu(const std::string& text, bool has_kernels = true) {
-  return optimize(ir::parse(text), {.is_gpu = true, .has_kernels = has_kernels});
+  return gpu::optimize(ir::parse(text), has_kernels);
 }
 
 Launches launches(const std::string& text) {
@@ -37,7 +37,7 @@ std::string loop(const std::string& type, const std::string& body, const std::st
     %true = constant {{type = i1, bits = [1]}}
     %one = constant {{type = i64, bits = [1]}}
     %last = constant {{type = i64, bits = [100]}}
-    %a, %b, %result = while %true, %one, %first {{most_turns = 100, counted = true}} (%flag: i1, %i: i64, %x: {0}) {{
+    %a, %b, %result = while %true, %one, %first {{most_iterations = 100, counted = true}} (%flag: i1, %i: i64, %x: {0}) {{
       {1}
       %j = add %i, %one
       %more = lt %i, %last
@@ -71,7 +71,7 @@ std::string centring(int inner, int length, int outer) {
 }
 
 std::optional<int64_t> count_of(const ir::Graph& graph) {
-  return ir::trip_count(graph, ir::find_ops<ir::While>(graph, graph.main).at(0));
+  return analysis::trip_count(graph, ir::find_ops<ir::While>(graph, graph.main).at(0));
 }
 
 TEST(GpuKernels, IndependentElementsGetAThreadEach) {
@@ -121,8 +121,8 @@ TEST(CountedLoops, ALoopThatMayBeSkippedIsCountedUnderItsCondition) {
   const std::vector<ir::Op> loops = ir::find_ops<ir::While>(graph, graph.main);
   ASSERT_EQ(loops.size(), 2);
   EXPECT_EQ(graph.splat(loops[0].body.yields[0]), 0);
-  EXPECT_EQ(ir::trip_count(graph, loops[1]), 100);
+  EXPECT_EQ(analysis::trip_count(graph, loops[1]), 100);
 }
 
 }  // namespace
-}  // namespace offload::passes
+}  // namespace offload::opt

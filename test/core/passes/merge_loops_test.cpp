@@ -1,4 +1,4 @@
-#include "core/passes/merge_loops.h"
+#include "core/transforms/merge_loops.h"
 
 #include <gtest/gtest.h>
 
@@ -8,9 +8,10 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
+using namespace transforms;
 // The second loop also sums its state. `start`, `step` and `limit` say how it begins, moves and ends.
 struct Second {
   std::string start = "%x";
@@ -44,7 +45,7 @@ std::vector<size_t> states_after_merging(const Second& second) {
 
 TEST(MergeLoops, SharesTheStatesThatStayEqual) { EXPECT_EQ(states_after_merging({}), std::vector<size_t>{3}); }
 
-TEST(MergeLoops, LeavesLoopsThatMayTakeOtherTurns) {
+TEST(MergeLoops, LeavesLoopsThatMayTakeOtherIterations) {
   const std::vector<size_t> both = {2, 3};
   EXPECT_EQ(states_after_merging({.start = "%y"}), both);
   EXPECT_EQ(states_after_merging({.step = "mul %w, %sum"}), both);
@@ -56,4 +57,4 @@ TEST(MergeLoops, LeavesALoopThatNeedsTheOther) {
 }
 
 }  // namespace
-}  // namespace offload::passes
+}  // namespace offload::opt

@@ -10,40 +10,46 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/ir/rewriter.h"
-#include "core/passes/block_images.h"
-#include "core/passes/count_loops.h"
-#include "core/passes/defer_broadcasts.h"
-#include "core/passes/delay_large_results.h"
-#include "core/passes/divide_exactly.h"
-#include "core/passes/drop_zero_signs.h"
-#include "core/passes/factor_sums.h"
-#include "core/passes/finish_derivatives.h"
-#include "core/passes/form_branches.h"
-#include "core/passes/fuse_rows.h"
-#include "core/passes/isolate_gathers.h"
-#include "core/passes/join_updates.h"
-#include "core/passes/keep_updates_in_place.h"
-#include "core/passes/legalize.h"
-#include "core/passes/legalize_for_gpu.h"
-#include "core/passes/legalize_for_tpu.h"
-#include "core/passes/lower_memory.h"
-#include "core/passes/lower_random.h"
-#include "core/passes/merge_loops.h"
-#include "core/passes/move_gates.h"
-#include "core/passes/outline_gpu_kernels.h"
-#include "core/passes/pin_rounding.h"
-#include "core/passes/promote_memory.h"
-#include "core/passes/raise_loops.h"
-#include "core/passes/remove_dead_code.h"
-#include "core/passes/select_kernels.h"
-#include "core/passes/simplify_loops.h"
-#include "core/passes/speculate_loops.h"
-#include "core/passes/unroll_loops.h"
-#include "core/passes/vectorize.h"
+#include "core/targets/cpu/delay_large_results.h"
+#include "core/targets/cpu/isolate_gathers.h"
+#include "core/targets/cpu/keep_updates_in_place.h"
+#include "core/targets/cpu/select/block_images.h"
+#include "core/targets/cpu/select/drop_zero_signs.h"
+#include "core/targets/cpu/select/move_gates.h"
+#include "core/targets/cpu/select/select_kernels.h"
+#include "core/targets/cpu/unroll_loops.h"
+#include "core/targets/gpu/count_loops.h"
+#include "core/targets/gpu/defer_broadcasts.h"
+#include "core/targets/gpu/divide_exactly.h"
+#include "core/targets/gpu/factor_sums.h"
+#include "core/targets/gpu/fuse_rows.h"
+#include "core/targets/gpu/legalize_for_gpu.h"
+#include "core/targets/gpu/outline_gpu_kernels.h"
+#include "core/targets/tpu/legalize_for_tpu.h"
+#include "core/targets/xla/legalize.h"
+#include "core/targets/xla/lower_random.h"
+#include "core/targets/xla/pin_rounding.h"
+#include "core/transforms/finish_derivatives.h"
+#include "core/transforms/form_branches.h"
+#include "core/transforms/join_updates.h"
+#include "core/transforms/lower_memory.h"
+#include "core/transforms/merge_loops.h"
+#include "core/transforms/promote_memory.h"
+#include "core/transforms/raise_loops.h"
+#include "core/transforms/remove_dead_code.h"
+#include "core/transforms/simplify_loops.h"
+#include "core/transforms/speculate_loops.h"
+#include "core/transforms/vectorize.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
+using namespace cpu;
+using namespace gpu;
+using namespace tpu;
+using namespace transforms;
+using namespace xla;
+using namespace analysis;
 using namespace ir;
 
 // With respect to the float parameters. A tangent for each of those, or a cotangent for each result, follows them.
@@ -110,4 +116,4 @@ const NamedPass& pass_named(std::string_view name) {
                           fmt::join(all_passes() | std::views::transform(&NamedPass::name), ", ")));
 }
 
-}  // namespace offload::passes
+}  // namespace offload::opt

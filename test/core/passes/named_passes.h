@@ -6,7 +6,7 @@
 
 #include "core/ir/graph.h"
 
-namespace offload::passes {
+namespace offload::opt {
 
 struct NamedPass {
   std::string_view name;
@@ -17,4 +17,4 @@ struct NamedPass {
 // Throws an ir::Error that lists the names if there is no such pass.
 const NamedPass& pass_named(std::string_view name);
 
-}  // namespace offload::passes
+}  // namespace offload::opt

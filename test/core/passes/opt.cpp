@@ -13,12 +13,13 @@
 #include "core/interpreter/equivalence.h"
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/transforms/remove_dead_code.h"
 #include "test/core/passes/named_passes.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
+using namespace transforms;
 using namespace ir;
 
 constexpr const char* kUsage =
@@ -130,11 +131,11 @@ int run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace offload::passes
+}  // namespace offload::opt
 
 int main(int count, char** arguments) {
   try {
-    return offload::passes::run({arguments + 1, arguments + count});
+    return offload::opt::run({arguments + 1, arguments + count});
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return 1;

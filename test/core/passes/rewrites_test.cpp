@@ -10,16 +10,18 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
-#include "core/passes/delay_large_results.h"
-#include "core/passes/isolate_gathers.h"
-#include "core/passes/join_updates.h"
-#include "core/passes/keep_updates_in_place.h"
-#include "core/passes/remove_dead_code.h"
-#include "core/passes/simplify_loops.h"
+#include "core/targets/cpu/delay_large_results.h"
+#include "core/targets/cpu/isolate_gathers.h"
+#include "core/targets/cpu/keep_updates_in_place.h"
+#include "core/transforms/join_updates.h"
+#include "core/transforms/remove_dead_code.h"
+#include "core/transforms/simplify_loops.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
+using namespace cpu;
+using namespace transforms;
 using Pass = std::function<ir::Graph(const ir::Graph&)>;
 
 // The order in which a pass adds independent ops can depend on the C++ compiler, so they are put in order of use.
@@ -130,10 +132,11 @@ std::string simplified_loop(const std::string& step, const std::string& go) {
 TEST(SimplifyLoops, BoundsACounterThatMeetsItsLimit) {
   for (const char* go :
        {"%last = eq %i, %ten\n%again = not %last", "%again = le %next, %ten", "%again = ult %i, %ten"}) {
-    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_turns = 10, counted = true}"));
+    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_iterations = 10, counted = true}"));
     EXPECT_THAT(simplified_loop("1", go), testing::Not(testing::HasSubstr(" or ")));
   }
-  EXPECT_THAT(simplified_loop("3", "%last = eq %i, %ten\n%again = not %last"), testing::HasSubstr("most_turns = 4"));
+  EXPECT_THAT(simplified_loop("3", "%last = eq %i, %ten\n%again = not %last"),
+              testing::HasSubstr("most_iterations = 4"));
 }
 
 TEST(SimplifyLoops, KeepsTheChecksOfACounterThatMayPassItsLimit) {
@@ -187,4 +190,4 @@ TEST(KeepUpdatesInPlace, CarriesAnArrayInTheShapeOfItsUpdate) {
 }
 
 }  // namespace
-}  // namespace offload::passes
+}  // namespace offload::opt

@@ -1,4 +1,4 @@
-#include "core/passes/select_kernels.h"
+#include "core/targets/cpu/select/select_kernels.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,14 +9,16 @@
 
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
-#include "core/passes/block_images.h"
-#include "core/passes/drop_zero_signs.h"
-#include "core/passes/move_gates.h"
-#include "core/passes/remove_dead_code.h"
+#include "core/targets/cpu/select/block_images.h"
+#include "core/targets/cpu/select/drop_zero_signs.h"
+#include "core/targets/cpu/select/move_gates.h"
+#include "core/transforms/remove_dead_code.h"
 
-namespace offload::passes {
+namespace offload::opt {
 namespace {
 
+using namespace cpu;
+using namespace transforms;
 ir::Graph select(const std::string& text) {
   ir::Graph graph = ir::parse(text);
   for (const auto pass : {drop_zero_signs, move_gates, select_kernels, block_images}) {
@@ -373,11 +375,11 @@ TEST(SelectKernelsTest, ReadsTransposedWeightsInPlace) {
 }
 
 TEST(SelectKernelsTest, TransposesTheFixedWeightsOfALongLoopOnce) {
-  const auto transposes = [](int turns, int columns, std::string_view weights) {
+  const auto transposes = [](int iterations, int columns, std::string_view weights) {
     const ir::Graph graph = select(fmt::format(R"((%go: i1, %fixed: f32[768,768], %x: f32[768,{1}]) {{
       %w = slice %fixed {{start = [0,0], step = [1,1], shape = [{3},{3}]}}
       %first = slice %x {{start = [0,0], step = [1,1], shape = [{3},{1}]}}
-      %a, %b, %c = while %go, %w, %first {{most_turns = {0}, counted = true}}
+      %a, %b, %c = while %go, %w, %first {{most_iterations = {0}, counted = true}}
           (%again: i1, %changing: f32[{3},{3}], %h: f32[{3},{1}]) {{
         %next = dot {2}, %h
         %negated = neg %changing
@@ -385,7 +387,7 @@ TEST(SelectKernelsTest, TransposesTheFixedWeightsOfALongLoopOnce) {
       }}
       yield %c
     }})",
-                                               turns, columns, weights, columns > 12 ? 64 : 768));
+                                               iterations, columns, weights, columns > 12 ? 64 : 768));
     EXPECT_EQ(ir::find_ops<ir::CustomCall>(graph, graph.main).size(), 1U);
     const ir::Op loop = ir::find_ops<ir::While>(graph, graph.main).at(0);
     EXPECT_TRUE(ir::find_ops<ir::Transpose>(graph, loop.body).empty());
@@ -418,4 +420,4 @@ TEST(SelectKernelsTest, LeavesProductsAloneWhereXlaIsAsFast) {
 }
 
 }  // namespace
-}  // namespace offload::passes
+}  // namespace offload::opt

@@ -74,7 +74,7 @@ TEST_P(Extrema, ElementwiseKeepsNaNAndOrdersZeros) {
   }
 }
 
-// `reduction` turns %a and %init into %r, whose elements each cover `window` consecutive elements of %a.
+// `reduction` iterations %a and %init into %r, whose elements each cover `window` consecutive elements of %a.
 void expect_winner_prevails(const Extremum& extremum, std::string_view reduction, std::string_view attributes,
                             size_t length, size_t window, std::string_view result) {
   const Executable executable = compile_body(fmt::format(R"(

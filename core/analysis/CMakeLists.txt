@@ -1,0 +1,1 @@
+offload_add_component(offload_analysis PUBLIC offload_ir)

@@ -1,0 +1,60 @@
+#include "core/analysis/work.h"
+
+#include <algorithm>
+
+namespace offload::analysis {
+namespace {
+
+using namespace ir;
+
+// For a loop whose iterations are not known.
+constexpr int64_t kLikelyIterations = 32;
+// A count with a larger bound than this has only that of its type.
+constexpr int64_t kMostCountedIterations = int64_t{1} << 31;
+
+// A loop over the elements of a smaller one, such as a dictionary's probing, is scalar code.
+constexpr double kLargeArray = 256;
+
+double size_of(const Graph& graph, ValueId value) { return static_cast<double>(graph.type(value).count()); }
+
+double work_in(const Graph& graph, const Region& region, bool is_repeated);
+
+double work_of(const Graph& graph, const Op& op, bool is_repeated) {
+  if (const auto* loop = op.as<While>()) {
+    const bool is_known =
+        loop->is_counted && loop->most_iterations > 0 && loop->most_iterations < kMostCountedIterations;
+    return static_cast<double>(is_known ? loop->most_iterations : kLikelyIterations) * work_in(graph, op.body, true);
+  }
+  const double result = size_of(graph, op.result());
+  if (op.as<Dot>()) return result * static_cast<double>(graph.type(op.operands[0]).size(1));
+  if (is_convolution(op.kind)) {
+    // Each weight meets each place in the image.
+    const ValueId filters = op.as<ConvolutionFilter>() ? op.result() : op.operands[1];
+    const Type& image =
+        graph.type(op.as<Convolution>() ? op.result() : op.operands[op.as<ConvolutionFilter>() ? 1 : 0]);
+    const int64_t places = image.count() / std::max<int64_t>(image.size(image.rank() - 2), 1);
+    return size_of(graph, filters) * static_cast<double>(places);
+  }
+  if (op.as<Reduce>() || op.as<ReduceWindow>() || op.as<WindowSelect>()) return size_of(graph, op.operands[0]);
+  if (op.as<Scatter>() || op.as<ScatterReduce>()) return size_of(graph, op.operands[1]);
+  if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) {
+    return is_repeated && size_of(graph, op.operands[0]) >= kLargeArray ? 1 : 0;
+  }
+  const bool computes =
+      op.as<Elementwise>() || op.as<Convert>() || op.as<Gather>() || op.as<WindowScatter>() || op.as<RandomDraw>();
+  return computes && result > 1 ? result : 0;
+}
+
+double work_in(const Graph& graph, const Region& region, bool is_repeated) {
+  double total = 0;
+  for (const OpId id : region.ops) total += work_of(graph, graph.op(id), is_repeated);
+  // The scalar arithmetic of a loop over an array's elements is array work too.
+  return is_repeated && total > 0 ? total + static_cast<double>(region.ops.size()) : total;
+}
+
+}  // namespace
+
+double estimate_work(const Graph& graph) { return work_in(graph, graph.main, false); }
+double estimate_work(const Graph& graph, const Op& op) { return work_of(graph, op, false); }
+
+}  // namespace offload::analysis

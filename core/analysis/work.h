@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace offload::analysis {
+
+// Roughly how many operations on array elements one run of a prepared graph takes. Making, moving and slicing arrays
+// count for nothing, and so does a loop that touches no large array.
+double estimate_work(const ir::Graph& graph);
+
+// The same for one op, outside any loop.
+double estimate_work(const ir::Graph& graph, const ir::Op& op);
+
+}  // namespace offload::analysis

@@ -1,0 +1,96 @@
+#include "core/eval/heap/exceptions.h"
+
+#include "core/eval/builtins/builtins.h"
+#include "core/eval/heap/cells.h"
+#include "core/eval/heap/merge.h"
+#include "core/eval/values/objects.h"
+
+namespace offload::eval {
+namespace {
+
+Value world(Context& cx) { return Static{cx.host.box(cx.known.uint_type, static_cast<int64_t>(cx.host.world()))}; }
+
+// The floats in an exception are zero unless it is thrown. Otherwise the arm that computes them could never be skipped.
+Value only_if(Context& cx, Condition is_thrown, const Value& value) {
+  if (const auto* record = value.as<Struct>()) {
+    Struct masked = *record;
+    for (Value& field : masked.fields) field = only_if(cx, is_thrown, field);
+    return masked;
+  }
+  const auto* number = value.as<Dynamic>();
+  if (!number || !is_float(cx.builder.type(number->id).element)) return value;
+  const ir::ValueId zero = cx.builder.zeros(cx.builder.type(number->id));
+  return Dynamic{number->type, cx.builder.select(cx.conditions.emit(is_thrown), number->id, zero)};
+}
+
+}  // namespace
+
+Value raise(Context& cx, const Value& exception) {
+  if (!cx.is_reachable()) return {};
+  const Condition here = cx.conditions.given(cx.guard, cx.alive);
+  const bool is_in_arm = cx.lanes.empty() && cx.conditions.support(here).size() > 1;
+  cx.thrown.push_back({cx.guard, is_in_arm ? only_if(cx, here, exception) : exception});
+  if (cx.open_tries == 0) {
+    expose(cx, exception, Cell::kVisible);
+    cx.alive = cx.conditions.without(cx.alive, cx.guard);
+  }
+  cx.guard = Condition::kNever;
+  return {};
+}
+
+Alternatives take_catchable(Context& cx, size_t from) {
+  const Alternatives thrown(cx.thrown.begin() + static_cast<ptrdiff_t>(from), cx.thrown.end());
+  cx.thrown.resize(from);
+  Alternatives caught;
+  for (const auto& [guard, exception] : thrown) {
+    Condition rest = guard;
+    for (const auto& [condition, option] : alternatives(exception)) {
+      if (option.as<Undefined>() || type_of(cx, option) != cx.known.gave_up) continue;
+      const Condition gives_up = cx.conditions.both(guard, condition);
+      if (gives_up != Condition::kNever) cx.thrown.push_back({gives_up, option});
+      rest = cx.conditions.without(rest, condition);
+    }
+    if (rest != Condition::kNever) caught.push_back({rest, rest == guard ? exception : narrow(cx, exception, rest)});
+  }
+  return caught;
+}
+
+Value raise_new(Context& cx, Object type, Values fields) { return raise(cx, instantiate(cx, type, std::move(fields))); }
+
+Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got) {
+  return raise_new(cx, cx.known.type_error,
+                   {Static{cx.host.symbol(function)}, Static{cx.host.string("")}, Static{expected}, got});
+}
+
+Value raise_bounds_error(Context& cx, const Value& collection, const Value& index) {
+  return raise_new(cx, cx.known.bounds_error, {snapshot(cx, collection, Copy::kOutline), index});
+}
+
+Value raise_undefined(Context& cx, Object name, Object scope) {
+  return raise_new(cx, cx.known.undef_var_error, {Static{name}, world(cx), Static{scope}});
+}
+
+Value raise_method_error(Context& cx, std::span<const Value> call) {
+  const Value arguments = snapshot(cx, tuple_of(cx, call.subspan(1)), Copy::kFull);
+  return raise_new(cx, cx.known.method_error, {call.front(), arguments, world(cx)});
+}
+
+bool check(Context& cx, Condition holds, const std::function<Value()>& fail) {
+  if (holds == Condition::kAlways) return true;
+  const Condition before = cx.guard;
+  cx.guard = cx.conditions.without(before, holds);
+  if (cx.is_reachable()) fail();
+  cx.guard = cx.conditions.both(before, holds);
+  return cx.is_reachable();
+}
+
+Value check_defined(Context& cx, const Value& value, const std::function<Value()>& fail) {
+  if (value.as<Undefined>()) return fail();
+  if (!value.as<Choice>()) return value;
+  for (const auto& [condition, alternative] : value.as<Choice>()->alternatives) {
+    if (alternative.as<Undefined>() && !check(cx, cx.conditions.negate(condition), fail)) return {};
+  }
+  return narrow(cx, value);
+}
+
+}  // namespace offload::eval

@@ -1,0 +1,26 @@
+// Throwing, in the program under evaluation. An exception is a value with a condition, and ends its path.
+#pragma once
+
+#include <string_view>
+
+#include "core/eval/values/context.h"
+
+namespace offload::eval {
+
+// These return the value of a call that does not return.
+Value raise(Context& cx, const Value& exception);
+Value raise_new(Context& cx, Object type, Values fields);
+Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got);
+Value raise_bounds_error(Context& cx, const Value& collection, const Value& index);
+Value raise_undefined(Context& cx, Object name, Object scope);
+Value raise_method_error(Context& cx, std::span<const Value> call);
+
+// Narrows the guard to where `holds` does, after evaluating `fail` for the other paths. False if none is left.
+bool check(Context& cx, Condition holds, const std::function<Value()>& fail);
+// The value, on the paths where it is defined.
+Value check_defined(Context& cx, const Value& value, const std::function<Value()>& fail);
+
+// Takes the exceptions from position `from` on off the context, for a `catch`. It leaves those of a run that gives up.
+Alternatives take_catchable(Context& cx, size_t from);
+
+}  // namespace offload::eval

@@ -1,0 +1,28 @@
+// Finding which elements of the caller's arrays a call writes; see ir/footprint.h.
+//
+// An array's new contents cannot tell that, since passes may turn "keep the old element" into "store it again". So
+// each store to a large input also stores `true` to its *marks*, a Memory of Bools, and what the passes make of the
+// marks is right whatever they do. As a rule that is a constant or a scalar.
+#pragma once
+
+#include <optional>
+
+#include "core/eval/values/context.h"
+
+namespace offload::eval {
+
+// The marks that a store to `memory` under the current guard has to set, if any.
+std::optional<CellId> marks_for_store(Context& cx, CellId memory);
+bool is_marks(const Context& cx, CellId id);
+
+// The footprint of an input with columns, as evaluation leaves it. It adds its marks, if it has any, to `results`.
+ir::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results);
+
+// After transforms::prepare, replaces marks with the cheapest results that say the same. The footprint of an input that
+// `is_resident` costs nothing to compute, since it is needed only if a later call has that array on the host.
+void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident, bool may_patch);
+
+// The graph with an empty result in place of each array that has patches. A saved program needs the whole ones.
+ir::Graph without_patched_arrays(const ir::Graph& graph, const Interface& interface);
+
+}  // namespace offload::eval

@@ -1,0 +1,226 @@
+#include "core/eval/heap/inputs.h"
+
+#include <fmt/format.h>
+
+#include "core/eval/values/layout.h"
+#include "core/eval/values/limits.h"
+#include "core/eval/values/objects.h"
+
+namespace offload::eval {
+namespace {
+
+using Source = Input::Source;
+using Check = Input::Check;
+
+// Whether the numbers in an object are inputs, or part of what the program is compiled for.
+enum class Numbers : uint8_t { kDynamic, kConstant, kStructure };
+
+Input child(const Context& cx, Source source, size_t parent, size_t index, const std::string& suffix) {
+  Input input;
+  input.source = source;
+  input.parent = parent;
+  input.index = index;
+  input.path = cx.table.inputs[parent].path + suffix;
+  return input;
+}
+
+Input field_input(Context& cx, size_t parent, const TypeInfo& info, size_t index) {
+  const Object name = info.fields[index].name;
+  return child(cx, Source::kField, parent, index, name ? "." + cx.host.show(name) : fmt::format("[{}]", index + 1));
+}
+
+size_t record(Context& cx, Input input, Check check, Object expected) {
+  input.check = check;
+  input.expected = expected;
+  cx.table.inputs.push_back(std::move(input));
+  return cx.table.inputs.size() - 1;
+}
+
+ir::ValueId add_parameter(Context& cx, size_t input, ir::Type type) {
+  cx.table.parameters.push_back(input);
+  return cx.builder.input(std::move(type));
+}
+
+// `object` is the mutable object, or for an Array's storage the Array.
+Value import_cell(Context& cx, Input input, Object object, Object type, Numbers numbers) {
+  const bool is_storage = cx.host.info(type).category == Category::kMemory;
+  const Storage identity = is_storage ? cx.host.storage(object) : Storage{object, -1};
+  const auto key = std::pair(identity.data, identity.length);
+  // All empty arrays of a type share one Memory, which is no aliasing.
+  if (const auto seen = cx.table.cells.find(key); seen != cx.table.cells.end() && identity.length != 0) {
+    if (cx.heap[seen->second].type == type) {
+      input.alias = *cx.heap[seen->second].input;
+      record(cx, std::move(input), Check::kAlias, type);
+      return Reference{seen->second};
+    }
+  }
+  Cell cell;
+  cell.type = type;
+  cell.length = input.length = is_storage ? identity.length : 0;
+  cell.input = record(cx, std::move(input), is_storage ? Check::kStorage : Check::kObject, type);
+  const CellId id = cx.table.cells[key] = cx.heap.add(std::move(cell));
+  cx.table.unread[id] = {object, numbers == Numbers::kStructure};
+  if (cx.host.info(type).is_array) read_input(cx, id);  // its size is part of the signature even if it is not used
+  return Reference{id};
+}
+
+// Whether an input is part of something that is made anew for each call, so that no later call would have its value.
+bool is_per_call(const Context& cx, size_t index) {
+  const Input& input = cx.table.inputs[index];
+  return input.is_part() ? is_per_call(cx, input.parent) : input.source == Source::kCall;
+}
+
+Value import(Context& cx, Input input, Object given, Numbers numbers) {
+  if (!given) {
+    record(cx, std::move(input), Check::kUndefined, nullptr);
+    return {};
+  }
+  const Object object = cx.host.unwrap(given);
+  const Object type = cx.host.unwrapped_type(object);
+  const TypeInfo& info = cx.host.info(type);
+  if (info.category == Category::kOpaque || cx.decisions.specialized.contains(input.path) ||
+      (numbers != Numbers::kDynamic && is_inert(cx, object))) {
+    record(cx, std::move(input), Check::kIdentical, object);
+    return Static{object};
+  }
+  if (info.is_cell()) return import_cell(cx, std::move(input), object, type, numbers);
+  if (info.category == Category::kMemoryRef) {
+    refuse(cx, fmt::format("a MemoryRef as an input ({})", input.path), "Pass the array that it points into.");
+  }
+  const size_t self = record(cx, std::move(input), Check::kType, type);
+  if (info.category == Category::kScalar) {
+    const ir::ValueId id = add_parameter(cx, self, {info.element, {}});
+    if (!is_float(info.element) && !is_per_call(cx, self)) cx.table.integers[id] = {self, cx.host.unbox(object)};
+    return Dynamic{type, id};
+  }
+  Values fields;
+  for (size_t i = 0; i < info.fields.size(); ++i) {
+    fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
+  }
+  return make_struct(cx, type, std::move(fields));
+}
+
+void fill_cell(Context& cx, CellId id, Object occupancy);
+
+Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& info) {
+  Values fields;
+  for (size_t i = 0; i < info.fields.size(); ++i) {
+    const Field& field = info.fields[i];
+    if (info.is_array && i == 0) {
+      // An Array's own elements stand for its Memory, so spare capacity is no part of the signature.
+      const Object memory = cx.host.info(field.type).fields[1].type;
+      const Value storage =
+          import_cell(cx, child(cx, Source::kStorage, self, 0, ""), object, memory, Numbers::kDynamic);
+      fields.emplace_back(Struct{field.type, {integer(cx, 0), storage}});
+    } else {
+      const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
+      fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
+      // A Dict's first field marks the slots that are in use. The keys of the others are whatever was in memory.
+      if (field.is_structure && field.name == cx.host.symbol("keys")) {
+        fill_cell(cx, fields.back().as<Reference>()->cell, cx.host.field(object, 0));
+      }
+    }
+  }
+  return fields;
+}
+
+void import_elements(Context& cx, Cell& cell, const InputTable::Unread& unread, Object occupancy) {
+  const size_t self = *cell.input;
+  const Object eltype = cx.host.info(cell.type).eltype;
+  const bool is_plain = cx.host.is_concrete(eltype) && cx.host.info(eltype).is_bits;
+  if (is_plain) cell.columns = Columns{{eltype}, {}, {}, {}};
+  if (is_plain && !unread.is_structure) {
+    const ir::ValueId bytes = add_parameter(cx, self, transfer_type(cx.host, eltype, cell.length));
+    cell.columns->vectors = to_columns(cx, eltype, bytes);
+    return;
+  }
+  if (cell.length > limits::kBoxedElements) {
+    refuse(cx,
+           fmt::format("an input with {} elements of type {} ({})", cell.length, cx.host.show(eltype),
+                       cx.table.inputs[self].path),
+           "Only arrays of plain data can be large: give the array a concrete element type that has no references.");
+  }
+  for (int64_t i = 0; i < cell.length; ++i) {
+    if (is_plain && occupancy && cx.host.unbox(cx.host.element(occupancy, i)) >= 0) continue;
+    Value element =
+        import(cx, child(cx, Source::kElement, self, static_cast<size_t>(i), fmt::format("[{}]", i + 1)),
+               cx.host.element(unread.object, i), unread.is_structure ? Numbers::kStructure : Numbers::kDynamic);
+    if (is_plain) {
+      cell.columns->items[i] = std::move(element);
+      cell.columns->pending.push_back(i);
+    } else {
+      cell.slots.push_back(std::move(element));
+    }
+  }
+}
+
+void fill_cell(Context& cx, CellId id, Object occupancy) {
+  const auto found = cx.table.unread.find(id);
+  if (found == cx.table.unread.end()) return;
+  const InputTable::Unread unread = found->second;
+  cx.table.unread.erase(found);
+  Cell cell = cx.heap[id];
+  const TypeInfo& info = cx.host.info(cell.type);
+  try {
+    if (info.category == Category::kMemory) {
+      import_elements(cx, cell, unread, occupancy);
+    } else {
+      cell.slots = import_fields(cx, *cell.input, unread.object, info);
+    }
+  } catch (const Refusal&) {
+    cx.table.unread[id] = unread;  // whoever tries another way will be refused again
+    throw;
+  }
+  cx.table.initial_slots[id] = cell.slots;
+  cx.heap.refine(id) = std::move(cell);
+}
+
+Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path) {
+  if (source == Source::kConstant && object && is_inert(cx, object)) return Static{object};
+  Input input;
+  input.source = source;
+  input.root = root;
+  input.name = name;
+  input.path = path;
+  return import(cx, std::move(input), object, source == Source::kConstant ? Numbers::kConstant : Numbers::kDynamic);
+}
+
+}  // namespace
+
+Value import_argument(Context& cx, Object argument, size_t position) {
+  Input input;
+  input.index = position;
+  input.path = position == 0   ? "(the function)"
+               : position == 1 ? "(the keywords)"
+                               : fmt::format("(argument {})", position - 1);
+  return import(cx, std::move(input), argument, Numbers::kDynamic);
+}
+
+Value import_literal(Context& cx, Object literal) {
+  if (is_inert(cx, literal)) return Static{literal};
+  const auto key = std::pair(literal, Object{});
+  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
+  const std::string path = fmt::format("(the constant at {})", fmt::ptr(literal));
+  return cx.table.roots[key] = import_root(cx, literal, Source::kConstant, literal, nullptr, path);
+}
+
+Value import_global(Context& cx, Object module, Object name) {
+  const auto key = std::pair(module, name);
+  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
+  const auto [value, is_const] = cx.host.binding(module, name);
+  if (is_const && value && is_inert(cx, value)) return cx.table.roots[key] = Static{value};
+  const std::string path = fmt::format("{}.{}", cx.host.show(module), cx.host.show(name));
+  return cx.table.roots[key] = is_const && value ? import_root(cx, value, Source::kConstant, value, nullptr, path)
+                                                 : import_root(cx, value, Source::kGlobal, module, name, path);
+}
+
+Value import_per_call(Context& cx, Object make, Object example, Object finish) {
+  const auto key = std::pair(make, example);
+  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
+  return cx.table.roots[key] =
+             import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
+}
+
+void read_input(Context& cx, CellId id) { fill_cell(cx, id, nullptr); }
+
+}  // namespace offload::eval

@@ -1,0 +1,20 @@
+// The objects that a call starts from, as values. Each one that is looked at is recorded with a check, so a program
+// assumes nothing that it does not test. Numbers and the elements of arrays become parameters of the graph.
+#pragma once
+
+#include "core/eval/values/context.h"
+
+namespace offload::eval {
+
+Value import_argument(Context& cx, Object argument, size_t position);
+// An object that the code itself refers to. Only what is mutable in it can differ between calls.
+Value import_literal(Context& cx, Object literal);
+// Undefined if the global has no value.
+Value import_global(Context& cx, Object module, Object name);
+// The object that `make()` returns at the start of each call. `example()` stands for it now.
+Value import_per_call(Context& cx, Object make, Object example, Object finish);
+
+// Fills in an input's cell, the first time that it is asked to.
+void read_input(Context& cx, CellId id);
+
+}  // namespace offload::eval

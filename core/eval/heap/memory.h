@@ -1,0 +1,28 @@
+// The elements of a Memory, at positions counted from 0. Bounds are the caller's business.
+#pragma once
+
+#include "core/eval/values/context.h"
+
+namespace offload::eval {
+
+// `members` are the types of plain data that the elements are limited to; by default, those of the type.
+CellId make_memory(Context& cx, Object type, int64_t length, Objects members = {});
+
+// An element that was never assigned is Undefined, or for plain data anything.
+Value load_element(Context& cx, CellId memory, const Value& position);
+void store_element(Context& cx, CellId memory, const Value& position, const Value& element);
+
+// One of a list of values, by a position that is within it.
+Value pick(Context& cx, const Values& items, const Value& position);
+
+// For a Memory with columns, a tensor for each: the elements at offset + sum(strides * i), for i within `shape`.
+ir::Values load_block(Context& cx, CellId memory, ir::ValueId offset, const ir::Dims& shape, const ir::Dims& strides);
+// Stores them where the i1 tensor or scalar `mask` is true. The guard is not applied: see store_condition.
+void store_block(Context& cx, CellId memory, ir::ValueId offset, const ir::Dims& strides, const ir::Values& tensors,
+                 ir::ValueId mask);
+void scatter_block(Context& cx, CellId memory, ir::ValueId positions, const ir::Values& tensors);
+
+// The vectors of a cell with columns, with every pending item in them.
+const ir::Values& flush(Context& cx, Cell& cell);
+
+}  // namespace offload::eval

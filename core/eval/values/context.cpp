@@ -1,0 +1,66 @@
+#include "core/eval/values/context.h"
+
+#include <fmt/format.h>
+
+#include "core/eval/values/limits.h"
+
+namespace offload::eval {
+
+Attempt::Attempt(Context& cx)
+    : cx_(cx),
+      heap_(cx.heap),
+      guard_(cx.guard),
+      alive_(cx.alive),
+      assumed_(cx.assumed),
+      thrown_(cx.thrown.size()),
+      lanes_(cx.lanes.size()),
+      depth_(cx.builder.depth()) {
+  if (lanes_ > 0) lane_writes_ = cx.lanes.back()->writes;
+}
+
+Attempt::~Attempt() {
+  if (kept_) return;
+  heap_.restore();
+  cx_.guard = guard_;
+  cx_.alive = alive_;
+  cx_.assumed = assumed_;
+  cx_.thrown.resize(thrown_);
+  cx_.lanes.resize(lanes_);
+  if (lanes_ > 0) cx_.lanes.back()->writes = std::move(lane_writes_);
+  cx_.unrollable.resize(static_cast<size_t>(depth_));
+  while (cx_.builder.depth() > depth_) cx_.builder.abandon();
+}
+
+Alternatives Attempt::take_thrown() {
+  Alternatives taken(cx_.thrown.begin() + static_cast<ptrdiff_t>(thrown_), cx_.thrown.end());
+  cx_.thrown.resize(thrown_);
+  return taken;
+}
+
+void check_limits(Context& cx) {
+  cx.host.poll();
+  constexpr int64_t kPatience = 200'000;
+  if (cx.last_decision && cx.steps > 2 * *cx.last_decision + kPatience) throw Restart{};
+  const auto enforce = [&](bool holds, auto limit, std::string_view what, const char* hint) {
+    if (!holds)
+      throw Refusal{fmt::format("a program that needs more than {} {}", limit, what), hint, cx.stack, {}, true};
+  };
+  const char* endless = "Look for a loop that never ends, or for recursion whose depth depends on run-time values.";
+  enforce(cx.steps <= limits::kSteps, limits::kSteps, "steps of evaluation", endless);
+  enforce(cx.builder.graph().op_count() <= limits::kOps, limits::kOps, "operations", endless);
+  enforce(cx.conditions.work() <= limits::kConditionSteps, limits::kConditionSteps, "steps to tell its branches apart",
+          "Choose between numbers at run time, not between objects: keep a population as the columns of one matrix.");
+}
+
+ir::ValueId note_site(Context& cx, ir::ValueId value) {
+  if (cx.derivative_order > 0 && is_float(cx.builder.type(value).element)) cx.sites.try_emplace(value, cx.stack);
+  return value;
+}
+
+void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects) {
+  const ir::Values branches = cx.conditions.support(cx.guard);
+  suspects.insert(suspects.end(), branches.begin(), branches.end());
+  throw Refusal{std::move(construct), std::move(hint), cx.stack, std::move(suspects)};
+}
+
+}  // namespace offload::eval

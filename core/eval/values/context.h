@@ -1,0 +1,211 @@
+// The state of one evaluation, which every part of the evaluator shares.
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "core/eval/values/flow.h"
+#include "core/eval/values/heap.h"
+#include "core/eval/values/host.h"
+#include "core/eval/values/interface.h"
+#include "core/eval/values/refusal.h"
+#include "core/eval/values/value.h"
+
+namespace offload::eval {
+
+// A loop as reached through one chain of calls.
+enum class LoopKey : uint64_t {};
+
+// A module and the name of a global; or `nothing` and an object that a method has captured.
+using StateName = std::pair<Object, Object>;
+
+// A global that printing a value may read; see shown_state.h.
+struct ShownState {
+  Object type = nullptr;  // of that value
+  std::vector<CallSite> stack;
+  bool is_written = false;  // by the printing itself
+};
+
+// What earlier tries at the same call have shown to be necessary.
+struct Decisions {
+  std::set<std::string> specialized;  // the paths of inputs
+  std::set<LoopKey> unrolled;
+  std::set<StateName> shown;  // the globals that printing may read, and that the program changes
+
+  size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
+};
+
+// Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
+struct Restart {};
+
+// The objects that the function has reached; see inputs.h.
+struct InputTable {
+  struct Unread {
+    Object object = nullptr;
+    bool is_structure = false;
+  };
+  struct Scalar {
+    size_t input = 0;
+    int64_t example = 0;
+  };
+
+  struct PairHash {
+    size_t operator()(const std::pair<Object, Object>& pair) const noexcept {
+      return reinterpret_cast<size_t>(pair.first) * 31 + reinterpret_cast<size_t>(pair.second);
+    }
+  };
+
+  std::vector<Input> inputs;
+  std::vector<size_t> parameters;
+  std::map<std::pair<const void*, int64_t>, CellId> cells;  // by address, and length if it is storage
+  std::unordered_map<CellId, Unread> unread;                // cells are filled in when first looked into
+  std::unordered_map<CellId, Values> initial_slots;
+  std::unordered_map<ir::ValueId, Scalar> integers;                      // the parameters that could be specialised on
+  std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
+
+  // By input; see footprints.h.
+  std::unordered_map<size_t, CellId> marks;
+  std::set<size_t> rewritten;
+};
+
+// The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
+struct LaneAccesses {
+  struct Write {
+    ir::ValueId position{};
+    Condition condition = Condition::kNever;
+    ir::Values scalars;
+  };
+
+  const Heap::Checkpoint* start = nullptr;
+  int depth = 0;  // of the map's body
+  Condition entry = Condition::kAlways;
+  std::map<CellId, Write> writes;
+  std::set<std::pair<CellId, std::optional<ir::ValueId>>> reads;  // no position: many elements
+};
+
+// The circumstances of a call.
+struct CallStyle {
+  bool inbounds = false;      // it is under @inbounds
+  bool is_tail = false;       // the caller returns its result
+  bool is_iteration = false;  // it is one iteration of a tail recursion that runs as a loop
+};
+
+// A call in progress.
+struct Activation {
+  const Target* target = nullptr;
+  CallStyle style;
+  Condition entry = Condition::kAlways;
+};
+
+// How a library's tests for special values are answered; see shortcuts.h.
+struct Shortcuts {
+  bool are_taken = false;
+  std::optional<CellId> passed;  // in a general case, a flag that is set once one of them would have held
+};
+
+// An IR loop that has been built.
+struct RolledLoop {
+  LoopKey key{};
+  bool is_counted = false;  // it showed no run-time exit
+};
+
+struct Context;
+// Refuses the program if its evaluation has grown too long, and lets the user stop it. Restarts one that has long been
+// looking for further decisions in vain.
+void check_limits(Context& cx);
+
+struct Context {
+  Context(Host& julia, Decisions& so_far) : host(julia), known(julia.known()), decisions(so_far) {}
+
+  Host& host;
+  const Known& known;
+  Decisions& decisions;
+  ir::Builder builder;
+  Conditions conditions{builder, [this] { check_limits(*this); }};
+  Heap heap;
+  InputTable table;
+
+  // Exactly when the current statement runs. An operation that throws on some paths narrows it.
+  Condition guard = Condition::kAlways;
+  // Where no exception has been thrown that nothing will catch. Elsewhere only visible cells matter.
+  Condition alive = Condition::kAlways;
+  // What must hold for the body of the innermost IR loop to run at all.
+  Condition assumed = Condition::kAlways;
+  Alternatives thrown;  // exceptions on their way out, and when
+  int open_tries = 0;
+  bool may_give_up = true;  // see GaveUp in src/primitives.jl
+  Value handled;            // the exception of the innermost `catch`
+
+  std::vector<Effect> effects;
+  std::vector<CallSite> first_effect;
+  std::map<StateName, ShownState> shown;
+  size_t token = 0;  // see Interface
+
+  std::vector<CallSite> stack;
+  std::vector<Activation> activations;  // one for each of those
+  int64_t steps = 0;
+  std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
+  bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
+  bool is_rewriting = false;             // stores may put back what is there; see Primitives.rewriting
+  int derivative_order = 0;              // how many differentiations are waiting for the result of this code
+  Shortcuts shortcuts;
+  std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
+  std::vector<LaneAccesses*> lanes;                              // outermost first
+  std::vector<bool> unrollable;  // for each open IR region: whether its iterations can be evaluated one by one instead
+  std::unordered_map<ir::ValueId, RolledLoop> loops;                            // by first result
+  std::unordered_map<LoopKey, std::tuple<RolledLoop, int, int>> rolled_before;  // with its peeled iterations and period
+  std::unordered_map<const Code*, Flow> flows;
+  std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
+
+  bool is_reachable() const { return guard != Condition::kNever; }
+};
+
+// Evaluation that may be discarded. Unless it is kept, leaving its scope puts the context back as it was; the ops
+// that it emitted are then dead code.
+class Attempt {
+ public:
+  explicit Attempt(Context& cx);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt();
+
+  void keep() { kept_ = true; }
+  const Heap::Checkpoint& start() const { return heap_; }
+  // The exceptions thrown since the start, which are taken off the context.
+  Alternatives take_thrown();
+
+ private:
+  Context& cx_;
+  Heap::Checkpoint heap_;
+  Condition guard_;
+  Condition alive_;
+  Condition assumed_;
+  size_t thrown_;
+  size_t lanes_;
+  std::map<CellId, LaneAccesses::Write> lane_writes_;
+  int depth_;
+  bool kept_ = false;
+};
+
+// Gives a variable a value until the end of the scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+// Remembers where a value comes from, in case differentiation has to refuse it.
+ir::ValueId note_site(Context& cx, ir::ValueId value);
+
+[[noreturn]] void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects = {});
+
+}  // namespace offload::eval

@@ -1,0 +1,85 @@
+// Mutable objects. There is one heap for all paths: a store under a run-time branch keeps the old contents for the
+// other paths, so states meet without touching the heap, and an array's updates form one chain that XLA does in place.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/eval/values/value.h"
+
+namespace offload::eval {
+
+// The elements of a Memory of plain data: an IR vector for each scalar in an element.
+struct Columns {
+  Objects members;     // the element's possible types; with more than one, the first vector holds its number here
+  ir::Values vectors;  // none until something is stored
+  // Elements at static positions, so that small arrays can stay static. The pending ones are not in `vectors` yet.
+  std::map<int64_t, Value> items;
+  std::vector<int64_t> pending;
+};
+
+struct Cell {
+  // The caller's own objects have age 0, and so has whatever they or an exception can reach.
+  static constexpr uint32_t kVisible = 0;
+
+  Object type = nullptr;
+  Values slots;  // an object's fields, or the elements of a Memory that has no columns
+  std::optional<Columns> columns;
+  int64_t length = 0;                   // of a Memory
+  Condition born = Condition::kAlways;  // where the object exists
+  uint32_t age = kVisible;              // the birth time of the oldest cell that can reach it
+  std::optional<size_t> input;          // which of the call's inputs it is
+  bool is_written = false;
+  std::optional<CellId> fused_into;  // objects that never exist together can share a cell
+  std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
+};
+
+class Heap {
+ public:
+  // A point that the heap can go back to, for as long as this lives. Checkpoints nest.
+  class Checkpoint {
+   public:
+    explicit Checkpoint(Heap& heap);
+    Checkpoint(const Checkpoint&) = delete;
+    Checkpoint& operator=(const Checkpoint&) = delete;
+    ~Checkpoint();
+
+    void restore();
+    // Whether a cell existed already. Inputs always have, however late they were first seen.
+    bool precedes(CellId id) const;
+    // The earlier cells that have been edited since, as they were.
+    std::map<CellId, Cell> edited() const;
+
+   private:
+    Heap& heap_;
+    size_t log_size_;
+    uint32_t time_;
+  };
+
+  // A cell's id is its birth time.
+  uint32_t now() const { return static_cast<uint32_t>(cells_.size()); }
+  CellId add(Cell cell);
+  CellId resolve(CellId id) const;
+
+  const Cell& operator[](CellId id) const { return cells_[index(resolve(id))].cell; }
+  Cell& edit(CellId id);
+  // For a change of representation that leaves the contents as they are, which `restore` need not undo.
+  Cell& refine(CellId id) { return cells_[index(resolve(id))].cell; }
+
+ private:
+  struct Entry {
+    Cell cell;
+    uint64_t saved_in = 0;  // the epoch in which it was last logged
+  };
+
+  static size_t index(CellId id) { return static_cast<size_t>(id); }
+
+  std::deque<Entry> cells_{1};  // no cell is born at time 0
+  std::vector<std::pair<CellId, Cell>> log_;
+  uint64_t epoch_ = 1;
+  int checkpoints_ = 0;
+};
+
+}  // namespace offload::eval

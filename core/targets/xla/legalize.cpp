@@ -1,0 +1,80 @@
+#include "core/targets/xla/legalize.h"
+
+#include "core/ir/rewriter.h"
+
+namespace offload::xla {
+namespace {
+
+using namespace ir;
+using enum Function;
+
+// XLA converts f64 to a 16-bit float by way of f32, which rounds twice.
+bool rounds_twice(const Graph& graph, const Op& op) {
+  const auto* convert = op.as<Convert>();
+  return convert && is_float(convert->element) && width(convert->element) == 16 &&
+         graph.type(op.operands[0]).element == Element::kF64;
+}
+
+class Legalizer : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite(const Op& op) override {
+    const auto* bitcast = op.as<Bitcast>();
+    const auto* scatter = op.as<Scatter>();
+    if (bitcast && bitcast->element == Element::kI1) {
+      bind(op.result(), unpack(lookup(op.operands[0]), source().type(op.result()).shape));
+    } else if (bitcast && source().type(op.operands[0]).element == Element::kI1) {
+      bind(op.result(), pack(lookup(op.operands[0]), bitcast->element));
+    } else if (scatter && !scatter->distinct) {
+      bind(op.result(), scatter_last_writers(lookup(op.operands)));
+    } else if (rounds_twice(source(), op)) {
+      bind(op.result(), b_.add(op.kind, {round_to_odd(lookup(op.operands[0]))}));
+    } else {
+      copy(op);
+    }
+  }
+
+  // The f32 next to `x` whose last bit is odd, unless one equals it. Rounding that again is as good as rounding once.
+  ValueId round_to_odd(ValueId x) {
+    const ValueId nearest = b_.add(Convert{Element::kF32}, {x});
+    const ValueId wide = b_.apply(kAbs, {b_.add(Convert{Element::kF64}, {nearest})});
+    const ValueId magnitude = b_.apply(kAbs, {x});
+    const ValueId is_above = b_.apply(kLt, {magnitude, wide});
+    const ValueId is_inexact = b_.apply(kOr, {is_above, b_.apply(kLt, {wide, magnitude})});
+    const ValueId truncated =
+        b_.apply(kSub, {b_.add(Bitcast{Element::kI32}, {nearest}), b_.add(Convert{Element::kI32}, {is_above})});
+    return b_.add(Bitcast{Element::kF32}, {b_.apply(kOr, {truncated, b_.add(Convert{Element::kI32}, {is_inexact})})});
+  }
+
+  ValueId bit_numbers(Element word, const Dims& shape) { return b_.add(Convert{word}, {b_.add(Iota{shape, 0})}); }
+
+  ValueId unpack(ValueId words, const Dims& shape) {
+    const Element word = b_.type(words).element;
+    const ValueId repeated = b_.add(Broadcast{shape, sequence(1, b_.type(words).rank())}, {words});
+    const ValueId one = b_.constant(word, 1);
+    return b_.apply(kEq, {b_.apply(kAnd, {b_.apply(kLshr, {repeated, bit_numbers(word, shape)}), one}), one});
+  }
+
+  ValueId pack(ValueId bits, Element word) {
+    const ValueId placed = b_.apply(kShl, {b_.add(Convert{word}, {bits}), bit_numbers(word, b_.type(bits).shape)});
+    return b_.add(Reduce{kOr, {0}}, {placed});
+  }
+
+  ValueId scatter_last_writers(const Values& in) {
+    const Dims& shape = b_.type(in[1]).shape;
+    const ValueId iteration = b_.positions(shape, dense_strides(shape));
+    const ValueId nobody = b_.splat({Element::kI64, b_.type(in[0]).shape}, -1);
+    const ValueId last = b_.add(Gather{}, {b_.add(ScatterReduce{kMax}, {nobody, in[1], iteration}), in[1]});
+    return b_.add(Scatter{true}, {in[0], b_.select(b_.apply(kEq, {last, iteration}), in[1], b_.integer(-1)), in[2]});
+  }
+
+  Builder& b_ = builder();
+};
+
+}  // namespace
+
+Graph legalize(const Graph& graph) { return Legalizer(graph).run(); }
+
+}  // namespace offload::xla

@@ -1,0 +1,1 @@
+offload_add_component(offload_transforms PUBLIC offload_analysis PRIVATE offload_interpreter)

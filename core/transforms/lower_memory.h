@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace offload::transforms {
+
+// Replaces each strided load and store by reshapes, slices, transposes and broadcasts, or failing that by a gather or
+// a scatter. This recovers the array operation from Julia's index arithmetic. Assumes no maps.
+ir::Graph lower_memory(const ir::Graph& graph);
+
+}  // namespace offload::transforms

@@ -1,0 +1,46 @@
+// Deciding whether the iterations of a loop can run side by side, and whether that is worth it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "core/analysis/accesses.h"
+
+namespace offload::transforms {
+
+struct RaisingPlan {
+  // What a state of the loop is for. No other kind lets one iteration depend on another.
+  struct Counter {
+    int64_t step = 0;
+  };
+  // The body never reads it.
+  struct Result {};
+  // Each iteration folds something into it, and nothing else depends on it but results.
+  struct Reduction {
+    ir::Function function = ir::Function::kAdd;
+    std::set<ir::ValueId> partial;  // the values that are the state with something folded in
+  };
+  // A vector in which no iteration touches what another stores.
+  struct Array {
+    std::vector<analysis::Access> stores;
+    std::map<const ir::Op*, std::vector<const ir::Op*>>
+        seen;                 // for each load, the iteration's earlier stores to its place
+    bool is_distinct = true;  // if not, there is one store and no load
+  };
+  using Role = std::variant<Result, Counter, Reduction, Array>;
+
+  std::vector<Role> roles;
+
+  // Lane t is the iteration in which `Counters::tested` is `origin + t * step`. The loop may start at a later lane.
+  int64_t lanes = 0;
+  int64_t origin = 0;
+  // One more iteration may follow, which fails the test and may lie outside the arrays. It is not a lane.
+  bool has_final_iteration = false;
+};
+
+std::optional<RaisingPlan> plan_raising(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
+
+}  // namespace offload::transforms
