@@ -42,7 +42,7 @@ end
 function write_program(folder::String, source::Module)::Nothing
     program = Offload.compile(source.f, source.inputs(Xoshiro(1))...; device = "cpu", precision = :emulated)
     Offload.save(joinpath(folder, "program.offload"), program)
-    manifest, _ = Offload.Saved.Writing.describe(program, false)
+    manifest = Offload.Saved.Writing.with_description((_, members, _) -> members, program, false)
     names = String[argument.name for argument in manifest.arguments]
     foreach(seed -> write_case(joinpath(folder, string(seed)), source, names, seed), SEEDS)
     return nothing

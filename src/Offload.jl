@@ -55,6 +55,7 @@ include("macros.jl")
 include("saved/Saved.jl")
 using .Saved: LoadedProgram, SavedException, export_stablehlo, load, save
 include("safetensors.jl")
+include("callback_table.jl")
 
 include("precompile.jl")
 

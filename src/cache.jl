@@ -84,17 +84,16 @@ function warn_if_recompiling(key::CacheKey, describe::Function)::Nothing
 end
 
 function describe_change(call::Vector{Any}, mismatch::SignatureMismatch)::String
-    path = changed_path(mismatch)
-    return "$(callee_name(call[1])): $(name_in_call(call, path))$(chopprefix(mismatch.reason, path))"
+    subject = mismatch.input === nothing ? "it" : name_in_call(call, mismatch.input)
+    return "$(callee_name(call[1])): $subject $(mismatch.complaint)"
 end
 
-"The input at a path of the core's, in the user's terms."
-function name_in_call(call::Vector{Any}, path::String)::String
-    endswith(path, ".size") && return "the size of " * name_in_call(call, String(chopsuffix(path, ".size")))
-    position, method = argument_position(path), called_method(call)
-    (position === nothing || method === nothing || position + 1 > method.nargs - method.isva) && return path
+"An input, in the user's terms."
+function name_in_call(call::Vector{Any}, path::InputPath)::String
+    position, method = path.argument, called_method(call)
+    (position === nothing || method === nothing || position + 1 > method.nargs - method.isva) && return string(path)
     name = Base.method_argnames(method)[position + 1]
-    return Base.isidentifier(name) ? "`$(replace(path, "(argument $position)" => name))` (argument $position)" : path
+    return Base.isidentifier(name) ? "`$name$(path.steps)` (argument $position)" : string(path)
 end
 
 function called_method(call::Vector{Any})::Union{Method,Nothing}

@@ -16,7 +16,7 @@ function open_library()::Ptr{Cvoid}
     remedy = "Run `Pkg.build(\"Offload\")`, or `make` in $(pkgdir(@__MODULE__))."
     isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. $remedy"))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
-    checked(@ccall $(Libdl.dlsym(library, :offload_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
+    checked(@ccall $(Libdl.dlsym(library, :offload_julia_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
     atexit(begin_exit)
     return library
 end
@@ -33,10 +33,10 @@ end
 
 checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exception) : result
 
-"The address of one of the core's functions, which is looked up once."
+"The address of the core's function `offload_julia_NAME`, which is looked up once."
 macro entry(name::Symbol)
     cache = Ref(C_NULL)
-    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(library(), $(QuoteNode(name)))) : $cache[])
+    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(library(), $(QuoteNode(Symbol(:offload_julia_, name))))) : $cache[])
 end
 
 """
@@ -59,8 +59,8 @@ const LAST_OBJECT = Ref(0)
 
 # Other threads may still be in the core; see core/julia/shutdown.h.
 function begin_exit()::Nothing
-    @ccall $(@entry offload_begin_exit)()::Cvoid
-    finalizer(_ -> @ccall($(@entry offload_finish_exit)()::Cvoid), LAST_OBJECT)
+    @ccall $(@entry begin_exit)()::Cvoid
+    finalizer(_ -> @ccall($(@entry finish_exit)()::Cvoid), LAST_OBJECT)
     is_precompiling() && keep_stand_ins()
     return nothing
 end
@@ -72,7 +72,7 @@ The totals so far in this process, as `(; compilations, executions, bytes_to_dev
 device reads in place count as sent.
 """
 function stats()::NamedTuple
-    counter(i::Int) = @ccall $(@entry offload_counter)(i::Cint)::Int64
+    counter(i::Int) = @ccall $(@entry counter)(i::Cint)::Int64
     return NamedTuple{(:compilations, :executions, :bytes_to_device, :bytes_to_host)}(map(counter, (0, 1, 2, 3)))
 end
 

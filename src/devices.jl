@@ -25,7 +25,7 @@ end
 named(name::Core.SimpleVector)::Vector{Device} = [Device(name[1], name[2], name[3], name[i]) for i in 4:length(name)]
 
 function description(device::Union{Device,Nothing})::NamedTuple
-    parts = @core offload_describe_device(core_name(device)::Any)
+    parts = @core describe_device(core_name(device)::Any)
     return NamedTuple{(:name, :siblings, :kind, :memory, :versions)}(Tuple(parts))
 end
 
@@ -79,7 +79,7 @@ end
 The devices that are present and can start, the fastest kind first; or all of those that go with
 [`Offload.device`](@ref) of the same arguments; or those that hold the arrays of `d`.
 """
-devices()::Vector{Device} = Device[only(named(name)) for name in @core offload_devices()]
+devices()::Vector{Device} = Device[only(named(name)) for name in @core devices()]
 
 function devices(name::Union{AbstractString,Symbol}; options...)::Vector{Device}
     one = device(name; options...)
@@ -100,7 +100,7 @@ default_device()::Device = only(named(description(nothing).name))
 Change [`Offload.default_device`](@ref). Each [`Offload.Program`](@ref) and `OnDevice` stays where it is.
 """
 function default_device!(chosen::Union{Device,AbstractString,Symbol})::Device
-    @core offload_set_default_device(core_name(as_device(chosen))::Any)
+    @core set_default_device(core_name(as_device(chosen))::Any)
     @lock CACHE empty!(CACHE[])
     return default_device()
 end
@@ -111,4 +111,4 @@ end
 Wait until the devices have finished all that they were given. A call whose results stay on the device may return
 earlier, so call this before reading a clock. It throws if one of those calls failed on the device.
 """
-synchronize()::Nothing = @core offload_synchronize()
+synchronize()::Nothing = @core synchronize()

@@ -18,6 +18,16 @@ struct CompileError <: Exception
     stack::Vector{CallSite}
 end
 
+"Where an object that a program reads is, such as `(argument 2).weight`."
+struct InputPath
+    argument::Union{Int,Nothing}  # the positional one that it is within, if any
+    root::String  # what the core calls that, or the global or constant in its place
+    steps::String  # the fields and indices from there
+    field::Union{Symbol,Nothing}  # the last of those, if it is a field
+end
+
+Base.print(io::IO, path::InputPath) = print(io, path.root, path.steps)
+
 """
     Offload.SignatureMismatch
 
@@ -26,6 +36,16 @@ assumed has changed. Nothing has run.
 """
 struct SignatureMismatch <: Exception
     reason::String
+    kind::Symbol  # as in core/signature/binder.h, or :keywords or :redefined
+    input::Union{InputPath,Nothing}
+    complaint::String  # the reason, less its subject
+    rank::Int  # of the array that was found, if its size differs
+end
+
+SignatureMismatch(kind::Symbol, reason::String) = SignatureMismatch(reason, kind, nothing, reason, 0)
+
+function SignatureMismatch(kind::Symbol, input::Union{InputPath,Nothing}, complaint::String, rank::Int)
+    return SignatureMismatch(string(something(input, "it"), " ", complaint), kind, input, complaint, rank)
 end
 
 """
@@ -35,12 +55,11 @@ The core library or a device's plugin is missing, or the device could not compil
 """
 struct DeviceError <: Exception
     message::String
+    is_out_of_memory::Bool
 end
 
-const OUT_OF_MEMORY = "the device is out of memory: "
-
-out_of_memory(detail::String)::DeviceError = DeviceError(OUT_OF_MEMORY * detail)
-is_out_of_memory(error::Any)::Bool = error isa DeviceError && startswith(error.message, OUT_OF_MEMORY)
+DeviceError(message::String) = DeviceError(message, false)
+out_of_memory(detail::String)::DeviceError = DeviceError("the device is out of memory: " * detail, true)
 
 """
     Offload.InternalError

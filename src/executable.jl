@@ -92,19 +92,19 @@ function with_large_stack(f::Any)
         end
     end
     # Making a task moves on the state that later tasks' random streams are forked from.
-    generator = copy(Random.default_rng())
+    generator = Rules.borrow_generator()
     task = Task(attempt, STACK_BYTES)
-    copy!(Random.default_rng(), generator)
+    Rules.return_generator(generator)
     return checked(fetch(schedule(task)))
 end
 
-free(executable::Executable)::Nothing = @ccall $(@entry offload_free)(executable.handle::Ptr{Cvoid})::Cvoid
+free(executable::Executable)::Nothing = @ccall $(@entry free)(executable.handle::Ptr{Cvoid})::Cvoid
 
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
 function translate(call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions())::Executable
     handle, references, work = with_large_stack() do
         try
-            @core offload_translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
+            @core translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
         finally
             set_logger_apart!(assumptions)
         end
@@ -114,52 +114,45 @@ function translate(call::Vector{Any}, options::Options, assumptions::Assumptions
 end
 
 "The paths of the arrays among its inputs that it resizes."
-function resized_inputs(executable::Executable)::Vector{String}
-    return collect(String, GC.@preserve executable @core offload_resized_inputs(executable.handle::Ptr{Cvoid}))
+function resized_inputs(executable::Executable)::Vector{InputPath}
+    return collect(InputPath, GC.@preserve executable @core resized_inputs(executable.handle::Ptr{Cvoid}))
 end
 
 function stablehlo(executable::Executable)::String
-    return GC.@preserve executable @core offload_stablehlo(executable.handle::Ptr{Cvoid})
+    return GC.@preserve executable @core stablehlo(executable.handle::Ptr{Cvoid})
 end
 
 function devices(executable::Executable)::Vector{Device}
-    return named(GC.@preserve executable @core offload_program_device(executable.handle::Ptr{Cvoid}))
+    return named(GC.@preserve executable @core program_device(executable.handle::Ptr{Cvoid}))
 end
 
 "Have XLA compile it. Returns true if the call throws whatever the data is."
 function build(executable::Executable)::Bool
-    return GC.@preserve executable @core offload_load(executable.handle::Ptr{Cvoid})
+    return GC.@preserve executable @core load(executable.handle::Ptr{Cvoid})
 end
 
 "What a run is for; see core/julia/rebuild.h."
 @enum Purpose::UInt8 TRIAL CALL SECTION
 
-const REDEFINED = SignatureMismatch("a method or constant that it uses has been redefined")
+const REDEFINED = SignatureMismatch(:redefined, "a method or constant that it uses has been redefined")
 
 "Throw a `SignatureMismatch` unless the executable was compiled for the types, sizes and aliasing of the call."
 function check_signature(executable::Executable, call::Vector{Any})::Nothing
     is_current(executable.assumptions) || throw(REDEFINED)
-    reason = GC.@preserve executable @core offload_mismatch(executable.handle::Ptr{Cvoid}, call::Any)
-    return reason === nothing ? nothing : throw(SignatureMismatch(reason))
+    return GC.@preserve executable @core check_call(executable.handle::Ptr{Cvoid}, call::Any)
 end
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
     is_current(executable.assumptions) || return REDEFINED
-    outcome = GC.@preserve executable @core offload_run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
-    outcome isa String && return SignatureMismatch(outcome)
-    outcome === nothing && return Some{Any}(run_thoroughly(call, executable.options, purpose))
-    result, is_on_device = outcome::Core.SimpleVector
-    return Some{Any}(is_on_device::Bool && purpose != SECTION ? leave_on_device(result) : result)
+    outcome = GC.@preserve executable @core run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
+    outcome isa SignatureMismatch && return outcome
+    return Some{Any}(outcome === nothing ? run_thoroughly(call, executable.options, purpose) : returned(outcome, purpose))
 end
 
-"The core's path of the input that a mismatch is about, such as `(argument 2).weight.size`."
-changed_path(mismatch::SignatureMismatch)::String = first(split(mismatch.reason, r" (is|and) "))
-
-"The number of the argument that a path starts from, if it does."
-function argument_position(path::String)::Union{Int,Nothing}
-    found = match(r"^\(argument (\d+)\)", path)
-    return found === nothing ? nothing : parse(Int, found[1])
+"The value of a run, from the result and whether its arrays are on the device."
+function returned((result, is_on_device)::Core.SimpleVector, purpose::Purpose)
+    return is_on_device::Bool && purpose != SECTION ? leave_on_device(result) : result
 end
 
 function call_vector(f::Any, keywords::NamedTuple, arguments::Tuple)::Vector{Any}

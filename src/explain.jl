@@ -110,16 +110,16 @@ function host_notes(excuse::Sections.Excuse)::Vector{Pair{String,String}}
 end
 
 const NOTE_LABELS = (
-    "map" => "array operations", "loop" => "sequential loops", "generated" => "loops as GPU kernels",
-    "kernel" => "kernels",
+    :map => "array operations", :loop => "sequential loops", :generated => "loops as GPU kernels",
+    :kernel => "kernels",
 )
 
-"What the core has noted of a translation: the topic, the text, the file and the line of each."
-facts_of(executable::Executable) = GC.@preserve executable @core offload_notes(executable.handle::Ptr{Cvoid})
+"What the core has noted of a translation: the topic, the input or the kernel, the file and the line of each."
+facts_of(executable::Executable) = GC.@preserve executable @core notes(executable.handle::Ptr{Cvoid})
 
 "What to say of the inputs that the result depends on only through comparisons, or `nothing` if there are none."
 function comparison_note(facts::Core.SimpleVector, name::Function)::Union{String,Nothing}
-    names = unique(name(fact[2]) for fact in facts if fact[1] == "compared")
+    names = unique(name(fact[2]) for fact in facts if fact[1] === :compared)
     isempty(names) && return nothing
     return "the result depends on $(join(names, ", ", " and ")) only through comparisons, so that gradient is zero " *
            "unless `Offload.custom_gradient` states one"
@@ -127,9 +127,9 @@ end
 
 function device_notes(executable::Executable, name::Function)::Vector{Pair{String,String}}
     facts = facts_of(executable)
-    about(topic::String) = [Tuple(fact)[2:end] for fact in facts if fact[1] == topic]
+    about(topic::Symbol) = [Tuple(fact)[2:end] for fact in facts if fact[1] == topic]
     notes = Pair{String,String}[]
-    fixed = [name(path) for (path, _, _) in about("specialized")]
+    fixed = [name(path) for (path, _, _) in about(:specialized)]
     isempty(fixed) || push!(notes, "specialised on" => join(unique(fixed), ", "))
     for (topic, label) in NOTE_LABELS
         isempty(about(topic)) || push!(notes, label => list_places(about(topic)))

@@ -1,10 +1,8 @@
 """
-The operations that the evaluator itself implements, in `core/eval/*primitives.cpp`. Rules are written with them.
+The operations that the evaluator itself implements, in `core/eval/primitives`. Rules are written with them.
 They have a meaning only in code that is being compiled.
 """
 module Primitives
-
-using ..Ops: Window
 
 # Inference must not see that it throws: `map` asks for the type of its results, and would leave out a primitive's.
 uncompiled() = Base.inferencebarrier(error)("Offload's primitives can be called only by code that is being compiled")
@@ -124,30 +122,11 @@ reduce!(y::Array{T}, name::Symbol, x::Array{T}) where {T} = uncompiled()
 "Fold each of `values` into `y` at its position, by the IR function `name`. Positions outside `y` are skipped."
 scatter_reduce!(y::Vector{T}, name::Symbol, positions::Array{Int}, values::Array{T}) where {T} = uncompiled()
 
-"Fill `c` with the matrix products of `a` and `b`, one for each index into their dimensions after the second."
-multiply!(c::Array{T}, a::Array{T,N}, b::Array{T,N}) where {T,N} = uncompiled()
-
-"Fill `y` with `Ops.convolve` of the other arguments."
-convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Window, groups::Int, flipped::Bool) where {T} = uncompiled()
-
-"Fill `dx` with the gradient of `convolve!` with respect to its `x`, or `dw` with that with respect to its `w`."
-convolve_input!(dx::Array, dy::Array, w::Array, window::Window, groups::Int, flipped::Bool) = uncompiled()
-convolve_filter!(dw::Array, x::Array, dy::Array, window::Window, groups::Int, flipped::Bool) = uncompiled()
-
-"Fill `dx` with the gradient of `reduce_window!` with respect to its `x`."
-scatter_window!(dx::Array{T}, x::Array{T}, dy::Array{T}, name::Symbol, window::Window) where {T} = uncompiled()
-
-"Fill `y` with each window of `x` reduced by the IR function `name`."
-reduce_window!(y::Array{T}, name::Symbol, x::Array{T}, window::Window) where {T} = uncompiled()
-
 """
-Fill each column of `y` with the next outputs of the xoshiro256++ generators whose states are the rows of `states`. An
-output fills as many elements as fit in 64 bits; floats are in [0, 1). The states stay as they are.
+Fill `y` with the IR's op of that name, applied to `operands`. `attributes` are in the order of core/ir/ops.h, with a
+Symbol for a function and a type for an element type.
 """
-random_draw!(y::Matrix, states::Matrix{UInt64}) = uncompiled()
-
-"Advance those generators by `steps` outputs."
-random_skip!(states::Matrix{UInt64}, steps::Int) = uncompiled()
+op!(y::Array, name::Symbol, attributes::Tuple, operands::Array...) = uncompiled()
 
 """
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size

@@ -48,12 +48,12 @@ end
 
 function profile_once(name::Symbol, executable::Executable, call::Vector{Any})::Profile
     synchronize()
-    @core offload_start_timing()
+    @core start_timing()
     local seconds, timings
     try
         seconds = @elapsed (result_of(try_run(executable, call, TRIAL)); synchronize())
     finally
-        timings = GC.@preserve executable @core offload_stop_timing(executable.handle::Ptr{Cvoid})
+        timings = GC.@preserve executable @core stop_timing(executable.handle::Ptr{Cvoid})
     end
     kernels = KernelTime[kernel_time(timings[i]) for i in 2:length(timings)]
     return Profile(name, seconds, timings[1], sort!(kernels; by = kernel -> kernel.seconds, rev = true))

@@ -37,7 +37,7 @@ a program that is too large where [`Offload.compile`](@ref) would throw.
 resources(program::Program)::Resources = resources_of(revived(program.executable))
 
 function resources_of(executable::Executable)::Resources
-    from_cache, figures... = GC.@preserve executable @core offload_resources(executable.handle::Ptr{Cvoid})
+    from_cache, figures... = GC.@preserve executable @core resources(executable.handle::Ptr{Cvoid})
     sizes, costs = figures[1:5], (cost < 0 ? missing : cost for cost in figures[6:end])
     group = devices(executable)
     memory = first(group).memory
@@ -49,7 +49,7 @@ function resources(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::A
     try
         build(executable)
     catch error
-        is_out_of_memory(error) || rethrow()
+        error isa DeviceError && error.is_out_of_memory || rethrow()
         return Resources(devices(executable), false, false, zeros(Int, 5)..., fill(missing, 5)..., error.message)
     end
     return resources_of(executable)

@@ -30,7 +30,7 @@ function load_safetensors(
                         float !== nothing ? with_floats(float, stored) : stored
         return nothing
     end
-    @core offload_load_safetensors(checked_path(path)::Any, reversed::Bool, allocate::Any, receive::Any)
+    @core load_safetensors(checked_path(path)::Any, reversed::Bool, allocate::Any, receive::Any)
     isempty(left_out) || @warn "Tensors of $path are left out, since Julia lacks their types: $(join(left_out, ", "))"
     return tensors
 end
@@ -49,7 +49,7 @@ function save_safetensors(
 )::Nothing
     items = Any[tensor_item(checked_text(name), to_host(tensor)) for (name, tensor) in pairs(tensors)]
     notes = Any[checked_text(key) => checked_text(value) for (key, value) in metadata]
-    @core offload_save_safetensors(checked_path(path)::Any, reversed::Bool, items::Any, notes::Any)
+    @core save_safetensors(checked_path(path)::Any, reversed::Bool, items::Any, notes::Any)
     return nothing
 end
 

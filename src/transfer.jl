@@ -72,21 +72,21 @@ fill_stand_ins(@nospecialize(x::Any))::Nothing = each_array(array -> array isa A
 
 const Elements = Union{Array,Memory}
 
-is_stand_in(array::Elements)::Bool = @ccall $(@entry offload_is_stand_in)(array::Any)::Bool
+is_stand_in(array::Elements)::Bool = @ccall $(@entry is_stand_in)(array::Any)::Bool
 
-fits_device(@nospecialize(T::DataType))::Bool = sizeof(T) > 0 && @core offload_is_plain_data(T::Any)
+fits_device(@nospecialize(T::DataType))::Bool = sizeof(T) > 0 && @core is_plain_data(T::Any)
 
 function upload(array::Array{T}, place::Union{Device,Sharding,Nothing})::Union{Memory{T},Nothing} where {T}
     fits_device(T) || return nothing
     cuts, tiles = place isa Sharding ? tiling(place, size(array)) : (Int[], Int[])
     stand_in = Memory{T}(undef, length(array))
-    @core offload_upload(stand_in::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
+    @core upload(stand_in::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
     return stand_in
 end
 
 "Send `source` to where the stand-in `model` is, for `stand_in`, which is that one or a new Memory."
 function upload_like(stand_in::Elements, source::Elements, model::Elements)
-    @core offload_upload_like(stand_in::Any, source::Any, model::Any)
+    @core upload_like(stand_in::Any, source::Any, model::Any)
     return stand_in
 end
 
@@ -94,7 +94,7 @@ function download(array::Union{Array{T},Memory{T}})::Union{Memory{T},Nothing} wh
     return is_stand_in(array) ? download!(Memory{T}(undef, length(array)), array) : nothing
 end
 
-download!(destination::Elements, array::Elements) = (@core offload_download(destination::Any, array::Any); destination)
+download!(destination::Elements, array::Elements) = (@core download(destination::Any, array::Any); destination)
 
 function duplicate(array::Array{T})::Union{Memory{T},Nothing} where {T}
     memory = download(array)
@@ -150,14 +150,14 @@ to_host(d::OnDevice{T}) where {T} = copy_with(download, unwrap(d))::T
 
 "Make each stand-in that `x` reaches outside any `OnDevice` an ordinary array. Whatever aliases one sees that too."
 function settle(@nospecialize(x::Any))::Nothing
-    x isa Memory && isbitstype(eltype(x)) && return @core offload_settle(x::Any)
-    return each_array(array -> array isa Array && (@core offload_settle(array::Any)), x)
+    x isa Memory && isbitstype(eltype(x)) && return @core settle(x::Any)
+    return each_array(array -> array isa Array && (@core settle(array::Any)), x)
 end
 
 "Settle every stand-in, since a precompiled package keeps an `OnDevice`'s stand-ins but not what they stand for."
 function keep_stand_ins()::Nothing
     try
-        @core offload_settle_all()
+        @core settle_all()
     catch error
         error isa DeviceError || rethrow()
     end
@@ -169,7 +169,7 @@ function locate(d::OnDevice)::Vector{Core.SimpleVector}
     found = Core.SimpleVector[]
     each_array(unwrap(d)) do array
         array isa OnDevice && return append!(found, locate(array))
-        is_stand_in(array) && push!(found, @core offload_locate(array::Any))
+        is_stand_in(array) && push!(found, @core locate(array::Any))
     end
     return found
 end

@@ -106,7 +106,8 @@ end
     @test run_fails("version 2", with([bytes[1:8]; 0x02; bytes[10:end]]), "x.npy", "2")
     @test run_fails("No such file", "layer", "none.npy", "2")
     @test run_fails("not a .npy file", "layer", "layer", "2")
-    @test run_fails("x must be Float32[2, 3, 5], but is Float64", "layer", write_npy("bad.npy", Float64.(X)), "2")
+    @test run_fails("x is Float64[2, 3, 5], but the program was compiled for Float32[2, 3, 5]", "layer",
+                    write_npy("bad.npy", Float64.(X)), "2")
     @test run_fails("transpose it", "layer", write_npy("bad.npy", reversed(X)), "2")
     @test run_fails("has 2 left to take in order", "layer", "x.npy")
     @test run_fails("no input named pwer", "layer", "x.npy", "pwer=2")

@@ -87,12 +87,46 @@ end
     @test contains(call(Float32.(x), 2, link).reason, "x is an array of Float32")
     @test contains(call(reinterpret.(Int, x), 2, link).reason, "x is an array of Int64")
     @test contains(call(x', 2, link).reason, "x is a Adjoint")
-    @test contains(call(to_device(x), 2, link).reason, "OnDevice")
     @test contains(call(x, 3, link).reason, "n is 3, but the program was compiled for 2")
     @test contains(call(x, 2, link; scale = 1).reason, "scale is a Int64")
     @test contains(call(x, 2, link; mode = :other).reason, "mode is :other")
     @test contains(call(x, 2).reason, "takes 3 arguments")
     @test_throws "its keywords are mode, scale, not scale" loaded(x, 2, link; scale = 1.0)
+end
+
+@testset "arguments on the device, as for a compiled program" begin
+    function step!(layer, x, link)
+        layer.weight .+= x'
+        link.value += 1
+        return layer(x), sum(x)
+    end
+    inputs() = (Scaled(ones(Float32, 2, 3), 2.0f0, tanh), Float32[1, -2, 0.5], Link(0.0, nothing))
+    loaded, theirs = reloaded(step!, inputs()...), inputs()
+    layer, x, link = inputs()
+    remote = to_device(layer)
+    for _ in 1:2
+        y, total = loaded(remote, x, link)
+        @test y isa Offload.OnDevice && same(step!(theirs...), (to_host(y), total))
+    end
+    @test to_host(remote).weight == theirs[1].weight && link.value == 2
+    @test_throws "x is of size (2,)" loaded(remote, to_device(x[1:2]), link)
+    @test_throws "cannot be resized" reloaded(x -> push!(x, 1), [1])(to_device([1]))
+end
+
+@testset "a file keeps the program's structure, and a reader finds what was written again" begin
+    function update!(x, positions, n)
+        x[positions] .= -1
+        for i in 1:n
+            x[i] = sqrt(x[i])
+        end
+        return x .+ 1
+    end
+    inputs(rng) = (rand(rng, 2000), rand(rng, 3:2000, 3), rand(rng, (2, 50, 2000)))
+    path = tempname(FOLDER)
+    Offload.save(path, Offload.compile(update!, inputs(Xoshiro(1))...))
+    @test all(op -> occursin(" = $op ", read(path, String)), ("map", "while", "load", "store"))
+    @test survives(update!, inputs)
+    @test survives((x, positions) -> (x[positions] .= 0; nothing), rng -> inputs(rng)[1:2])
 end
 
 @testset "a NamedTuple stands in for a struct" begin

@@ -181,7 +181,7 @@ end
 
 @testset "changing sizes" begin
     scaled(weight, samples) = weight .* samples
-    @test_logs (:warn, r"keeps compiling scaled: the size of `samples` \(argument 2\) is \(8,\)") begin
+    @test_logs (:warn, r"keeps compiling scaled: `samples` \(argument 2\) is of size \(8,\)") begin
         foreach(n -> offload(scaled)(2, ones(n)), 1:12)
     end
     ragged(A, widths) = [host(sum(A * ones(20, n))) for n in widths]

@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/kernels/contract.h"
-#include "core/kernels/machine.h"
-#include "core/kernels/registry.h"
+#include "core/kernels/list.h"
+#include "core/kernels/support/machine.h"
+#include "core/kernels/handlers.h"
 #include "core/runtime/client.h"
 
 namespace offload::kernels {
@@ -78,13 +78,13 @@ struct Layers {
     if (!gradients) {
       return add(
           "conv",
-          {call(kConvolutionTarget, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
+          {call(kConv3x3.target, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
           {xla_convolution("[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]"), planar(inputs), weights, planar(outputs)});
     }
     add("input",
-        {call(kInputGradientTarget, "activation = 0, skip_unused = 0, "), blocked(outputs), weights, blocked(inputs)},
+        {call(kConv3x3Input.target, "activation = 0, skip_unused = 0, "), blocked(outputs), weights, blocked(inputs)},
         {xla_convolution("[b, f, 0, 1]x[i, o, 0, 1]->[b, f, 0, 1]"), planar(outputs), weights, planar(inputs)});
-    add("filter", {call(kFilterGradientTarget, "skip_unused = 0, "), blocked(inputs), blocked(outputs), weights},
+    add("filter", {call(kConv3x3Filter.target, "skip_unused = 0, "), blocked(inputs), blocked(outputs), weights},
         {xla_convolution("[f, b, 0, 1]x[i, o, 0, 1]->[f, b, 0, 1]"), planar(inputs), planar(outputs), weights});
   }
 
@@ -98,7 +98,7 @@ struct Layers {
     };
     comparisons.push_back(
         {fmt::format("dense {} -> {}", inputs, outputs), batch * inputs * outputs,
-         program(custom_call(kDenseTarget, fmt::format("activation = 0, transposed = {:d}", gradients))),
+         program(custom_call(kDense.target, fmt::format("activation = 0, transposed = {:d}", gradients))),
          program(fmt::format("stablehlo.dot_general %x, %w, contracting_dims = [1] x [{:d}]", gradients))});
   }
 

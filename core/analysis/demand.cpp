@@ -21,7 +21,7 @@ constexpr double kKernelCostPerResult = 32;
 }  // namespace
 
 double cost_of(const Graph& graph, const Op& op) {
-  if (op.as<CustomCall>() || op.as<Kernel>()) {
+  if (op.is(Trait::kForeign)) {
     double cost = kKernelCostPerResult * static_cast<double>(graph.type(op.result()).count());
     for (const ValueId operand : op.operands) cost += static_cast<double>(graph.type(operand).count());
     return cost;
@@ -41,8 +41,11 @@ Demand::Demand(const Graph& graph, const Implications& implications, const Regio
       visit_loop(op);
     } else {
       const Guard guard = of(op);
-      if (!guard.empty()) costs_[guard] += cost_of(graph, op);
-      for (const Literal& literal : guard) literal_costs_[literal] += cost_of(graph, op);
+      if (!guard.empty()) {
+        const double cost = cost_of(graph, op);
+        costs_[guard] += cost;
+        for (const Literal& literal : guard) literal_costs_[literal] += cost;
+      }
       visit(op, guard);
     }
   }

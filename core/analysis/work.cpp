@@ -1,6 +1,6 @@
 #include "core/analysis/work.h"
 
-#include <algorithm>
+#include "core/ir/rules.h"
 
 namespace offload::analysis {
 namespace {
@@ -25,24 +25,10 @@ double work_of(const Graph& graph, const Op& op, bool is_repeated) {
         loop->is_counted && loop->most_iterations > 0 && loop->most_iterations < kMostCountedIterations;
     return static_cast<double>(is_known ? loop->most_iterations : kLikelyIterations) * work_in(graph, op.body, true);
   }
-  const double result = size_of(graph, op.result());
-  if (op.as<Dot>()) return result * static_cast<double>(graph.type(op.operands[0]).size(1));
-  if (is_convolution(op.kind)) {
-    // Each weight meets each place in the image.
-    const ValueId filters = op.as<ConvolutionFilter>() ? op.result() : op.operands[1];
-    const Type& image =
-        graph.type(op.as<Convolution>() ? op.result() : op.operands[op.as<ConvolutionFilter>() ? 1 : 0]);
-    const int64_t places = image.count() / std::max<int64_t>(image.size(image.rank() - 2), 1);
-    return size_of(graph, filters) * static_cast<double>(places);
-  }
-  if (op.as<Reduce>() || op.as<ReduceWindow>() || op.as<WindowSelect>()) return size_of(graph, op.operands[0]);
-  if (op.as<Scatter>() || op.as<ScatterReduce>()) return size_of(graph, op.operands[1]);
   if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) {
     return is_repeated && size_of(graph, op.operands[0]) >= kLargeArray ? 1 : 0;
   }
-  const bool computes =
-      op.as<Elementwise>() || op.as<Convert>() || op.as<Gather>() || op.as<WindowScatter>() || op.as<RandomDraw>();
-  return computes && result > 1 ? result : 0;
+  return work(op.kind, graph.types(op.operands), graph.type(op.result()));
 }
 
 double work_in(const Graph& graph, const Region& region, bool is_repeated) {

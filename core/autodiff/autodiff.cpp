@@ -1,6 +1,7 @@
 #include "core/autodiff/autodiff.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 #include <utility>
@@ -10,9 +11,9 @@
 #include "core/autodiff/soften_roots.h"
 #include "core/autodiff/ties.h"
 #include "core/autodiff/transpose.h"
-#include "core/autodiff/transpose_rules.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/transforms/predicate_branches.h"
 #include "core/transforms/raise_loops.h"
 #include "core/transforms/remove_dead_code.h"
 #include "core/transforms/simplify_loops.h"
@@ -40,8 +41,7 @@ std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std
   return {cone.begin(), cone.end()};
 }
 
-// The way from `inputs` to `outputs` as a graph without maps, and with bounds on the iterations of the loops that are
-// left.
+// The way from `inputs` to `outputs` as a graph in the form that the rules take: with selects for its branches, array ops for its maps and for the loops that can be those, and bounds on the loops that are left. No setting changes that form.
 Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs, size_t first) {
   const ValueSet leaves(inputs.begin(), inputs.end());
   const auto is_between = [&](const Op& op) { return index(op.result()) >= first && !leaves.contains(op.result()); };
@@ -55,8 +55,9 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
     return is_between(op) && (!op.as<While>() || std::ranges::any_of(op.results, varies));
   };
   Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
-  const Graph bounded = transforms::simplify_loops(transforms::remove_dead_code(std::move(closure.graph)));
-  closure.graph = transforms::raise_loops(transforms::remove_dead_code(transforms::vectorize(bounded)));
+  using namespace transforms;
+  const Graph bounded = simplify_loops(remove_dead_code(predicate_branches(std::move(closure.graph))));
+  closure.graph = raise_loops(remove_dead_code(vectorize(bounded)));
   return closure;
 }
 
@@ -102,11 +103,17 @@ Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const 
 }
 
 Values close_custom_gradient(Builder& b, const Values& ys, const Values& xs, Values yields) {
+  using enum Function;
   ValueId used = b.boolean(false);
   for (const ValueId cotangent : Values(b.innermost().parameters)) {
-    used = b.apply(Function::kOr, {used, is_used(b, cotangent, b.type(cotangent).rank())});
+    const ValueId is_zero = b.apply(kEq, {cotangent, b.zeros(b.type(cotangent))});
+    used = b.apply(kOr, {used, b.add(Reduce{kOr, sequence(0, b.type(cotangent).rank())}, {b.apply(kNot, {is_zero})})});
   }
-  for (ValueId& yield : yields) yield = hide_unused(b, yield, used);
+  for (ValueId& yield : yields) {
+    const Type& type = b.type(yield);
+    const ValueId is_finite = b.apply(kLt, {b.apply(kAbs, {yield}), b.real(type.element, INFINITY)});
+    yield = b.select(b.apply(kOr, {used, is_finite}), yield, b.zeros(type));
+  }
   return b.close(CustomGradient{}, concat(ys, xs), std::move(yields));
 }
 

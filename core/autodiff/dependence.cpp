@@ -1,5 +1,7 @@
 #include "core/autodiff/dependence.h"
 
+#include "core/ir/rules.h"
+
 namespace offload::autodiff {
 
 using namespace ir;
@@ -9,13 +11,19 @@ Dependence::Dependence(const Graph& graph, std::span<const OpId> ops) : graph_(g
 void Dependence::record(std::span<const OpId> ops) {
   for (const OpId id : ops) {
     const Op& op = graph_.op(id);
-    if (op.as<While>() || op.as<Map>()) record(op.body.ops);
+    if (op.is(Trait::kYieldsResults) || op.as<If>()) record(op.body.ops);
+    for (size_t k = 0; op.as<If>() && k < op.body.parameters.size(); ++k) {
+      connect({op.operands[1 + op.results.size() + k], op.body.parameters[k]});
+    }
     for (size_t i = 0; i < op.results.size(); ++i) {
       if (op.as<While>()) {
         connect({op.operands[i], op.body.parameters[i]});
         connect({op.body.yields[i], op.body.parameters[i]});
         connect({op.body.parameters[i], op.results[i]});
       } else if (op.as<Map>()) {
+        connect({op.body.yields[i], op.results[i]});
+      } else if (op.as<If>()) {
+        connect({op.operands[1 + i], op.results[i]});
         connect({op.body.yields[i], op.results[i]});
       } else {
         // Of a custom gradient's leading operands, each result has only its own.
@@ -39,14 +47,7 @@ std::span<const Dependence::Edge> Dependence::edges_from(ValueId value) const {
 
 bool Dependence::carries_derivative(const Edge& edge) const {
   if (!is_float(graph_.type(edge.from).element) || !is_float(graph_.type(edge.to).element)) return false;
-  if (!edge.op) return true;
-  if (const auto* kind = edge.op->as<Elementwise>()) {
-    return kind->function != Function::kFloor && kind->function != Function::kCeil &&
-           kind->function != Function::kRound;
-  }
-  if (edge.op->as<WindowSelect>() || edge.op->as<WindowScatter>()) return edge.operand == 1;
-  if (edge.op->as<Barrier>()) return edge.operand == 0;
-  return !edge.op->as<StopGradient>() && !edge.op->as<Bitcast>();
+  return !edge.op || is_differentiable_in(edge.op->kind, edge.operand);
 }
 
 ValueSet Dependence::reach(Values pending, const Edges& edges, ValueId Edge::* end) const {

@@ -7,7 +7,7 @@
 #include "core/autodiff/obstacles.h"
 #include "core/autodiff/odd_functions.h"
 #include "core/autodiff/skipped_terms.h"
-#include "core/autodiff/tangent_rules.h"
+#include "core/ir/rules/linearization.h"
 #include "core/autodiff/ties.h"
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
@@ -47,17 +47,17 @@ class Linearizer : public Copier {
     std::vector<Tangent> tangents;
     for (const ValueId operand : op.operands) tangents.push_back(tangents_[index(operand)]);
     if (std::ranges::none_of(tangents, &Tangent::has_value)) return;
-    Primal primal{lookup(op.operands), lookup(op.result()), std::nullopt};
+    Linearization site{b_, lookup(op.operands), lookup(op.result()), std::move(tangents)};
     if (const auto tie = ties_.find(op.result()); tie != ties_.end()) {
-      primal.first_wins = tie->second.emit(b_, *this, b_.type(primal.result).shape);
+      site.first_wins = tie->second.emit(b_, *this, b_.type(site.result).shape);
     }
     if (source().defined_by(Function::kSelect, op.result())) {
-      primal.operands[0] = condition_without_skips(b_, *this, source(), op, varied_).value_or(primal.operands[0]);
+      site.in[0] = condition_without_skips(b_, *this, source(), op, varied_).value_or(site.in[0]);
     }
     if (source().defined_by(Function::kMul, op.result())) {
-      primal.operands = factors_beside_zero(b_, *this, source(), op, varied_);
+      site.in = factors_beside_zero(b_, *this, source(), op, varied_);
     }
-    tangents_[index(op.result())] = tangent_of(b_, op.kind, primal, tangents);
+    tangents_[index(op.result())] = tangent(op.kind, site);
   }
 
   // Each state that varies gets a tangent, after all the others.
@@ -76,8 +76,9 @@ class Linearizer : public Copier {
       const Values next = apply(op.body, values);
       return concat(next, dense_tangents(varying(op.body.yields)));
     };
-    Unpacker out(
-        b_.loop(concat(lookup(op.operands), dense_tangents(varying(op.operands))), iteration, *op.as<While>()));
+    While kind = *op.as<While>();
+    kind.is_derived = true;
+    Unpacker out(b_.loop(concat(lookup(op.operands), dense_tangents(varying(op.operands))), iteration, kind));
     bind(op.results, out.some(op.results.size()));
     bind_tangents(varying(op.results), out.rest());
   }

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "core/ir/rules.h"
+
 namespace offload::autodiff {
 namespace {
 
@@ -13,11 +15,7 @@ constexpr uint64_t kAllBits = ~uint64_t{0};
 
 uint64_t significand_bits(Element element) { return (uint64_t{1} << fraction_width(element)) - 1; }
 
-bool is_position(const Edge& edge) {
-  const Op& op = *edge.op;
-  return edge.operand == 1 &&
-         (op.as<Load>() || op.as<Store>() || op.as<Gather>() || op.as<Scatter>() || op.as<ScatterReduce>());
-}
+bool is_position(const Edge& edge) { return edge.operand == 1 && edge.op->is(Trait::kTakesPositions); }
 
 // The bits of an op's result that depend on `bits` of one operand.
 uint64_t follow(const Graph& graph, const Edge& edge, uint64_t bits) {
@@ -39,15 +37,6 @@ uint64_t follow(const Graph& graph, const Edge& edge, uint64_t bits) {
   return function == kClz ? 0 : kAllBits;
 }
 
-std::string_view missing_rule(const Op& op) {
-  const auto* window = op.as<ReduceWindow>();
-  const auto* scatter = op.as<ScatterReduce>();
-  if (window && window->function == kMul) return "a product over windows";
-  if (window && window->function != kAdd && product(window->window.dilation) != 1)
-    return "an extremum over dilated windows";
-  return scatter && scatter->function == kMul ? "a scatter that multiplies" : "";
-}
-
 }  // namespace
 
 void check_for_obstacles(const Graph& graph, const Dependence& dependence, const ValueSet& varied,
@@ -57,7 +46,7 @@ void check_for_obstacles(const Graph& graph, const Dependence& dependence, const
     for (const Edge& edge : dependence.edges_from(value)) {
       if (!edge.op) continue;
       if (edge.op->as<Bitcast>()) pending.emplace_back(edge, significand_bits(graph.type(value).element));
-      const std::string_view construct = missing_rule(*edge.op);
+      const std::string_view construct = obstacle(edge.op->kind);
       if (!construct.empty() && useful.contains(edge.to)) throw NoDerivative{edge.to, std::string(construct)};
     }
   }

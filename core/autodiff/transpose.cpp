@@ -11,7 +11,8 @@
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
 #include "core/autodiff/reverse_loop.h"
-#include "core/autodiff/transpose_rules.h"
+#include "core/ir/rules/linearization.h"
+#include "core/ir/rules/transposition.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
 #include "core/transforms/form_branches.h"
@@ -99,9 +100,10 @@ class Transposer {
     Values kept;
   };
 
-  class Site : public LinearOp {
+  class Site : public Transposition {
    public:
-    Site(Transposer& owner, const Op& op) : owner_(owner), op_(op) {}
+    Site(Transposer& owner, const Op& op, size_t i, ValueId of_result, Tangent of_operand)
+        : Transposition(owner.b_, i, of_result, of_operand), owner_(owner), op_(op) {}
     const Type& operand_type(size_t i) const override { return owner_.graph_.type(op_.operands[i]); }
     ValueId primal(size_t i) override { return owner_.recall(owner_.forward_.lookup(op_.operands[i])); }
     bool is_conditional() const override { return owner_.conditional_.contains(op_.result()); }
@@ -151,34 +153,35 @@ class Transposer {
     if (std::ranges::none_of(op.results, has_cotangent)) return;
     if (op.as<While>()) return reverse_loop(op, pending_.at(&op));
     if (op.as<CustomGradient>()) return apply_pullback(op);
-    Site site(*this, op);
     // A store's values come first, so that they are read before the cotangent is changed in place.
     for (size_t i = op.operands.size(); i-- > 0;) {
       const ValueId operand = op.operands[i];
       if (!is_linear(operand)) continue;
       Tangent& total = cotangents_[index(operand)];
-      total = accumulate_in_arm(op, site, i, total);
-      if (site.is_conditional() || is_branch(op)) conditional_.insert(operand);
+      total = accumulate_in_arm(op, i, total);
+      if (conditional_.contains(op.result()) || is_branch(op)) conditional_.insert(operand);
     }
   }
 
   // What a costly arm adds to the cotangent of a value from outside is kept only if the arm was taken. It would be zero
   // otherwise, but this way transforms::form_branches sees that it need not be computed.
-  ValueId accumulate_in_arm(const Op& op, Site& site, size_t i, Tangent so_far) {
+  ValueId accumulate_in_arm(const Op& op, size_t i, Tangent so_far) {
+    const auto accumulate = [&](ValueId of_result) {
+      Site site(*this, op, i, of_result, so_far);
+      return transpose(op.kind, site);
+    };
+    const Type& type = graph_.type(op.operands[i]);
     const ValueId cotangent = dense_cotangents(op.results)[0];
     const analysis::Guard arm = demand_.of(op);
     const analysis::Guard leaving = analysis::without(arm, demand_.of(op.operands[i]));
-    if (demand_.cost_under_any(leaving) < transforms::kCpuBranchCost) {
-      return accumulate(b_, op.kind, site, i, cotangent, so_far);
-    }
+    if (demand_.cost_under_any(leaving) < transforms::kCpuBranchCost) return accumulate(cotangent);
     const ValueId is_taken = analysis::emit(b_, leaving, [&](ValueId value) { return recall(forward_.lookup(value)); });
     // A small part of an array is updated in place, which a select of the whole would undo.
-    if (b_.type(cotangent).count() < site.operand_type(i).count() &&
-        (op.as<Load>() || op.as<Gather>() || op.as<Slice>())) {
-      return accumulate(b_, op.kind, site, i, b_.select(is_taken, cotangent, b_.zeros(b_.type(cotangent))), so_far);
+    if (b_.type(cotangent).count() < type.count() && op.is(Trait::kReadsPart)) {
+      return accumulate(b_.select(is_taken, cotangent, b_.zeros(b_.type(cotangent))));
     }
-    const ValueId total = accumulate(b_, op.kind, site, i, cotangent, so_far);
-    return b_.select(is_taken, total, so_far.value_or(b_.zeros(site.operand_type(i))));
+    const ValueId total = accumulate(cotangent);
+    return b_.select(is_taken, total, so_far.value_or(b_.zeros(type)));
   }
 
   // A tape takes a residual in every iteration. One that only an arm reads is zero in the others, so that they need not
@@ -247,7 +250,7 @@ class Transposer {
     if (op.as<Constant>() || op.as<Iota>() || op.as<Broadcast>()) return true;
     if (loops_ == 0) return false;
     if (op.as<Reshape>() || op.as<Transpose>()) return true;
-    if (op.as<Load>() || op.as<Gather>()) return is_stable(op.operands[0]);
+    if (op.is(Trait::kReadsPart) && op.is(Trait::kTakesPositions)) return is_stable(op.operands[0]);
     if (is_arithmetic(op)) return sole_source(op.result(), kMaxRecomputed).has_value();
     // An index with one changing term costs no more to keep than that term, which other indices may share.
     const auto is_index = [&](ValueId operand) { return f_.type(operand) == Type{Element::kI64, {}}; };

@@ -1,3 +1,3 @@
 offload_add_component(offload_backend
-  PUBLIC offload_ir offload_runtime
-  PRIVATE offload_formats offload_cpu offload_gpu offload_tpu offload_kernels xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})
+  PUBLIC offload_signature offload_runtime
+  PRIVATE offload_formats offload_cpu offload_gpu offload_tpu offload_kernels xla::ffi_headers xxhash::headers fmt::fmt ${CMAKE_DL_LIBS})

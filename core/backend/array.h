@@ -6,7 +6,7 @@
 
 #include "core/backend/device.h"
 #include "core/runtime/buffer.h"
-#include "core/runtime/sharding.h"
+#include "core/runtime/types/sharding.h"
 
 namespace offload::backend {
 

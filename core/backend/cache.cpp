@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/formats/file.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::backend {
 namespace {

@@ -24,6 +24,7 @@ class Device {
 
   const Platform& platform() const { return platform_; }
   const std::vector<size_t>& chips() const { return chips_; }
+  bool is_one_cpu() const { return platform().kind() == "cpu" && chips().size() == 1; }
   // What they all are.
   const runtime::Chip& chip() const { return platform_.chips()[chips_[0]]; }
   // Such as "cuda:1", or "cpu:0,1,2,3".

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/backend/cache.h"
-#include "core/backend/cuda.h"
+#include "core/backend/cuda/cuda.h"
 #include "core/backend/queue.h"
 
 namespace offload::backend {

@@ -19,9 +19,7 @@ bool computes(const Graph& graph, const Op& op) {
   if (const auto* elementwise = op.as<Elementwise>()) return elementwise->function != Function::kSelect;
   if (op.as<Convert>())
     return !is_float(graph.type(op.result()).element) || !is_float(graph.type(op.operands[0]).element);
-  return op.as<Bitcast>() || op.as<ScatterReduce>() || op.as<Reduce>() || op.as<Dot>() || op.as<Convolution>() ||
-         op.as<ConvolutionInput>() || op.as<ConvolutionFilter>() || op.as<ReduceWindow>() || op.as<WindowSelect>() ||
-         op.as<WindowScatter>();
+  return !op.is(Trait::kCopies | Trait::kHasBody);
 }
 
 void add_places(const Graph& graph, const Region& region, std::vector<Place>& places) {
@@ -70,8 +68,7 @@ std::optional<Place> find_float64(const Graph& graph) {
   return known == places.end() ? Place{} : *known;
 }
 
-void require_float64(const std::string& platform_kind, Place place) {
-  if (platform_kind != "tpu") return;
+void refuse_float64(Place place) {
   throw Unsupported(fmt::format("Float64 for a TPU{}", place ? fmt::format(", at {}:{}", *place.file, place.line) : ""),
                     "A TPU only imitates Float64, with Float32's range and fewer digits than Julia's. Use Float32, in "
                     "literals such as 0.5f0 too, or accept that by compiling with `precision = :emulated`.");

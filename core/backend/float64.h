@@ -23,7 +23,9 @@ class Unsupported : public formats::Error {
 // narrower float does not count, and nor do the intermediates of Julia's own functions of narrower floats.
 std::optional<ir::Place> find_float64(const ir::Graph& graph);
 
-// Throws an Unsupported if that kind of platform only imitates Float64.
-void require_float64(const std::string& platform_kind, ir::Place place);
+inline bool imitates_float64(const std::string& platform_kind) { return platform_kind == "tpu"; }
+
+// Throws an Unsupported.
+[[noreturn]] void refuse_float64(ir::Place place);
 
 }  // namespace offload::backend

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "core/backend/cuda.h"
+#include "core/backend/cuda/cuda.h"
 #include "core/backend/float64.h"
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
@@ -65,20 +65,14 @@ void partition(const Boundary& boundary, size_t chips, Module& module, xla::Opti
   }
 }
 
-enum class Target : uint8_t { kCpu, kGpu, kTpu };
-
-ir::Graph optimize(ir::Graph graph, Target target, bool has_kernels) {
-  if (target == Target::kCpu) return cpu::optimize(std::move(graph), has_kernels);
-  if (target == Target::kGpu) return gpu::optimize(std::move(graph), has_kernels);
-  return tpu::optimize(std::move(graph));
-}
-
-Module lower_for(const ir::Graph& prepared, Target target, size_t chips, const Options& options,
+Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t chips, const Options& options,
                  const Boundary& boundary, const runtime::Plugin* plugin = nullptr) {
+  const bool is_cpu = &pipeline == &cpu::kPipeline;
+  const bool is_gpu = &pipeline == &gpu::kPipeline;
   // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
-  const ir::Graph graph = optimize(reshape_boundary(prepared, boundary), target, options.kernels && chips == 1);
+  const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), options.kernels && chips == 1);
   Module module;
-  xla::Options printing{options.precision, options.has_places, /*counts_loops=*/target != Target::kCpu};
+  xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};
   std::map<std::string, std::string> launchers;  // by source
   printing.launcher = [&](const ir::Kernel& kernel) {
     std::string& known = launchers[kernel.source];
@@ -96,12 +90,12 @@ Module lower_for(const ir::Graph& prepared, Target target, size_t chips, const O
   for (const ir::Op& op : ir::find_ops<ir::CustomCall>(graph, graph.main)) {
     const ir::CustomCall& call = *op.as<ir::CustomCall>();
     const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
-    module.kernels.push_back({call.target, shape_of(call.type), shape_of(second), op.place});
+    module.kernels.push_back({call.target, shape_of(call.results[0]), shape_of(second), op.place});
   }
   for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
-  if (target == Target::kCpu) module.options.flags = cpu_flags(graph);
-  if (target == Target::kGpu) module.options.flags = cuda::tuning_flags(prepared, options.precision);
-  if (target == Target::kGpu && chips == 1) module.lavish_flags = cuda::lavish_flags(prepared);
+  if (is_cpu) module.options.flags = cpu_flags(graph);
+  if (is_gpu) module.options.flags = cuda::tuning_flags(arrays, options.precision);
+  if (is_gpu && chips == 1) module.lavish_flags = cuda::lavish_flags(arrays);
   return module;
 }
 
@@ -113,17 +107,21 @@ runtime::Shape shape_of(const ir::Type& type) {
   return {kElements.at(static_cast<size_t>(type.element)), {type.shape.rbegin(), type.shape.rend()}};
 }
 
-Module lower(const ir::Graph& graph, const Device& device, const Options& options, const Boundary& boundary) {
+const xla::Pipeline& pipeline_for(const Device& device) {
   const std::string& kind = device.platform().kind();
-  const size_t chips = device.chips().size();
-  if (const auto place = find_float64(graph); place && !options.accepts_emulation) require_float64(kind, *place);
-  const Target target = kind == "cpu" ? Target::kCpu : kind == "cuda" ? Target::kGpu : Target::kTpu;
-  return lower_for(graph, target, chips, options, boundary, &device.platform().plugin());
+  return kind == "cpu" ? cpu::kPipeline : kind == "cuda" ? gpu::kPipeline : tpu::kPipeline;
+}
+
+Module lower(const ir::Graph& graph, const Device& device, const Options& options, const Boundary& boundary) {
+  if (imitates_float64(device.platform().kind()) && !options.accepts_emulation) {
+    if (const std::optional<ir::Place> place = find_float64(graph)) refuse_float64(*place);
+  }
+  return lower_for(graph, pipeline_for(device), device.chips().size(), options, boundary, &device.platform().plugin());
 }
 
 Module lower_portably(const ir::Graph& graph, const Options& options, const Boundary& boundary) {
   // It is for other machines, where these files are not.
-  return lower_for(graph, Target::kTpu, 1, {options.kernels, options.precision, /*has_places=*/false}, boundary);
+  return lower_for(graph, tpu::kPipeline, 1, {options.kernels, options.precision, /*has_places=*/false}, boundary);
 }
 
 }  // namespace offload::backend

@@ -1,4 +1,4 @@
-// From a graph that suits any device to the StableHLO for one.
+// From a graph in array form to the StableHLO for one.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,8 @@
 
 #include "core/backend/array.h"
 #include "core/ir/graph.h"
-#include "core/runtime/compile_options.h"
+#include "core/runtime/types/compile_options.h"
+#include "core/targets/xla/pipeline.h"
 #include "core/targets/xla/precision.h"
 
 namespace offload::backend {
@@ -53,7 +54,9 @@ struct Module {
 
 runtime::Shape shape_of(const ir::Type& type);
 
-// `graph` is from transforms::prepare. Throws an Unsupported for Float64 that the device would only imitate.
+const xla::Pipeline& pipeline_for(const Device& device);
+
+// `graph` is in array form. Throws an Unsupported for Float64 that the device would only imitate.
 Module lower(const ir::Graph& graph, const Device& device, const Options& options = {}, const Boundary& boundary = {});
 // For any device: it has no custom call, and nothing that some device's compiler is known to reject.
 Module lower_portably(const ir::Graph& graph, const Options& options = {}, const Boundary& boundary = {});

@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::backend {
 namespace {

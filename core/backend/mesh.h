@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/runtime/sharding.h"
+#include "core/runtime/types/sharding.h"
 
 namespace offload::backend {
 

@@ -8,9 +8,13 @@
 #include <mutex>
 #include <utility>
 
-#include "core/backend/cuda.h"
+#include "core/backend/cuda/cuda.h"
 #include "core/backend/plugins.h"
-#include "core/kernels/registry.h"
+#include "core/backend/print_log.h"
+#include "core/formats/file.h"
+#include "core/kernels/handlers.h"
+#include "core/runtime/environment.h"
+#include "core/runtime/large_blocks.h"
 
 namespace offload::backend {
 namespace {
@@ -30,16 +34,23 @@ void check(const PlatformName& name) {
           : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
 }
 
-// A loop that touches fewer bytes in a turn becomes one function, and any other starts a kernel for each op. Just above
-// XLA's own bound of 1 KiB, a turn is 25 times as slow.
+// A loop that touches fewer bytes in an iteration becomes one function, and any other starts a kernel for each op. Just above
+// XLA's own bound of 1 KiB, an iteration is 25 times as slow.
 constexpr const char* kCpuFlags = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536";
+
+// The user's flags come last, so that they win. XLA takes a value that does not start as a flag for a file of them.
+std::string cpu_flags() {
+  const std::string own = runtime::variable("XLA_FLAGS").value_or("");
+  const size_t start = own.find_first_not_of(" \t\r\n");
+  const bool is_file = start != std::string::npos && own[start] != '-';
+  return fmt::format("{} {}", kCpuFlags, is_file ? std::string(formats::read_file(own).view) : own);
+}
 
 // No compile option reaches these flags. The plugin reads them from the environment, once, for its first client.
 std::shared_ptr<runtime::Client> create_cpu_client(const std::shared_ptr<runtime::Plugin>& plugin,
                                                    const runtime::Settings& settings) {
-  if (std::getenv("XLA_FLAGS")) return runtime::Client::create(plugin, settings);
-  setenv("XLA_FLAGS", kCpuFlags, /*replace=*/0);
-  const std::unique_ptr<const char, int (*)(const char*)> restore("XLA_FLAGS", unsetenv);
+  runtime::manage_large_blocks(plugin->library());
+  const runtime::ScopedVariables flags({{"XLA_FLAGS", cpu_flags()}});
   return runtime::Client::create(plugin, settings);
 }
 
@@ -93,6 +104,7 @@ Platform::Platform(PlatformName name) : name_(std::move(name)), plugin_(load_plu
   }
   if (kind() == "cpu") {
     for (const auto& [target, function] : kernels::handlers()) plugin_->register_handler(target, function);
+    plugin_->register_handler(ir::Record::kTarget, record_handler());
   }
   fingerprint_ = make_fingerprint(*plugin_, chips().at(0));
 }

@@ -10,6 +10,8 @@
 #include <fstream>
 #include <vector>
 
+#include "core/runtime/environment.h"
+
 namespace offload::backend {
 namespace {
 
@@ -60,13 +62,14 @@ bool has_tpu() {
 // machine with a TPU has one to give.
 void keep_libtpu_offline() {
   if (has_tpu()) return;
-  setenv("TPU_SKIP_MDS_QUERY", "1", /*replace=*/1);
-  constexpr std::array<std::array<const char*, 2>, 5> kImagined = {{{"TPU_LOG_DIR", "disabled"},
-                                                                    {"TPU_ACCELERATOR_TYPE", "v5litepod-4"},
-                                                                    {"TPU_WORKER_HOSTNAMES", "localhost"},
-                                                                    {"TPU_WORKER_ID", "0"},
-                                                                    {"ALLOW_MULTIPLE_LIBTPU_LOAD", "1"}}};
-  for (const auto& [variable, value] : kImagined) setenv(variable, value, /*replace=*/0);
+  runtime::Variables imagined = {{"TPU_LOG_DIR", "disabled"},
+                                 {"TPU_ACCELERATOR_TYPE", "v5litepod-4"},
+                                 {"TPU_WORKER_HOSTNAMES", "localhost"},
+                                 {"TPU_WORKER_ID", "0"},
+                                 {"ALLOW_MULTIPLE_LIBTPU_LOAD", "1"}};
+  std::erase_if(imagined, [](const auto& entry) { return runtime::variable(entry.first).has_value(); });
+  imagined["TPU_SKIP_MDS_QUERY"] = "1";
+  runtime::set_variables(imagined);
 }
 
 }  // namespace

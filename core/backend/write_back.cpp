@@ -58,7 +58,7 @@ void copy_where(const char* from, char* to, size_t count, auto size, auto is_wri
 }
 
 void copy_changes(const Update& update, const Array& contents) {
-  const bool is_bytewise = update.footprint->kind == ir::Footprint::Kind::kChangedBytes;
+  const bool is_bytewise = update.footprint->kind == signature::Footprint::Kind::kChangedBytes;
   const size_t unit = is_bytewise ? 1 : runtime::Shape{contents.shape().element, {}}.bytes();
   contents.read([&](const char* fresh) {
     with_size(unit, [&](auto size) {
@@ -113,7 +113,7 @@ void apply_patch(const Update& update, const Array& list, const Array& patch) {
 
 }  // namespace
 
-formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view elements) {
+formats::Bytes copy_original(const signature::Footprint& footprint, std::string_view elements) {
   formats::Block copy(elements.size());
   elements.copy(copy.data(), elements.size());
   const size_t stride = footprint.is_padding.size();
@@ -131,7 +131,7 @@ void write_back(const Update& update, std::span<const Array> results) {
     return;
   }
   const Array& contents = results[update.result];
-  if (update.footprint->kind == ir::Footprint::Kind::kAll || contents.shape().bytes() == 0) {
+  if (update.footprint->kind == signature::Footprint::Kind::kAll || contents.shape().bytes() == 0) {
     return contents.download(update.destination);
   }
   if (update.footprint->needs_original()) return copy_changes(update, contents);

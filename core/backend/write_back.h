@@ -5,15 +5,15 @@
 
 #include "core/backend/array.h"
 #include "core/formats/bytes.h"
-#include "core/ir/footprint.h"
+#include "core/signature/footprint.h"
 
 namespace offload::backend {
 
 // The private copy of an array that a program must run on if its footprint `needs_original`.
-formats::Bytes copy_original(const ir::Footprint& footprint, std::string_view elements);
+formats::Bytes copy_original(const signature::Footprint& footprint, std::string_view elements);
 
 struct Update {
-  const ir::Footprint* footprint = nullptr;
+  const signature::Footprint* footprint = nullptr;
   size_t result = 0;  // the one with the array's new contents
   size_t length = 0;  // in elements
   char* destination = nullptr;

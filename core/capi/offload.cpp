@@ -8,7 +8,7 @@
 
 #include "core/backend/queue.h"
 #include "core/formats/safetensors.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 #include "core/saved/outputs.h"
 #include "core/saved/runner.h"
 #include "core/saved/show.h"

@@ -5,7 +5,7 @@
 #include "core/saved/inputs.h"
 #include "core/saved/numbers.h"
 #include "core/saved/outputs.h"
-#include "core/saved/runner.h"
+#include "core/saved/computation.h"
 #include "core/saved/show.h"
 
 namespace offload::cli {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "core/cli/commands.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::cli {
 namespace {

@@ -22,8 +22,8 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     decide_shown_state(cx);
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
-    Interface interface = describe_outcome(cx, returned, results);
-    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(interface), decisions.specialized,
+    Signature signature = describe_outcome(cx, returned, results);
+    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(signature),
                       cx.first_effect};
   } catch (const Restart&) {
     return std::nullopt;

@@ -1,12 +1,10 @@
 // The partial evaluator: from a Julia call to a graph. docs/architecture.md is a tour of it.
 #pragma once
 
-#include <set>
 #include <span>
-#include <string>
 
 #include "core/eval/values/host.h"
-#include "core/eval/values/interface.h"
+#include "core/signature/signature.h"
 #include "core/eval/values/refusal.h"
 #include "core/ir/graph.h"
 
@@ -14,8 +12,7 @@ namespace offload::eval {
 
 struct Evaluation {
   ir::Graph graph;
-  Interface interface;
-  std::set<std::string> specialized;  // the paths of the numbers that it is compiled for
+  Signature signature;
   std::vector<CallSite> first_effect;
 };
 

@@ -19,29 +19,29 @@ class Describer {
  public:
   Describer(Context& cx, ir::Values& results) : cx_(cx), results_(results) {}
 
-  Interface run(const Value& returned) && {
-    interface_.can_return = cx_.is_reachable();
+  Signature run(const Value& returned) && {
+    signature_.can_return = cx_.is_reachable();
     std::vector<std::pair<Condition, Recipe>> endings;
     if (const auto [failed, exception] = merge(cx_, cx_.thrown); failed != Condition::kNever) {
       endings.emplace_back(failed, Recipe{Kind::kThrow, nullptr, 0, {describe(exception, failed)}});
     }
     if (cx_.is_reachable()) endings.emplace_back(cx_.guard, describe(returned, cx_.guard));
-    interface_.outcome = choice(std::move(endings));
+    signature_.outcome = choice(std::move(endings));
     for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
       const auto id = static_cast<CellId>(time);
       if (cx_.heap[id].input && cx_.heap[id].is_written && !is_marks(cx_, id)) describe_cell(id);
     }
     find_slot_inputs();
-    interface_.inputs = std::move(cx_.table.inputs);
-    interface_.parameters = std::move(cx_.table.parameters);
-    interface_.effects = std::move(cx_.effects);
-    interface_.token = cx_.token;
-    return std::move(interface_);
+    signature_.inputs = std::move(cx_.table.inputs);
+    signature_.parameters = std::move(cx_.table.parameters);
+    signature_.effects = std::move(cx_.effects);
+    signature_.token = cx_.token;
+    return std::move(signature_);
   }
 
   Effect effect(const Value& call) && {
     Recipe recipe = describe(call, cx_.guard);
-    return {std::move(interface_.mutables), std::move(recipe), cx_.builder.graph().types(results_)};
+    return {std::move(signature_.mutables), std::move(recipe), cx_.builder.graph().types(results_)};
   }
 
  private:
@@ -55,7 +55,7 @@ class Describer {
         refuse(cx_, "a result that holds the Memory behind an input array", "Return the array, or a view of it.");
       }
       const size_t index = describe_cell(reference->cell);
-      interface_.mutables[index].is_whole &= holder == Holder::kWholeArray;
+      signature_.mutables[index].is_whole &= holder == Holder::kWholeArray;
       Recipe object{Kind::kMutable, nullptr, index};
       // Its keys have no addresses to hash until the host has made them.
       const bool needs_hashing = !input && is_instance(cx_, value, cx_.known.identity_table_type);
@@ -89,23 +89,26 @@ class Describer {
   }
 
   size_t describe_cell(CellId id) {
-    const auto [known, is_new] = described_.try_emplace(cx_.heap.resolve(id), interface_.mutables.size());
+    const auto [known, is_new] = described_.try_emplace(cx_.heap.resolve(id), signature_.mutables.size());
     const size_t index = known->second;
     if (!is_new) return index;
     const Cell& cell = cx_.heap[id];
     Mutable object{cell.type, cell.input, cell.length, {}, {}, {}};
-    interface_.mutables.push_back(object);
+    signature_.mutables.push_back(object);
     if (cell.input && !cell.is_written) return index;
     if (cell.input) cx_.table.inputs[*cell.input].is_exclusive = true;
     if (cell.columns) describe_columns(cx_.heap.refine(id), object);
     if (cell.columns && cell.input) object.footprint = footprint_of(cx_, id, results_);
+    const bool is_array = cx_.host.info(cell.type).is_array;
+    if (is_array) object.dims = whole_size(cell);
+    const Holder holder = !is_array ? Holder::kOther : object.dims ? Holder::kWholeArray : Holder::kPartialArray;
     for (size_t i = 0; i < cell.slots.size(); ++i) {
       const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
       if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
-      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder_of(cell) : Holder::kOther));
+      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder : Holder::kOther));
     }
-    object.is_whole = interface_.mutables[index].is_whole;
-    interface_.mutables[index] = std::move(object);
+    object.is_whole = signature_.mutables[index].is_whole;
+    signature_.mutables[index] = std::move(object);
     return index;
   }
 
@@ -124,26 +127,23 @@ class Describer {
       if (input.is_part()) parts[{input.parent, input.index}] = i;
       ++i;
     }
-    for (Mutable& object : interface_.mutables) {
+    for (Mutable& object : signature_.mutables) {
       if (!object.input) continue;
       for (const auto& [position, recipe] : object.slots)
         object.slot_inputs.push_back(parts.at({*object.input, position}));
     }
   }
 
-  Holder holder_of(const Cell& cell) {
-    if (!cx_.host.info(cell.type).is_array) return Holder::kOther;
-    return fills_its_memory(cell) ? Holder::kWholeArray : Holder::kPartialArray;
-  }
-
-  bool fills_its_memory(const Cell& cell) {
+  // The size of an Array that fills its Memory.
+  std::optional<ir::Dims> whole_size(const Cell& cell) {
     const Value ref = narrow(cx_, cell.slots[0], relevant(cx_, cell));
     const Value size = narrow(cx_, cell.slots[1], relevant(cx_, cell));
-    if (!size.object() || !ref.as<Struct>() || static_integer(cx_, field_of(cx_, ref, 0)) != 0) return false;
-    int64_t count = 1;
-    for (const Value& extent : fields_of(cx_, size)) count *= *static_integer(cx_, extent);
+    if (!size.object() || !ref.as<Struct>() || static_integer(cx_, field_of(cx_, ref, 0)) != 0) return std::nullopt;
+    ir::Dims dims;
+    for (const Value& extent : fields_of(cx_, size)) dims.push_back(*static_integer(cx_, extent));
     const Value memory = field_of(cx_, ref, 1);
-    return memory.as<Reference>() && cx_.heap[memory.as<Reference>()->cell].length == count;
+    const bool fills = memory.as<Reference>() && cx_.heap[memory.as<Reference>()->cell].length == ir::product(dims);
+    return fills ? std::optional(dims) : std::nullopt;
   }
 
   // Each array needs a buffer of its own, but a scalar is only read.
@@ -159,14 +159,14 @@ class Describer {
 
   Context& cx_;
   ir::Values& results_;
-  Interface interface_;
+  Signature signature_;
   std::unordered_map<CellId, size_t> described_;
   std::unordered_map<ir::ValueId, size_t> scalars_;
 };
 
 }  // namespace
 
-Interface describe_outcome(Context& cx, const Value& returned, ir::Values& results) {
+Signature describe_outcome(Context& cx, const Value& returned, ir::Values& results) {
   return Describer(cx, results).run(returned);
 }
 

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "core/interpreter/interpreter.h"
-#include "core/interpreter/scalars.h"
+#include "core/ir/rules/scalars.h"
 
 namespace offload::interpreter {
 namespace {

@@ -4,7 +4,9 @@
 #include <set>
 #include <utility>
 
-#include "core/interpreter/tensor_ops.h"
+#include "core/ir/builder.h"
+#include "core/ir/rules.h"
+#include "core/ir/rules/evaluation.h"
 
 namespace offload::interpreter {
 namespace {
@@ -33,12 +35,20 @@ class Interpreter {
     if (op.as<Map>()) return run_map(op);
     if (op.as<Call>()) return run(op.body, std::move(in));
     if (op.as<CustomGradient>()) return in;
-    if (op.as<Dot>() || is_convolution(op.kind)) spend(graph_.type(op.result()).count() * in[1].type.size(0));
-    std::optional<Tensor> result = evaluate(op.kind, in, graph_.type(op.result()));
-    if (!result) throw GivenUp{};
+    if (op.is(Trait::kForeign)) throw GivenUp{};
+    if (!can_evaluate(op.kind)) return run_expansion(op, std::move(in));
+    if (op.is(Trait::kProduct)) spend(graph_.type(op.result()).count() * in[1].type.size(0));
+    Tensor result = evaluate(op.kind, {in, graph_.type(op.result())});
     if (maps_ > 0 && is_outside(op, std::move(in))) spoiled_.insert(&op);
     if (spoiled_.contains(&op)) return unspecified(op);
-    return {std::move(*result)};
+    return {std::move(result)};
+  }
+
+  Tensors run_expansion(const Op& op, Tensors in) const {
+    Builder b;
+    const ValueId result = expand(op.kind, b, b.inputs(graph_.types(op.operands)));
+    const Graph expansion = std::move(b).finish({result});
+    return Interpreter(expansion, budget_).run(expansion.main, std::move(in));
   }
 
   Tensors run_loop(const Op& op, Tensors state) {
@@ -59,8 +69,7 @@ class Interpreter {
   bool is_outside(const Op& op, Tensors in) const {
     if (!op.as<Load>() || op.as<Load>()->partial) return false;
     in[0] = Tensor::filled(in[0].type, 0);
-    const std::optional<Tensor> probe = evaluate(op.kind, in, graph_.type(op.result()));
-    return probe && std::ranges::count(probe->elements, Scalar()) > 0;
+    return std::ranges::count(evaluate(op.kind, {in, graph_.type(op.result())}).elements, Scalar()) > 0;
   }
 
   // A load that goes outside in one lane is unspecified in the earlier ones too, so those are run again.

@@ -1,12 +1,12 @@
 // A slow and evident meaning for the IR, to test the passes against.
 #pragma once
 
-#include "core/interpreter/tensor.h"
+#include "core/ir/rules/tensor.h"
 #include "core/ir/graph.h"
 
 namespace offload::interpreter {
 
 // The graph's results. Nothing if it calls a kernel, or would touch more than `budget` elements.
-std::optional<Tensors> interpret(const ir::Graph& graph, const Tensors& arguments, int64_t budget);
+std::optional<ir::Tensors> interpret(const ir::Graph& graph, const ir::Tensors& arguments, int64_t budget);
 
 }  // namespace offload::interpreter

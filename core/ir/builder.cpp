@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/ir/simplify.h"
+#include "core/ir/rules/simplification.h"
 
 namespace offload::ir {
 namespace {
@@ -64,7 +64,7 @@ ValueId Builder::add(Kind kind, Values operands) {
   if (elementwise && is_commutative(elementwise->function) && graph_.splat(operands[0])) {
     std::swap(operands[0], operands[1]);
   }
-  if (const auto simpler = simplify(*this, kind, operands, result)) return *simpler;
+  if (const auto simpler = simplify(kind, {*this, operands, result})) return *simpler;
 
   const size_t key = hash(kind, operands);
   for (auto [at, end] = shared_.equal_range(key); at != end; ++at) {
@@ -92,6 +92,7 @@ ValueId Builder::add(Kind kind, Values operands) {
 }
 
 Values Builder::add_all(Kind kind, Values operands) {
+  if (infer(kind, {graph_.types(operands), {}, {}}).size() == 1) return {add(std::move(kind), std::move(operands))};
   open();
   return close(std::move(kind), std::move(operands), {});
 }
@@ -156,6 +157,13 @@ ValueId Builder::sum(const Affine& form) {
   return *total;
 }
 
+ValueId Builder::broadcast_between(ValueId x, int64_t rank, const Dims& last) {
+  const Dims& own = type(x).shape;
+  const int64_t trailing = std::ssize(own) - rank;
+  const Dims dims = join(sequence(0, rank), sequence(rank + std::ssize(last) - trailing, trailing));
+  return add(Broadcast{join({own.begin(), own.begin() + rank}, last), dims}, {x});
+}
+
 ValueId Builder::positions(const Dims& shape, const Dims& strides) {
   ValueId total = zeros({Element::kI64, shape});
   for (size_t d = 0; d < shape.size(); ++d) {
@@ -163,6 +171,12 @@ ValueId Builder::positions(const Dims& shape, const Dims& strides) {
     total = apply(Function::kAdd, {total, apply(Function::kMul, {along, integer(strides[d])})});
   }
   return total;
+}
+
+ValueId Builder::is_last_writer(ValueId at, int64_t length) {
+  const ValueId order = positions(type(at).shape, dense_strides(type(at).shape));
+  const ValueId last = add(ScatterReduce{Function::kMax}, {splat({Element::kI64, {length}}, -1), at, order});
+  return apply(Function::kEq, {add(Gather{}, {last, at}), order});
 }
 
 }  // namespace offload::ir

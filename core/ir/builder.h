@@ -50,7 +50,7 @@ class Builder {
 
   // Adds an op that has no body. The result may be an earlier value.
   ValueId add(Kind kind, Values operands = {});
-  // The same for one with any number of results, which is neither simplified nor shared.
+  // The same for one with any number of results. With several, it is neither simplified nor shared.
   Values add_all(Kind kind, Values operands);
 
   // A body is opened, given parameters and ops, and then closed into its op, or abandoned.
@@ -86,8 +86,14 @@ class Builder {
   ValueId broadcast(ValueId x, Dims shape) {
     return add(Broadcast{std::move(shape), sequence(0, type(x).rank())}, {x});
   }
+  // Gives x the dimensions `last` after its first `rank`. Its others are the trailing ones of those.
+  ValueId broadcast_between(ValueId x, int64_t rank, const Dims& last);
+  // Makes the dimensions of x the trailing ones of `shape`.
+  ValueId broadcast_leading(ValueId x, const Dims& shape) { return broadcast_between(x, 0, shape); }
   // result[i...] = sum(strides * i)
   ValueId positions(const Dims& shape, const Dims& strides);
+  // Which of the positions in a vector of `length` do not come again later. It is unspecified for those outside.
+  ValueId is_last_writer(ValueId at, int64_t length);
 
  private:
   OpId place(Kind kind, Values operands, Region body, int depth);

@@ -66,4 +66,9 @@ ValueId unshaped(const Graph& graph, ValueId value) {
   return reshape ? unshaped(graph, reshape->operands[0]) : value;
 }
 
+std::optional<ValueId> repeated_scalar(const Graph& graph, ValueId tensor) {
+  const Op* op = graph.defined_by<Broadcast>(tensor);
+  return op && graph.type(op->operands[0]).rank() == 0 ? std::optional(op->operands[0]) : std::nullopt;
+}
+
 }  // namespace offload::ir

@@ -66,6 +66,8 @@ struct Op {
   const K* as() const {
     return get_if<K>(&kind);
   }
+  // Whether it has any of the traits.
+  bool is(Trait traits) const { return has_trait(kind, traits); }
 };
 
 // Owns the ops and values. References to them stay valid as it grows.
@@ -85,6 +87,10 @@ class Graph {
     return std::ranges::any_of(ops_, [](const Op& op) { return (op.as<Kinds>() || ...); });
   }
   bool has(Function function) const;
+  bool has(Trait traits) const {
+    return any_op([&](const Op& op) { return op.is(traits); });
+  }
+  bool any_op(const std::function<bool(const Op&)>& holds) const { return std::ranges::any_of(ops_, holds); }
 
   // The op that defines a value; null for a parameter.
   const Op* definition(ValueId id) const;
@@ -132,5 +138,7 @@ std::vector<Op> find_ops(const Graph& graph, const Region& region) {
 
 // The value that `value` is a reshape of, or else itself.
 ValueId unshaped(const Graph& graph, ValueId value);
+// The scalar that `tensor` is a broadcast of, if it is one.
+std::optional<ValueId> repeated_scalar(const Graph& graph, ValueId tensor);
 
 }  // namespace offload::ir

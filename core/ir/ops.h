@@ -1,10 +1,10 @@
-// Every op: its meaning, its attributes and its type rule.
+// Every op: its meaning and its attributes. All else about an op is its table of rules, in a file in core/ir/ops.
 //
 // Ops are pure and total, so any of them may be moved, shared or dropped. `attributes` lists an op's fields once, for
-// the printer, the parser and the builder's table of common subexpressions. Transformations visit `Kind`
-// exhaustively: after adding an op, the C++ compiler names each place that has to learn about it.
+// the printer, the parser and the builder's table of common subexpressions.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/ir/function.h"
+#include "core/ir/traits.h"
 #include "core/ir/type.h"
 
 namespace offload::ir {
@@ -19,16 +20,19 @@ namespace offload::ir {
 using Types = std::vector<Type>;
 
 // What a type rule sees.
-struct Signature {
+struct OpTypes {
   Types operands;
   Types parameters;  // of the body, for an op that has one
   Types yields;
 };
 
+template <class Op>
+struct Rules;
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define OFFLOAD_OP(Op, spelling, ...)                 \
   static constexpr std::string_view kName = spelling; \
-  Types infer(const Signature& in) const;             \
+  static const Rules<Op> kRules; \
   bool operator==(const Op&) const = default;         \
   static void attributes([[maybe_unused]] auto& op, [[maybe_unused]] auto&& visit) { __VA_ARGS__; }
 // NOLINTEND(bugprone-macro-parentheses)
@@ -237,11 +241,20 @@ struct RandomSkip {
   OFFLOAD_OP(RandomSkip, "random_skip", visit("steps", op.steps))
 };
 
+// (x, cotangent): x, with zero for each infinity and NaN in those slices whose cotangent is all zero. A slice spans the
+// first `dims` dimensions, and the two share the others. Zeros do not hide a NaN in a product, as they do in a kScale,
+// so this is what keeps a branch that was not taken out of a product's gradient.
+struct MaskUnused {
+  int64_t dims = 0;
+  OFFLOAD_OP(MaskUnused, "mask_unused", visit("dims", op.dims))
+};
+
 // (go, state...): replaces its operands by what the body yields for them, for as long as the i1 `go` is true.
 struct While {
   int64_t most_iterations = 0;  // a promise, unless it is 0
   bool is_counted = false;      // only a counter or an exception ends it, so it is likely to take that many
-  OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted))
+  bool is_derived = false;  // differentiation made it, so another loop may do some of the same work
+  OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted), visit("derived", op.is_derived))
 };
 
 // (condition, fallbacks..., inputs...): what the body yields for the inputs if the i1 `condition` is true, and
@@ -284,21 +297,30 @@ struct Call {
   OFFLOAD_OP(Call, "call")
 };
 
-// A kernel of our own, called through XLA's FFI.
+// (token, happens, values...): the next i64 token. If the i1 `happens` is true, the host gets the values, for the effect
+// of that number, such as printing. The tokens put the records in order, and make it harmless to compute one twice.
+struct Record {
+  static constexpr std::string_view kTarget = "offload_record";  // the custom call that a CPU makes of it
+  int64_t effect = 0;
+  OFFLOAD_OP(Record, "record", visit("effect", op.effect))
+};
+
+// Code of our own for a CPU, called through XLA's FFI.
 struct CustomCall {
   using Options = std::vector<std::pair<std::string, int64_t>>;
   std::string target;
   Options options;
-  Type type;
+  Types results;
+  Dims overwritten = {};  // pairs of an operand, and the result that starts out as it and in its memory
   OFFLOAD_OP(CustomCall, "custom_call", visit("target", op.target), visit("options", op.options),
-             visit("type", op.type))
+             visit("results", op.results), visit("overwritten", op.overwritten))
 };
 
 // Generated CUDA C++, for a GPU to run on so many blocks of threads. It takes a pointer to each operand and each
 // result.
 struct Kernel {
   Types results;
-  Dims overwritten;  // pairs of an operand, and the result that starts out as it and in its memory
+  Dims overwritten;  // as in a CustomCall
   int64_t blocks = 1;
   int64_t threads = 1;
   std::string source;
@@ -311,27 +333,24 @@ struct Kernel {
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, RandomDraw, RandomSkip, While, If, Map, Barrier, Variable, StopGradient,
-                          CustomGradient, Call, CustomCall, Kernel>;
+                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, If, Map, Barrier, Variable, StopGradient,
+                          CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);
 
 std::string_view name(const Kind& kind);
-inline bool has_body(const Kind& kind) {
-  return holds_alternative<While>(kind) || holds_alternative<Map>(kind) || holds_alternative<CustomGradient>(kind) ||
-         holds_alternative<Call>(kind) || holds_alternative<If>(kind);
-}
+// An op with that name and default attributes, or with a function's name, the Elementwise of it.
+std::optional<Kind> kind_named(std::string_view name);
 
+// Whether the op has any of the traits.
+bool has_trait(const Kind& kind, Trait traits);
+inline bool has_body(const Kind& kind) { return has_trait(kind, Trait::kHasBody); }
 inline bool is_convolution(const Kind& kind) {
-  return holds_alternative<Convolution>(kind) || holds_alternative<ConvolutionInput>(kind) ||
-         holds_alternative<ConvolutionFilter>(kind);
+  return has_trait(kind, Trait::kProduct) && has_trait(kind, Trait::kWindowed);
 }
 
 // The result types, or an Error that says which part of the op's rule is broken.
-Types infer(const Kind& kind, const Signature& in);
-
-// Whether the positions sum(strides * i), for i within `shape`, are evidently all different.
-bool are_distinct(std::span<const int64_t> shape, std::span<const int64_t> strides);
+Types infer(const Kind& kind, const OpTypes& in);
 
 }  // namespace offload::ir

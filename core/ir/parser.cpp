@@ -45,17 +45,6 @@ void check_size(const Type& type) {
   if (product(sizes) > kMaxSize) throw Error("too many elements");
 }
 
-template <size_t I = 0>
-std::optional<Kind> kind_named(std::string_view name) {
-  if constexpr (I == std::variant_size_v<Kind>) {
-    const std::optional<Function> function = function_named(name);
-    return function ? std::optional<Kind>(Elementwise{*function}) : std::nullopt;
-  } else {
-    using K = std::variant_alternative_t<I, Kind>;
-    return name == K::kName && !std::is_same_v<K, Elementwise> ? Kind(K{}) : kind_named<I + 1>(name);
-  }
-}
-
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) {}

@@ -118,4 +118,30 @@ std::string to_string(const Type& type) {
   return fmt::format("{}[{}]", name(type.element), fmt::join(type.shape, ","));
 }
 
+Dims pick(const Dims& from, Dims positions) {
+  for (int64_t& d : positions) d = from[static_cast<size_t>(d)];
+  return positions;
+}
+
+Dims other_dims(const Dims& dims, int64_t rank) {
+  Dims others = sequence(0, rank);
+  std::erase_if(others, [&](int64_t d) { return std::ranges::binary_search(dims, d); });
+  return others;
+}
+
+bool are_distinct(std::span<const int64_t> shape, std::span<const int64_t> strides) {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (shape[d] == 0) return true;
+    if (shape[d] > 1) axes.emplace_back(std::abs(strides[d]), shape[d]);
+  }
+  std::ranges::sort(axes);
+  int64_t extent = 1;
+  for (const auto& [stride, size] : axes) {
+    if (stride < extent) return false;
+    extent += stride * (size - 1);
+  }
+  return true;
+}
+
 }  // namespace offload::ir

@@ -41,6 +41,11 @@ int64_t product(std::span<const int64_t> dims);
 Dims join(Dims front, std::span<const int64_t> back);
 Dims sequence(int64_t first, int64_t count);  // first, first + 1, ...
 Dims dense_strides(std::span<const int64_t> shape);
+Dims pick(const Dims& from, Dims positions);
+Dims other_dims(const Dims& dims, int64_t rank);  // those below `rank` that are not among the increasing `dims`
+
+// Whether the positions sum(strides * i), for i within `shape`, are evidently all different.
+bool are_distinct(std::span<const int64_t> shape, std::span<const int64_t> strides);
 
 struct Type {
   Element element = Element::kI1;

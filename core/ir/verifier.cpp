@@ -29,7 +29,7 @@ class Verifier {
       throw Error(fmt::format("{} takes no body", name(op.kind)));
     }
     check(body);
-    const Signature in{graph_.types(op.operands), graph_.types(body.parameters), graph_.types(body.yields)};
+    const OpTypes in{graph_.types(op.operands), graph_.types(body.parameters), graph_.types(body.yields)};
     if (infer(op.kind, in) != graph_.types(op.results)) {
       throw Error(fmt::format("{} has the wrong result types", name(op.kind)));
     }

@@ -1,2 +1,2 @@
 offload_add_component(offload SHARED PRIVATE
-  offload_backend offload_eval offload_kernels offload_transforms offload_saved julia::julia)
+  offload_driver offload_eval offload_kernels offload_transforms offload_saved julia::julia)

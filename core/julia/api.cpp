@@ -32,7 +32,7 @@ void Callbacks::install(Object named_tuple) {
       get("global_value"),   get("describe_type"), get("builtin_name"),   get("show"),         get("poll"),
       get("unwrapped_type"), get("on_device"),     get("seal"),           get("unwrap"),       get("host_copy"),
       get("settle"),         get("new_memory"),    get("new_ref"),        get("store"),        get("compile_error"),
-      get("device_error"),   get("out_of_memory"), get("internal_error"), get("failure"),      named_tuple};
+      get("device_error"),   get("out_of_memory"), get("internal_error"), get("failure"), get("input_path"), get("mismatch"), get("unfinished"), get("compare_saved_type"), get("compare_saved_value"), get("saved_atom"), get("saved_exception"), get("string_function"), named_tuple};
 }
 
 const Callbacks& callbacks() { return installed; }
@@ -57,6 +57,12 @@ Object Roots::call(Object function, std::span<const Object> arguments) {
 Object Roots::list(std::span<const Object> items) {
   const Object result = keep(jl_alloc_svec(items.size()));
   for (size_t i = 0; i < items.size(); ++i) jl_svecset(result, i, items[i]);
+  return result;
+}
+
+Object Roots::vector(std::span<const Object> items) {
+  const Object result = keep(jl_alloc_vec_any(items.size()));
+  for (size_t i = 0; i < items.size(); ++i) jl_array_ptr_set(result, i, items[i]);
   return result;
 }
 
@@ -107,6 +113,11 @@ Elements elements_of(Object array_or_memory) {
   }
   return {reinterpret_cast<char*>(ref.mem) + reinterpret_cast<size_t>(ref.ptr_or_offset), static_cast<int64_t>(length),
           0};
+}
+
+std::span<const int64_t> size_of(Object array) {
+  const auto* raw_array = reinterpret_cast<jl_array_t*>(array);
+  return {reinterpret_cast<const int64_t*>(raw_array->dimsize), jl_array_ndims(raw_array)};
 }
 
 bool is_on_device(Object value) { return handle(datatype(type_of(value))->name->wrapper) == callbacks().on_device; }

@@ -8,12 +8,11 @@
 #include <span>
 #include <string>
 
-#include "core/eval/values/object.h"
+#include "core/signature/binder.h"
 
 namespace offload::julia {
 
-using eval::Object;
-using eval::Objects;
+using signature::Bound, signature::Elements, signature::Mismatch, signature::Object, signature::Objects;
 
 inline jl_value_t* raw(Object object) { return reinterpret_cast<jl_value_t*>(object); }
 inline jl_datatype_t* datatype(Object type) { return reinterpret_cast<jl_datatype_t*>(type); }
@@ -25,11 +24,12 @@ struct Thrown {
   Object exception = nullptr;
 };
 
-// The package's functions and types that the core uses. src/core.jl passes them in, by these names.
+// The package's functions and types that the core uses. src/callback_table.jl passes them in, by these names.
 struct Callbacks {
   Object lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
   Object unwrapped_type, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref, store;
-  Object compile_error, device_error, out_of_memory, internal_error, failure;
+  Object compile_error, device_error, out_of_memory, internal_error, failure, input_path, mismatch;
+  Object unfinished, compare_saved_type, compare_saved_value, saved_atom, saved_exception, string_function;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known
 
   static void install(Object named_tuple);
@@ -69,6 +69,7 @@ class Roots {
   Object string(std::string_view text) { return keep(jl_pchar_to_string(text.data(), text.size())); }
   Object from_bytes(Object type, const void* bytes) { return keep(jl_new_bits(raw(type), bytes)); }
   Object list(std::span<const Object> items);  // a SimpleVector
+  Object vector(std::span<const Object> items);  // a Vector{Any}, whose elements are undefined for null items
 
   // Fields and elements are null where undefined. A 128-bit primitive has two Int64 fields.
   Object construct(Object immutable_type, std::span<const Object> fields);
@@ -81,14 +82,8 @@ class Roots {
   jl_array_t* vector_;
 };
 
-// The elements of an Array or a Memory. `data` identifies them even if they take no bytes.
-struct Elements {
-  char* data = nullptr;
-  int64_t length = 0;
-  size_t bytes = 0;
-};
-
 Elements elements_of(Object array_or_memory);
+std::span<const int64_t> size_of(Object array);
 bool is_on_device(Object value);
 std::string text_of(Object string_or_symbol);
 

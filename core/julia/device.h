@@ -12,7 +12,7 @@
 #include "core/backend/array.h"
 #include "core/backend/lower.h"
 #include "core/julia/api.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::julia {
 

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "core/backend/float64.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::julia {
 namespace {

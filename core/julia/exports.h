@@ -7,6 +7,7 @@
 #include "core/julia/api.h"
 #include "core/julia/shutdown.h"
 
+// Their names start with offload_julia_, so that none is also one of offload.h.
 #define OFFLOAD_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace offload::julia {

@@ -1,7 +1,5 @@
 #include "core/julia/launch.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/backend/write_back.h"
@@ -25,15 +23,14 @@ backend::Array patched(backend::Update update, std::span<const backend::Array> r
 // Only its constructor touches Julia.
 class Launch {
  public:
-  Launch(const backend::Executable& executable, const eval::Interface& interface, const std::vector<Bound>& inputs,
-         Purpose purpose)
-      : executable_(executable), interface_(interface), purpose_(purpose), addresses_(inputs.size()) {
-    for (const size_t input : interface.parameters) {
+  Launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose)
+      : executable_(program.executable), signature_(program.signature), held_(program.held), purpose_(purpose), addresses_(inputs.size()) {
+    for (const size_t input : signature_.parameters) {
       const Object object = inputs[input].object;
       addresses_[input] = is_array(input) ? elements_of(object).data : static_cast<void*>(object);
       if (is_array(input)) uses_.push_back({addresses_[input], false});
     }
-    for (const eval::Mutable& object : interface.mutables) {
+    for (const signature::Mutable& object : signature_.mutables) {
       if (!object.input || object.data.empty() || purpose == Purpose::kTrial) continue;
       const auto [data, length, bytes] = elements_of(inputs[*object.input].object);
       targets_.push_back(
@@ -46,12 +43,12 @@ class Launch {
   std::vector<backend::Array> start() {
     const ArrayLocks locks(uses_);
     for (Target& target : targets_) prepare(target);
-    std::vector<SharedArray> arrays(interface_.parameters.size());
+    std::vector<SharedArray> arrays(signature_.parameters.size());
     std::vector<const backend::Array*> arguments(arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) arguments[i] = (arrays[i] = argument(i)).get();
     std::vector<backend::Array> results = executable_.run(arguments, /*may_reuse=*/purpose_ != Purpose::kTrial);
     count(Counter::kExecutions);
-    if (!interface_.effects.empty()) {  // The log is complete only then.
+    if (!signature_.effects.empty()) {  // The log is complete only then.
       for (const backend::Array& result : results) result.tile(0).await();
     }
     for (const auto& [input, update, is_resident, original] : targets_) {
@@ -83,7 +80,7 @@ class Launch {
     formats::Bytes original = {};
   };
 
-  bool is_array(size_t input) const { return interface_.inputs[input].check == eval::Input::Check::kStorage; }
+  bool is_array(size_t input) const { return signature_.inputs[input].check == signature::Input::Check::kStorage; }
 
   void prepare(Target& target) {
     backend::Update& update = target.update;
@@ -95,7 +92,8 @@ class Launch {
   }
 
   SharedArray argument(size_t parameter) const {
-    const size_t input = interface_.parameters[parameter];
+    if (!held_.empty() && held_[parameter]) return held_[parameter];
+    const size_t input = signature_.parameters[parameter];
     const backend::Layout& layout = executable_.parameters()[parameter];
     const backend::Device& device = executable_.device();
     SharedArray array = is_array(input) ? find_array(addresses_[input]) : nullptr;
@@ -103,17 +101,18 @@ class Launch {
       const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
       return std::make_shared<backend::Array>(to_device(device, layout, addresses_[input], may_borrow));
     }
-    const std::string& path = interface_.inputs[input].path;
     if (array->device() != device) {
-      throw Mismatch{
-          fmt::format("{} is on {}, but the program was compiled for {}", path, array->device().name(), device.name())};
+      throw Mismatch::of(Mismatch::Kind::kPlacement, input, {"on " + array->device().name(), device.name()});
     }
-    if (array->layout() != layout) throw Mismatch{path + " is sharded otherwise than the program was compiled for"};
+    if (array->layout() != layout) {
+      throw Mismatch{Mismatch::Kind::kPlacement, input, "is sharded otherwise than the program was compiled for"};
+    }
     return array;
   }
 
   const backend::Executable& executable_;
-  const eval::Interface& interface_;
+  const signature::Signature& signature_;
+  std::span<const SharedArray> held_;
   Purpose purpose_;
   std::vector<const void*> addresses_;  // by input
   std::vector<ArrayLocks::Use> uses_;
@@ -121,10 +120,10 @@ class Launch {
 };
 
 // Whether a run ended by throwing a constant of that type.
-bool ends_with(Object type, const eval::Recipe& outcome, std::span<const backend::Array> results) {
-  using Kind = eval::Recipe::Kind;
+bool ends_with(Object type, const signature::Recipe& outcome, std::span<const backend::Array> results) {
+  using Kind = signature::Recipe::Kind;
   bool is_thrown = false;
-  const eval::Recipe* recipe = &outcome;
+  const signature::Recipe* recipe = &outcome;
   while (recipe->kind == Kind::kChoice || recipe->kind == Kind::kThrow) {
     int64_t part = 0;
     if (recipe->kind == Kind::kChoice) to_host(results[recipe->index], &part);
@@ -137,12 +136,11 @@ bool ends_with(Object type, const eval::Recipe& outcome, std::span<const backend
 
 }  // namespace
 
-std::optional<std::vector<backend::Array>> launch(const backend::Executable& executable,
-                                                  const eval::Interface& interface, const std::vector<Bound>& inputs,
-                                                  Purpose purpose) {
-  Launch run(executable, interface, inputs, purpose);
+std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose) {
+  const signature::Signature& signature = program.signature;
+  Launch run(program, inputs, purpose);
   std::vector<backend::Array> results = with_room([&] { return run.start(); });
-  if (interface.gives_up && !run.has_updated_device() && ends_with(interface.gives_up, interface.outcome, results)) {
+  if (signature.gives_up && !run.has_updated_device() && ends_with(signature.gives_up, signature.outcome, results)) {
     return std::nullopt;
   }
   run.update_host(results);

@@ -5,17 +5,22 @@
 #include <vector>
 
 #include "core/backend/executable.h"
-#include "core/eval/values/interface.h"
-#include "core/julia/bind.h"
+#include "core/signature/signature.h"
+#include "core/julia/device.h"
 #include "core/julia/rebuild.h"
 
 namespace offload::julia {
 
+struct Runnable {
+  const backend::Executable& executable;
+  const signature::Signature& signature;
+  // By parameter, the weights that a loaded program keeps on the device, and null for any other. It may be empty.
+  std::span<const SharedArray> held = {};
+};
+
 // Returns the results, less those that have become the contents of stand-ins. Throws a Mismatch if an array is on
 // another device, or sharded otherwise, than the executable was compiled for.
 // Returns nothing if the run gave up, and has left all arrays as they were.
-std::optional<std::vector<backend::Array>> launch(const backend::Executable& executable,
-                                                  const eval::Interface& interface, const std::vector<Bound>& inputs,
-                                                  Purpose purpose);
+std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose);
 
 }  // namespace offload::julia

@@ -9,8 +9,8 @@
 namespace offload::julia {
 namespace {
 
-using eval::Mutable;
-using eval::Recipe;
+using signature::Mutable;
+using signature::Recipe;
 using Kind = Recipe::Kind;
 
 constexpr int64_t kSmallMemory = 4096;  // bytes
@@ -20,10 +20,10 @@ enum class Side : uint8_t { kHost, kDevice };
 
 class Rebuilder {
  public:
-  Rebuilder(Roots& roots, const eval::Interface& interface, const std::vector<Mutable>& mutables,
+  Rebuilder(Roots& roots, const signature::Signature& signature, const std::vector<Mutable>& mutables,
             const std::vector<Bound>& inputs, std::vector<backend::Array> results, Purpose purpose)
       : roots_(roots),
-        interface_(interface),
+        signature_(signature),
         mutables_(mutables),
         inputs_(inputs),
         results_(std::move(results)),
@@ -65,7 +65,7 @@ class Rebuilder {
         return roots_.from_bytes(recipe.object, &bits);
       }
       case Kind::kStruct:
-        return roots_.construct(recipe.object, make_parts(recipe, side));
+        return construct(recipe.object, make_parts(recipe, side));
       case Kind::kMemoryRef:
         return make_ref(recipe.object, make_parts(recipe, side));
       case Kind::kMutable:
@@ -85,9 +85,14 @@ class Rebuilder {
  private:
   bool is_resident(const Mutable& object) const { return object.input && inputs_[*object.input].is_resident; }
 
+  // Whether one result has the very bytes of a Memory.
+  static bool is_plain(const Mutable& object) {
+    return object.data.size() == 1 && handle(jl_tparam1(object.type)) == object.data[0].type;
+  }
+
   // Whether an input is the elements of an Array.
   bool is_window(const Mutable& object) const {
-    return interface_.inputs[*object.input].source == eval::Input::Source::kStorage;
+    return signature_.inputs[*object.input].source == signature::Input::Source::kStorage;
   }
 
   int64_t scalar(size_t result) const {
@@ -103,9 +108,24 @@ class Rebuilder {
     return parts;
   }
 
+  // A loaded program has a function in place of a type, which decides from the fields what it can make.
+  static bool is_type(Object object) { return jl_is_datatype(raw(object)); }
+
+  Object construct(Object type, const Objects& fields) {
+    return is_type(type) ? roots_.construct(type, fields) : roots_.call(type, {roots_.vector(fields)});
+  }
+
+  Object make_by_function(size_t index, Side side) {
+    const Mutable& object = mutables_[index];
+    const Object blank = made_[index] = roots_.call(object.type, {});
+    Objects fields;
+    for (const auto& [position, recipe] : object.slots) fields.push_back(make(recipe, side));
+    return made_[index] = roots_.call(object.type, {roots_.vector(fields), blank});
+  }
+
   // This and `store` do the usual case themselves, since each array that a call returns needs them.
   Object make_ref(Object type, const Objects& parts) {
-    if (jl_unbox_int64(raw(parts[0])) != 0 || !jl_is_genericmemory(raw(parts[1])) || elements_of(parts[1]).bytes == 0) {
+    if (!type || jl_unbox_int64(raw(parts[0])) != 0 || !jl_is_genericmemory(raw(parts[1])) || elements_of(parts[1]).bytes == 0) {
       return roots_.call(callbacks().new_ref, parts);
     }
     auto* memory = reinterpret_cast<jl_genericmemory_t*>(parts[1]);
@@ -117,9 +137,9 @@ class Rebuilder {
   std::vector<bool> find_holders_of_stand_ins() const {
     std::vector<bool> holds(inputs_.size());
     for (size_t i = inputs_.size(); i-- > 0;) {
-      const eval::Input& input = interface_.inputs[i];
+      const signature::Input& input = signature_.inputs[i];
       if (!input.is_part() || !inputs_[i].is_resident || inputs_[i].is_wrapped) continue;
-      const bool is_storage = input.source == eval::Input::Source::kStorage;
+      const bool is_storage = input.source == signature::Input::Source::kStorage;
       if (holds[i] || (is_storage && find_array(elements_of(inputs_[i].object).data))) holds[input.parent] = true;
     }
     return holds;
@@ -154,23 +174,27 @@ class Rebuilder {
       roots_.call(callbacks().settle, {inputs_[*object.input].object});
     }
     if (made_[index]) {
+      if (made_[index] == object.type) throw Thrown{roots_.call(callbacks().unfinished, {object.type})};
       if (side == Side::kHost && std::exchange(sides_[index], side) == Side::kDevice) {
         roots_.call(callbacks().settle, {made_[index]});
       }
       return made_[index];
     }
     sides_[index] = side;
-    if (side == Side::kDevice && object.is_whole && !object.tags && !object.data.empty()) {
+    if (!is_type(object.type)) return make_by_function(index, side);
+    if (side == Side::kDevice && object.is_whole && is_plain(object)) {
       if (const Object stand_in = make_stand_in(object)) return made_[index] = stand_in;
     }
     // The object exists before its parts do, since they may refer to it.
     const Object made = made_[index] = jl_is_genericmemory_type(raw(object.type))
                                            ? new_memory(object.type, object.length)
                                            : roots_.keep(jl_new_struct_uninit(datatype(object.type)));
-    if (object.tags) {
-      fill_mixed(object, made);
-    } else if (!object.data.empty()) {
+    if (is_plain(object)) {
       to_host(results_[object.data[0].result], elements_of(made).data);
+    } else if (!object.data.empty()) {
+      fill_mixed(object, made);
+    } else if (!object.stored.empty()) {
+      std::ranges::copy(object.stored, elements_of(made).data);
     }
     for (const auto& [position, recipe] : object.slots) {
       if (const Object value = make(recipe, side)) store(made, position, value);
@@ -205,7 +229,7 @@ class Rebuilder {
       to_host(results_[result], bytes.data());
       return bytes;
     };
-    const std::vector<char> tags = download(*object.tags);
+    const std::vector<char> tags = object.tags ? download(*object.tags) : std::vector<char>(static_cast<size_t>(object.length));
     for (char tag = 0; const auto& [type, result] : object.data) {
       const std::vector<char> bytes = download(result);
       for (size_t i = 0; i < tags.size(); ++i) {
@@ -216,7 +240,7 @@ class Rebuilder {
   }
 
   Roots& roots_;
-  const eval::Interface& interface_;
+  const signature::Signature& signature_;
   const std::vector<Mutable>& mutables_;
   const std::vector<Bound>& inputs_;
   std::vector<backend::Array> results_;
@@ -225,45 +249,37 @@ class Rebuilder {
   std::vector<Side> sides_;  // of the new ones among those
 };
 
-void give_back(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs) {
+void give_back(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const eval::Input& input = interface.inputs[i];
-    if (input.source == eval::Input::Source::kCall && input.name) roots.call(input.name, {inputs[i].object});
+    const signature::Input& input = signature.inputs[i];
+    if (input.source == signature::Input::Source::kCall && input.name) roots.call(input.name, {inputs[i].object});
   }
 }
 
-void replay(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-            const kernels::Record& record, Purpose purpose) {
-  const eval::Effect& effect = interface.effects.at(record.effect);
+void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+            const backend::Record& record, Purpose purpose) {
+  const signature::Effect& effect = signature.effects.at(record.effect);
   const backend::Device& cpu = backend::Device::open("cpu");
   std::vector<backend::Array> operands;
   for (const char* next = record.bytes.data(); const ir::Type& type : effect.operands) {
     next += operands.emplace_back(backend::Array::upload(cpu, {backend::shape_of(type)}, next)).shape().bytes();
   }
   const Roots::Scope scope(roots);
-  Rebuilder(roots, interface, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
+  Rebuilder(roots, signature, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
 }
 
 }  // namespace
 
-std::vector<size_t> resized_inputs(const eval::Interface& interface) {
-  std::vector<size_t> resized;
-  for (const Mutable& object : interface.mutables) {
-    if (object.input && !object.slots.empty() && jl_is_array_type(raw(object.type))) resized.push_back(*object.input);
-  }
-  return resized;
-}
-
-Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose) {
-  Rebuilder rebuilder(roots, interface, interface.mutables, inputs, std::move(results), purpose);
+Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+               std::vector<backend::Array> results, std::span<const backend::Record> records, Purpose purpose) {
+  Rebuilder rebuilder(roots, signature, signature.mutables, inputs, std::move(results), purpose);
   if (purpose != Purpose::kTrial) {
     rebuilder.update_inputs();
-    give_back(roots, interface, inputs);
-    for (const kernels::Record& record : records) replay(roots, interface, inputs, record, purpose);
+    give_back(roots, signature, inputs);
+    for (const backend::Record& record : records) replay(roots, signature, inputs, record, purpose);
   }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
-  return rebuilder.make(interface.outcome, stays ? Side::kDevice : Side::kHost);
+  return rebuilder.make(signature.outcome, stays ? Side::kDevice : Side::kHost);
 }
 
 }  // namespace offload::julia

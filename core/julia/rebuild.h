@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "core/backend/array.h"
-#include "core/eval/values/interface.h"
-#include "core/julia/bind.h"
-#include "core/kernels/records.h"
+#include "core/signature/signature.h"
+#include "core/julia/api.h"
+#include "core/backend/print_log.h"
 
 namespace offload::julia {
 
@@ -19,12 +19,9 @@ enum class Purpose : uint8_t {
   kSection,
 };
 
-// The inputs that are Arrays, and that the call resizes.
-std::vector<size_t> resized_inputs(const eval::Interface& interface);
-
 // After `launch`, updates the fields that the call changes, prints what it has recorded, and then returns its value or
 // throws its exception as a Thrown.
-Object rebuild(Roots& roots, const eval::Interface& interface, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose);
+Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+               std::vector<backend::Array> results, std::span<const backend::Record> records, Purpose purpose);
 
 }  // namespace offload::julia

@@ -65,10 +65,10 @@ Visit::~Visit() { --visitors; }
 bool is_exiting() { return phase != Phase::kRunning; }
 
 // For one of Julia's exit hooks. Later hooks may still use the core.
-OFFLOAD_EXPORT void offload_begin_exit() { phase = Phase::kExiting; }
+OFFLOAD_EXPORT void offload_julia_begin_exit() { phase = Phase::kExiting; }
 
 // For a finalizer that runs after all the hooks. The handlers of `exit` run in reverse order, so this one has to be
 // added after every static object that a thread constructs meanwhile.
-OFFLOAD_EXPORT void offload_finish_exit() { on_exit(close_core, nullptr); }
+OFFLOAD_EXPORT void offload_julia_finish_exit() { on_exit(close_core, nullptr); }
 
 }  // namespace offload::julia

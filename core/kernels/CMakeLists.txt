@@ -1,4 +1,4 @@
-offload_add_component(offload_kernels PUBLIC hwy::hwy Threads::Threads PRIVATE xla::ffi_headers fmt::fmt)
+offload_add_component(offload_kernels PUBLIC offload_analysis hwy::hwy Threads::Threads PRIVATE xla::ffi_headers)
 
 # One target for each vector width: AVX-512, AVX2, and the 128 bits that every CPU has. The others add no instruction
 # that the kernels use, or have vectors whose size is unknown at compile time, which cannot be kept in arrays.

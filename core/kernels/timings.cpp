@@ -39,7 +39,7 @@ Timings stop_timing() {
 
 Stopwatch::Stopwatch(std::string_view target, const Call& call) {
   if (!state().is_on) return;
-  kind_ = {target, call.result.dimensions, call.operands.size() > 1 ? call.operands[1].dimensions : Dimensions{}};
+  kind_ = {target, call.result().dimensions, call.operands.size() > 1 ? call.operands[1].dimensions : Dimensions{}};
   const std::scoped_lock lock(state().mutex);
   state().timings.totals.try_emplace(*kind_);  // The destructor must not allocate.
   start_ = Clock::now();

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/kernels/calls.h"
+#include "core/kernels/descriptor/call.h"
 
 namespace offload::kernels {
 

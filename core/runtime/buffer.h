@@ -3,9 +3,9 @@
 #include <functional>
 #include <utility>
 
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 #include "core/runtime/handle.h"
-#include "core/runtime/shape.h"
+#include "core/runtime/types/shape.h"
 
 namespace offload::runtime {
 

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 #include "core/runtime/pjrt.h"
-#include "core/runtime/sharding_proto.h"
+#include "core/runtime/types/sharding_proto.h"
 
 namespace offload::runtime {
 

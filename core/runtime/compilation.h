@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/runtime/handle.h"
-#include "core/runtime/launches.h"
-#include "core/runtime/shape.h"
-#include "core/runtime/sharding.h"
+#include "core/runtime/types/launches.h"
+#include "core/runtime/types/shape.h"
+#include "core/runtime/types/sharding.h"
 
 namespace offload::runtime {
 

@@ -6,7 +6,7 @@
 #include "core/runtime/buffer.h"
 #include "core/runtime/compilation.h"
 #include "core/runtime/handle.h"
-#include "core/runtime/shape.h"
+#include "core/runtime/types/shape.h"
 
 namespace offload::runtime {
 

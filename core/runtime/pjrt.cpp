@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::runtime::pjrt {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/runtime/ffi_extension.h"
-#include "core/runtime/large_blocks.h"
+#include "core/runtime/environment.h"
 #include "core/runtime/pjrt.h"
 
 namespace offload::runtime {
@@ -57,12 +57,9 @@ fs::path first_existing(std::span<const fs::path> candidates) {
 void* open(const fs::path& path) {
   // XLA prints informational messages to standard error unless this variable is set while it loads.
   constexpr const char* kLogLevel = "TF_CPP_MIN_LOG_LEVEL";
-  const bool silence = std::getenv(kLogLevel) == nullptr;
-  if (silence) setenv(kLogLevel, "1", /*replace=*/0);
+  const ScopedVariables quiet({{kLogLevel, variable(kLogLevel).value_or("1")}});
   // RTLD_LOCAL keeps the plugin's copy of LLVM apart from Julia's.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (silence) unsetenv(kLogLevel);
-
   if (library == nullptr) throw Error(fmt::format("{} is not a usable PJRT plugin: {}", path.string(), dlerror()));
   return library;
 }
@@ -125,7 +122,7 @@ const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
 
 }  // namespace
 
-Plugin::Plugin(const PJRT_Api& api, fs::path path) : api_(api), path_(std::move(path)) {
+Plugin::Plugin(const PJRT_Api& api, void* library, fs::path path) : api_(api), library_(library), path_(std::move(path)) {
   OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Initialize);
   versions_ = fmt::format("PJRT {}.{}, StableHLO {}", api.pjrt_api_version.major_version,
                           api.pjrt_api_version.minor_version, check_stablehlo_version(api, path_));
@@ -144,8 +141,7 @@ std::shared_ptr<Plugin> Plugin::load(std::span<const fs::path> candidates) {
   if (plugin == nullptr) {
     const PJRT_Api& api = find_api(library, path);
     check_version(api, path);
-    plugin.reset(new Plugin(api, path));
-    if (!plugin->is_for_gpus()) manage_large_blocks(library);
+    plugin.reset(new Plugin(api, library, path));
   }
   return plugin;
 }

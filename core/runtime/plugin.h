@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 #include "core/runtime/handle.h"
 
 namespace offload::runtime {
@@ -28,14 +28,16 @@ class Plugin {
   bool is_for_gpus() const;
 
   const PJRT_Api& api() const { return api_; }
+  void* library() const { return library_; }  // dlopen's handle
   const std::filesystem::path& path() const { return path_; }
   // Such as "PJRT 0.81, StableHLO 1.13.3".
   const std::string& versions() const { return versions_; }
 
  private:
-  Plugin(const PJRT_Api& api, std::filesystem::path path);
+  Plugin(const PJRT_Api& api, void* library, std::filesystem::path path);
 
   const PJRT_Api& api_;
+  void* library_;
   std::filesystem::path path_;
   std::string versions_;
   std::mutex handlers_mutex_;

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <random>
+#include <ranges>
 
 #include "core/saved/numbers.h"
+#include "core/signature/binder.h"
 
 namespace offload::saved {
 namespace {
@@ -48,13 +50,54 @@ std::string heading(const Port& port) {
   return fmt::format("{}::{}", port.name, describe(port.slice.dtype, port.slice.dims));
 }
 
-void check_fits(const Port& port, const Tensor& tensor) {
-  const Slice& slice = port.slice;
-  if (tensor.dtype != slice.dtype || tensor.dims != slice.dims) {
-    const bool is_reversed = slice.dims != tensor.dims && slice.dims == Dims(tensor.dims.rbegin(), tensor.dims.rend());
-    throw Error(fmt::format("{} must be {}, but is {}{}", port.name, describe(slice.dtype, slice.dims),
-                            describe(tensor.dtype, tensor.dims),
-                            is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
+// One tensor, as the only argument of a call. Its type is its dtype, and its value its bytes.
+class TensorCaller : public signature::Caller {
+ public:
+  TensorCaller(const Tensor& given, const Tensor& expected) : given_(given), expected_(expected) {}
+
+  // A tensor that the program is specialised on has its value tested too.
+  std::vector<signature::Input> inputs(bool is_fixed) const {
+    using Check = signature::Input::Check;
+    std::vector<signature::Input> all(is_fixed ? 3 : 2);
+    all[0].check = Check::kType;
+    all[1].source = signature::Input::Source::kSize;
+    all[1].check = Check::kSize;
+    all[1].dims = expected_.dims;
+    if (is_fixed) all[2].check = Check::kIdentical;
+    return all;
+  }
+
+ private:
+  using Object = signature::Object;
+  using Outcome = std::optional<signature::Difference>;
+
+  signature::Bound fetch(size_t /*input*/, const signature::Bound& /*parent*/) override {
+    return {reinterpret_cast<Object>(this)};
+  }
+  Outcome compare_type(size_t /*input*/, Object /*object*/) override {
+    if (given_.dtype == expected_.dtype) return std::nullopt;
+    return {{describe(given_.dtype, given_.dims), describe(expected_.dtype, expected_.dims)}};
+  }
+  Outcome compare_value(size_t /*input*/, Object /*object*/) override {
+    return given_.bytes.view == expected_.bytes.view ? std::nullopt : Outcome({spell(given_), spell(expected_)});
+  }
+  std::span<const int64_t> size_of(Object /*array*/) const override { return given_.dims; }
+  signature::Elements elements_of(Object /*storage*/) const override { return {}; }
+
+  const Tensor& given_;
+  const Tensor& expected_;
+};
+
+void check_fits(const Port& port, const Input& input, const Tensor& tensor) {
+  const Dims& dims = port.slice.dims;
+  const bool is_fixed = input.role == Role::kFixed;
+  const Tensor expected = is_fixed ? gather(*input.contents, port.slice) : Tensor{port.slice.dtype, dims, {}, {}};
+  TensorCaller caller(tensor, expected);
+  try {
+    signature::bind(caller.inputs(is_fixed), caller);
+  } catch (const signature::Mismatch& mismatch) {
+    const bool is_reversed = mismatch.kind == signature::Mismatch::Kind::kSize && std::ranges::equal(mismatch.size, dims | std::views::reverse);
+    throw Error(fmt::format("{} {}{}", port.name, mismatch.complaint, is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
   }
 }
 
@@ -102,16 +145,10 @@ const Port& Binding::port(const std::string& name) const {
 
 void Binding::give(const std::string& name, Tensor tensor) {
   const Port& to = port(name);
-  check_fits(to, tensor);
   std::optional<Bytes>& given = given_[named_.at(name)];
   if (given) throw Error(name + " is given twice");
   tensor = with_normal_bools(in_order(std::move(tensor), formats::Order::kColumnMajor));
-  if (const Input& input = program_.inputs[to.input]; input.role == Role::kFixed) {
-    const Tensor fixed = gather(*input.contents, to.slice);
-    if (fixed.bytes.view != tensor.bytes.view) {
-      throw Error(fmt::format("{} is {}, but the program was compiled for {}", name, spell(tensor), spell(fixed)));
-    }
-  }
+  check_fits(to, program_.inputs[to.input], tensor);
   given = std::move(tensor.bytes);
 }
 

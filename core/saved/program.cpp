@@ -87,6 +87,9 @@ class Reader {
 
     if (const Json* returned = manifest.find("returned")) program_.returned = node_index(*returned);
     if (const Json* thrown = manifest.find("thrown")) program_.thrown = node_index(*thrown);
+    if (const Json* generator = manifest.find("generator")) program_.generator = node_index(*generator);
+    if (const Json* random = manifest.find("random")) program_.random = node_index(*random);
+    if (const Json* seeded = manifest.find("seeded")) program_.seeded = node_index(*seeded);
     require(program_.returned || program_.thrown, "it neither returns nor throws");
     if (program_.returned && program_.thrown) program_.status = result(manifest["status"], sizeof(int64_t));
     return std::move(program_);
@@ -188,6 +191,9 @@ class Reader {
     if (node.kind == Kind::kAtom || node.kind == Kind::kCall) node.text = json["text"].string();
     if (node.kind == Kind::kNumber) node.data = {data(json, 1)};
     if (node.kind == Kind::kChoice) node.selector = result(json["selector"], sizeof(int64_t));
+    node.is_exclusive = flag(json, "exclusive");
+    node.is_storage = node.kind == Kind::kStorage || (node.kind == Kind::kUnread && json.find("length"));
+    if (node.is_storage) node.length = json["length"].count();
     if (node.kind == Kind::kStorage) read_storage(json, node);
     const size_t parts = node.parts.size();
     require(node.kind != Kind::kStruct || parts == program_.types[node.type].fields.size(),
@@ -201,7 +207,6 @@ class Reader {
   }
 
   void read_storage(const Json& json, Node& node) const {
-    node.length = json["length"].count();
     for (const Json& member : list(json, "data")) node.data.push_back(data(member, node.length));
     if (node.data.size() > 1) node.selector = result(json["selector"], node.length);
     if (const Json* change = json.find("new_data")) read_change(*change, node);
@@ -210,8 +215,8 @@ class Reader {
 
   void read_change(const Json& json, Node& node) const {
     node.new_data = data(json, node.length);
-    ir::Footprint& footprint = node.footprint;
-    if (const Json* kind = json.find("written")) footprint.kind = named<ir::Footprint::Kind>(kFootprints, *kind);
+    signature::Footprint& footprint = node.footprint;
+    if (const Json* kind = json.find("written")) footprint.kind = named<signature::Footprint::Kind>(kFootprints, *kind);
     for (const Json& index : list(json, "lists")) {
       footprint.results.push_back(index_below(program_.results.size(), index));
       const ir::Type& type = program_.results[footprint.results.back()];

@@ -10,7 +10,7 @@
 
 #include "core/formats/json.h"
 #include "core/formats/tensor.h"
-#include "core/ir/footprint.h"
+#include "core/signature/footprint.h"
 #include "core/ir/type.h"
 #include "core/saved/container.h"
 #include "core/targets/xla/precision.h"
@@ -21,12 +21,12 @@ using formats::Dims;
 using formats::DType;
 
 // It changes whenever the IR's text or the meaning of an op does. Files with another one run from their StableHLO.
-constexpr int64_t kIrVersion = 1;
+constexpr int64_t kIrVersion = 2;
 
 // In the order of xla::Precision.
 inline constexpr std::array kPrecisions = {"float32", "tf32", "bfloat16"};
 
-// In the order of ir::Footprint::Kind.
+// In the order of signature::Footprint::Kind.
 inline constexpr std::array kFootprints = {"all", "listed", "changed_scalars", "changed_bytes"};
 
 // One of the numbers in a value of plain data.
@@ -104,13 +104,15 @@ struct Node {
   std::string text;
   std::vector<size_t> parts;
   size_t length = 0;
+  bool is_storage = false;    // it may be unread
+  bool is_exclusive = false;  // no other argument may share its memory
   std::vector<Data> data;
   std::optional<size_t> selector;  // a result
 
   // What the call changes in an argument.
   std::map<size_t, size_t> new_parts;
   std::optional<Data> new_data;
-  ir::Footprint footprint;  // within `new_data`
+  signature::Footprint footprint;  // within `new_data`
 };
 
 struct Argument {
@@ -139,6 +141,11 @@ struct Program {
   std::optional<size_t> returned;
   std::optional<size_t> thrown;
   std::optional<size_t> status;
+
+  // The nodes of the default generator.
+  std::optional<size_t> generator;
+  std::optional<size_t> random;
+  std::optional<size_t> seeded;
 
   formats::Json manifest;  // it also has what only Julia needs
 };

@@ -1,4 +1,4 @@
-// A saved program on a device.
+// A saved program on a device, for the callers that give and take tensors.
 #pragma once
 
 #include <vector>
@@ -9,14 +9,8 @@
 
 namespace offload::saved {
 
-// The program's IR. Throws an Error unless it is valid, and has the parameters and results that the manifest lists.
-ir::Graph graph_of(const Program& program);
-
 // From the IR, or from the portable StableHLO if the IR is of another version.
 backend::Module lower(const Program& program, const backend::Device& device);
-
-// With a private copy of each array that the program changes without listing the elements.
-Contents with_originals(const Program& program, Contents inputs);
 
 // What one run leaves on the device.
 class Results {
@@ -24,13 +18,8 @@ class Results {
   Results(Contents inputs, std::vector<backend::Array> arrays)
       : inputs_(std::move(inputs)), arrays_(std::move(arrays)), fetched_(arrays_.size()) {}
 
-  // These throw an Error for an input that was not given.
+  // Throws an Error for an input that was not given.
   Bytes fetch(const Source& source);
-  void copy(const Source& source, std::span<char> destination) const;
-
-  // Copies the elements that the run has written in a storage with `new_data` to the caller's array. The run must have
-  // been given `with_originals` of its inputs.
-  void write_back(const Node& storage, std::span<char> destination) const;
 
   // It refers to this object.
   State state(const Program& program) {

@@ -4,6 +4,7 @@
 
 #include "core/backend/float64.h"
 #include "core/ir/text.h"
+#include "core/transforms/pipeline.h"
 
 namespace offload::saved {
 namespace {
@@ -34,11 +35,12 @@ std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const
   manifest.emplace_back("ir", Json::Object{{"version", kIrVersion}, {"blob", size_t{kIr}}});
   manifest.emplace_back("kernels", options.kernels);
   manifest.emplace_back("precision", kPrecisions.at(static_cast<size_t>(options.precision)));
+  const ir::Graph arrays = transforms::to_array_form(graph);
   // The IR's text does not say which Float64s are the user's.
-  manifest.emplace_back("needs_float64", !options.accepts_emulation && backend::find_float64(graph).has_value());
+  manifest.emplace_back("needs_float64", !options.accepts_emulation && backend::find_float64(arrays).has_value());
 
   std::vector<Bytes> blobs = {formats::copy_of(Json(std::move(manifest)).dump()),
-                              formats::copy_of(backend::lower_portably(graph, options).stablehlo),
+                              formats::copy_of(backend::lower_portably(arrays, options).stablehlo),
                               formats::copy_of(ir::print(graph))};
   blobs.insert(blobs.end(), data.begin(), data.end());
   return blobs;

@@ -8,7 +8,7 @@
 namespace offload::saved {
 
 // The blobs of a saved program, of which `data` are those from 3 on. `manifest` has the members that describe the call,
-// and gets those that describe the graph, which is from transforms::prepare.
+// and gets those that describe the graph, which is structured.
 std::vector<Bytes> assemble(formats::Json::Object manifest, const ir::Graph& graph, const backend::Options& options,
                             std::span<const Bytes> data);
 

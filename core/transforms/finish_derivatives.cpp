@@ -16,7 +16,7 @@ class DerivativeFinisher : public Rewriter {
 
  private:
   void rewrite(const Op& op) override {
-    if (op.as<Variable>() || op.as<StopGradient>() || op.as<CustomGradient>()) {
+    if (op.is(Trait::kGuidesDerivative)) {
       bind(op.results, lookup(op.operands));
     } else if (source().defined_by(kScale, op.result())) {
       bind(op.result(), scale(builder(), lookup(op.operands[0]), lookup(op.operands[1])));

@@ -26,10 +26,7 @@ using ValueSet = std::unordered_set<ValueId>;
 // An If stores its results, where XLA might have fused them into their users.
 constexpr double kCostPerResult = 2;
 
-bool takes_part(const Op& op) {
-  return op.as<Slice>() || op.as<DynamicSlice>() || op.as<Gather>() || op.as<DynamicUpdate>() || op.as<Scatter>() ||
-         op.as<ScatterReduce>();
-}
+bool takes_part(const Op& op) { return op.is(Trait::kReadsPart | Trait::kUpdatesPart); }
 
 // Checks nearly always pass, so a branch on them would only cost its copies. They keep the caller's arrays as they were
 // at a throw, and go into the integer that tells the caller what was thrown.

@@ -17,7 +17,7 @@ using namespace ir;
 // For each state, the first one that is equal to it: its *leader*.
 using Leaders = std::vector<size_t>;
 
-struct Twins {
+struct Pair {
   const Op* first;
   const Op* second;
   std::vector<const Op*> dependents;  // the ops between the two that need the first
@@ -62,8 +62,12 @@ Leaders find_leaders(const Graph& graph, const Values& start, const Closure& ite
   }
 }
 
-std::optional<Twins> match(const Graph& graph, const Op& first, const Op& second) {
+std::optional<Pair> match(const Graph& graph, const Op& first, const Op& second) {
   if (!second.as<While>() || first.place != second.place || first.operands[0] != second.operands[0]) return {};
+  const auto is_shared_float = [&](ValueId x) {
+    return is_float(graph.type(x).element) && std::ranges::count(first.operands, x) > 0;
+  };
+  if (std::ranges::none_of(second.operands, is_shared_float)) return {};
   Region both{concat(first.body.parameters, second.body.parameters), first.body.ops,
               concat(first.body.yields, second.body.yields)};
   both.ops.insert(both.ops.end(), second.body.ops.begin(), second.body.ops.end());
@@ -77,10 +81,10 @@ std::optional<Twins> match(const Graph& graph, const Op& first, const Op& second
     shares_floats |= leaders[i] < own && is_float(graph.type(start[i]).element);
   }
   if (leaders[own] != 0 || !shares_floats) return {};
-  return Twins{&first, &second, {}, std::move(iteration), std::move(leaders)};
+  return Pair{&first, &second, {}, std::move(iteration), std::move(leaders)};
 }
 
-std::optional<Twins> find_twin(const Graph& graph, const Op& first, std::span<const OpId> later) {
+std::optional<Pair> find_copy(const Graph& graph, const Op& first, std::span<const OpId> later) {
   std::unordered_set<ValueId> derived(first.results.begin(), first.results.end());
   std::vector<const Op*> dependents;
   for (const OpId id : later) {
@@ -90,20 +94,20 @@ std::optional<Twins> find_twin(const Graph& graph, const Op& first, std::span<co
     if (depends) {
       derived.insert(op.results.begin(), op.results.end());
       dependents.push_back(&op);
-    } else if (std::optional<Twins> twins = match(graph, first, op)) {
-      twins->dependents = std::move(dependents);
-      return twins;
+    } else if (std::optional<Pair> pair = match(graph, first, op)) {
+      pair->dependents = std::move(dependents);
+      return pair;
     }
   }
   return {};
 }
 
-std::optional<Twins> find_twins(const Graph& graph, const Region& region) {
+std::optional<Pair> find_pair(const Graph& graph, const Region& region) {
   for (size_t i = 0; i < region.ops.size(); ++i) {
     const Op& op = graph.op(region.ops[i]);
     if (!op.as<While>()) continue;
-    if (auto twins = find_twin(graph, op, std::span(region.ops).subspan(i + 1))) return twins;
-    if (auto twins = find_twins(graph, op.body)) return twins;
+    if (auto pair = find_copy(graph, op, std::span(region.ops).subspan(i + 1))) return pair;
+    if (auto pair = find_pair(graph, op.body)) return pair;
   }
   return {};
 }
@@ -111,26 +115,26 @@ std::optional<Twins> find_twins(const Graph& graph, const Region& region) {
 // The merged loop takes the second's place, and what needs the first waits until then.
 class LoopMerger : public Rewriter {
  public:
-  LoopMerger(const Graph& graph, const Twins& twins)
-      : Rewriter(graph), twins_(twins), waiting_(twins.dependents.begin(), twins.dependents.end()) {}
+  LoopMerger(const Graph& graph, const Pair& pair)
+      : Rewriter(graph), pair_(pair), waiting_(pair.dependents.begin(), pair.dependents.end()) {}
 
  private:
   void rewrite(const Op& op) override {
-    if (&op == twins_.first || waiting_.contains(&op)) return;
-    if (&op != twins_.second) return copy(op);
+    if (&op == pair_.first || waiting_.contains(&op)) return;
+    if (&op != pair_.second) return copy(op);
 
-    const Leaders& leaders = twins_.leaders;
+    const Leaders& leaders = pair_.leaders;
     const auto iteration = [&](const Values& state) {
-      const Values arguments = concat(spread(state, leaders), lookup(twins_.iteration.captured));
-      return gather(inline_graph(builder(), twins_.iteration.graph, arguments), leaders);
+      const Values arguments = concat(spread(state, leaders), lookup(pair_.iteration.captured));
+      return gather(inline_graph(builder(), pair_.iteration.graph, arguments), leaders);
     };
-    const Values start = lookup(concat(twins_.first->operands, op.operands));
+    const Values start = lookup(concat(pair_.first->operands, op.operands));
     const Values end = builder().loop(gather(start, leaders), iteration, *op.as<While>());
-    bind(concat(twins_.first->results, op.results), spread(end, leaders));
-    for (const Op* dependent : twins_.dependents) copy(*dependent);
+    bind(concat(pair_.first->results, op.results), spread(end, leaders));
+    for (const Op* dependent : pair_.dependents) copy(*dependent);
   }
 
-  const Twins& twins_;
+  const Pair& pair_;
   std::unordered_set<const Op*> waiting_;
 };
 
@@ -138,8 +142,8 @@ class LoopMerger : public Rewriter {
 
 Graph merge_loops(Graph graph) {
   // A later pair start from equal values only once the pair before them are one loop.
-  while (const std::optional<Twins> twins = find_twins(graph, graph.main)) {
-    Graph next = LoopMerger(graph, *twins).run();
+  while (const std::optional<Pair> pair = find_pair(graph, graph.main)) {
+    Graph next = LoopMerger(graph, *pair).run();
     graph = std::move(next);
   }
   return graph;

@@ -1,7 +1,6 @@
 #include "core/transforms/raise_loops.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "core/transforms/promote_memory.h"
@@ -292,17 +291,17 @@ class SumFixer : public Rewriter {
 
 }  // namespace
 
-bool is_raising_enabled() { return std::getenv("OFFLOAD_NO_RAISING") == nullptr; }
+Graph fix_order_of_sums(Graph graph) { return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph); }
 
 Graph raise_loops(Graph graph) {
-  while (graph.has<While>() && is_raising_enabled()) {
+  while (graph.has<While>()) {
     const LoopAnalysis analysis(graph);
     std::optional<Graph> next = promote_memory(analysis);
     if (!next) next = raise_innermost(analysis);
     if (!next) break;
     graph = remove_dead_code(*std::move(next));
   }
-  return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph);
+  return fix_order_of_sums(std::move(graph));
 }
 
 }  // namespace offload::transforms

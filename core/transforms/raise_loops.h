@@ -12,7 +12,7 @@ namespace offload::transforms {
 // Assumes that `simplify_loops` and `vectorize` have run. Leaves no kFastAdd and no dead code.
 ir::Graph raise_loops(ir::Graph graph);
 
-// If the environment has OFFLOAD_NO_RAISING, loops stay as they are, so that tests can compare the two.
-bool is_raising_enabled();
+// Only the last part of that: makes a kAdd of each kFastAdd.
+ir::Graph fix_order_of_sums(ir::Graph graph);
 
 }  // namespace offload::transforms

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ir/rules.h"
+
 namespace offload::transforms {
 namespace {
 
@@ -125,8 +127,7 @@ class Planner {
     return std::ranges::all_of(region.ops, [&](OpId id) {
       const Op& op = graph_.op(id);
       measure(op);
-      if (is_convolution(op.kind) || op.as<CustomCall>() || op.as<Call>()) return false;
-      if (op.as<DynamicSlice>() || op.as<DynamicUpdate>()) return false;
+      if (is_convolution(op.kind) || !(can_batch(op.kind) || op.as<While>() || op.as<CustomGradient>())) return false;
       return (!op.as<While>() || analysis_.is_regular(op)) && suits_lanes(op.body);
     });
   }
@@ -135,7 +136,7 @@ class Planner {
   void measure(const Op& op) {
     const bool is_stored = shared_stores_.contains(&op);
     const bool is_shared =
-        is_stored || op.as<Load>() || op.as<Gather>() ||
+        is_stored || (op.is(Trait::kTakesPositions) && op.is(Trait::kReadsPart)) ||
         (op.as<Dot>() && graph_.type(op.result()).rank() == 2 && !analysis_.is_within(op.operands[0], loop_));
     for (size_t i = 0; const ValueId value : concat(op.operands, is_stored ? Values{} : op.results)) {
       int64_t& largest = i++ == 0 && is_shared ? largest_array_ : largest_value_;

@@ -53,7 +53,7 @@ bool has_waste(const Graph& graph, const Region& region, const std::vector<bool>
     size_t needed = 0;
     for (size_t i = 0; i < op.results.size(); ++i)
       needed += live[index(op.results[i])] && !is_unchanging(op, i) ? 1U : 0U;
-    return needed < (op.as<While>() || op.as<Map>() ? op.results.size() : 1) || has_waste(graph, op.body, live);
+    return needed < (op.is(Trait::kYieldsResults) ? op.results.size() : 1) || has_waste(graph, op.body, live);
   });
 }
 
@@ -64,7 +64,7 @@ class DeadCodeRemover : public Rewriter {
  private:
   void rewrite(const Op& op) override {
     if (std::ranges::none_of(op.results, [&](ValueId id) { return live_[index(id)]; })) return;
-    if (!op.as<While>() && !op.as<Map>()) return copy(op);
+    if (!op.is(Trait::kYieldsResults)) return copy(op);
 
     const bool is_loop = op.as<While>() != nullptr;
     if (is_loop) {

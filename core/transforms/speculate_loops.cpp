@@ -64,7 +64,7 @@ std::optional<Plan> plan_blocks(const LoopAnalysis& analysis, const Op& loop) {
   for (const OpId id : loop.body.ops) {
     const Op& op = graph.op(id);
     if (graph.type(op.as<Store>() ? op.operands[2] : op.result()).rank() != 0) return std::nullopt;
-    if (op.as<Elementwise>() || op.as<Convert>()) continue;
+    if (op.is(Trait::kPointwise)) continue;
     const auto pace = op.as<Load>() || op.as<Store>() ? pace_of(analysis, loop, op) : std::nullopt;
     if (!pace) return std::nullopt;
     plan.paces[&op] = *pace;

@@ -1,11 +1,11 @@
 #include "core/transforms/vectorize.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "core/ir/rewriter.h"
+#include "core/ir/rules.h"
+#include "core/ir/rules/batching.h"
 
 namespace offload::transforms {
 namespace {
@@ -97,10 +97,36 @@ class Vectorizer : public Rewriter {
   explicit Vectorizer(const Graph& graph) : Rewriter(graph), analysis_(graph) {}
 
  private:
-  // An op that varies, and the lanes that it varies over.
-  struct Site {
-    const Op& op;
-    Dims lanes;
+  // An op that varies.
+  class Site : public Batching {
+   public:
+    Site(Vectorizer& owner, const Op& op) : Batching(owner.b_, owner.lanes_of(op.result())), owner_(owner), op_(op) {}
+
+    const Type& result_type() const override { return owner_.source().type(op_.result()); }
+    const Type& operand_type(size_t i) const override { return owner_.source().type(op_.operands[i]); }
+    size_t operand_count() const override { return op_.operands.size(); }
+    ValueId operand(size_t i) const override { return owner_.lookup(op_.operands[i]); }
+
+    std::optional<Strided> strided(size_t i) const override {
+      const LaneAnalysis& analysis = owner_.analysis_;
+      const Affine form = analysis.facts().affine(op_.operands[i]);
+      Affine uniform{form.constant, {}};
+      Dims strides(lanes.size());
+      for (const auto& [value, coefficient] : form.terms) {
+        if (const auto lane = analysis.lane(value)) {
+          *(strides.end() - *lane) += coefficient;
+        } else if (analysis.rank(value) == 0) {
+          uniform = uniform.plus(b.facts().affine(owner_.lookup(value)), coefficient);
+        } else {
+          return std::nullopt;
+        }
+      }
+      return Strided{b.sum(uniform), std::move(strides)};
+    }
+
+   private:
+    Vectorizer& owner_;
+    const Op& op_;
   };
 
   void rewrite(const Op& op) override {
@@ -108,8 +134,7 @@ class Vectorizer : public Rewriter {
     if (op.as<While>()) return rewrite_loop(op);
     if (op.as<CustomGradient>()) return rewrite_custom(op);
     if (analysis_.rank(op.result()) == 0) return copy(op);
-    const Site site{op, lanes_of(op.result())};
-    bind(op.result(), std::visit([&](const auto& kind) { return batch(kind, site); }, op.kind));
+    bind(op.result(), batch(op.kind, Site(*this, op)));
   }
 
   void inline_map(const Op& op) {
@@ -140,7 +165,7 @@ class Vectorizer : public Rewriter {
   // The new state is: whether any lane is going, the results so far, and the states that all lanes share.
   void rewrite_diverging_loop(const Op& op, Values first) {
     // A lane that has left the loop around this one has a state that Julia never reaches, from which this may not end.
-    if (going_) first[0] = b_.apply(kAnd, {first[0], trail(*going_, b_.type(first[0]).shape)});
+    if (going_) first[0] = b_.apply(kAnd, {first[0], b_.broadcast_leading(*going_, b_.type(first[0]).shape)});
     const auto is_shared = [&](size_t i) { return analysis_.rank(op.body.parameters[i]) == 0; };
     const auto pack = [&](const Values& state, const auto& result) {
       Values packed;
@@ -161,7 +186,7 @@ class Vectorizer : public Rewriter {
       const Values next = take_iteration(op, state);
       going_ = enclosing;
       return pack(next,
-                  [&](size_t i, ValueId x) { return b_.select(trail(results[0], b_.type(x).shape), x, results[i]); });
+                  [&](size_t i, ValueId x) { return b_.select(b_.broadcast_leading(results[0], b_.type(x).shape), x, results[i]); });
     };
     const Values packed = b_.loop(pack(first, [](size_t /*i*/, ValueId x) { return x; }), iteration, *op.as<While>());
     bind(op.results, Values(packed.begin() + 1, packed.end()));
@@ -175,151 +200,18 @@ class Vectorizer : public Rewriter {
     bind(op.results, b_.close(op.kind, operands, spread(op.body.yields, lanes_)));
   }
 
-  template <OneOf<Elementwise, Convert, Bitcast, Reverse, Concatenate, Reduce, ReduceWindow, WindowSelect,
-                  WindowScatter, RandomDraw, RandomSkip, Barrier, Variable, StopGradient>
-                K>
-  ValueId batch(const K& kind, const Site& site) {
-    return add(kind, site);  // these treat trailing dimensions as a batch already
-  }
-
-  template <OneOf<Constant, Iota, DynamicSlice, DynamicUpdate, ConvolutionFilter, While, If, Map, CustomGradient, Call,
-                  CustomCall, Kernel>
-                K>
-  ValueId batch(const K& /*kind*/, const Site& /*site*/) {
-    throw Error(fmt::format("{} cannot vary with a lane", K::kName));
-  }
-
-  // If the lanes share the left matrix, their columns go side by side in one product.
-  ValueId batch(const Dot& kind, const Site& site) {
-    const Values& in = site.op.operands;
-    const Type& right = source().type(in[1]);
-    if (analysis_.rank(in[0]) > 0 || right.rank() > 2) return add(kind, site);
-    const ValueId columns = b_.reshape(lookup(in[1]), {right.size(0), right.size(1) * product(site.lanes)});
-    return b_.reshape(b_.add(kind, {lookup(in[0]), columns}), join(source().type(site.op.result()).shape, site.lanes));
-  }
-
-  // The lanes join the images' batch.
-  template <OneOf<Convolution, ConvolutionInput> K>
-  ValueId batch(K kind, const Site& site) {
-    if (analysis_.rank(site.op.operands[1]) > 0) throw Error("filters cannot vary with a lane");
-    const auto merged = [&](Dims shape) { return shape.back() *= product(site.lanes), shape; };
-    if constexpr (std::is_same_v<K, ConvolutionInput>) kind.shape = merged(kind.shape);
-    const ValueId images = b_.reshape(lookup(site.op.operands[0]), merged(source().type(site.op.operands[0]).shape));
-    return b_.reshape(b_.add(kind, {images, lookup(site.op.operands[1])}),
-                      join(source().type(site.op.result()).shape, site.lanes));
-  }
-
-  ValueId batch(const Reshape& kind, const Site& site) { return add(Reshape{join(kind.shape, site.lanes)}, site); }
-
-  ValueId batch(const Broadcast& kind, const Site& site) {
-    const Dims added = sequence(std::ssize(kind.shape), std::ssize(site.lanes));
-    return add(Broadcast{join(kind.shape, site.lanes), join(kind.dims, added)}, site);
-  }
-
-  ValueId batch(const Transpose& kind, const Site& site) {
-    return add(Transpose{join(kind.order, sequence(std::ssize(kind.order), std::ssize(site.lanes)))}, site);
-  }
-
-  ValueId batch(const Slice& kind, const Site& site) {
-    const size_t rank = site.lanes.size();
-    return add(Slice{join(kind.start, Dims(rank, 0)), join(kind.step, Dims(rank, 1)), join(kind.shape, site.lanes)},
-               site);
-  }
-
-  ValueId batch(const Load& kind, const Site& site) {
-    const ValueId vector = site.op.operands[0];
-    Dims strides = join(kind.strides, lane_strides(vector, site.lanes));
-    const Dims shape = join(kind.shape, site.lanes);
-    Affine offset = analysis_.facts().affine(site.op.operands[1]);
-    Affine uniform{offset.constant, {}};
-    for (const auto& [value, coefficient] : offset.terms) {
-      if (const auto lane = analysis_.lane(value)) {
-        *(strides.end() - *lane) += coefficient;
-      } else if (analysis_.rank(value) == 0) {
-        uniform = uniform.plus(b_.facts().affine(lookup(value)), coefficient);
-      } else {
-        return gather(vector, positions(site.op.operands[1], kind.shape, kind.strides, site.lanes), site.lanes);
-      }
-    }
-    return b_.add(Load{shape, strides, kind.partial}, {b_.flatten(lookup(vector)), b_.sum(uniform)});
-  }
-
-  ValueId batch(const Gather& /*kind*/, const Site& site) {
-    return gather(site.op.operands[0], spread(site.op.operands[1], site.lanes), site.lanes);
-  }
-
-  ValueId batch(const Store& kind, const Site& site) {
-    const Values& in = site.op.operands;
-    const ValueId vector = spread(in[0], site.lanes);
-    const ValueId values = spread(in[2], site.lanes);
-    const ValueId mask = spread(in[3], site.lanes);
-    const Dims& shape = source().type(in[2]).shape;
-    const Dims strides = join(kind.strides, lane_strides(b_.type(vector), site.lanes));
-    if (analysis_.rank(in[1]) > 0 || !are_distinct(b_.type(values).shape, strides)) {
-      const ValueId at = b_.select(mask, positions(in[1], shape, kind.strides, site.lanes), b_.integer(-1));
-      return scatter(Scatter{true}, vector, at, values, site.lanes);
-    }
-    // An offset that is out of range spoils all the lanes, but then it is out of range in each of them.
-    const ValueId stored = b_.add(Store{strides}, {b_.flatten(vector), lookup(in[1]), values, mask});
-    return b_.reshape(stored, b_.type(vector).shape);
-  }
-
-  template <OneOf<Scatter, ScatterReduce> K>
-  ValueId batch(const K& kind, const Site& site) {
-    const Values& in = site.op.operands;
-    return scatter(kind, spread(in[0], site.lanes), spread(in[1], site.lanes), spread(in[2], site.lanes), site.lanes);
-  }
-
-  ValueId add(Kind kind, const Site& site) { return b_.add(std::move(kind), spread(site.op.operands, site.lanes)); }
-
-  ValueId positions(ValueId old_offset, const Dims& shape, const Dims& strides, const Dims& lanes) {
-    return b_.apply(kAdd, {trail(lookup(old_offset), join(shape, lanes)), b_.positions(shape, strides)});
-  }
-
-  ValueId gather(ValueId old_vector, ValueId at, const Dims& lanes) {
-    const ValueId starts = trail(b_.positions(lanes, lane_strides(old_vector, lanes)), b_.type(at).shape);
-    return b_.add(Gather{}, {b_.flatten(lookup(old_vector)), b_.apply(kAdd, {at, starts})});
-  }
-
-  // A position outside one lane's vector must not land in another's.
-  ValueId scatter(const Kind& kind, ValueId vectors, ValueId at, ValueId values, const Dims& lanes) {
-    const Type& type = b_.type(vectors);
-    const ValueId starts = trail(b_.positions(lanes, lane_strides(type, lanes)), b_.type(at).shape);
-    const ValueId inside = b_.apply(kUlt, {at, b_.integer(type.size(0))});
-    const ValueId flat = b_.select(inside, b_.apply(kAdd, {at, starts}), b_.integer(-1));
-    return b_.reshape(b_.add(kind, {b_.flatten(vectors), flat, values}), type.shape);
-  }
-
-  // How far apart the lanes' vectors lie, once flattened into one.
-  static Dims lane_strides(const Type& vectors, const Dims& lanes) {
-    const Dims dense = dense_strides(vectors.shape);
-    return join(Dims(lanes.size() + 1 - dense.size(), 0), std::span(dense).subspan(1));
-  }
-  Dims lane_strides(ValueId old_vector, const Dims& lanes) const {
-    return lane_strides(b_.type(lookup(old_vector)), lanes);
-  }
-
   Dims lanes_of(ValueId old) const { return {lanes_.end() - analysis_.rank(old), lanes_.end()}; }
 
   Dims shape_of(ValueId old) const { return join(source().type(old).shape, lanes_of(old)); }
 
   // A value of the source, given all of `lanes`.
   ValueId spread(ValueId old, const Dims& lanes) {
-    const Type& own = source().type(old);
-    const int64_t has = analysis_.rank(old);
-    const Dims dims = join(sequence(0, own.rank()), sequence(own.rank() + std::ssize(lanes) - has, has));
-    return b_.add(Broadcast{join(own.shape, lanes), dims}, {lookup(old)});
+    return b_.broadcast_between(lookup(old), source().type(old).rank(), lanes);
   }
 
   Values spread(Values values, const Dims& lanes) {
     for (ValueId& value : values) value = spread(value, lanes);
     return values;
-  }
-
-  // Makes the dimensions of x the trailing ones of `shape`.
-  ValueId trail(ValueId x, const Dims& shape) {
-    const int64_t rank = b_.type(x).rank();
-    return b_.add(Broadcast{shape, sequence(std::ssize(shape) - rank, rank)}, {x});
   }
 
   Builder& b_ = builder();

@@ -30,7 +30,7 @@ end
 ) where {N}
     holds_sums(y, x, w) || return by_loops(NNlib.conv!, y, x, w, dims, alpha, beta)
     check_convolution(x, w, y, dims)
-    return blend!(y, convolved(Primitives.convolve!, y, x, w, dims), alpha, beta)
+    return blend!(y, convolved(Rules.convolve!, y, x, w, dims), alpha, beta)
 end
 
 @rule function NNlib.∇conv_data!(
@@ -38,7 +38,7 @@ end
 ) where {N}
     holds_sums(dx, dy, w) || return by_loops(NNlib.∇conv_data!, dx, dy, w, dims, alpha, beta)
     check_convolution(dx, w, dy, dims)
-    return blend!(dx, convolved(Primitives.convolve_input!, dx, dy, conj(w), dims), alpha, beta)
+    return blend!(dx, convolved(Rules.convolve_input!, dx, dy, conj(w), dims), alpha, beta)
 end
 
 @rule function NNlib.∇conv_filter!(
@@ -46,5 +46,5 @@ end
 ) where {N}
     holds_sums(dw, x, dy) || return by_loops(NNlib.∇conv_filter!, dw, x, dy, dims, alpha, beta)
     check_convolution(x, dw, dy, dims)
-    return blend!(dw, convolved(Primitives.convolve_filter!, dw, conj(x), dy, dims), alpha, beta)
+    return blend!(dw, convolved(Rules.convolve_filter!, dw, conj(x), dy, dims), alpha, beta)
 end

@@ -9,12 +9,12 @@ end
 
 function pooled(name::Symbol, y::AbstractArray{T}, x::AbstractArray, dims::PoolDims) where {T}
     check_images(x, y, dims)
-    return Primitives.reduce_window!(Array{T}(undef, size(y)), name, dense(T, x), window_of(dims))
+    return Rules.reduce_window!(Array{T}(undef, size(y)), name, dense(T, x), window_of(dims))
 end
 
 function unpooled(name::Symbol, dx::AbstractArray{T}, x::AbstractArray, dy::AbstractArray, dims::PoolDims) where {T}
     check_images(dx, dy, dims)
-    return Primitives.scatter_window!(Array{T}(undef, size(dx)), dense(T, x), dense(T, dy), name, window_of(dims))
+    return Rules.scatter_window!(Array{T}(undef, size(dx)), dense(T, x), dense(T, dy), name, window_of(dims))
 end
 
 "What each window's sum is multiplied by to give `alpha` times its mean."
@@ -76,7 +76,7 @@ end
 function is_covered(dims::PoolDims)::Array{Bool}
     images = zeros(Float32, NNlib.input_size(dims)..., 1, 1)
     windows = ones(Float32, NNlib.output_size(dims)..., 1, 1)
-    return map(>(0), Primitives.scatter_window!(similar(images), images, windows, :add, window_of(dims)))
+    return map(>(0), Rules.scatter_window!(similar(images), images, windows, :add, window_of(dims)))
 end
 
 "`x .^ p`, of the elements that are in some window. The others count as ones."

@@ -12,7 +12,7 @@ static_window(window::Ops.Window) = static(window, "a window, stride or padding"
 ) where {T<:Machine}
     is_uniform(x) || return original(Ops.convolve, x, w, window, groups, flipped)
     input, weights, fixed = dense(T, x), dense(T, w), static_window(window)
-    return Primitives.convolve!(window_result(input, fixed, size(w, ndims(w))), input, weights, fixed, groups, flipped)
+    return convolve!(window_result(input, fixed, size(w, ndims(w))), input, weights, fixed, groups, flipped)
 end
 
 @rule function Ops.window_reduce(op::Any, init::T, x::AbstractArray{T}, window::Ops.Window) where {T}
@@ -20,7 +20,7 @@ end
     input, fixed = dense(T, x), static_window(window)
     y = window_result(input, fixed, size(x, ndims(x) - 1))
     reducer(op, T) === nothing && return tabulate!(I -> fold_window(op, init, input, fixed, I), y)
-    Primitives.reduce_window!(y, reducer(op, T), input, fixed)
+    reduce_window!(y, reducer(op, T), input, fixed)
     return is_certain(init === neutral(reducer(op, T), T)) ? y : y .= op.(init, y)
 end
 

@@ -3,7 +3,7 @@
 const RUNS = Threads.Atomic{Int}(0)
 const EXAMPLE_LOG = Ref(0)
 
-# A log holds the next token; see core/kernels/records.h.
+# A log holds the next token; see core/backend/print_log.h.
 new_log()::Base.RefValue{Int} = Ref(Threads.atomic_add!(RUNS, 1) << 32)
 example_log()::Base.RefValue{Int} = EXAMPLE_LOG
 

@@ -10,7 +10,7 @@ function product(::Type{T}, a::AbstractArray, b::AbstractArray) where {T<:Machin
     left, right = as_matrices(dense(T, a)), as_matrices(copy(dense(T, b)))
     # While sizes are being specialised on, a branch that they rule out still comes here.
     (size(left, 2), size(left)[3:end]) == (size(right, 1), size(right)[3:end]) || throw(DimensionMismatch())
-    return Primitives.multiply!(Array{T}(undef, size(left, 1), Base.tail(size(right))...), left, right)
+    return multiply!(Array{T}(undef, size(left, 1), Base.tail(size(right))...), left, right)
 end
 
 function product(::Type{Complex{T}}, a::AbstractArray, b::AbstractArray) where {T<:Machine}

@@ -7,21 +7,15 @@ Base.Experimental.@compiler_options optimize = 1 max_methods = 1
 
 using Printf: Printf
 
-using ..Offload: Offload, OnDevice, Rules, SignatureMismatch, @core, @entry, new_memory, new_ref, store
+using ..Offload: Offload, Rules, SignatureMismatch, @core, @entry, new_memory, new_ref, store, unwrapped_type
 
 include("layout.jl")
 
 include("loading/resolve.jl")
-include("loading/tables.jl")
-include("loading/bind.jl")
-include("loading/rebuild.jl")
+include("loading/stand_ins.jl")
 include("loading/load.jl")
 
-for (f, types) in (
-    (load, (String,)), (make_row, (Core.SimpleVector,)), (SavedType, (Row, Vector{SavedType})),
-    (Node, (Row, Vector{SavedType}, Vector{Any})), (bind_call, (LoadedProgram, Tuple, NamedTuple)), (make, (Call, Int)),
-    (update_arguments!, (Call, Ptr{Cvoid}, Vector{Int})),
-)
+for (f, types) in ((load, (String,)), (make_row, (Core.SimpleVector,)), (SavedType, (Row, Vector{SavedType})))
     precompile(f, types)
 end
 
@@ -35,11 +29,11 @@ Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
 using LinearAlgebra: Adjoint, Transpose
 using Printf: Printf
 
-using ...Offload: Offload, OnDevice, Program, SignatureMismatch, @core, @entry, describe_type
+using ...Offload: Offload, OnDevice, Program, @core, @entry, describe_type
 using ..Saved: Absent, Column, STRING_FUNCTIONS, as_record, atom_text, bytes_of, columns_of, dtype_of, entry_path
 using ..Saved: field_names, field_path, first_ref, is_atom, is_wide, record_type, short_name
 
-include("writing/interface.jl")
+include("writing/signature.jl")
 include("writing/type_table.jl")
 include("writing/manifest.jl")
 include("writing/describe_arguments.jl")

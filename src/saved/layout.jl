@@ -1,6 +1,6 @@
 # How values and types are named and laid out, in terms that do not depend on the process.
 
-"In place of a field that is undefined, or of something that this process does not have."
+"In place of something that this process does not have."
 struct Absent end
 
 "The functions that make a string once the program has run. A file can name no others."

@@ -76,7 +76,8 @@ end
 
 function find_unfit_input(visit::Visit, values::Vector{Any})::Union{Excuse,Recut,Nothing}
     position = findfirst(value -> value isa Union{Dict,Set} && length(value) > MOST_KEYS, values)
-    return position === nothing ? nothing : separate(visit, "(argument $position)", "has too many keys", "")
+    position === nothing && return nothing
+    return separate(visit, InputPath(position, "", "", nothing), "has too many keys", "")
 end
 
 """
@@ -84,13 +85,13 @@ Within one run, an input that keeps changing in a way that needs another executa
 it. The sizes of matrices are let be, since the work is in them.
 """
 function blame_change(visit::Visit, values::Vector{Any}, mismatch::SignatureMismatch)::Union{Excuse,Recut,Nothing}
-    visit.executions == 0 && return nothing
+    path = mismatch.input
+    (visit.executions == 0 || path === nothing) && return nothing
     visit.misses += 1
-    path = Offload.changed_path(mismatch)
     visit.misses >= MOST_MISSES &&
         return Excuse(name_of(visit.part.region, path) * " keeps changing", "", nothing, false)
-    is_size = endswith(path, ".size") || endswith(path, ".len")
-    is_size && (visit.misses == 1 || occursin(r"is \(\d+, \d", mismatch.reason)) && return nothing
+    is_size = mismatch.kind === :size || path.field in (:size, :len)
+    is_size && (visit.misses == 1 || mismatch.rank > 1) && return nothing
     is_size && lone_call(visit.part.region) !== nothing && is_library_call(visit.part.region, values) && return nothing
     return separate(visit, path, "keeps changing", "")
 end
@@ -104,11 +105,11 @@ function is_library_call(region::Region, values::Vector{Any})::Bool
 end
 
 "Isolate the statements that use the input at `path`. If that input is no variable, they are those that use a global."
-function separate(visit::Visit, path::String, fault::String, hint::String)::Union{Excuse,Recut}
+function separate(visit::Visit, path::InputPath, fault::String, hint::String)::Union{Excuse,Recut}
     (; plan, part) = visit
     (; body, entry, statements, inputs) = part.region
     excuse = Excuse(name_of(part.region, path) * " " * fault, hint, nothing, true)
-    position = Offload.argument_position(path)
+    position = path.argument
     tainted = position === nothing ? BitSet() : BitSet(inputs[position])
     is_foreign(node::Any) = position === nothing && node isa GlobalRef && !is_library(node)
     for pc in statements
@@ -120,18 +121,14 @@ function separate(visit::Visit, path::String, fault::String, hint::String)::Unio
     return part_at(plan, entry) === part ? excuse : Recut()
 end
 
-"The input at a path of the core's, in the user's terms."
-function name_of(region::Region, path::String)::String
-    position = Offload.argument_position(path)
-    name = position === nothing ? nothing : variable_name(region.body, region.inputs[position])
-    position !== nothing && name === nothing && return "a value"
-    return "`" * replace(path, r"^\(argument \d+\)" => string(name), r"\.size$" => "") * "`"
+"An input, in the user's terms."
+function name_of(region::Region, path::InputPath)::String
+    name = path.argument === nothing ? path.root : variable_name(region.body, region.inputs[path.argument])
+    return name === nothing ? "a value" : "`$name$(path.steps)`"
 end
 
 function describe_change(region::Region, mismatch::SignatureMismatch)::String
     site = call_site(region.body, region.entry)
-    path = Offload.changed_path(mismatch)
-    change = chopprefix(mismatch.reason, path)
-    subject = (endswith(path, ".size") ? "the size of " : "") * name_of(region, path)
-    return "the section of $(Offload.name_of(site)) at $(Offload.location(site)): $subject$change"
+    subject = mismatch.input === nothing ? "it" : name_of(region, mismatch.input)
+    return "the section of $(Offload.name_of(site)) at $(Offload.location(site)): $subject $(mismatch.complaint)"
 end

@@ -39,13 +39,13 @@ end
 const ITERATIONS_PER_READING = 256
 
 "With less work for the device than this in an iteration, crossing between regions costs more than the device saves."
-const LEAST_WORK_PER_TURN = 2^15
+const LEAST_WORK_PER_ITERATION = 2^15
 
 "Count an iteration of the loop at `header`, or a call if that is 0. Returns whether Julia should run it whole from now on."
 function is_idle!(run::Run, plan::Plan, header::Int)::Bool
     meter = get!(() -> Meter(0, run.work, false), run.meters, (plan, header))
     if !meter.is_idle && (meter.iterations += 1) > ITERATIONS_PER_READING
-        meter.is_idle = run.work - meter.work < ITERATIONS_PER_READING * LEAST_WORK_PER_TURN
+        meter.is_idle = run.work - meter.work < ITERATIONS_PER_READING * LEAST_WORK_PER_ITERATION
         meter.iterations, meter.work = 1, run.work
     end
     return meter.is_idle

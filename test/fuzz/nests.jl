@@ -39,7 +39,7 @@ const NESTS = [
     2 => "for m@ in <span>\n    k = 0\n    y = 0.0\n<block>\nend",
 ]
 
-const TURNS = [
+const BODIES = [
     10 => "<ints_name>[<at>] = <term>", 5 => "<ints_name>[<at>] += <term>", 4 => "M[<at>, <column>] += <term>",
     4 => "u[<at>] = <real>", 2 => "v[<at>] += <real>", 1 => "tuples[<at>] = (<term>, <real>)",
     4 => "k += <term>", 1 => "k -= <term>", 1 => "k = max(k, <term>)", 1 => "k = <term>", 2 => "y += <real>",
@@ -49,7 +49,7 @@ const TURNS = [
 
 function nest_statement(scope::Scope)::Node
     depth = count(name -> startswith(string(name), 'm'), scope.names)
-    options = productions(rand(scope.rng) < (1.0, 0.3, 0.1, 0.0)[min(depth + 1, end)] ? NESTS : TURNS)
+    options = productions(rand(scope.rng) < (1.0, 0.3, 0.1, 0.0)[min(depth + 1, end)] ? NESTS : BODIES)
     depth > 0 && append!(options, [Production(0.5, "<test> && $jump", [:loop]) for jump in (:break, :continue)])
     return expand(scope, :statement, pick(scope.rng, options), 3)
 end

@@ -17,7 +17,7 @@ tell(message) = (serialize(SUPERVISOR, message); flush(SUPERVISOR))
 "An assertion in a loop is checked with its first and third combination of types, which is often a complex one."
 const CHECKED_TYPES = (1, 3)
 const MOST_VISITS = 12
-const MOST_TURNS = 100
+const MOST_ITERATIONS = 100
 
 "For each line that is to be checked, the types of its operands at each visit so far."
 const VISITS = Dict(line => Vector{Any}[] for line in LINES)
@@ -61,8 +61,8 @@ end
 
 "A loop with assertions in it ends once none of them is wanted. As in a test set, an error ends only the turn."
 function rewrite_loop(scope::Module, loop::Expr, lines::Vector{Int})::Expr
-    turns = Ref(0)
-    goes_on() = (turns[] += 1) <= MOST_TURNS && any(is_wanted, lines)
+    iterations = Ref(0)
+    goes_on() = (iterations[] += 1) <= MOST_ITERATIONS && any(is_wanted, lines)
     return Expr(:for, loop.args[1], :($goes_on() || break; $(ignoring_errors(rewrite(scope, loop.args[2])))))
 end
 

@@ -16,13 +16,6 @@ std::optional<CellId> marks_for_store(Context& cx, CellId memory);
 bool is_marks(const Context& cx, CellId id);
 
 // The footprint of an input with columns, as evaluation leaves it. It adds its marks, if it has any, to `results`.
-ir::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results);
-
-// After transforms::prepare, replaces marks with the cheapest results that say the same. The footprint of an input that
-// `is_resident` costs nothing to compute, since it is needed only if a later call has that array on the host.
-void simplify_footprints(ir::Graph& graph, Interface& interface, const std::vector<bool>& is_resident, bool may_patch);
-
-// The graph with an empty result in place of each array that has patches. A saved program needs the whole ones.
-ir::Graph without_patched_arrays(const ir::Graph& graph, const Interface& interface);
+signature::Footprint footprint_of(Context& cx, CellId memory, ir::Values& results);
 
 }  // namespace offload::eval

@@ -26,7 +26,9 @@ Input child(const Context& cx, Source source, size_t parent, size_t index, const
 
 Input field_input(Context& cx, size_t parent, const TypeInfo& info, size_t index) {
   const Object name = info.fields[index].name;
-  return child(cx, Source::kField, parent, index, name ? "." + cx.host.show(name) : fmt::format("[{}]", index + 1));
+  Input input = child(cx, Source::kField, parent, index, name ? "." + cx.host.show(name) : fmt::format("[{}]", index + 1));
+  input.name = name;
+  return input;
 }
 
 size_t record(Context& cx, Input input, Check check, Object expected) {
@@ -78,7 +80,8 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
   const Object object = cx.host.unwrap(given);
   const Object type = cx.host.unwrapped_type(object);
   const TypeInfo& info = cx.host.info(type);
-  if (info.category == Category::kOpaque || cx.decisions.specialized.contains(input.path) ||
+  input.is_specialized = cx.decisions.specialized.contains(input.path);
+  if (info.category == Category::kOpaque || input.is_specialized ||
       (numbers != Numbers::kDynamic && is_inert(cx, object))) {
     record(cx, std::move(input), Check::kIdentical, object);
     return Static{object};
@@ -112,6 +115,12 @@ Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& in
       const Value storage =
           import_cell(cx, child(cx, Source::kStorage, self, 0, ""), object, memory, Numbers::kDynamic);
       fields.emplace_back(Struct{field.type, {integer(cx, 0), storage}});
+    } else if (info.is_array) {
+      const Value size = Static{cx.host.field(object, i)};
+      Input input = child(cx, Source::kSize, self, i, "");
+      for (const Value& extent : fields_of(cx, size)) input.dims.push_back(static_integer(cx, extent).value());
+      record(cx, std::move(input), Check::kSize, size.object());
+      fields.push_back(size);
     } else {
       const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
       fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
@@ -175,12 +184,13 @@ void fill_cell(Context& cx, CellId id, Object occupancy) {
   cx.heap.refine(id) = std::move(cell);
 }
 
-Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path) {
+Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path, Object scope = nullptr) {
   if (source == Source::kConstant && object && is_inert(cx, object)) return Static{object};
   Input input;
   input.source = source;
   input.root = root;
   input.name = name;
+  input.scope = scope;
   input.path = path;
   return import(cx, std::move(input), object, source == Source::kConstant ? Numbers::kConstant : Numbers::kDynamic);
 }
@@ -210,8 +220,8 @@ Value import_global(Context& cx, Object module, Object name) {
   const auto [value, is_const] = cx.host.binding(module, name);
   if (is_const && value && is_inert(cx, value)) return cx.table.roots[key] = Static{value};
   const std::string path = fmt::format("{}.{}", cx.host.show(module), cx.host.show(name));
-  return cx.table.roots[key] = is_const && value ? import_root(cx, value, Source::kConstant, value, nullptr, path)
-                                                 : import_root(cx, value, Source::kGlobal, module, name, path);
+  return cx.table.roots[key] = is_const && value ? import_root(cx, value, Source::kConstant, value, nullptr, path, module)
+                                                 : import_root(cx, value, Source::kGlobal, module, name, path, module);
 }
 
 Value import_per_call(Context& cx, Object make, Object example, Object finish) {

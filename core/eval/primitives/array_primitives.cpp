@@ -1,4 +1,6 @@
 // The primitives that work on whole Arrays of plain data. Those that compute one are given it to fill.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -54,12 +56,6 @@ ValueId read_array(Context& cx, const Value& array) { return read_columns(cx, ar
 Value fill(Context& cx, const Value& array, ir::Values tensors) {
   write(cx, ref_of(cx, array), std::move(tensors));
   return array;
-}
-
-// The tuples of an Ops.Window.
-ir::Window window_of(Context& cx, const Value& window) {
-  const auto part = [&](size_t i) { return require_dims(cx, field_of(cx, window, i), "a window, stride or padding"); };
-  return {part(0), part(1), part(2), part(3), part(4)};
 }
 
 // Whether the elements are better moved one by one: because they are objects, or to keep them static.
@@ -123,47 +119,49 @@ Value scatter_reduce(Context& cx, Arguments in) {
   return fill(cx, in[0], std::move(columns));
 }
 
-ir::Convolution convolution_of(Context& cx, Arguments in) {
-  return {window_of(cx, in[3]), require_integer(cx, in[4], "the number of groups"),
-          require_integer(cx, in[5], "whether to flip the kernel") == 0};
-}
+// Sets an op's attributes from Julia values, one after another.
+class AttributeReader {
+ public:
+  AttributeReader(Context& cx, std::string_view op, Values values) : cx_(cx), op_(op), values_(std::move(values)) {}
 
-// Fills the first array with an op of the next two.
-Value fill_with(Context& cx, Arguments in, const ir::Kind& op) {
-  return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[1]), read_array(cx, in[2])})});
-}
+  template <class T>
+  void operator()(std::string_view key, T& attribute) {
+    const Value& value = values_.at(taken_++);
+    const std::string role = fmt::format("the `{}` of a {}", key, op_);
+    if constexpr (std::is_same_v<T, Dims>) {
+      attribute = require_dims(cx_, value, role);
+    } else if constexpr (std::is_integral_v<T>) {
+      attribute = static_cast<T>(require_integer(cx_, value, role));
+    } else if constexpr (std::is_same_v<T, ir::Function>) {
+      attribute = function_of(cx_, value);
+    } else if constexpr (std::is_same_v<T, ir::Element>) {
+      attribute = cx_.host.info(value.object()).element;
+    } else {
+      throw ir::Error(role + " cannot come from Julia");
+    }
+  }
 
-Value multiply(Context& cx, Arguments in) { return fill_with(cx, in, ir::Dot{}); }
-Value convolve(Context& cx, Arguments in) { return fill_with(cx, in, convolution_of(cx, in)); }
+ private:
+  Context& cx_;
+  std::string_view op_;
+  Values values_;
+  size_t taken_ = 0;
+};
 
-Value convolve_input(Context& cx, Arguments in) {
-  return fill_with(cx, in, ir::ConvolutionInput{convolution_of(cx, in), shape_of(cx, in[0])});
-}
-
-Value convolve_filter(Context& cx, Arguments in) {
-  return fill_with(cx, in, ir::ConvolutionFilter{convolution_of(cx, in)});
-}
-
-Value scatter_window(Context& cx, Arguments in) {
-  return fill_with(cx, in, ir::WindowScatter{{function_of(cx, in[3]), window_of(cx, in[4])}});
-}
-
-Value reduce_window(Context& cx, Arguments in) {
-  const ir::ReduceWindow op{function_of(cx, in[1]), window_of(cx, in[3])};
-  ir::Values columns = read_columns(cx, in[2]);
-  for (ValueId& column : columns) column = note_site(cx, cx.builder.add(op, {column}));
-  return fill(cx, in[0], std::move(columns));
-}
-
-Value random_draw(Context& cx, Arguments in) {
-  const Object memory = cx.host.info(type_of(cx, ref_of(cx, in[0]))).fields[1].type;
-  const ir::RandomDraw op{shape_of(cx, in[0]).at(1), cx.host.info(cx.host.info(memory).eltype).element};
-  return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[1])})});
-}
-
-Value random_skip(Context& cx, Arguments in) {
-  const ir::RandomSkip op{require_integer(cx, in[1], "the size of an array")};
-  return fill(cx, in[0], {cx.builder.add(op, {read_array(cx, in[0])})});
+// Elements that hold several numbers get an op for each.
+Value apply_op(Context& cx, Arguments in) {
+  const std::string name = cx.host.show(in[1].object());
+  ir::Kind kind = ir::kind_named(name).value();
+  std::visit([&](auto& op) { op.attributes(op, AttributeReader(cx, name, fields_of(cx, in[2]))); }, kind);
+  std::vector<ir::Values> operands;  // by column
+  for (const Value& array : in.subspan(3)) {
+    const ir::Values columns = read_columns(cx, array);
+    operands.resize(columns.size());
+    for (size_t c = 0; c < columns.size(); ++c) operands[c].push_back(columns[c]);
+  }
+  ir::Values results;
+  for (const ir::Values& column : operands) results.push_back(note_site(cx, cx.builder.add(kind, column)));
+  return fill(cx, in[0], std::move(results));
 }
 
 Value stack_lanes(Context& cx, Arguments in) {
@@ -201,14 +199,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"storage_id", storage_id},
     {"reduce!", reduce},
     {"scatter_reduce!", scatter_reduce},
-    {"multiply!", multiply},
-    {"convolve!", convolve},
-    {"convolve_input!", convolve_input},
-    {"convolve_filter!", convolve_filter},
-    {"scatter_window!", scatter_window},
-    {"reduce_window!", reduce_window},
-    {"random_draw!", random_draw},
-    {"random_skip!", random_skip},
+    {"op!", apply_op},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},

@@ -66,8 +66,7 @@ Value record(Context& cx, Arguments in) {
   ir::Values operands;
   cx.effects.push_back(describe_effect(cx, Struct{cx.host.type_of(cx.known.nothing), call, true}, operands));
   if (cx.first_effect.empty()) cx.first_effect = cx.stack;
-  const ir::CustomCall kind{
-      std::string(kRecordTarget), {{"effect", std::ssize(cx.effects) - 1}}, {ir::Element::kI64, {}}};
+  const ir::Record kind{std::ssize(cx.effects) - 1};
   const ir::ValueId happens = cx.conditions.emit(cx.conditions.given(cx.guard, cx.assumed));
   return scalar(cx, type_of(cx, token), cx.builder.add(kind, ir::concat({lift(cx, token), happens}, operands)));
 }

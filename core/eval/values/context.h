@@ -9,7 +9,7 @@
 #include "core/eval/values/flow.h"
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
-#include "core/eval/values/interface.h"
+#include "core/signature/signature.h"
 #include "core/eval/values/refusal.h"
 #include "core/eval/values/value.h"
 
@@ -141,7 +141,7 @@ struct Context {
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
   std::map<StateName, ShownState> shown;
-  size_t token = 0;  // see Interface
+  size_t token = 0;  // see Signature
 
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those

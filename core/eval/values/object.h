@@ -1,11 +1,11 @@
 #pragma once
 
-#include <vector>
+#include "core/signature/signature.h"
 
 namespace offload::eval {
 
-// A real Julia object. Only the Host looks inside.
-using Object = struct OpaqueObject*;
-using Objects = std::vector<Object>;
+// Here an Object is a real Julia object. Only the Host looks inside.
+using signature::Object, signature::Objects;
+using signature::Effect, signature::Input, signature::Mutable, signature::Recipe, signature::Signature;
 
 }  // namespace offload::eval

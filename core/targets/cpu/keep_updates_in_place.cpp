@@ -18,7 +18,7 @@ constexpr int64_t kMinRatio = 8;
 
 constexpr size_t kMaxTerms = 3;
 
-bool is_read(const Op& op) { return op.as<DynamicSlice>() || op.as<Slice>() || op.as<Gather>(); }
+bool is_read(const Op& op) { return op.is(Trait::kReadsPart); }
 
 class UpdateKeeper : public Rewriter {
  public:
@@ -36,13 +36,13 @@ class UpdateKeeper : public Rewriter {
     if (op.as<Call>() || op.as<If>()) return copy(op);
     if (is_small_read(op)) return read(op);
     // The operand that waits: a loop's flag, or an update's position.
-    const size_t gate = op.as<DynamicUpdate>() ? 2 : op.as<While>() ? 0 : 1;
+    const size_t delayed = op.as<DynamicUpdate>() ? 2 : op.as<While>() ? 0 : 1;
     Values operands = lookup(op.operands);
     for (const ValueId array : written_by(op)) {
       const auto token = arrays_.tokens.find(array);
-      if (token != arrays_.tokens.end()) operands.at(gate) = after(token->second, operands.at(gate));
+      if (token != arrays_.tokens.end()) operands.at(delayed) = after(token->second, operands.at(delayed));
     }
-    if (!op.as<While>()) return bind(op.result(), b_.add(op.kind, std::move(operands)));
+    if (!op.as<While>()) return bind(op.results, b_.add_all(op.kind, std::move(operands)));
 
     Arrays outer = std::exchange(arrays_, {find_changing(op.body), find_unordered(op.body), {}});
     bind(op.results, carry_as_updated(op, operands));
@@ -68,7 +68,7 @@ class UpdateKeeper : public Rewriter {
   ValueId array_of(ValueId value) const { return unshaped(source(), value); }
 
   Values written_by(const Op& op) const {
-    const bool is_update = op.as<DynamicUpdate>() || op.as<Scatter>() || op.as<ScatterReduce>();
+    const bool is_update = op.is(Trait::kUpdatesPart);
     Values arrays = op.as<While>() ? op.operands : is_update ? Values{op.operands[0]} : Values{};
     for (ValueId& array : arrays) array = array_of(array);
     return arrays;
@@ -163,9 +163,9 @@ class UpdateKeeper : public Rewriter {
     return terms;
   }
 
-  ValueId after(ValueId token, ValueId gate) {
-    if (b_.type(gate).element == Element::kI1) return b_.apply(kAnd, {gate, b_.apply(kEq, {token, b_.integer(0)})});
-    return b_.apply(kAdd, {gate, token});
+  ValueId after(ValueId token, ValueId delayed) {
+    if (b_.type(delayed).element == Element::kI1) return b_.apply(kAnd, {delayed, b_.apply(kEq, {token, b_.integer(0)})});
+    return b_.apply(kAdd, {delayed, token});
   }
 
   Builder& b_ = builder();

@@ -1,11 +1,10 @@
 // The order of the passes for a CPU.
 #pragma once
 
-#include "core/ir/graph.h"
+#include "core/targets/xla/pipeline.h"
 
 namespace offload::cpu {
 
-// From whole-array ops to those that xla::emit takes. The parameters and results stay.
-ir::Graph optimize(ir::Graph graph, bool has_kernels);
+extern const xla::Pipeline kPipeline;
 
 }  // namespace offload::cpu

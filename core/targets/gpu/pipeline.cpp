@@ -8,19 +8,21 @@
 #include "core/targets/gpu/legalize_for_gpu.h"
 #include "core/targets/gpu/outline_gpu_kernels.h"
 #include "core/targets/xla/legalize.h"
-#include "core/targets/xla/lower_random.h"
+#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
+#include "core/transforms/pipeline.h"
 #include "core/transforms/run_pass.h"
 
 namespace offload::gpu {
+namespace {
 
 using namespace ir;
 using namespace transforms;
 
 Graph optimize(Graph graph, bool has_kernels) {
-  if (graph.has<RandomDraw, RandomSkip>()) run("expand_random", xla::expand_random, graph);
+  run("expand_ops", expand_ops, graph);
   if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", xla::legalize, graph);
   // Early, since the rest is for the ops that XLA compiles.
   if (has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
@@ -38,5 +40,9 @@ Graph optimize(Graph graph, bool has_kernels) {
   run("pin_rounding", xla::pin_rounding, graph);
   return graph;
 }
+
+}  // namespace
+
+constinit const xla::Pipeline kPipeline = {.lower_structure = to_array_form, .optimize = optimize};
 
 }  // namespace offload::gpu

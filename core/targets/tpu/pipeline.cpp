@@ -2,18 +2,20 @@
 
 #include "core/targets/tpu/legalize_for_tpu.h"
 #include "core/targets/xla/legalize.h"
-#include "core/targets/xla/lower_random.h"
+#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
 #include "core/transforms/form_branches.h"
+#include "core/transforms/pipeline.h"
 #include "core/transforms/run_pass.h"
 
 namespace offload::tpu {
+namespace {
 
 using namespace ir;
 using namespace transforms;
 
-Graph optimize(Graph graph) {
-  if (graph.has<RandomDraw, RandomSkip>()) run("expand_random", xla::expand_random, graph);
+Graph optimize(Graph graph, bool /*has_kernels*/) {
+  run("expand_ops", expand_ops, graph);
   run("legalize_for_tpu", legalize_for_tpu, graph);
   if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", xla::legalize, graph);
   // After the passes that match patterns or outline loops, which would not look into a branch.
@@ -22,5 +24,9 @@ Graph optimize(Graph graph) {
   run("pin_rounding", xla::pin_rounding, graph);
   return graph;
 }
+
+}  // namespace
+
+constinit const xla::Pipeline kPipeline = {.lower_structure = to_array_form, .optimize = optimize};
 
 }  // namespace offload::tpu

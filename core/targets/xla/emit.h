@@ -33,8 +33,7 @@ struct Options {
   std::vector<Annotation> results = {};
 };
 
-// The graph as the text of a StableHLO module. Every shape is reversed on the way, since XLA's arrays are row-major
-// and Julia's are column-major: the bytes are then the same. Assumes that a target's `optimize` has run.
+// The graph as the text of a StableHLO module. Assumes that a target's `optimize` has run.
 std::string emit(const ir::Graph& graph, const Options& options = {});
 
 }  // namespace offload::xla

@@ -63,11 +63,8 @@ class Legalizer : public Rewriter {
   }
 
   ValueId scatter_last_writers(const Values& in) {
-    const Dims& shape = b_.type(in[1]).shape;
-    const ValueId iteration = b_.positions(shape, dense_strides(shape));
-    const ValueId nobody = b_.splat({Element::kI64, b_.type(in[0]).shape}, -1);
-    const ValueId last = b_.add(Gather{}, {b_.add(ScatterReduce{kMax}, {nobody, in[1], iteration}), in[1]});
-    return b_.add(Scatter{true}, {in[0], b_.select(b_.apply(kEq, {last, iteration}), in[1], b_.integer(-1)), in[2]});
+    const ValueId is_last = b_.is_last_writer(in[1], b_.type(in[0]).count());
+    return b_.add(Scatter{true}, {in[0], b_.select(is_last, in[1], b_.integer(-1)), in[2]});
   }
 
   Builder& b_ = builder();

@@ -40,8 +40,8 @@ function next_outputs!(rng::AnyXoshiro, n::Int)::Vector{UInt64}
     end
     a, b, c, d = Random.getstate(rng)
     state = reshape([a, b, c, d], 1, 4)
-    drawn = Primitives.random_draw!(Matrix{UInt64}(undef, 1, n), state)
-    Primitives.random_skip!(state, n)
+    drawn = random_draw!(Matrix{UInt64}(undef, 1, n), state)
+    random_skip!(state, n)
     Random.setstate!(rng, (state[1], state[2], state[3], state[4], nothing))
     return vec(drawn)
 end
@@ -53,7 +53,7 @@ function fork!(rng::AnyXoshiro)::Matrix{UInt64}
 end
 
 function draw_blocks(::Type{T}, forks::Matrix{UInt64}, blocks::Int)::Array{T} where {T<:Machine}
-    return Primitives.random_draw!(Matrix{T}(undef, 8 * FORKS ÷ sizeof(T), blocks), forks)
+    return random_draw!(Matrix{T}(undef, 8 * FORKS ÷ sizeof(T), blocks), forks)
 end
 
 function draw_blocks(::Type{Float16}, forks::Matrix{UInt64}, blocks::Int)::Array{Float16}

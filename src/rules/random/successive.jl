@@ -55,7 +55,7 @@ const SCAN_BLOCK = 32
 "The running totals of small whole numbers. Within columns that is a product, which compiles faster than a scan."
 function running_counts(counts::Matrix{Float32})::Matrix{Int}
     triangle = tabulate(I -> I[1] >= I[2], Float32, (SCAN_BLOCK, SCAN_BLOCK))
-    within = Primitives.multiply!(similar(counts), triangle, counts)
+    within = multiply!(similar(counts), triangle, counts)
     before = zeros(Int, size(counts, 2))
     for j in 2:length(before)
         @inbounds before[j] = before[j - 1] + unsafe_trunc(Int, within[end, j - 1])

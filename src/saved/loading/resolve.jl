@@ -10,6 +10,7 @@ struct SavedType
     name::String
     fields::Vector{Symbol}
     is_tuple::Bool
+    is_named_tuple::Bool
     is_mutable::Bool
     size::Int
     columns::Vector{Column}
@@ -21,7 +22,9 @@ function SavedType(row::Row, earlier::Vector{SavedType})::SavedType
     fields = Symbol[Symbol(name) for name in get(row, "fields", ())]
     columns = Column[Column((column["path"], column["dtype"], column["offset"])) for column in get(row, "columns", ())]
     is_tuple, is_mutable = get(row, "form", "") == "tuple", get(row, "mutable", false)
-    unknown = SavedType(row["name"], fields, is_tuple, is_mutable, get(row, "size", -1), columns, Absent(), Any)
+    is_named_tuple = haskey(row, "julia") && get(row["julia"], "symbol", "") == "NamedTuple"
+    size = get(row, "size", -1)
+    unknown = SavedType(row["name"], fields, is_tuple, is_named_tuple, is_mutable, size, columns, Absent(), Any)
     haskey(row, "julia") || return unknown
     exact = find_type(row["julia"], row["name"], earlier, false)
     is_same = exact !== Absent() && (!haskey(row, "fields") || has_layout(exact, unknown))
@@ -33,7 +36,8 @@ function SavedType(row::Row, earlier::Vector{SavedType})::SavedType
 end
 
 function resolved(type::SavedType, exact::Any, stand_in::Any)::SavedType
-    return SavedType(type.name, type.fields, type.is_tuple, type.is_mutable, type.size, type.columns, exact, stand_in)
+    (; name, fields, is_tuple, is_named_tuple, is_mutable, size, columns) = type
+    return SavedType(name, fields, is_tuple, is_named_tuple, is_mutable, size, columns, exact, stand_in)
 end
 
 "Whether a type of this process is built as a saved one was."
@@ -98,4 +102,21 @@ function find_parameter(parameter::Row, earlier::Vector{SavedType}, stands_in::B
     type = earlier[parameter["type"] + 1]
     haskey(parameter, "bytes") || return stands_in ? type.stand_in : type.exact
     return type.exact === Absent() ? Absent() : from_bytes(type.exact, hex2bytes(parameter["bytes"]))
+end
+
+"A function, a type or the only value of a type, which this process does not have."
+struct UnknownAtom
+    text::String
+    type::SavedType
+end
+
+"The value of a node that is an atom, and `nothing` for any other."
+function find_atom(row::Row, types::Vector{SavedType})
+    row["kind"] == "atom" || return nothing
+    type = types[row["type"] + 1]
+    found = haskey(row, "denotes") ? find_parameter(row["denotes"], types, false) :
+            type.exact === String ? row["text"] :
+            type.exact === Symbol ? Symbol(row["text"]) :
+            Base.issingletontype(type.exact) ? type.exact.instance : Absent()
+    return found === Absent() ? UnknownAtom(row["text"], type) : found
 end

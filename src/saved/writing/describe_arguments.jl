@@ -36,7 +36,7 @@ function argument_names(f::Any, roots::Vector{CoreInput}, taken::Vector{String})
 end
 
 function describe_arguments!(manifest::Manifest, program::Program)::Vector{Any}
-    (; inputs, children) = manifest.interface
+    (; inputs, children) = manifest.signature
     _, keywords, positional... = findall(input -> input.source === :argument, inputs)
     keyword_names = String[String(name) for name in program.keywords]
     names = argument_names(program.f, inputs[positional], vcat(["f", "result", "random"], keyword_names))
@@ -51,7 +51,7 @@ end
 
 "The node for the part of the default generator that has the type `T`, if the program uses it."
 function describe_random!(manifest::Manifest, name::String, T::DataType)::Union{Int,Nothing}
-    i = findfirst(input -> input.source === :call && input.expected === T, manifest.interface.inputs)
+    i = findfirst(input -> input.source === :call && input.expected === T, manifest.signature.inputs)
     return i === nothing ? nothing : argument_node!(manifest, i, Place(name, :random))
 end
 
@@ -62,7 +62,7 @@ its plain data, and `paths` name its other elements.
 function argument_node!(
     manifest::Manifest, i::Int, place::Place, row::Union{InputRow,Nothing} = nothing, paths::Paths = Paths(),
 )::Int
-    input = manifest.interface.inputs[i]
+    input = manifest.signature.inputs[i]
     input.check === :alias && return argument_node!(manifest, input.alias, place, row, paths)
     haskey(manifest.input_nodes, i) && return manifest.input_nodes[i]
     input.check === :undefined && return blank_node!(manifest)
@@ -83,17 +83,17 @@ function fixed_node!(manifest::Manifest, x::Any, place::Place)::Int
 end
 
 function number_node!(manifest::Manifest, i::Int, place::Place)::Int
-    T = manifest.interface.inputs[i].expected
+    T = manifest.signature.inputs[i].expected
     input = add_input!(manifest, input_row!(manifest, place, T))
     manifest.places[i] = (input, 0)
-    for (field, half) in enumerate(manifest.interface.children[i])  # of a complex number
+    for (field, half) in enumerate(manifest.signature.children[i])  # of a complex number
         manifest.places[half] = (input, fieldoffset(T, field))
     end
     return add_node!(manifest, :number, T; input)
 end
 
 function record_node!(manifest::Manifest, i::Int, place::Place, row::Union{InputRow,Nothing})::Int
-    (; inputs, children) = manifest.interface
+    (; inputs, children) = manifest.signature
     T, fields = inputs[i].expected, children[i]
     isempty(fields) && fieldcount(T) > 0 && return add_node!(manifest, :unread, T)
     return add_object!(manifest, T, manifest.input_nodes, i) do
@@ -109,13 +109,13 @@ function record_node!(manifest::Manifest, i::Int, place::Place, row::Union{Input
     end
 end
 
-function field_input(interface::Interface, i::Int, name::Symbol)::Int
-    return interface.children[i][Base.fieldindex(interface.inputs[i].expected, name)]
+function field_input(signature::Signature, i::Int, name::Symbol)::Int
+    return signature.children[i][Base.fieldindex(signature.inputs[i].expected, name)]
 end
 
 function bits_row!(manifest::Manifest, i::Int, place::Place)::InputRow
-    inputs = manifest.interface.inputs
-    size = inputs[field_input(manifest.interface, i, inputs[i].expected <: BitVector ? :len : :dims)].expected
+    inputs = manifest.signature.inputs
+    size = inputs[field_input(manifest.signature, i, inputs[i].expected <: BitVector ? :len : :dims)].expected
     row = input_row!(manifest, place, Bool, Int[size...])
     row.packed = true
     return row
@@ -123,9 +123,9 @@ end
 
 "A dictionary's values are named by their keys, and not by the slots that they happen to have."
 function dictionary_parts!(manifest::Manifest, i::Int, place::Place)::Vector{Int}
-    (; inputs, children) = interface = manifest.interface
-    T, values = inputs[i].expected, field_input(interface, i, :vals)
-    keys = inputs[children[field_input(interface, i, :keys)]]
+    (; inputs, children) = signature = manifest.signature
+    T, values = inputs[i].expected, field_input(signature, i, :vals)
+    keys = inputs[children[field_input(signature, i, :keys)]]
     paths = Paths(key.index => entry_path(key.expected) for key in keys if key.check === :identical)
     entries, row = Place(place.name, place.role, true, place.is_structure), nothing
     if isbitstype(valtype(T))
@@ -138,13 +138,13 @@ function dictionary_parts!(manifest::Manifest, i::Int, place::Place)::Vector{Int
     end
     argument_node!(manifest, values, entries, row, paths)
     # Its count of changes only has to grow within a call, so nobody is asked for it.
-    age = node_row(manifest, argument_node!(manifest, field_input(interface, i, :age), Place("constant", :constant)))
+    age = node_row(manifest, argument_node!(manifest, field_input(signature, i, :age), Place("constant", :constant)))
     age.input === nothing || (manifest.inputs[age.input + 1].bytes = bytes2hex(bytes_of(UInt(0))))
     return Int[argument_node!(manifest, field, field_place(place, T, k)) for (k, field) in enumerate(children[i])]
 end
 
 function elements_node!(manifest::Manifest, i::Int, place::Place, row::Union{InputRow,Nothing}, paths::Paths)::Int
-    (; inputs, children) = manifest.interface
+    (; inputs, children) = manifest.signature
     M, length = inputs[i].expected, inputs[i].length
     if isbitstype(eltype(M)) && isempty(children[i]) && !place.is_structure
         input = add_input!(manifest, row === nothing ? input_row!(manifest, place, eltype(M), [length]) : row)

@@ -1,7 +1,7 @@
 # The nodes for what a call returns, throws and changes.
 
 function describe_outcome!(manifest::Manifest)::NamedTuple
-    outcome = manifest.interface.outcome
+    outcome = manifest.signature.outcome
     if outcome.kind === :choice && outcome.parts[1].kind === :throw
         thrown, returned = recipe_node!(manifest, outcome.parts[1].parts[1]), recipe_node!(manifest, outcome.parts[2])
         return (; returned, thrown, status = outcome.index)
@@ -11,9 +11,9 @@ function describe_outcome!(manifest::Manifest)::NamedTuple
 end
 
 function describe_changes!(manifest::Manifest)::Nothing
-    interface = manifest.interface
-    for object in interface.mutables
-        object.input !== nothing && !is_held(interface, object.input) || continue
+    signature = manifest.signature
+    for object in signature.mutables
+        object.input !== nothing && !is_held(signature, object.input) || continue
         row = node_row(manifest, manifest.input_nodes[object.input])
         isempty(object.data) || (row.new_data = (; only(data_rows!(manifest, object))..., object.written, object.lists))
         changes = Any[(; position, node = recipe_node!(manifest, recipe)) for (position, recipe) in object.slots]
@@ -52,10 +52,10 @@ end
 
 function mutable_node!(manifest::Manifest, index::Int)::Int
     haskey(manifest.mutable_nodes, index) && return manifest.mutable_nodes[index]
-    object = manifest.interface.mutables[index]
+    object = manifest.signature.mutables[index]
     if object.input !== nothing
-        is_held(manifest.interface, object.input) || return manifest.input_nodes[object.input]
-        held = manifest.interface.inputs[object.input].held
+        is_held(manifest.signature, object.input) || return manifest.input_nodes[object.input]
+        held = manifest.signature.inputs[object.input].held
         return object.type <: Memory ? storage_node!(manifest, held) : value_node!(manifest, held)
     end
     is_storage = object.type <: GenericMemory

@@ -4,7 +4,7 @@
 const FIRST_DATA_BLOB = 3
 
 Base.@kwdef struct Manifest
-    interface::Interface
+    signature::Signature
     has_weights::Bool
     types::TypeTable = TypeTable(Any[], IdDict{Any,Int}())
     inputs::Vector{Any} = Any[]

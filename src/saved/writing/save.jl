@@ -1,15 +1,14 @@
 "The manifest's members that come from Julia, and the blobs that they refer to."
-function describe(program::Program, has_weights::Bool)::Tuple{NamedTuple,Vector{Any}}
-    interface = Interface(program)
-    check_held(interface)
-    manifest = Manifest(; interface, has_weights)
+function describe(program::Program, signature::Signature, has_weights::Bool)::Tuple{NamedTuple,Vector{Any}}
+    check_held(signature)
+    manifest = Manifest(; signature, has_weights)
     arguments = describe_arguments!(manifest, program)
     generator = describe_random!(manifest, "random", Offload.Random.Xoshiro)
     seeded = describe_random!(manifest, "random.seeded", Tuple{Offload.Random.Xoshiro})
     describe_held!(manifest)
     (; returned, thrown, status) = describe_outcome!(manifest)
     describe_changes!(manifest)
-    parameters = Any[NamedTuple{(:input, :offset)}(manifest.places[i]) for i in interface.parameters]
+    parameters = Any[NamedTuple{(:input, :offset)}(manifest.places[i]) for i in signature.parameters]
     members = (;
         name = Offload.callee_name(program.f), producer = "Offload $(pkgversion(Offload)), Julia $VERSION",
         arguments, generator, seeded, returned, thrown, status, manifest.inputs, parameters, manifest.nodes,
@@ -18,11 +17,25 @@ function describe(program::Program, has_weights::Bool)::Tuple{NamedTuple,Vector{
     return members, manifest.blobs
 end
 
+"Call `use` with a pointer to what the core would save of a program, and with what `describe` gives for that."
+function with_description(use::Function, program::Program, has_weights::Bool)
+    executable = Offload.revived(program.executable)
+    Offload.is_current(executable.assumptions) || throw(Offload.REDEFINED)
+    GC.@preserve executable begin
+        trimmed, listed = @core trim(executable.handle::Ptr{Cvoid}, program.f::Any)
+        try
+            return use(trimmed, Offload.with_large_stack(() -> describe(program, Signature(listed), has_weights))...)
+        finally
+            @ccall $(@entry free_trimmed)(trimmed::Ptr{Cvoid})::Cvoid
+        end
+    end
+end
+
 function write_file(what::Symbol, path::AbstractString, program::Program, has_weights::Bool)::Nothing
-    members, blobs = Offload.with_large_stack(() -> describe(program, has_weights))
-    handle, file = Offload.revived(program.executable).handle, String(path)
-    GC.@preserve program @core offload_save(handle::Ptr{Cvoid}, members::Any, blobs::Any, what::Any, file::Any)
-    return nothing
+    options, file = program.executable.options, String(path)
+    return with_description(program, has_weights) do trimmed, members, blobs
+        @core save(trimmed::Ptr{Cvoid}, options::Any, members::Any, blobs::Any, what::Any, file::Any)
+    end
 end
 
 """

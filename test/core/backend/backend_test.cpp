@@ -15,7 +15,7 @@
 #include "core/backend/mesh.h"
 #include "core/ir/builder.h"
 #include "core/ir/text.h"
-#include "core/runtime/error.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::backend {
 namespace {
@@ -39,9 +39,9 @@ TEST(Float64, IsRefusedByATpuWhereTheUserComputesWithIt) {
   const ir::Place line = ir::Place::at("model.jl", 7);
   EXPECT_EQ(find_float64(squared({.is_scratch = true})), std::nullopt);
   EXPECT_EQ(find_float64(squared(line)), line);
-  EXPECT_NO_THROW(require_float64("cuda", line));
+  EXPECT_TRUE(imitates_float64("tpu") && !imitates_float64("cuda"));
   const auto message = testing::AllOf(testing::HasSubstr("model.jl:7"), testing::HasSubstr("precision = :emulated"));
-  EXPECT_THAT([&] { require_float64("tpu", line); }, testing::ThrowsMessage<Unsupported>(message));
+  EXPECT_THAT([&] { refuse_float64(line); }, testing::ThrowsMessage<Unsupported>(message));
 }
 
 class CacheTest : public testing::Test {

@@ -98,8 +98,8 @@ TEST_F(CLibrary, RejectsTensorsThatDoNotSuit) {
   };
   EXPECT_THAT(why([](offload_tensor& x) { x.name = "picture"; }), HasSubstr("no input named picture"));
   EXPECT_THAT(why([](offload_tensor& x) { x.name = "f.weight"; }), HasSubstr("offload_set_weights"));
-  EXPECT_THAT(why([](offload_tensor& x) { x.type = OFFLOAD_INT32; }), HasSubstr("must be Float32"));
-  EXPECT_THAT(why([](offload_tensor& x) { --x.rank; }), HasSubstr("must be Float32"));
+  EXPECT_THAT(why([](offload_tensor& x) { x.type = OFFLOAD_INT32; }), HasSubstr("compiled for Float32"));
+  EXPECT_THAT(why([](offload_tensor& x) { --x.rank; }), HasSubstr("compiled for size"));
   EXPECT_THAT(why([](offload_tensor& x) { x.data = nullptr; }), HasSubstr("null"));
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/backend/plugins.h"
 #include "core/cli/commands.h"
-#include "core/saved/runner.h"
+#include "core/saved/computation.h"
 #include "core/targets/gpu/pipeline.h"
 #include "core/targets/xla/emit.h"
 #include "test/core/gpu/emulator.h"
@@ -13,7 +13,7 @@ namespace offload {
 namespace {
 
 backend::Module lower_for_emulation(const saved::Program& program, const backend::Device& /*device*/) {
-  const ir::Graph graph = gpu::optimize(saved::graph_of(program), /*has_kernels=*/true);
+  const ir::Graph graph = gpu::kPipeline.optimize(gpu::kPipeline.lower_structure(saved::graph_of(program)), /*has_kernels=*/true);
   const auto launcher = [](const ir::Kernel& kernel) {
     return gpu::emulated_launcher(*backend::load_plugin("cpu"), kernel);
   };

@@ -19,7 +19,7 @@ using testing::Pair;
 using Launches = std::vector<std::pair<int64_t, int64_t>>;  // blocks and threads
 
 ir::Graph for_gpu(const std::string& text, bool has_kernels = true) {
-  return gpu::optimize(ir::parse(text), has_kernels);
+  return gpu::kPipeline.optimize(ir::parse(text), has_kernels);
 }
 
 Launches launches(const std::string& text) {
@@ -37,7 +37,7 @@ std::string loop(const std::string& type, const std::string& body, const std::st
     %true = constant {{type = i1, bits = [1]}}
     %one = constant {{type = i64, bits = [1]}}
     %last = constant {{type = i64, bits = [100]}}
-    %a, %b, %result = while %true, %one, %first {{most_iterations = 100, counted = true}} (%flag: i1, %i: i64, %x: {0}) {{
+    %a, %b, %result = while %true, %one, %first {{most_iterations = 100, counted = true, derived = false}} (%flag: i1, %i: i64, %x: {0}) {{
       {1}
       %j = add %i, %one
       %more = lt %i, %last

@@ -83,7 +83,9 @@ const std::vector<Row> kWellTyped = {
     {"stop_gradient %v", "f32[12]"},
     {"custom_gradient %v, %m (%dy: f32[12]) { yield %m }", "f32[12]"},
     {"call %n (%k: i64) { yield %k }", "i64"},
-    {"custom_call %v {target = kernel, options = {a = 1, b = -2}, type = i8[3]}", "i8[3]"},
+    {"custom_call %v {target = kernel, options = {a = 1, b = -2}, results = [i8[3]], overwritten = []}", "i8[3]"},
+    {"record %n, %go, %v {effect = 2}", "i64"},
+    {"mask_unused %features, %pooled {dims = 2}", "f32[5,6,2]"},
     {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code}", "f32[12]"},
 };
 
@@ -122,6 +124,8 @@ TEST(TypeRules, SayWhichPartIsBroken) {
       {"load %m, %n {shape = [], strides = [], partial = false}", "needs a vector and an i64"},
       {"store %v, %n, %m, %mask {strides = [1,2]}", "positions must be distinct"},
       {"store %v, %n, %m, %go {strides = [1,3]}", "needs an i1 per value"},
+      {"mask_unused %features, %pooled {dims = 1}", "needs a cotangent per slice"},
+      {"custom_call %v {target = k, options = {}, results = [f32[3]], overwritten = [0,0]}", "an overwritten operand must be like its result"},
       {"gather %v, %m", "needs a vector and i64 positions"},
       {"scatter %v, %at, %t {distinct = true}", "needs a value per position"},
       {"reduce %v {function = sub, dims = [0]}", "not a reducing function"},

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/few_bits.h"
+#include "core/kernels/conv3x3/few_bits.h"
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"
 

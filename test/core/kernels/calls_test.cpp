@@ -1,4 +1,4 @@
-#include "core/kernels/calls.h"
+#include "core/kernels/list.h"
 
 #include <gmock/gmock.h>
 
@@ -9,28 +9,28 @@ namespace {
 
 Call convolution_call() {
   return {{{nullptr, {2, 2, 9, 8, 16}}, {nullptr, {5, 20, 3, 3}}, {nullptr, {5}}},
-          {nullptr, {2, 5, 4, 5}},
-          {{attribute::kActivation, 1},
-           {attribute::kMaxPool, 1},
-           {attribute::kPadTop, 0},
-           {attribute::kPadBottom, 1},
-           {attribute::kPadLeft, 2},
-           {attribute::kPadRight, 2},
-           {attribute::kReverse, 1}}};
+          {Array{nullptr, {2, 5, 4, 5}}},
+          {{"activation", 1},
+           {"max_pool", 1},
+           {"pad_top", 0},
+           {"pad_bottom", 1},
+           {"pad_left", 2},
+           {"pad_right", 2},
+           {"reverse", 1}}};
 }
 
 Call dense_call() {
   return {{{nullptr, {2, 7}}, {nullptr, {7, 5}}, {nullptr, {5}}},
-          {nullptr, {2, 5}},
-          {{attribute::kActivation, 0}, {attribute::kTransposed, 0}}};
+          {Array{nullptr, {2, 5}}},
+          {{"activation", 0}, {"transposed", 0}}};
 }
 
 // A call about the convolution above, without its pooling.
 Call gradient_call(std::vector<Array> operands, Array result) {
-  Call call{std::move(operands), std::move(result), convolution_call().attributes};
-  call.attributes.erase(attribute::kMaxPool);
-  call.attributes[attribute::kSkipUnused] = 0;
-  if (call.operands.size() < 3) call.attributes.erase(attribute::kActivation);
+  Call call{std::move(operands), {std::move(result)}, convolution_call().attributes};
+  call.attributes.erase("max_pool");
+  call.attributes["skip_unused"] = 0;
+  if (call.operands.size() < 3) call.attributes.erase("activation");
   return call;
 }
 
@@ -43,7 +43,7 @@ void expect_every_wrong_shape_refused(const Call& valid, Decode decode) {
   for (std::size_t a = 0; a <= valid.operands.size(); ++a) {
     const auto expect_refused = [&](auto change) {
       Call call = valid;
-      change((a < call.operands.size() ? call.operands[a] : call.result).dimensions);
+      change((a < call.operands.size() ? call.operands[a] : call.results[0]).dimensions);
       EXPECT_THROW(decode(call), std::invalid_argument) << "array " << a;
     };
     expect_refused([](Dimensions& dimensions) { dimensions.clear(); });
@@ -86,13 +86,13 @@ TEST(CallsTest, RefusesWrongShapesInGradients) {
 
   const Array pooled{nullptr, {2, 20, 4, 4}};
   const Array choices{nullptr, {2, 2, 4, 4, 16}, Element::kI8};
-  check({{input}, choices, {{attribute::kChannels, 20}}}, decode_pool_choose);
-  check({{input, choices}, pooled, {{attribute::kChannels, 20}}}, decode_pool_gather);
-  check({{pooled, choices}, input, {{attribute::kChannels, 20}}}, decode_pool_scatter);
+  check({{input}, {choices}, {{"channels", 20}}}, decode_pool_choose);
+  check({{input, choices}, {pooled}, {{"channels", 20}}}, decode_pool_gather);
+  check({{pooled, choices}, {input}, {{"channels", 20}}}, decode_pool_scatter);
 
-  EXPECT_THAT([&] { decode_channel_sums({{input}, {nullptr, {33}}, {}}); }, refuses("must have shape"));
-  EXPECT_THAT([&] { decode_channel_sums({{pooled}, {nullptr, {20}}, {}}); }, refuses("a blocked image"));
-  EXPECT_THAT([&] { decode_pool_choose({{input}, {nullptr, choices.dimensions}, {{attribute::kChannels, 20}}}); },
+  EXPECT_THAT([&] { decode_channel_sums({{input}, {Array{nullptr, {33}}}, {}}); }, refuses("must have shape"));
+  EXPECT_THAT([&] { decode_channel_sums({{pooled}, {Array{nullptr, {20}}}, {}}); }, refuses("a blocked image"));
+  EXPECT_THAT([&] { decode_pool_choose({{input}, {Array{nullptr, choices.dimensions}}, {{"channels", 20}}}); },
               refuses("dtype i8"));
 }
 

@@ -1,11 +1,11 @@
-#include "core/kernels/convolution.h"
+#include "core/kernels/conv3x3/convolution.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "core/kernels/winograd_convolution.h"
+#include "core/kernels/conv3x3/winograd_convolution.h"
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"
 

@@ -1,4 +1,4 @@
-#include "core/kernels/dense.h"
+#include "core/kernels/dense/dense.h"
 
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"

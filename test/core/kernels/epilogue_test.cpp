@@ -1,4 +1,4 @@
-#include "core/kernels/epilogue.h"
+#include "core/kernels/common/epilogue.h"
 
 #include <array>
 #include <limits>

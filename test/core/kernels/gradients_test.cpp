@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "core/kernels/calls.h"
+#include "core/kernels/list.h"
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"
 
@@ -57,23 +57,23 @@ class Layer {
 
   testing::AssertionResult input_gradient_matches(Activation activation, const Workers& workers, Random& random) {
     TestImage result(input_.shape, random);
-    TestImage gate(input_.shape, random);
-    gate.sprinkle({0.0F, -0.0F, kNaN}, gate.planar.size() / 4, random);
-    Call call{{cotangent_.array(), weights_.array()}, result.array(), attributes()};
-    call.attributes[attribute::kActivation] = static_cast<std::int64_t>(activation);
-    if (activation != Activation::kNone) call.operands.push_back(gate.array());
+    TestImage mask(input_.shape, random);
+    mask.sprinkle({0.0F, -0.0F, kNaN}, mask.planar.size() / 4, random);
+    Call call{{cotangent_.array(), weights_.array()}, {result.array()}, attributes()};
+    call.attributes["activation"] = static_cast<std::int64_t>(activation);
+    if (activation != Activation::kNone) call.operands.push_back(mask.array());
     convolve(decode_input_gradient(call), workers);
 
     std::vector<float> expected = reference::input_gradient(forward(), cotangent_.planar);
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      expected[i] = reference::apply_gate(activation, gate.planar[i], expected[i]);
+      expected[i] = reference::apply_mask(activation, mask.planar[i], expected[i]);
     }
     return all_close(result.written(), expected, tolerance(cotangent_.shape.channels * 9));
   }
 
   std::vector<float> filter_gradient(const Workers& workers) {
     compute_filter_gradient(
-        decode_filter_gradient({{input_.array(), cotangent_.array()}, weights_.array(), attributes()}), workers);
+        decode_filter_gradient({{input_.array(), cotangent_.array()}, {weights_.array()}, attributes()}), workers);
     return weights_.written();
   }
 
@@ -101,9 +101,9 @@ class Layer {
   }
 
   [[nodiscard]] decltype(Call::attributes) attributes() const {
-    return {{attribute::kPadTop, padding_[0]},  {attribute::kPadBottom, padding_[1]},
-            {attribute::kPadLeft, padding_[2]}, {attribute::kPadRight, padding_[3]},
-            {attribute::kReverse, reverse_},    {attribute::kSkipUnused, 0}};
+    return {{"pad_top", padding_[0]},  {"pad_bottom", padding_[1]},
+            {"pad_left", padding_[2]}, {"pad_right", padding_[3]},
+            {"reverse", reverse_},    {"skip_unused", 0}};
   }
 
   std::array<std::size_t, 4> padding_;  // top, bottom, left, right
@@ -169,24 +169,24 @@ TEST_P(GradientsTest, AnImageWithACotangentOfZerosCanBeSkipped) {
     std::fill_n(cotangent.planar.begin(), cotangent.planar.size() - 1, 0.0F);
     std::vector<float> weights(7 * inputs * 9, kInf);
     const Array filters{weights.data(), {7, inputs, 3, 3}};
-    decltype(Call::attributes) attributes{{attribute::kPadTop, 0},  {attribute::kPadBottom, 0},
-                                          {attribute::kPadLeft, 0}, {attribute::kPadRight, 0},
-                                          {attribute::kReverse, 0}, {attribute::kSkipUnused, 1}};
+    decltype(Call::attributes) attributes{{"pad_top", 0},  {"pad_bottom", 0},
+                                          {"pad_left", 0}, {"pad_right", 0},
+                                          {"reverse", 0}, {"skip_unused", 1}};
 
     TestImage result(input.shape, random);
-    Call call{{cotangent.array(), filters}, result.array(), attributes};
-    call.attributes[attribute::kActivation] = 0;
+    Call call{{cotangent.array(), filters}, {result.array()}, attributes};
+    call.attributes["activation"] = 0;
     convolve(decode_input_gradient(call), {});
     const std::vector<float> written = result.written();
     EXPECT_EQ(std::ranges::count(written, 0.0F), written.size() / 2);
     EXPECT_EQ(written.front(), 0.0F);
 
-    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, filters, attributes}), {});
+    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, {filters}, attributes}), {});
     EXPECT_TRUE(std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }));
     EXPECT_NEAR(weights.back(), input.planar.back() * cotangent.planar.back(), 1e-5F);
 
     cotangent.planar.back() = 0;
-    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, filters, attributes}), {});
+    compute_filter_gradient(decode_filter_gradient({{input.array(), cotangent.array()}, {filters}, attributes}), {});
     EXPECT_EQ(std::ranges::count(weights, 0.0F), weights.size());
   }
 }
@@ -204,11 +204,11 @@ TEST_P(GradientsTest, PoolingMovesTheFirstMaximumOfEachSquare) {
     std::vector<std::uint8_t> bytes(shape.size());
     const Array choices{
         bytes.data(), {shape.batch, shape.blocks(), shape.height, shape.width, kChannelBlock}, Element::kI8};
-    const decltype(Call::attributes) attributes{{attribute::kChannels, shape.channels}};
+    const decltype(Call::attributes) attributes{{"channels", shape.channels}};
 
-    choose_maxima(decode_pool_choose({{whole.array()}, choices, attributes}), pool.workers(3));
-    scatter_chosen(decode_pool_scatter({{pooled.array(), choices}, spread.array(), attributes}), pool.workers(3));
-    gather_chosen(decode_pool_gather({{whole.array(), choices}, pooled.array(), attributes}), pool.workers(3));
+    choose_maxima(decode_pool_choose({{whole.array()}, {choices}, attributes}), pool.workers(3));
+    scatter_chosen(decode_pool_scatter({{pooled.array(), choices}, {spread.array()}, attributes}), pool.workers(3));
+    gather_chosen(decode_pool_gather({{whole.array(), choices}, {pooled.array()}, attributes}), pool.workers(3));
 
     std::vector<float> gathered;
     std::vector<float> scattered(whole.planar.size());
@@ -228,7 +228,7 @@ TEST_P(GradientsTest, SumsEachChannel) {
     summed.sprinkle({kNaN, kInf, -kInf}, random.between(0, 2), random);
     const ImageShape& shape = summed.shape;
     std::vector<float> actual(shape.channels);
-    sum_channels(decode_channel_sums({{summed.array()}, {actual.data(), {shape.channels}}, {}}), pool.workers(3));
+    sum_channels(decode_channel_sums({{summed.array()}, {Array{actual.data(), {shape.channels}}}, {}}), pool.workers(3));
 
     std::vector<double> sums(shape.channels);
     for (std::size_t k = 0; k < summed.planar.size(); ++k)

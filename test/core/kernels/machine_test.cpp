@@ -1,4 +1,4 @@
-#include "core/kernels/machine.h"
+#include "core/kernels/support/machine.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

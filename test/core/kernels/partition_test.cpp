@@ -1,4 +1,4 @@
-#include "core/kernels/partition.h"
+#include "core/kernels/support/partition.h"
 
 #include <gtest/gtest.h>
 

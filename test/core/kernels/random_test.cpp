@@ -1,10 +1,10 @@
 // The kernels against single steps of the generator, which test/random.jl compares with Julia's.
-#include "core/kernels/random.h"
+#include "core/kernels/random/random.h"
 
 #include <array>
 #include <bit>
 
-#include "core/kernels/xoshiro.h"
+#include "core/support/xoshiro.h"
 #include "test/core/kernels/support.h"
 
 namespace offload::kernels {

@@ -105,16 +105,16 @@ float activate(Activation activation, float x) {
   return x;
 }
 
-float apply_gate(Activation activation, float gate, float x) {
+float apply_mask(Activation activation, float mask, float x) {
   switch (activation) {
     case Activation::kNone:
       break;
     case Activation::kMaxWithZero:
-      return gate <= 0 ? 0.0F : x;
+      return mask <= 0 ? 0.0F : x;
     case Activation::kZeroIfNegative:
-      return gate < 0 ? 0.0F : x;
+      return mask < 0 ? 0.0F : x;
     case Activation::kKeepIfPositive:
-      return gate > 0 ? x : 0.0F;
+      return mask > 0 ? x : 0.0F;
   }
   return x;
 }

@@ -4,15 +4,15 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/kernels/convolution.h"
-#include "core/kernels/dense.h"
-#include "core/kernels/general_convolution.h"
-#include "core/kernels/sliding.h"
+#include "core/kernels/conv3x3/convolution.h"
+#include "core/kernels/dense/dense.h"
+#include "core/kernels/convolution/general_convolution.h"
+#include "core/kernels/sliding/sliding.h"
 
 namespace offload::kernels::reference {
 
 float activate(Activation activation, float x);
-float apply_gate(Activation activation, float gate, float x);
+float apply_mask(Activation activation, float mask, float x);
 float maximum(float a, float b);
 
 // These return the output, which for an image is planar whatever its shape says, and leave the `output` field alone.

@@ -1,5 +1,5 @@
 // The handlers inside the real CPU plugin, against XLA's own operations.
-#include "core/kernels/registry.h"
+#include "core/kernels/handlers.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "core/kernels/scratch.h"
+#include "core/kernels/support/scratch.h"
 
 #include <gtest/gtest.h>
 

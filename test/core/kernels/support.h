@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/kernels/workers.h"
+#include "core/kernels/support/workers.h"
 
 namespace offload::kernels {
 

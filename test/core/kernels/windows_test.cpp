@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/kernels/general_convolution.h"
-#include "core/kernels/sliding.h"
+#include "core/kernels/convolution/general_convolution.h"
+#include "core/kernels/sliding/sliding.h"
 #include "test/core/kernels/reference.h"
 #include "test/core/kernels/support.h"
 

@@ -1,10 +1,10 @@
-#include "core/kernels/workers.h"
+#include "core/kernels/support/workers.h"
 
 #include <array>
 #include <atomic>
 #include <new>
 
-#include "core/kernels/standby.h"
+#include "core/kernels/support/standby.h"
 #include "test/core/kernels/support.h"
 
 namespace offload::kernels {

@@ -15,7 +15,7 @@
 #include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
-#include "core/targets/cpu/select/move_gates.h"
+#include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
 #include "core/targets/cpu/unroll_loops.h"
 #include "core/targets/gpu/count_loops.h"
@@ -27,13 +27,14 @@
 #include "core/targets/gpu/outline_gpu_kernels.h"
 #include "core/targets/tpu/legalize_for_tpu.h"
 #include "core/targets/xla/legalize.h"
-#include "core/targets/xla/lower_random.h"
+#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
 #include "core/transforms/finish_derivatives.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
 #include "core/transforms/lower_memory.h"
 #include "core/transforms/merge_loops.h"
+#include "core/transforms/predicate_branches.h"
 #include "core/transforms/promote_memory.h"
 #include "core/transforms/raise_loops.h"
 #include "core/transforms/remove_dead_code.h"
@@ -74,7 +75,7 @@ const std::vector<NamedPass>& all_passes() {
       {"delay_large_results", delay_large_results},
       {"divide_exactly", divide_exactly},
       {"drop_zero_signs", drop_zero_signs},
-      {"expand_random", expand_random},
+      {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
       {"finish_derivatives", finish_derivatives},
       {"isolate_gathers", isolate_gathers},
@@ -85,8 +86,9 @@ const std::vector<NamedPass>& all_passes() {
       {"legalize_for_tpu", legalize_for_tpu},
       {"lower_memory", lower_memory},
       {"merge_loops", merge_loops},
-      {"move_gates", move_gates},
+      {"move_masks", move_masks},
       {"pin_rounding", pin_rounding},
+      {"predicate_branches", predicate_branches},
       {"raise_loops", raise_loops},
       {"remove_dead_code", remove_dead_code},
       {"simplify_loops", simplify_loops},
@@ -97,7 +99,6 @@ const std::vector<NamedPass>& all_passes() {
       {"form_branches", [](const Graph& graph) { return form_branches(graph, 64); }},
       {"promote_memory", [](const Graph& graph) { return promote_memory(LoopAnalysis(graph)).value_or(graph); }},
       {"block_images", block_images, false},
-      {"call_random_kernels", call_random_kernels, false},
       {"fuse_rows", fuse_rows, false},
       {"outline_gpu_kernels", outline_gpu_kernels, false},
       {"select_kernels", select_kernels, false},

@@ -132,7 +132,7 @@ std::string simplified_loop(const std::string& step, const std::string& go) {
 TEST(SimplifyLoops, BoundsACounterThatMeetsItsLimit) {
   for (const char* go :
        {"%last = eq %i, %ten\n%again = not %last", "%again = le %next, %ten", "%again = ult %i, %ten"}) {
-    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_iterations = 10, counted = true}"));
+    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_iterations = 10, counted = true, derived = false}"));
     EXPECT_THAT(simplified_loop("1", go), testing::Not(testing::HasSubstr(" or ")));
   }
   EXPECT_THAT(simplified_loop("3", "%last = eq %i, %ten\n%again = not %last"),

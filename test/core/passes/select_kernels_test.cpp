@@ -11,7 +11,7 @@
 #include "core/ir/verifier.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
-#include "core/targets/cpu/select/move_gates.h"
+#include "core/targets/cpu/select/move_masks.h"
 #include "core/transforms/remove_dead_code.h"
 
 namespace offload::opt {
@@ -21,7 +21,7 @@ using namespace cpu;
 using namespace transforms;
 ir::Graph select(const std::string& text) {
   ir::Graph graph = ir::parse(text);
-  for (const auto pass : {drop_zero_signs, move_gates, select_kernels, block_images}) {
+  for (const auto& pass : std::initializer_list<std::function<ir::Graph(ir::Graph)>>{drop_zero_signs, move_masks, select_kernels, block_images}) {
     const ir::Graph result = pass(graph);
     ir::verify(result);
     graph = remove_dead_code(result);
@@ -39,7 +39,7 @@ std::string outline(const ir::Graph& graph, const ir::Region& region) {
       for (const auto& [name, value] : call->options) {
         if (value != 0 && (name == "activation" || name == "max_pool")) entry += fmt::format(" {}={}", name, value);
       }
-      entries.push_back(entry + " " + to_string(call->type));
+      entries.push_back(entry + " " + to_string(call->results[0]));
     } else if (has_body(op.kind)) {
       entries.push_back(fmt::format("{} ({})", name(op.kind), outline(graph, op.body)));
     } else if (!op.as<ir::Constant>() && !op.as<ir::Broadcast>() && !op.as<ir::Reshape>()) {
@@ -91,8 +91,8 @@ TEST(SelectKernelsTest, FusesLayersAndKeepsTheBlockedLayoutBetweenThem) {
     yield %z
   })");
   EXPECT_EQ(ir::print(graph), R"((%0: f32[9,8,3,2], %1: f32[3,3,3,20], %2: f32[20], %3: f32[3,3,20,5]) {
-  %4 = custom_call %0, %1, %2 {target = offload_conv3x3, options = {activation = 1, max_pool = 1, pad_left = 0, pad_right = 2, pad_top = 1, pad_bottom = 1, reverse = 1}, type = f32[16,4,4,2,2]} : f32[16,4,4,2,2]
-  %5 = custom_call %4, %3 {target = offload_conv3x3, options = {activation = 0, max_pool = 0, pad_left = 2, pad_right = 0, pad_top = 1, pad_bottom = 0, reverse = 0}, type = f32[4,3,5,2]} : f32[4,3,5,2]
+  %4 = custom_call %0, %1, %2 {target = offload_conv3x3, options = {pad_left = 0, pad_right = 2, pad_top = 1, pad_bottom = 1, reverse = 1, activation = 1, max_pool = 1}, results = [f32[16,4,4,2,2]], overwritten = []} : f32[16,4,4,2,2]
+  %5 = custom_call %4, %3 {target = offload_conv3x3, options = {pad_left = 2, pad_right = 0, pad_top = 1, pad_bottom = 0, reverse = 0, activation = 0, max_pool = 0}, results = [f32[4,3,5,2]], overwritten = []} : f32[4,3,5,2]
   yield %5
 }
 )");
@@ -244,17 +244,17 @@ TEST(SelectKernelsTest, SumsABlockedImageOnlyOntoItsChannels) {
   EXPECT_EQ(reduced("function = max, dims = [0,1,3]"), "offload_conv3x3/2 f32[20,7,20,2]; reduce");
 }
 
-TEST(SelectKernelsTest, GatesAnInputGradientByTheRectifiersResultWhereThatIsExact) {
-  // `rectify` defines %r from %y, and `gate` defines %g from %d.
-  const auto backward = [](const std::string& rectify, const std::string& gate) {
-    return outline(after_convolution(rectify + "\n%d = convolution_input %x, %w {back}\n" + gate +
+TEST(SelectKernelsTest, MasksAnInputGradientByTheRectifiersResultWhereThatIsExact) {
+  // `rectify` defines %r from %y, and `mask` defines %g from %d.
+  const auto backward = [](const std::string& rectify, const std::string& mask) {
+    return outline(after_convolution(rectify + "\n%d = convolution_input %x, %w {back}\n" + mask +
                                      "\n%dw = convolution_filter %r, %g {same}\nyield %dw"));
   };
-  const auto calls = [](const std::string& forward, int gate) {
+  const auto calls = [](const std::string& forward, int mask) {
     return fmt::format(
         "offload_conv3x3/2 {}; offload_conv3x3_input/3 activation={} f32[16,20,7,2,2]; "
         "offload_conv3x3_filter/2 f32[3,3,20,20]",
-        forward, gate);
+        forward, mask);
   };
   const std::string positive = "%p = lt %zero, %y\n%r = select %p, %y, %zero";
   EXPECT_EQ(backward("%r = max %y, %zero", "%t = lt %zero, %r\n%g = select %t, %d, %zero"),
@@ -287,7 +287,7 @@ TEST(SelectKernelsTest, FusesAFloorUnderAPooling) {
             "offload_conv3x3/2 activation=1 f32[20,7,20,2]; le; select; offload_pool/1 f32[10,3,20,2]");
 }
 
-TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
+TEST(SelectKernelsTest, MovesAMaskPastAFloorAndItsDerivative) {
   EXPECT_EQ(outline(after_convolution(kFloor + R"(
     %p = reduce_window %f {halve}
     %dp = exp %p
@@ -302,7 +302,7 @@ TEST(SelectKernelsTest, MovesAGatePastAFloorAndItsDerivative) {
             "offload_conv3x3_filter/2 f32[3,3,20,20]");
 }
 
-TEST(SelectKernelsTest, TakesAProductWithABoolForAGateOnlyIfItIsSummed) {
+TEST(SelectKernelsTest, TakesAProductWithABoolForAMaskOnlyIfItIsSummed) {
   const std::string product = R"(
     %d = convolution_input %x, %w {back}
     %t = lt %zero, %y
@@ -362,7 +362,7 @@ TEST(SelectKernelsTest, FusesADenseLayer) {
     yield %relu
   })");
   EXPECT_EQ(ir::print(graph), R"((%0: f32[1000,1200], %1: f32[1200,10], %2: f32[1000]) {
-  %3 = custom_call %1, %0, %2 {target = offload_dense, options = {activation = 1, transposed = 0}, type = f32[1000,10]} : f32[1000,10]
+  %3 = custom_call %1, %0, %2 {target = offload_dense, options = {activation = 1, transposed = 0}, results = [f32[1000,10]], overwritten = []} : f32[1000,10]
   yield %3
 }
 )");
@@ -379,7 +379,7 @@ TEST(SelectKernelsTest, TransposesTheFixedWeightsOfALongLoopOnce) {
     const ir::Graph graph = select(fmt::format(R"((%go: i1, %fixed: f32[768,768], %x: f32[768,{1}]) {{
       %w = slice %fixed {{start = [0,0], step = [1,1], shape = [{3},{3}]}}
       %first = slice %x {{start = [0,0], step = [1,1], shape = [{3},{1}]}}
-      %a, %b, %c = while %go, %w, %first {{most_iterations = {0}, counted = true}}
+      %a, %b, %c = while %go, %w, %first {{most_iterations = {0}, counted = true, derived = false}}
           (%again: i1, %changing: f32[{3},{3}], %h: f32[{3},{1}]) {{
         %next = dot {2}, %h
         %negated = neg %changing

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "core/runtime/large_blocks.h"
 #include "test/core/runtime/support.h"
 
 namespace offload::runtime {
@@ -152,6 +153,7 @@ int count_advised_ranges() {
 
 TEST(Memory, LargeBuffersAskForHugePages) {
   if (!std::filesystem::exists("/sys/kernel/mm/transparent_hugepage")) GTEST_SKIP() << "the kernel has no huge pages";
+  manage_large_blocks(load_plugin()->library());
   const Executable iota = compile_iota(1 << 24);
   const int before = count_advised_ranges();
   const auto results = run(iota);
@@ -160,6 +162,7 @@ TEST(Memory, LargeBuffersAskForHugePages) {
 
 TEST(Memory, ReusedLargeBlocksAreRightAndDoNotPileUp) {
   constexpr int64_t kLength = 9 << 20;
+  manage_large_blocks(load_plugin()->library());
   const Executable iota = compile_iota(kLength);
   const auto is_right = [&] {
     const Floats values = download(run(iota)[0]);

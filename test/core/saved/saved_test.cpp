@@ -1,5 +1,6 @@
 #include "core/formats/safetensors.h"
 #include "core/ir/text.h"
+#include "core/saved/computation.h"
 #include "core/saved/export.h"
 #include "core/saved/numbers.h"
 #include "core/saved/outputs.h"
@@ -16,7 +17,7 @@ using formats::copy_of;
 using testing::HasSubstr;
 
 const std::string kFolder = OFFLOAD_SOURCE_DIR "/test/saved/version1/";
-constexpr size_t kManifest = 0, kIr = 2;
+constexpr size_t kManifest = 0;
 
 std::string stored_file() { return std::string(formats::read_file(kFolder + "program.offload").view); }
 
@@ -59,7 +60,7 @@ TEST(Container, RejectsEveryTruncationAndAlteration) {
 }
 
 TEST(Runner, FallsBackToStablehloForAnotherIr) {
-  const Program program = edited(kManifest, R"("version":1)", R"("version":1000)");
+  const Program program = parse_program(unpack(copy_of(stored_file())));
   ASSERT_FALSE(program.ir);
   Results results = Runner(program, cpu()).run(returning_case(program));
   const State state = results.state(program);
@@ -75,11 +76,39 @@ TEST(Runner, FallsBackToStablehloForAnotherIr) {
   }
 }
 
+// Structured IR, with a loop, a map, a load and a store.
+const std::string kStructured = R"((%x: f32[8], %n: i64) {
+  %one = constant {type = i64, bits = [1]}
+  %go = constant {type = i1, bits = [1]}
+  %m = map {shape = [4]} (%lane: i64) {
+    %at = add %lane, %one
+    %item = load %x, %at {shape = [], strides = [], partial = false}
+    %e = exp %item
+    yield %e
+  }
+  %total = reduce %m {function = add, dims = [0]}
+  %flag, %count, %y = while %go, %one, %x (%f: i1, %i: i64, %v: f32[8]) {
+    %stored = store %v, %i, %total, %go {strides = []}
+    %next = add %i, %one
+    %more = lt %i, %n
+    yield %more, %next, %stored
+  }
+  yield %y
+})";
+
+Program holding(const std::string& ir) {
+  Program program;
+  program.ir = copy_of(ir);
+  program.parameters = {{0, 0, {ir::Element::kF32, {8}}}, {1, 0, {ir::Element::kI64, {}}}};
+  program.results = {program.parameters[0].type};
+  return program;
+}
+
 TEST(Runner, RefusesKernelsInAFile) {
-  const std::string kernel = "  %k = custom_call {target = offload_dense, options = {}, type = f32}\n  yield";
-  std::string text = stored_blob(kIr);
-  text.replace(text.rfind("  yield"), 7, kernel);
-  EXPECT_THAT(complaint([&] { graph_of(parse_program(with_blob(kIr, text))); }), HasSubstr("custom_call"));
+  std::string text = kStructured;
+  text.insert(text.rfind("yield"), "%k = custom_call {target = offload_dense, options = {}, results = [f32], overwritten = []}\n");
+  EXPECT_TRUE(graph_of(holding(kStructured)).has<ir::Map>());
+  EXPECT_THAT(complaint([&] { graph_of(holding(text)); }), HasSubstr("it has the op custom_call"));
 }
 
 // x -> (reshape(x, 3, 2), mask), whose values need no op of the program's own.
@@ -166,11 +195,7 @@ TEST(Fuzz, Manifest) {
 
 // What parses must also go through the passes, or be refused by them.
 TEST(Fuzz, Ir) {
-  Program program = parse_program(with_blob(kIr, ""));
-  formats::fuzz(stored_blob(kIr), 1500, [&](const std::string& text) {
-    program.ir = copy_of(text);
-    lower(program, cpu());
-  });
+  formats::fuzz(kStructured, 1500, [&](const std::string& text) { lower(holding(text), cpu()); });
 }
 
 }  // namespace

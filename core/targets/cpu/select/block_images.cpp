@@ -8,36 +8,24 @@
 #include <vector>
 
 #include "core/ir/rewriter.h"
-#include "core/targets/cpu/select/idioms.h"
+#include "core/kernels/list.h"
 
 namespace offload::cpu {
 namespace {
 
 using namespace ir;
+using kernels::Axis, kernels::blocked_shape, kernels::kChannels, kernels::kMinChannels, kernels::repeated_vector;
 
 constexpr int64_t kBlock = kernels::kChannelBlock;
 
-// With fewer, more than half of a blocked image would be spare.
-constexpr int64_t kMinChannels = kBlock / 2;
-
-// Which of a kernel's arrays are images. It takes each of them in either layout.
-bool takes_image(const CustomCall& call, size_t operand) {
-  if (call.target == kernels::kDenseTarget || call.target == kernels::kRecordTarget) return false;
-  return operand == 0 || (operand == 1 && call.target == kernels::kFilterGradientTarget) ||
-         (operand == 2 && call.target == kernels::kInputGradientTarget) ||
-         (operand == 3 && call.target == kernels::kGeneralConvolutionTarget);
+const kernels::Descriptor& descriptor_of(const CustomCall& call) {
+  const auto* found = std::ranges::find(kernels::kKernels, call.target, &kernels::Descriptor::target);
+  return found != kernels::kKernels.end() ? **found : throw Error("there is no kernel named " + call.target);
 }
 
-bool gives_image(const CustomCall& call) {
-  return call.target == kernels::kConvolutionTarget || call.target == kernels::kInputGradientTarget ||
-         call.target == kernels::kPoolGatherTarget || call.target == kernels::kPoolScatterTarget ||
-         call.target == kernels::kGeneralConvolutionTarget || call.target == kernels::kDepthwiseTarget ||
-         call.target == kernels::kPoolTarget;
-}
+bool keeps_places(const Op& op) { return op.is(Trait::kPointwise) || op.as<Reshape>(); }
 
-bool keeps_places(const Op& op) { return op.as<Elementwise>() || op.as<Convert>() || op.as<Reshape>(); }
-
-std::optional<ValueId> repeated_scalar(const Graph& graph, ValueId broadcast) {
+std::optional<ValueId> repeated_element(const Graph& graph, ValueId broadcast) {
   const ValueId operand = graph.definition(unshaped(graph, broadcast))->operands[0];
   return graph.type(operand).count() == 1 ? std::optional(operand) : std::nullopt;
 }
@@ -85,8 +73,9 @@ class Families {
   void note_images(const Op& op) {
     const auto* call = op.as<CustomCall>();
     if (!call) return;
-    for (size_t i = 0; i < op.operands.size(); ++i) note(op.operands[i], takes_image(*call, i));
-    note(op.result(), gives_image(*call));
+    const kernels::Descriptor& kernel = descriptor_of(*call);
+    for (size_t i = 0; i < op.operands.size(); ++i) note(op.operands[i], (kernel.image_operands >> i & 1) != 0);
+    for (const ValueId result : op.results) note(result, kernel.gives_image && op.results.size() == 1);
   }
 
   void note(ValueId value, bool is_image) {
@@ -112,12 +101,12 @@ class Families {
 
   bool can_repeat(ValueId broadcast, ValueId member) const {
     const Dims* image = blocked(member);
-    return image && (repeated_scalar(graph_, broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
+    return image && (repeated_element(graph_, broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
   }
 
   bool is_channel_sum(const Op& op) const {
     const Dims* image = op.as<Reduce>() ? blocked(op.operands[0]) : nullptr;
-    return image && graph_.type(op.result()).element == Element::kF32 && sums_onto(graph_, op, Axis(*image, kChannels));
+    return image && graph_.type(op.result()).element == Element::kF32 && kernels::sums_onto(graph_, op, Axis(*image, kChannels));
   }
 
   void keep_planar(const Values& values) {
@@ -154,7 +143,7 @@ class ImageBlocker : public Rewriter {
   ValueId in_blocks(const Op& op, const Dims& image) {
     if (op.as<Reshape>()) return lookup(op.operands[0]);
     if (const auto* call = op.as<CustomCall>()) {
-      return b_.add(CustomCall{call->target, call->options, {Element::kF32, blocked_shape(image)}},
+      return b_.add(CustomCall{call->target, call->options, {{Element::kF32, blocked_shape(image)}}},
                     lookup(op.operands));
     }
     Values operands;
@@ -167,7 +156,7 @@ class ImageBlocker : public Rewriter {
   ValueId repeat(ValueId broadcast, const Dims& image) {
     const Element element = source().type(broadcast).element;
     const Dims shape = blocked_shape(image);
-    if (const auto scalar = repeated_scalar(source(), broadcast))
+    if (const auto scalar = repeated_element(source(), broadcast))
       return b_.broadcast(b_.reshape(lookup(*scalar), {}), shape);
 
     const int64_t blocks = shape[1 + kChannels];
@@ -180,7 +169,7 @@ class ImageBlocker : public Rewriter {
 
   ValueId sum_channels(const Op& op) {
     const Type& type = source().type(op.result());
-    const CustomCall call{std::string(kernels::kChannelSumsTarget), {}, {type.element, {type.count()}}};
+    const CustomCall call{std::string(kernels::kChannelSums.target), {}, {{type.element, {type.count()}}}};
     return b_.reshape(b_.add(call, lookup(op.operands)), type.shape);
   }
 
@@ -191,9 +180,5 @@ class ImageBlocker : public Rewriter {
 }  // namespace
 
 Graph block_images(const Graph& graph) { return ImageBlocker(graph).run(); }
-
-Dims blocked_shape(const Dims& planar) {
-  return {kBlock, planar[kWidth], planar[kHeight], (planar[kChannels] + kBlock - 1) / kBlock, planar[kBatch]};
-}
 
 }  // namespace offload::cpu

@@ -9,7 +9,4 @@ namespace offload::cpu {
 // Assumes that the kernels' images are all planar and that there is no dead code, and may leave dead code.
 ir::Graph block_images(const ir::Graph& graph);
 
-// The shape that an image has in that layout.
-ir::Dims blocked_shape(const ir::Dims& planar);
-
 }  // namespace offload::cpu

@@ -4,9 +4,8 @@
 
 namespace offload::cpu {
 
-// Replaces the convolutions, poolings and products that suit our CPU kernels, and their gradients, with what can be
-// fused into them, by custom calls on planar images. Assumes no maps, loads, stores or dead code, and may leave dead
-// code.
-ir::Graph select_kernels(const ir::Graph& graph);
+// Replaces the ops that one of our kernels suits, and those after them that it computes too, by a call of it. Each
+// kernel's descriptor says which. Assumes whole-array ops.
+ir::Graph select_kernels(ir::Graph graph);
 
 }  // namespace offload::cpu

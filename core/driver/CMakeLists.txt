@@ -1,0 +1,1 @@
+offload_add_component(offload_driver PUBLIC offload_backend PRIVATE offload_transforms)

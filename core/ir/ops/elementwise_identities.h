@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/ir/rules/simplification.h"
+
+namespace offload::ir {
+
+// Folds constants, and applies the identities of integers, Bools and selects. Floats have next to none.
+Simpler simplify_elementwise(const Elementwise& op, const Simplification& site);
+
+}  // namespace offload::ir

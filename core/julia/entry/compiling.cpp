@@ -1,0 +1,133 @@
+// The C functions that start the core, compile and run.
+#include <array>
+#include <memory>
+
+#include "core/analysis/work.h"
+#include "core/driver/notes.h"
+#include "core/eval/values/refusal.h"
+#include "core/julia/device.h"
+#include "core/julia/exports.h"
+#include "core/julia/program.h"
+#include "core/julia/run.h"
+
+namespace offload::julia {
+namespace {
+
+Object translate(Roots& roots, const eval::Refusal& refusal) {
+  Objects frames;
+  for (const auto& [code, pc] : refusal.stack) {
+    frames.push_back(roots.list(Objects{code->method, code->source, roots.integer(static_cast<int64_t>(pc) + 1)}));
+  }
+  return roots.call(callbacks().compile_error,
+                    {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
+}
+
+}  // namespace
+
+OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions) {
+  return guarded(vector, [&](Roots& /*roots*/) {
+    Callbacks::install(functions);
+    return nothing();
+  });
+}
+
+// Returns a pointer to the program, the objects to keep alive with it, and an estimate of its work.
+OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device, Object options) {
+  return guarded(vector, [&](Roots& roots) {
+    Host host(roots, assumptions);
+    try {
+      auto program = std::make_unique<Program>(
+          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options));
+      const Object references = roots.list(program->references());
+      const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
+      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work});
+    } catch (const eval::Refusal& refusal) {
+      throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host
+    }
+  });
+}
+
+OFFLOAD_EXPORT void offload_julia_free(Program* program) { free_unless_exiting(program); }
+
+OFFLOAD_EXPORT Object offload_julia_stablehlo(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) { return roots.string(program->translation().module.stablehlo); });
+}
+
+// Returns whether it is sure to throw, on a device that can show it.
+OFFLOAD_EXPORT Object offload_julia_load(Object vector, Program* program) {
+  return guarded(vector, [&](Roots& /*roots*/) {
+    program->load();
+    return boolean(!program->signature().can_return && program->device().platform().can_run());
+  });
+}
+
+// See run.h.
+OFFLOAD_EXPORT Object offload_julia_run(Object vector, const Program* program, Object call, Purpose purpose) {
+  return guarded(vector, [&](Roots& roots) {
+    Caller caller(roots, program->signature().inputs, items(call));
+    return run(roots, {program->executable(), program->signature()}, caller, purpose);
+  });
+}
+
+// Throws a SignatureMismatch unless the call's objects are what the program was compiled for.
+OFFLOAD_EXPORT Object offload_julia_check_call(Object vector, const Program* program, Object call) {
+  return guarded(vector, [&](Roots& roots) {
+    try {
+      Caller(roots, program->signature().inputs, items(call)).bind();
+      return nothing();
+    } catch (const Mismatch& mismatch) {
+      throw Thrown{exception_for(roots, program->signature(), mismatch)};
+    }
+  });
+}
+
+// Returns the topic, the InputPath or the kernel's name, the file and the line of each.
+OFFLOAD_EXPORT Object offload_julia_notes(Object vector, const Program* program) {
+  constexpr std::array kTopics = {"specialized", "compared", "map", "loop", "generated", "kernel"};
+  return guarded(vector, [&](Roots& roots) {
+    Objects notes;
+    for (const auto& [topic, place, input, kernel] : notes_on(program->structured(), program->translation())) {
+      notes.push_back(roots.list(Objects{handle(jl_symbol(kTopics.at(static_cast<size_t>(topic)))),
+                                         input ? path_of(roots, program->signature(), *input) : roots.string(kernel),
+                                         roots.string(place ? *place.file : ""), roots.integer(place.line)}));
+    }
+    return roots.list(notes);
+  });
+}
+
+// Returns their InputPaths.
+OFFLOAD_EXPORT Object offload_julia_resized_inputs(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) {
+    Objects paths;
+    for (const size_t input : resized_inputs(program->signature())) paths.push_back(path_of(roots, program->signature(), input));
+    return roots.list(paths);
+  });
+}
+
+OFFLOAD_EXPORT Object offload_julia_program_device(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) { return name_of(roots, program->device()); });
+}
+
+// Returns whether the executable came from the disk cache, the memory that it needs on each chip
+// (code, arguments, results, temporaries, total), XLA's counts of operations and bytes, and a GPU's kernel launches and
+// waits for the host. A count that is not known is -1.
+OFFLOAD_EXPORT Object offload_julia_resources(Object vector, const Program* program) {
+  return guarded(vector, [&](Roots& roots) {
+    const backend::Executable& executable = program->executable();
+    const runtime::MemoryUse use = executable.compilation().memory();
+    Objects figures = {boolean(executable.is_from_cache())};
+    for (const int64_t bytes : {use.code, use.arguments, use.results, use.temporaries, use.total()}) {
+      figures.push_back(roots.integer(bytes));
+    }
+    const std::map<std::string, double> costs = executable.compilation().costs();
+    for (const char* name : {"flops", "transcendentals", "bytes accessed"}) {
+      figures.push_back(roots.keep(jl_box_float64(costs.contains(name) ? costs.at(name) : -1)));
+    }
+    const bool is_gpu = executable.device().platform().plugin().is_for_gpus();
+    const auto [kernels, waits] = is_gpu ? executable.compilation().launches() : runtime::Launches{-1, -1};
+    figures.insert(figures.end(), {roots.integer(kernels), roots.integer(waits)});
+    return roots.list(figures);
+  });
+}
+
+}  // namespace offload::julia

@@ -1,0 +1,16 @@
+// The kernels as XLA custom calls.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace offload::kernels {
+
+struct Handler {
+  std::string_view name;  // the custom call's target
+  void* function;         // an XLA_FFI_Handler, for the platform "Host"
+};
+
+std::span<const Handler> handlers();
+
+}  // namespace offload::kernels

@@ -1,0 +1,20 @@
+// Every kernel. Where several suit an op, the first is taken.
+#pragma once
+
+#include <array>
+
+#include "core/kernels/channel_sums/descriptors.h"
+#include "core/kernels/conv3x3/descriptors.h"
+#include "core/kernels/convolution/descriptors.h"
+#include "core/kernels/dense/descriptors.h"
+#include "core/kernels/pooling/descriptors.h"
+#include "core/kernels/random/descriptors.h"
+#include "core/kernels/sliding/descriptors.h"
+
+namespace offload::kernels {
+
+inline constexpr std::array kKernels = {
+    &kConv3x3, &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise, &kPoolChoose, &kPoolGather, &kPoolScatter, &kPool, &kChannelSums, &kDense, &kRandomDraw, &kRandomSkip,
+};
+
+}  // namespace offload::kernels

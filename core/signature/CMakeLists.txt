@@ -1,0 +1,1 @@
+offload_add_component(offload_signature PUBLIC offload_ir)
