@@ -74,7 +74,7 @@ derivatives: all ## Compare every derivative rule with finite differences, at ze
 	scripts/julia -O0 test/derivatives/main.jl $(FUZZ_SEED)
 
 update-ir-tests: all ## Rewrite what the tests of passes expect, for you to review
-	"$(BUILD)/bin/offload-opt" --update test/core/passes/ir/*.ir
+	"$(BUILD)/bin/offload-opt" --update $$(find test/core/passes/ir -name '*.ir')
 
 bench: all ## Time networks, loops and compilation beside native Julia and other frameworks
 	benchmarks/run

@@ -122,6 +122,18 @@ function stablehlo(executable::Executable)::String
     return GC.@preserve executable @core stablehlo(executable.handle::Ptr{Cvoid})
 end
 
+"An op of the IR, after the device's passes."
+struct Operation
+    name::Symbol
+    around::Vector{Symbol}  # the names of the ops whose bodies it is in, the outermost first
+    types::Vector{String}  # of its operands and then its results
+end
+
+function operations(executable::Executable)::Vector{Operation}
+    rows = GC.@preserve executable @core operations(executable.handle::Ptr{Cvoid}, executable.options.kernels::Bool)
+    return Operation[Operation(row...) for row in rows]
+end
+
 function devices(executable::Executable)::Vector{Device}
     return named(GC.@preserve executable @core program_device(executable.handle::Ptr{Cvoid}))
 end

@@ -1,5 +1,5 @@
 # A program's text is made when the program has ended, by methods of `show` that may read global state. This finds that
-# state, and puts it back for the while. core/eval/shown_state.h says when.
+# state, and puts it back for the while. core/eval/primitives/shown_state.h says when.
 
 "A global that may hold mutable objects; or, with no `scope`, such an object that a method has captured."
 struct ShownState

@@ -1,4 +1,4 @@
-# Runs every test file in this folder, or those named as arguments: `scripts/julia test/runtests.jl guards macros`.
+# Runs every test file, or the files and folders named as arguments: `scripts/julia test/runtests.jl guards language`.
 # Those in `packages` need that folder's environment: `scripts/julia --project=test/packages test/runtests.jl packages`.
 #
 # The files are shared out among worker processes, so that they use several cores and a crash fails only one of them.
@@ -10,6 +10,9 @@ const IMPORTS = quote
     using Test, Random, LinearAlgebra, Statistics, Offload
     using Offload: Ops
 end
+
+"The folders whose files are all tests. Any other has the parts of a tester, which a test beside it runs."
+const FOLDERS = ["", "api", "gradients", "language", "programs", "runtime", "packages"]
 
 const MAX_WORKERS = 4
 
@@ -67,11 +70,12 @@ end
 
 # The packages come last, so that the others run without their extensions.
 function selected_topics(arguments)
-    topics = [topics_in(""); topics_in("packages")]
+    topics = mapreduce(topics_in, vcat, FOLDERS)
     isempty(arguments) && return topics
     wanted = mapreduce(vcat, arguments) do argument
         name = chopsuffix(chopsuffix(replace(argument, r"^(.*/)?test/" => ""), ".jl"), "/")
-        name == "packages" ? topics_in(name) : [name]
+        name in FOLDERS && return topics_in(name)
+        return [name in topics ? name : get(topics, something(findfirst(==(name) ∘ basename, topics), 0), name)]
     end
     if !issubset(wanted, topics)
         println(stderr, "No tests are named ", join(setdiff(wanted, topics), ", "), ". There are: ", join(topics, ", "))
@@ -106,7 +110,7 @@ function supervise(topics)
             finished, passed, failed = finished + 1, passed + good, failed + bad
             verdict = counts === nothing ? "CRASHED" : bad > 0 ? "FAILED $bad of $(good + bad)" : "passed $good"
             all(isempty, lines) || println(join(lines, '\n'))
-            println("[$finished/$(length(topics))] ", rpad(topic, 28), "$verdict in $(round(Int, seconds)) s")
+            println("[$finished/$(length(topics))] ", rpad(topic, 40), "$verdict in $(round(Int, seconds)) s")
             flush(stdout)
             counts === nothing && (worker = nothing)
         end

@@ -15,6 +15,15 @@ function in_new_process(script, variables...; launcher = ``)
     return readlines(addenv(`$launcher $(Base.julia_cmd()) --startup-file=no --eval $script`, load_path, variables...))
 end
 
+"The ops of the IR that a call compiles to."
+function operations(f, args...; options...)
+    return Offload.operations(Offload.translate(Any[f, (;), args...], Offload.Options(; options...)))
+end
+
+count_ops(name, f, args...; options...) = count(op -> op.name === name, operations(f, args...; options...))
+loop_count(f, args...) = count_ops(:while, f, args...)
+has_loop(f, args...) = loop_count(f, args...) > 0
+
 tolerance(::Type{Float16}) = 1e-2
 tolerance(::Type{Float32}) = 1e-4
 tolerance(::Type{Float64}) = 1e-10

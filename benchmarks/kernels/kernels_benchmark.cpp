@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/kernels/handlers.h"
 #include "core/kernels/list.h"
 #include "core/kernels/support/machine.h"
-#include "core/kernels/handlers.h"
 #include "core/runtime/client.h"
 
 namespace offload::kernels {
@@ -77,8 +77,7 @@ struct Layers {
     const Dims weights{outputs, inputs, 3, 3};
     if (!gradients) {
       return add(
-          "conv",
-          {call(kConv3x3.target, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
+          "conv", {call(kConv3x3.target, "activation = 0, max_pool = 0, "), blocked(inputs), weights, blocked(outputs)},
           {xla_convolution("[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]"), planar(inputs), weights, planar(outputs)});
     }
     add("input",

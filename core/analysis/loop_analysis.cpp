@@ -22,8 +22,8 @@ void LoopAnalysis::visit(const Region& region, const Op* owner) {
       visit(op.body, &op);
     } else {
       facts_.learn(op);
-      predictable_[index(op.result())] = op.is(Trait::kPointwise) &&
-                                         std::ranges::all_of(op.operands, [&](ValueId x) { return is_predictable(x); });
+      predictable_[index(op.result())] =
+          op.is(Trait::kPointwise) && std::ranges::all_of(op.operands, [&](ValueId x) { return is_predictable(x); });
     }
   }
 }

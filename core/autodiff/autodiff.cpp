@@ -13,10 +13,10 @@
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/transforms/loops/raise_loops.h"
+#include "core/transforms/loops/simplify_loops.h"
 #include "core/transforms/predicate_branches.h"
-#include "core/transforms/raise_loops.h"
 #include "core/transforms/remove_dead_code.h"
-#include "core/transforms/simplify_loops.h"
 #include "core/transforms/vectorize.h"
 
 namespace offload::autodiff {
@@ -41,7 +41,9 @@ std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std
   return {cone.begin(), cone.end()};
 }
 
-// The way from `inputs` to `outputs` as a graph in the form that the rules take: with selects for its branches, array ops for its maps and for the loops that can be those, and bounds on the loops that are left. No setting changes that form.
+// The way from `inputs` to `outputs` as a graph in the form that the rules take: with selects for its branches, array
+// ops for its maps and for the loops that can be those, and bounds on the loops that are left. No setting changes that
+// form.
 Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs, size_t first) {
   const ValueSet leaves(inputs.begin(), inputs.end());
   const auto is_between = [&](const Op& op) { return index(op.result()) >= first && !leaves.contains(op.result()); };

@@ -7,11 +7,11 @@
 #include "core/autodiff/obstacles.h"
 #include "core/autodiff/odd_functions.h"
 #include "core/autodiff/skipped_terms.h"
-#include "core/ir/rules/linearization.h"
 #include "core/autodiff/ties.h"
 #include "core/autodiff/transpose.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/ir/rules/linearization.h"
 #include "core/transforms/remove_dead_code.h"
 
 namespace offload::autodiff {

@@ -11,10 +11,10 @@
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
 #include "core/autodiff/reverse_loop.h"
-#include "core/ir/rules/linearization.h"
-#include "core/ir/rules/transposition.h"
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/ir/rules/linearization.h"
+#include "core/ir/rules/transposition.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/remove_dead_code.h"
 

@@ -34,8 +34,8 @@ void check(const PlatformName& name) {
           : R"(this machine has no TPU. To compile for one, give a topology such as "v5e:2x2")");
 }
 
-// A loop that touches fewer bytes in an iteration becomes one function, and any other starts a kernel for each op. Just above
-// XLA's own bound of 1 KiB, an iteration is 25 times as slow.
+// A loop that touches fewer bytes in an iteration becomes one function, and any other starts a kernel for each op. Just
+// above XLA's own bound of 1 KiB, an iteration is 25 times as slow.
 constexpr const char* kCpuFlags = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536";
 
 // The user's flags come last, so that they win. XLA takes a value that does not start as a flag for a file of them.

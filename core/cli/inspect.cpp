@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 
 #include "core/cli/commands.h"
+#include "core/saved/computation.h"
 #include "core/saved/inputs.h"
 #include "core/saved/numbers.h"
 #include "core/saved/outputs.h"
-#include "core/saved/computation.h"
 #include "core/saved/show.h"
 
 namespace offload::cli {

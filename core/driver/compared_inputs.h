@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/signature/signature.h"
 #include "core/ir/graph.h"
+#include "core/signature/signature.h"
 
 namespace offload::driver {
 

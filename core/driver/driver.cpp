@@ -7,7 +7,7 @@
 #include "core/driver/prune.h"
 #include "core/driver/simplify_footprints.h"
 #include "core/ir/rewriter.h"
-#include "core/transforms/pipeline.h"
+#include "core/transforms/pipeline/forms.h"
 
 namespace offload::driver {
 namespace {
@@ -44,7 +44,8 @@ Translation translate(const Computation& structured, const backend::Device& devi
   Computation arrays{backend::pipeline_for(device).lower_structure(structured.graph), structured.signature};
   fit_signature(arrays, residents, /*may_patch=*/device.is_one_cpu());
   const backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device);
-  backend::Module module = backend::lower(without_patched_arrays(arrays.graph, arrays.signature), device, options, boundary);
+  backend::Module module =
+      backend::lower(without_patched_arrays(arrays.graph, arrays.signature), device, options, boundary);
   return {std::move(arrays), std::move(module)};
 }
 

@@ -27,7 +27,8 @@ std::vector<Note> notes_on(const Computation& structured, const Translation& tra
     if (signature.inputs[i].is_specialized) notes.push_back({kSpecialized, {}, i});
   }
   for (const size_t input : compared_inputs(graph, signature)) notes.push_back({kCompared, {}, input});
-  for (const ir::Op& map : ir::find_ops<ir::Map>(structured.graph, structured.graph.main)) notes.push_back({kMap, map.place});
+  for (const ir::Op& map : ir::find_ops<ir::Map>(structured.graph, structured.graph.main))
+    notes.push_back({kMap, map.place});
   const std::set<ir::Place> kept = places_of_loops(graph);
   for (const ir::Place& place : kept) {
     notes.push_back({std::ranges::count(translation.module.generated, place) > 0 ? kGenerated : kLoop, place});
@@ -35,7 +36,8 @@ std::vector<Note> notes_on(const Computation& structured, const Translation& tra
   for (const ir::Place& place : places_of_loops(structured.graph)) {
     if (!kept.contains(place)) notes.push_back({kMap, place});
   }
-  for (const backend::KernelCall& call : translation.module.kernels) notes.push_back({kKernel, call.place, std::nullopt, call.target});
+  for (const backend::KernelCall& call : translation.module.kernels)
+    notes.push_back({kKernel, call.place, std::nullopt, call.target});
   return notes;
 }
 

@@ -36,8 +36,8 @@ const backend::Device* common_device(const signature::Signature& signature, cons
   return first ? &residents[*first]->device() : nullptr;
 }
 
-backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signature& signature, const Residents& residents,
-                                const backend::Device& device) {
+backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signature& signature,
+                                const Residents& residents, const backend::Device& device) {
   const bool is_partitioned = device.chips().size() > 1;
   const auto port_of = [&](size_t input) -> backend::Port {
     if (!is_partitioned || !residents[input] || residents[input]->device() != device) return {};
@@ -54,8 +54,7 @@ backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signatu
           static_cast<size_t>(std::ranges::find(signature.parameters, *object.input) - signature.parameters.begin());
       if (parameter < boundary.parameters.size()) boundary.parameters[parameter].reused_by = result;
     } else if (const std::optional<size_t> result = elements_result(signature, object); result && is_partitioned) {
-      boundary.results[*result].dims =
-          dims_of(*object.dims, graph.type(graph.main.yields[*result]).count());
+      boundary.results[*result].dims = dims_of(*object.dims, graph.type(graph.main.yields[*result]).count());
     }
   }
   return boundary;

@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/inputs.h"
-#include "core/eval/outputs.h"
-#include "core/eval/shown_state.h"
+#include "core/eval/heap/outputs.h"
+#include "core/eval/primitives/primitives.h"
+#include "core/eval/primitives/shown_state.h"
 
 namespace offload::eval {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 // Nothing if it took new decisions, which the next try follows from the start.
 std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions) {
   const size_t decided = decisions.count();
-  Context cx(host, decisions);
+  Context cx(host, {call_builtin, call_primitive}, decisions);
   try {
     Values arguments = {Static{cx.known.enter}};
     for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
@@ -23,8 +25,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
     Signature signature = describe_outcome(cx, returned, results);
-    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(signature),
-                      cx.first_effect};
+    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(signature), cx.first_effect};
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {

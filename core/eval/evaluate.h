@@ -4,9 +4,9 @@
 #include <span>
 
 #include "core/eval/values/host.h"
-#include "core/signature/signature.h"
 #include "core/eval/values/refusal.h"
 #include "core/ir/graph.h"
+#include "core/signature/signature.h"
 
 namespace offload::eval {
 

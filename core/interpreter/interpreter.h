@@ -1,8 +1,8 @@
 // A slow and evident meaning for the IR, to test the passes against.
 #pragma once
 
-#include "core/ir/rules/tensor.h"
 #include "core/ir/graph.h"
+#include "core/ir/rules/tensor.h"
 
 namespace offload::interpreter {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/ir/rules/simplification.h"
+#include "core/ir/simplification.h"
 
 namespace offload::ir {
 namespace {

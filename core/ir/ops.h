@@ -32,7 +32,7 @@ struct Rules;
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define OFFLOAD_OP(Op, spelling, ...)                 \
   static constexpr std::string_view kName = spelling; \
-  static const Rules<Op> kRules; \
+  static const Rules<Op> kRules;                      \
   bool operator==(const Op&) const = default;         \
   static void attributes([[maybe_unused]] auto& op, [[maybe_unused]] auto&& visit) { __VA_ARGS__; }
 // NOLINTEND(bugprone-macro-parentheses)
@@ -253,8 +253,9 @@ struct MaskUnused {
 struct While {
   int64_t most_iterations = 0;  // a promise, unless it is 0
   bool is_counted = false;      // only a counter or an exception ends it, so it is likely to take that many
-  bool is_derived = false;  // differentiation made it, so another loop may do some of the same work
-  OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted), visit("derived", op.is_derived))
+  bool is_derived = false;      // differentiation made it, so another loop may do some of the same work
+  OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted),
+             visit("derived", op.is_derived))
 };
 
 // (condition, fallbacks..., inputs...): what the body yields for the inputs if the i1 `condition` is true, and
@@ -297,8 +298,9 @@ struct Call {
   OFFLOAD_OP(Call, "call")
 };
 
-// (token, happens, values...): the next i64 token. If the i1 `happens` is true, the host gets the values, for the effect
-// of that number, such as printing. The tokens put the records in order, and make it harmless to compute one twice.
+// (token, happens, values...): the next i64 token. If the i1 `happens` is true, the host gets the values, for the
+// effect of that number, such as printing. The tokens put the records in order, and make it harmless to compute one
+// twice.
 struct Record {
   static constexpr std::string_view kTarget = "offload_record";  // the custom call that a CPU makes of it
   int64_t effect = 0;
@@ -333,8 +335,8 @@ struct Kernel {
 using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, If, Map, Barrier, Variable, StopGradient,
-                          CustomGradient, Call, Record, CustomCall, Kernel>;
+                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, If, Map, Barrier, Variable,
+                          StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -19,7 +19,8 @@ void Copier::rewrite_ops(const Region& region) {
 
 void Copier::copy(const Op& op) {
   const Builder::From from(builder_, op.place);
-  if (op.results.size() > 1 && !has_body(op.kind)) return bind(op.results, builder_.add_all(op.kind, lookup(op.operands)));
+  if (op.results.size() > 1 && !has_body(op.kind))
+    return bind(op.results, builder_.add_all(op.kind, lookup(op.operands)));
   if (!has_body(op.kind)) return bind(op.result(), builder_.add(op.kind, lookup(op.operands)));
   if (const auto* map = op.as<Map>()) {
     bind(op.body.parameters, builder_.open_map(map->shape));

@@ -8,7 +8,7 @@
 
 namespace offload::ir {
 
-// Each is in the file of that name in core/ir/rules.
+// What a rule is given. Each has a header of its name, in core/ir/rules or beside this one.
 class Batching;
 class Evaluation;
 class Linearization;

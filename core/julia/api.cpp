@@ -27,12 +27,39 @@ Object named_field(Object named_tuple, const char* name) {
 
 void Callbacks::install(Object named_tuple) {
   const auto get = [&](const char* name) { return named_field(named_tuple, name); };
-  installed = {
-      get("lookup"),         get("lowered"),       get("source_lines"),   get("edge_methods"), get("binding"),
-      get("global_value"),   get("describe_type"), get("builtin_name"),   get("show"),         get("poll"),
-      get("unwrapped_type"), get("on_device"),     get("seal"),           get("unwrap"),       get("host_copy"),
-      get("settle"),         get("new_memory"),    get("new_ref"),        get("store"),        get("compile_error"),
-      get("device_error"),   get("out_of_memory"), get("internal_error"), get("failure"), get("input_path"), get("mismatch"), get("unfinished"), get("compare_saved_type"), get("compare_saved_value"), get("saved_atom"), get("saved_exception"), get("string_function"), named_tuple};
+  installed = {get("lookup"),
+               get("lowered"),
+               get("source_lines"),
+               get("edge_methods"),
+               get("binding"),
+               get("global_value"),
+               get("describe_type"),
+               get("builtin_name"),
+               get("show"),
+               get("poll"),
+               get("unwrapped_type"),
+               get("on_device"),
+               get("seal"),
+               get("unwrap"),
+               get("host_copy"),
+               get("settle"),
+               get("new_memory"),
+               get("new_ref"),
+               get("store"),
+               get("compile_error"),
+               get("device_error"),
+               get("out_of_memory"),
+               get("internal_error"),
+               get("failure"),
+               get("input_path"),
+               get("mismatch"),
+               get("unfinished"),
+               get("compare_saved_type"),
+               get("compare_saved_value"),
+               get("saved_atom"),
+               get("saved_exception"),
+               get("string_function"),
+               named_tuple};
 }
 
 const Callbacks& callbacks() { return installed; }

@@ -68,7 +68,7 @@ class Roots {
   Object integer(int64_t value) { return keep(jl_box_int64(value)); }
   Object string(std::string_view text) { return keep(jl_pchar_to_string(text.data(), text.size())); }
   Object from_bytes(Object type, const void* bytes) { return keep(jl_new_bits(raw(type), bytes)); }
-  Object list(std::span<const Object> items);  // a SimpleVector
+  Object list(std::span<const Object> items);    // a SimpleVector
   Object vector(std::span<const Object> items);  // a Vector{Any}, whose elements are undefined for null items
 
   // Fields and elements are null where undefined. A 128-bit primitive has two Int64 fields.

@@ -21,7 +21,8 @@ constexpr std::array kKinds = {"arity", "defined", "type", "value", "size", "len
 std::vector<Bound> Caller::bind() {
   const auto expected = std::ranges::count(inputs_, Source::kArgument, &Input::source);
   if (expected != std::ssize(call_)) {
-    throw Mismatch{Mismatch::Kind::kArity, std::nullopt, fmt::format("takes {} arguments, not {}", expected - 2, call_.size() - 2)};
+    throw Mismatch{Mismatch::Kind::kArity, std::nullopt,
+                   fmt::format("takes {} arguments, not {}", expected - 2, call_.size() - 2)};
   }
   return signature::bind(inputs_, *this);
 }
@@ -71,10 +72,9 @@ Object path_of(Roots& roots, const signature::Signature& signature, size_t input
 }
 
 Object exception_for(Roots& roots, const signature::Signature& signature, const Mismatch& mismatch) {
-  return roots.call(callbacks().mismatch,
-                    {handle(jl_symbol(kKinds.at(static_cast<size_t>(mismatch.kind)))),
-                     mismatch.input ? path_of(roots, signature, *mismatch.input) : nothing(),
-                     roots.string(mismatch.complaint), roots.integer(std::ssize(mismatch.size))});
+  return roots.call(callbacks().mismatch, {handle(jl_symbol(kKinds.at(static_cast<size_t>(mismatch.kind)))),
+                                           mismatch.input ? path_of(roots, signature, *mismatch.input) : nothing(),
+                                           roots.string(mismatch.complaint), roots.integer(std::ssize(mismatch.size))});
 }
 
 }  // namespace offload::julia

@@ -36,16 +36,36 @@ class Decoder {
       code_.slot_names.push_back(handle(jl_array_ptr_ref(source->slotnames, i)));
     }
     for (size_t pc = 0; pc < jl_array_nrows(source->code); ++pc) {
-      Statement& next = code_.statements.emplace_back(statement(jl_array_ptr_ref(source->code, pc)));
+      Statement& next = code_.statements.emplace_back(statement(node_at(pc)));
       next.inbounds =
           pc < jl_array_nrows(source->ssaflags) && (jl_array_data(source->ssaflags, uint32_t)[pc] & kInboundsFlag) != 0;
     }
     add_places();
   }
 
+  void add_hidden_reads() {
+    for (size_t pc = 0; Statement& next : code_.statements) {
+      if (next.kind == Kind::kNothing || next.kind == Kind::kUnsupported) add_reads(node_at(pc), next.operands);
+      ++pc;
+    }
+  }
+
   eval::Code finish() && { return std::move(code_); }
 
  private:
+  jl_value_t* node_at(size_t pc) const {
+    return jl_array_ptr_ref(reinterpret_cast<jl_code_info_t*>(code_.source)->code, pc);
+  }
+
+  void add_reads(jl_value_t* node, std::vector<Operand>& reads) const {
+    if (jl_is_slotnumber(node) || jl_is_ssavalue(node)) reads.push_back(operand(node));
+    if (!jl_is_expr(node)) return;
+    // What `GC.@preserve` holds has to live until its end.
+    if (head_of(node) == "gc_preserve_end")
+      return add_reads(node_at(label(jl_slot_number(jl_exprarg(node, 0)))), reads);
+    for (size_t i = head_of(node) == "=" ? 1 : 0; i < jl_expr_nargs(node); ++i) add_reads(jl_exprarg(node, i), reads);
+  }
+
   void add_places() {
     const Object found = roots_.call(callbacks().source_lines, {code_.method, code_.source});
     if (raw(found) == jl_nothing) return;
@@ -159,6 +179,12 @@ class Decoder {
 
 eval::Code decode(Roots& roots, Object method, Object code_info) {
   return Decoder(roots, reinterpret_cast<jl_method_t*>(method), reinterpret_cast<jl_code_info_t*>(code_info)).finish();
+}
+
+eval::Code decode_for_julia(Roots& roots, Object method, Object code_info) {
+  Decoder decoder(roots, reinterpret_cast<jl_method_t*>(method), reinterpret_cast<jl_code_info_t*>(code_info));
+  decoder.add_hidden_reads();
+  return std::move(decoder).finish();
 }
 
 }  // namespace offload::julia

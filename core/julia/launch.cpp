@@ -24,7 +24,11 @@ backend::Array patched(backend::Update update, std::span<const backend::Array> r
 class Launch {
  public:
   Launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose)
-      : executable_(program.executable), signature_(program.signature), held_(program.held), purpose_(purpose), addresses_(inputs.size()) {
+      : executable_(program.executable),
+        signature_(program.signature),
+        held_(program.held),
+        purpose_(purpose),
+        addresses_(inputs.size()) {
     for (const size_t input : signature_.parameters) {
       const Object object = inputs[input].object;
       addresses_[input] = is_array(input) ? elements_of(object).data : static_cast<void*>(object);
@@ -136,7 +140,8 @@ bool ends_with(Object type, const signature::Recipe& outcome, std::span<const ba
 
 }  // namespace
 
-std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose) {
+std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
+                                                  Purpose purpose) {
   const signature::Signature& signature = program.signature;
   Launch run(program, inputs, purpose);
   std::vector<backend::Array> results = with_room([&] { return run.start(); });

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/backend/executable.h"
-#include "core/signature/signature.h"
 #include "core/julia/device.h"
 #include "core/julia/rebuild.h"
+#include "core/signature/signature.h"
 
 namespace offload::julia {
 
@@ -21,6 +21,7 @@ struct Runnable {
 // Returns the results, less those that have become the contents of stand-ins. Throws a Mismatch if an array is on
 // another device, or sharded otherwise, than the executable was compiled for.
 // Returns nothing if the run gave up, and has left all arrays as they were.
-std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose);
+std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
+                                                  Purpose purpose);
 
 }  // namespace offload::julia

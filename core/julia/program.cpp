@@ -5,12 +5,13 @@
 #include "core/eval/evaluate.h"
 #include "core/julia/caller.h"
 #include "core/julia/device.h"
-#include "core/transforms/pipeline.h"
+#include "core/transforms/pipeline/forms.h"
 
 namespace offload::julia {
 namespace {
 
-driver::Residents find_residents(Roots& roots, const std::vector<signature::Input>& inputs, std::span<const Object> call) {
+driver::Residents find_residents(Roots& roots, const std::vector<signature::Input>& inputs,
+                                 std::span<const Object> call) {
   Caller caller(roots, inputs, call);
   driver::Residents residents;
   for (const Bound& found : signature::find(inputs, caller)) {
@@ -69,7 +70,8 @@ void Program::load() {
 
 Objects Program::references() const {
   Objects objects;
-  for (const signature::Input& input : structured_.signature.inputs) objects.insert(objects.end(), {input.root, input.scope, input.expected});
+  for (const signature::Input& input : structured_.signature.inputs)
+    objects.insert(objects.end(), {input.root, input.scope, input.expected});
   add_references(structured_.signature.mutables, objects);
   add_references(structured_.signature.outcome, objects);
   for (const signature::Effect& effect : structured_.signature.effects) {

@@ -125,7 +125,8 @@ class Rebuilder {
 
   // This and `store` do the usual case themselves, since each array that a call returns needs them.
   Object make_ref(Object type, const Objects& parts) {
-    if (!type || jl_unbox_int64(raw(parts[0])) != 0 || !jl_is_genericmemory(raw(parts[1])) || elements_of(parts[1]).bytes == 0) {
+    if (!type || jl_unbox_int64(raw(parts[0])) != 0 || !jl_is_genericmemory(raw(parts[1])) ||
+        elements_of(parts[1]).bytes == 0) {
       return roots_.call(callbacks().new_ref, parts);
     }
     auto* memory = reinterpret_cast<jl_genericmemory_t*>(parts[1]);
@@ -229,7 +230,8 @@ class Rebuilder {
       to_host(results_[result], bytes.data());
       return bytes;
     };
-    const std::vector<char> tags = object.tags ? download(*object.tags) : std::vector<char>(static_cast<size_t>(object.length));
+    const std::vector<char> tags =
+        object.tags ? download(*object.tags) : std::vector<char>(static_cast<size_t>(object.length));
     for (char tag = 0; const auto& [type, result] : object.data) {
       const std::vector<char> bytes = download(result);
       for (size_t i = 0; i < tags.size(); ++i) {

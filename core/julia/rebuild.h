@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "core/backend/array.h"
-#include "core/signature/signature.h"
-#include "core/julia/api.h"
 #include "core/backend/print_log.h"
+#include "core/julia/api.h"
+#include "core/signature/signature.h"
 
 namespace offload::julia {
 

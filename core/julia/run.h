@@ -6,8 +6,8 @@
 
 namespace offload::julia {
 
-// Returns the result and whether its arrays are on the device; or a SignatureMismatch, if the program does not apply; or
-// `nothing`, if the run gave up and has had no effect. Throws the program's own exception as a Thrown.
+// Returns the result and whether its arrays are on the device; or a SignatureMismatch, if the program does not apply;
+// or `nothing`, if the run gave up and has had no effect. Throws the program's own exception as a Thrown.
 Object run(Roots& roots, const Runnable& program, Caller& caller, Purpose purpose);
 
 }  // namespace offload::julia

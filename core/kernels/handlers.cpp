@@ -66,8 +66,8 @@ Workers workers_of(ffi::ThreadPool& pool) {
 }
 
 // No exception may cross into XLA.
-ffi::Error execute(const Descriptor& kernel, ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::RemainingRets results,
-                   ffi::Dictionary attributes) {
+ffi::Error execute(const Descriptor& kernel, ffi::ThreadPool pool, ffi::RemainingArgs operands,
+                   ffi::RemainingRets results, ffi::Dictionary attributes) {
   try {
     const Call call = to_call(operands, results, attributes);
     const Stopwatch stopwatch(kernel.target, call);

@@ -14,7 +14,8 @@
 namespace offload::kernels {
 
 inline constexpr std::array kKernels = {
-    &kConv3x3, &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise, &kPoolChoose, &kPoolGather, &kPoolScatter, &kPool, &kChannelSums, &kDense, &kRandomDraw, &kRandomSkip,
+    &kConv3x3,     &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise,  &kPoolChoose, &kPoolGather,
+    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip,
 };
 
 }  // namespace offload::kernels

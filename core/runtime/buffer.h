@@ -3,8 +3,8 @@
 #include <functional>
 #include <utility>
 
-#include "core/runtime/types/error.h"
 #include "core/runtime/handle.h"
+#include "core/runtime/types/error.h"
 #include "core/runtime/types/shape.h"
 
 namespace offload::runtime {

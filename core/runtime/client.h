@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/runtime/buffer.h"
-#include "core/runtime/types/chip.h"
-#include "core/runtime/types/compile_options.h"
 #include "core/runtime/executable.h"
 #include "core/runtime/handle.h"
 #include "core/runtime/plugin.h"
+#include "core/runtime/types/chip.h"
+#include "core/runtime/types/compile_options.h"
 #include "core/runtime/types/shape.h"
 
 namespace offload::runtime {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/runtime/types/error.h"
 #include "core/runtime/pjrt.h"
+#include "core/runtime/types/error.h"
 #include "core/runtime/types/sharding_proto.h"
 
 namespace offload::runtime {

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/runtime/handle.h"
 #include "core/runtime/types/chip.h"
 #include "core/runtime/types/compile_options.h"
-#include "core/runtime/handle.h"
 #include "core/runtime/types/shape.h"
 
 // The argument struct of `function`: its size set, the given designated initializers applied, and the rest zero.

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/runtime/ffi_extension.h"
 #include "core/runtime/environment.h"
+#include "core/runtime/ffi_extension.h"
 #include "core/runtime/pjrt.h"
 
 namespace offload::runtime {
@@ -122,7 +122,8 @@ const pjrt::FfiExtension& find_ffi_extension(const PJRT_Api& api) {
 
 }  // namespace
 
-Plugin::Plugin(const PJRT_Api& api, void* library, fs::path path) : api_(api), library_(library), path_(std::move(path)) {
+Plugin::Plugin(const PJRT_Api& api, void* library, fs::path path)
+    : api_(api), library_(library), path_(std::move(path)) {
   OFFLOAD_PJRT_CALL(api, PJRT_Plugin_Initialize);
   versions_ = fmt::format("PJRT {}.{}, StableHLO {}", api.pjrt_api_version.major_version,
                           api.pjrt_api_version.minor_version, check_stablehlo_version(api, path_));

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/runtime/types/error.h"
 #include "core/runtime/handle.h"
+#include "core/runtime/types/error.h"
 
 namespace offload::runtime {
 

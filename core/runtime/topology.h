@@ -3,11 +3,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/runtime/types/chip.h"
 #include "core/runtime/compilation.h"
-#include "core/runtime/types/compile_options.h"
 #include "core/runtime/handle.h"
 #include "core/runtime/plugin.h"
+#include "core/runtime/types/chip.h"
+#include "core/runtime/types/compile_options.h"
 
 namespace offload::runtime {
 

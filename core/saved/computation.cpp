@@ -24,7 +24,9 @@ bool is_structured(const ir::Op& op) {
 }  // namespace
 
 backend::Options options_of(const Program& program) {
-  return {.kernels = program.uses_kernels, .precision = program.precision, .accepts_emulation = !program.needs_float64.value_or(true)};
+  return {.kernels = program.uses_kernels,
+          .precision = program.precision,
+          .accepts_emulation = !program.needs_float64.value_or(true)};
 }
 
 ir::Graph graph_of(const Program& program) {

@@ -96,8 +96,10 @@ void check_fits(const Port& port, const Input& input, const Tensor& tensor) {
   try {
     signature::bind(caller.inputs(is_fixed), caller);
   } catch (const signature::Mismatch& mismatch) {
-    const bool is_reversed = mismatch.kind == signature::Mismatch::Kind::kSize && std::ranges::equal(mismatch.size, dims | std::views::reverse);
-    throw Error(fmt::format("{} {}{}", port.name, mismatch.complaint, is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
+    const bool is_reversed = mismatch.kind == signature::Mismatch::Kind::kSize &&
+                             std::ranges::equal(mismatch.size, dims | std::views::reverse);
+    throw Error(fmt::format("{} {}{}", port.name, mismatch.complaint,
+                            is_reversed ? "; indices are in Julia's order, so transpose it" : ""));
   }
 }
 

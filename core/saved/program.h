@@ -10,9 +10,9 @@
 
 #include "core/formats/json.h"
 #include "core/formats/tensor.h"
-#include "core/signature/footprint.h"
 #include "core/ir/type.h"
 #include "core/saved/container.h"
+#include "core/signature/footprint.h"
 #include "core/targets/xla/precision.h"
 
 namespace offload::saved {

@@ -4,7 +4,7 @@
 
 #include "core/backend/float64.h"
 #include "core/ir/text.h"
-#include "core/transforms/pipeline.h"
+#include "core/transforms/pipeline/forms.h"
 
 namespace offload::saved {
 namespace {

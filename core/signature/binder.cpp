@@ -18,7 +18,9 @@ std::string spell(std::span<const int64_t> size) {
 
 class Binder {
  public:
-  Binder(std::span<const Input> inputs, Caller& caller) : inputs_(inputs), caller_(caller) { bound_.reserve(inputs.size()); }
+  Binder(std::span<const Input> inputs, Caller& caller) : inputs_(inputs), caller_(caller) {
+    bound_.reserve(inputs.size());
+  }
 
   std::vector<Bound> bind() && {
     for (size_t i = 0; i < inputs_.size(); ++i) test(i, bound_.emplace_back(fetch(i)).object);
@@ -55,7 +57,8 @@ class Binder {
     if (input.check == Check::kAny) return;
     if (input.check == Check::kSize) return test_size(i);
     if (!object != (input.check == Check::kUndefined)) {
-      throw Mismatch::of(Kind::kDefined, i, object ? Difference{"defined", "undefined"} : Difference{"missing", "one that is defined"});
+      throw Mismatch::of(Kind::kDefined, i,
+                         object ? Difference{"defined", "undefined"} : Difference{"missing", "one that is defined"});
     }
     if (!object) return;
     if (input.check == Check::kIdentical) return require(Kind::kValue, i, caller_.compare_value(i, object));
@@ -82,9 +85,11 @@ class Binder {
   void test_storage(size_t i, const Elements& elements) {
     // An Array has its size tested before any element is fetched, and that makes a better message.
     if (inputs_[i].source != Source::kStorage && elements.length != inputs_[i].length) {
-      throw Mismatch::of(Kind::kLength, i, {fmt::format("of length {}", elements.length), fmt::format("length {}", inputs_[i].length)});
+      throw Mismatch::of(Kind::kLength, i,
+                         {fmt::format("of length {}", elements.length), fmt::format("length {}", inputs_[i].length)});
     }
-    if (elements.length > 0) extents_.push_back({elements.data, elements.data + std::max<size_t>(elements.bytes, 1), i});
+    if (elements.length > 0)
+      extents_.push_back({elements.data, elements.data + std::max<size_t>(elements.bytes, 1), i});
   }
 
   void test_alias(size_t i, Object object) const {
@@ -104,7 +109,8 @@ class Binder {
       for (auto b = a + 1; b != extents_.end() && b->begin < a->end; ++b) {
         if (!inputs_[a->input].is_exclusive && !inputs_[b->input].is_exclusive) continue;
         throw Mismatch{Kind::kOverlap, a->input,
-                       fmt::format("and {} share memory, but the program was compiled for separate objects", inputs_[b->input].path)};
+                       fmt::format("and {} share memory, but the program was compiled for separate objects",
+                                   inputs_[b->input].path)};
       }
     }
   }
@@ -118,7 +124,8 @@ class Binder {
 }  // namespace
 
 Mismatch Mismatch::of(Kind kind, size_t input, const Difference& difference) {
-  return {kind, input, fmt::format("is {}, but the program was compiled for {}", difference.found, difference.expected)};
+  return {kind, input,
+          fmt::format("is {}, but the program was compiled for {}", difference.found, difference.expected)};
 }
 
 std::vector<Bound> bind(std::span<const Input> inputs, Caller& caller) { return Binder(inputs, caller).bind(); }

@@ -59,8 +59,8 @@ class Caller {
 // One for each input. Throws a Mismatch.
 std::vector<Bound> bind(std::span<const Input> inputs, Caller& caller);
 
-// The same for the call that the inputs were found in, with no tests and no side effects: what a function makes for each
-// call is left null.
+// The same for the call that the inputs were found in, with no tests and no side effects: what a function makes for
+// each call is left null.
 std::vector<Bound> find(std::span<const Input> inputs, Caller& caller);
 
 }  // namespace offload::signature

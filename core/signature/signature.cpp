@@ -11,7 +11,8 @@ size_t root_of(const Signature& signature, size_t i) {
 
 std::vector<size_t> resized_inputs(const Signature& signature) {
   const auto is_of_array = [&](size_t slot) {
-    return signature.inputs[slot].source == Input::Source::kStorage || signature.inputs[slot].source == Input::Source::kSize;
+    return signature.inputs[slot].source == Input::Source::kStorage ||
+           signature.inputs[slot].source == Input::Source::kSize;
   };
   std::vector<size_t> resized;
   for (const Mutable& object : signature.mutables) {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/signature/footprint.h"
 #include "core/ir/type.h"
+#include "core/signature/footprint.h"
 
 namespace offload::signature {
 
@@ -101,7 +101,7 @@ struct Mutable {
   std::string_view stored = {};                 // the elements of a Memory that a saved program holds
 
   // Of an input. Other threads may be writing the rest of it, so only what the call has written is copied back.
-  Footprint footprint = {};          // within `data`
+  Footprint footprint = {};              // within `data`
   std::vector<size_t> slot_inputs = {};  // what each of `slots` held before; one that still does is left alone
 };
 

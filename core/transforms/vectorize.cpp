@@ -185,8 +185,9 @@ class Vectorizer : public Rewriter {
       const std::optional<ValueId> enclosing = std::exchange(going_, results[0]);
       const Values next = take_iteration(op, state);
       going_ = enclosing;
-      return pack(next,
-                  [&](size_t i, ValueId x) { return b_.select(b_.broadcast_leading(results[0], b_.type(x).shape), x, results[i]); });
+      return pack(next, [&](size_t i, ValueId x) {
+        return b_.select(b_.broadcast_leading(results[0], b_.type(x).shape), x, results[i]);
+      });
     };
     const Values packed = b_.loop(pack(first, [](size_t /*i*/, ValueId x) { return x; }), iteration, *op.as<While>());
     bind(op.results, Values(packed.begin() + 1, packed.end()));

@@ -11,7 +11,7 @@ using Core: CodeInfo, EnterNode, GotoIfNot, GotoNode, NewvarNode, ReturnNode, Sl
 using Random: Random
 
 using ..Offload: Offload, Assumptions, CallSite, CompileError, Executable, InternalError, OnDevice, Options
-using ..Offload: InputPath, SignatureMismatch, is_current, is_library, settle
+using ..Offload: InputPath, SignatureMismatch, @core, is_current, is_library, settle
 
 include("body.jl")
 include("partition.jl")

@@ -1,34 +1,30 @@
 # The control flow and the live variables of a method's lowered code.
 
-"A `try`, by the positions of its statements."
-struct Try
-    enter::Int
-    handler::Int
-    guarded::BitSet   # those whose exceptions it catches
-    handling::BitSet  # those of its `catch`
+"What the core's `Flow` says of one statement."
+struct Point
+    successors::Vector{Int}
+    back_edges::Vector{Int}  # the statements that jump back to it, which make it a loop's *header*
+    reads::BitSet
+    live::BitSet  # before it
+    guards::Vector{Int}  # the `enter` of each `try` that catches what it throws
+    catches::Vector{Int}  # that of each whose `catch` it is in
 end
+
+Point(fields::Core.SimpleVector) = Point(fields[1], fields[2], BitSet(fields[3]), BitSet(fields[4]), fields[5], fields[6])
 
 "A method's code for one signature. Its *variables* are numbered: first the slots, then one for each statement."
 struct Body
     method::Method
     source::CodeInfo
     parameters::Core.SimpleVector  # the values of the static ones
-    loops::Vector{UnitRange{Int}}
-    tries::Vector{Try}
-    live::Vector{BitSet}  # before each statement
+    points::Vector{Point}
+    loops::Vector{UnitRange{Int}}  # from each header to the last jump back to it
 end
 
 function Body(method::Method, source::CodeInfo, parameters::Core.SimpleVector)
-    code = source.code
-    tries = Try[]
-    for (pc, statement) in enumerate(code)
-        statement isa EnterNode || continue
-        handler = statement.catch_dest
-        push!(tries, Try(pc, handler, extent(code, pc + 1, pc), extent(code, handler, pc)))
-    end
-    body = Body(method, source, parameters, find_loops(code), tries, [BitSet() for _ in code])
-    find_live!(body)
-    return body
+    points = Point[Point(fields) for fields in @core flow(method::Any, source::Any)]
+    loops = UnitRange{Int}[pc:maximum(point.back_edges; init = 0) for (pc, point) in enumerate(points)]
+    return Body(method, source, parameters, points, filter!(!isempty, loops))
 end
 
 "Why the code has to stay in one function, or `nothing`."
@@ -60,53 +56,27 @@ function closed_by(@nospecialize(statement::Any))::Vector{Int}
     return Int[token.id for token in statement.args if token isa SSAValue]
 end
 
-function successors(code::Vector{Any}, pc::Int)::Vector{Int}
-    statement = code[pc]
-    statement isa ReturnNode && return Int[]
-    statement isa GotoNode && return [statement.label]
-    statement isa GotoIfNot && return [pc + 1, statement.dest]
-    statement isa EnterNode && return [pc + 1, statement.catch_dest]
-    return [pc + 1]
-end
+successors(body::Body, pc::Int)::Vector{Int} = body.points[pc].successors
+reads(body::Body, pc::Int)::BitSet = body.points[pc].reads
+live(body::Body, pc::Int)::BitSet = body.points[pc].live
 
 "The statements that `start` leads to, stepping to each `next` for which `follows(next)` holds."
-function reachable(follows::Function, code::Vector{Any}, start::Int)::BitSet
+function reachable(follows::Function, body::Body, start::Int)::BitSet
     found, waiting = BitSet(start), [start]
     while !isempty(waiting)
-        for next in successors(code, pop!(waiting))
+        for next in successors(body, pop!(waiting))
             next in found || !follows(next) || (push!(found, next); push!(waiting, next))
         end
     end
     return found
 end
 
-function extent(code::Vector{Any}, start::Int, enter::Int)::BitSet
-    is_within(pc::Int) = enter ∉ closed_by(code[pc])
-    return is_within(start) ? reachable(is_within, code, start) : BitSet()
-end
+"Those of `enters` that the statement does not itself end."
+still_open(body::Body, pc::Int, enters::Vector{Int})::Vector{Int} = setdiff(enters, closed_by(body.source.code[pc]))
 
-"From each statement that is jumped back to, its *header*, up to the last such jump."
-function find_loops(code::Vector{Any})::Vector{UnitRange{Int}}
-    ends = Dict{Int,Int}()
-    for pc in eachindex(code), next in successors(code, pc)
-        next <= pc && (ends[next] = pc)
-    end
-    return [header:last for (header, last) in ends]
-end
-
-"The variables that a statement reads."
-function reads(body::Body, pc::Int)::BitSet
-    found = BitSet()
-    function visit(@nospecialize(node::Any))
-        node isa Union{SlotNumber,SSAValue} && push!(found, variable(body, node))
-        node isa GotoIfNot && visit(node.cond)
-        node isa ReturnNode && visit(node.val)
-        # What `GC.@preserve` holds has to live until its end.
-        Meta.isexpr(node, :gc_preserve_end) && return visit(body.source.code[node.args[1].id])
-        node isa Expr && isempty(closed_by(node)) && foreach(visit, node.args)
-    end
-    visit(assigned_value(body.source.code[pc]))
-    return found
+"The `enter` of each `try` that a statement is within, or within the `catch` of."
+function tries_around(body::Body, pc::Int)::Vector{Int}
+    return still_open(body, pc, [body.points[pc].guards; body.points[pc].catches])
 end
 
 "The variables that a statement gives a value, or takes it from."
@@ -120,26 +90,8 @@ end
 
 "The variables that a handler may read if the statement throws."
 function live_in_handlers(body::Body, pc::Int)::BitSet
-    live = BitSet()
-    foreach(attempt -> pc in attempt.guarded && union!(live, body.live[attempt.handler]), body.tries)
-    return live
-end
-
-function find_live!(body::Body)::Nothing
-    code = body.source.code
-    read, written = [reads(body, pc) for pc in eachindex(code)], [writes(body, pc) for pc in eachindex(code)]
-    has_changed = true
-    while has_changed
-        has_changed = false
-        for pc in reverse(eachindex(code))
-            live = BitSet()
-            foreach(next -> union!(live, body.live[next]), successors(code, pc))
-            union!(setdiff!(live, written[pc]), read[pc], live_in_handlers(body, pc))
-            has_changed |= live != body.live[pc]
-            body.live[pc] = live
-        end
-    end
-    return nothing
+    handlers = Int[body.source.code[enter].catch_dest for enter in still_open(body, pc, body.points[pc].guards)]
+    return mapreduce(Base.Fix1(live, body), union!, handlers; init = BitSet())
 end
 
 "The name that the user knows a variable by, if it has one or is a copy of one that has."

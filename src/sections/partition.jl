@@ -20,15 +20,15 @@ function cut!(partition::Partition, body::Body, pc::Int; opens_loop::Bool = fals
         pc in loop && (opens_loop || pc > first(loop)) && is_new(partition.host_loops, first(loop)) || continue
         has_changed = true
         cut!(partition, body, first(loop))
-        # A section computes both arms of a branch, so it would do what follows the loop in every iteration.
-        for from in loop, next in successors(body.source.code, from)
+        # A section may compute both arms of a branch, and so do what follows the loop in every iteration.
+        for from in loop, next in successors(body, from)
             next in loop || cut!(partition, body, next)
         end
     end
-    for attempt in body.tries
-        (pc in attempt.guarded || pc in attempt.handling) && is_new(partition.host_tries, attempt.enter) || continue
+    for enter in tries_around(body, pc)
+        is_new(partition.host_tries, enter) || continue
         has_changed = true
-        cut!(partition, body, attempt.enter; opens_loop = true)
+        cut!(partition, body, enter; opens_loop = true)
     end
     return has_changed
 end
@@ -36,7 +36,7 @@ end
 "Make a statement a region of its own. Returns whether anything changed."
 function isolate!(partition::Partition, body::Body, pc::Int)::Bool
     has_changed = cut!(partition, body, pc; opens_loop = true)
-    for next in successors(body.source.code, pc)
+    for next in successors(body, pc)
         has_changed |= cut!(partition, body, next)
     end
     return has_changed
@@ -65,7 +65,7 @@ end
 function Region(stops::Function, body::Body, entry::Int)
     code = body.source.code
     # A `try` that was entered before the region is the driver's to leave.
-    entered = BitSet(pc for pc in reachable(!stops, code, entry) if code[pc] isa EnterNode)
+    entered = BitSet(pc for pc in reachable(!stops, body, entry) if code[pc] isa EnterNode)
     is_driven(pc::Int) = !isempty(closed_by(code[pc])) && isdisjoint(closed_by(code[pc]), entered)
     leaves_outer(pc::Int) = !issubset(closed_by(code[pc]), entered)
     statements, targets, waiting = BitSet(entry), BitSet(), [entry]
@@ -73,7 +73,7 @@ function Region(stops::Function, body::Body, entry::Int)
         pc = pop!(waiting)
         code[pc] isa ReturnNode && push!(targets, RETURNED)
         leaves_outer(pc) && (push!(targets, pc); continue)
-        for next in successors(code, pc)
+        for next in successors(body, pc)
             if stops(next) || is_driven(next)
                 push!(targets, next)
             elseif next ∉ statements
@@ -89,11 +89,11 @@ function Region(stops::Function, body::Body, entry::Int)
         union!(written, writes(body, pc))
         code[pc] isa NewvarNode && push!(undefined, code[pc].slot.id)
     end
-    exits = [Exit(target, target == RETURNED ? Int[] : collect(written ∩ body.live[target])) for target in targets]
+    exits = [Exit(target, target == RETURNED ? Int[] : collect(written ∩ live(body, target))) for target in targets]
     rescued = written ∩ live_in_handlers(body, entry)
     isempty(rescued) || push!(exits, Exit(THREW, collect(rescued)))
     # For any other variable, coming out with no value means that it is unchanged.
-    inputs = collect((read ∪ undefined) ∩ body.live[entry])
+    inputs = collect((read ∪ undefined) ∩ live(body, entry))
     return Region(body, entry, statements, inputs, find_used(body, statements), exits)
 end
 

@@ -9,8 +9,8 @@
 #include "core/analysis/work.h"
 #include "core/backend/cuda/nvidia.h"
 #include "core/backend/cuda/nvrtc.h"
-#include "core/targets/gpu/codegen/kernels.h"
 #include "core/ir/rules/syntax.h"
+#include "core/targets/gpu/codegen/kernels.h"
 
 namespace offload::backend::cuda {
 namespace {

@@ -214,26 +214,4 @@ Value call_builtin(Context& cx, Object function, Values arguments, CallStyle sty
 
 Condition when_egal(Context& cx, const Value& a, const Value& b) { return truth_of(cx, egal(cx, a, b)); }
 
-Value tuple_of(Context& cx, Arguments items) {
-  Objects types;
-  for (size_t i = 0; i < items.size(); ++i) {
-    const Alternatives options = alternatives(items[i]);
-    const auto type = [&](const Alternative& option) { return type_of(cx, option.value); };
-    if (std::ranges::adjacent_find(options, std::not_equal_to<>(), type) != options.end()) {
-      return split(cx, items[i], [&](const Value& alternative) -> Value {
-        Values narrowed(items.begin(), items.end());
-        narrowed[i] = alternative;
-        return tuple_of(cx, narrowed);
-      });
-    }
-    types.push_back(type(options[0]));
-  }
-  return make_struct(cx, cx.host.tuple_type(types), {items.begin(), items.end()});
-}
-
-Value assert_type(Context& cx, const Value& value, Object type, std::string_view where) {
-  if (!value.as<Choice>()) return is_instance(cx, value, type) ? value : raise_type_error(cx, where, type, value);
-  return split(cx, value, [&](const Value& option) { return assert_type(cx, option, type, where); });
-}
-
 }  // namespace offload::eval

@@ -4,8 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/eval/values/context.h"
-#include "core/eval/values/objects.h"
+#include "core/eval/heap/construction.h"
 
 namespace offload::eval {
 
@@ -39,10 +38,5 @@ Value call_builtin(Context& cx, Object function, Values arguments, CallStyle sty
 
 // Where `a === b`. Neither is a Choice.
 Condition when_egal(Context& cx, const Value& a, const Value& b);
-Value tuple_of(Context& cx, Arguments items);
-// As `new` does.
-Value instantiate(Context& cx, Object type, Values fields);
-// The value, on the paths where it is of the type; the others throw a TypeError.
-Value assert_type(Context& cx, const Value& value, Object type, std::string_view where);
 
 }  // namespace offload::eval

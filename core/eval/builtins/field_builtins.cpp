@@ -128,24 +128,4 @@ constexpr auto kFieldBuiltins = std::to_array<Builtin>({
 
 std::span<const Builtin> field_builtins() { return kFieldBuiltins; }
 
-Value instantiate(Context& cx, Object type, Values fields) {
-  const TypeInfo& info = cx.host.info(type);
-  if (info.instance) return Static{info.instance};
-  if (info.category != Category::kStruct && info.category != Category::kMutable) {
-    refuse(cx, fmt::format("making a {}", cx.host.show(type)), "Do it outside the compiled function.");
-  }
-  const size_t given = fields.size();
-  fields.resize(info.fields.size());
-  for (size_t i = 0; i < fields.size() && cx.is_reachable(); ++i) {
-    const Object declared = info.fields[i].type;
-    if (i < given) {
-      fields[i] = assert_type(cx, fields[i], declared, "new");
-    } else if (cx.host.is_concrete(declared) && cx.host.info(declared).is_bits) {
-      fields[i] = zero_of(cx, declared);
-    }
-  }
-  if (!cx.is_reachable()) return {};
-  return info.is_cell() ? make_object(cx, type, std::move(fields)) : make_struct(cx, type, std::move(fields));
-}
-
 }  // namespace offload::eval

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "core/eval/builtins/builtins.h"
 #include "core/eval/control/frame.h"
 #include "core/eval/control/shortcuts.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
-#include "core/eval/primitives/primitives.h"
 
 namespace offload::eval {
 namespace {
@@ -84,8 +83,9 @@ Value dispatch(Context& cx, Values arguments, const How& how) {
     return dispatch(cx, {arguments.begin() + 1, arguments.end()}, {.style = {}, .uses_rules = false});
   }
   if (!target->primitive.empty()) {
-    return split(cx, std::move(arguments),
-                 [&](const Values& each) { return call_primitive(cx, target->primitive, std::span(each).subspan(1)); });
+    return split(cx, std::move(arguments), [&](const Values& each) {
+      return cx.natives.call_primitive(cx, target->primitive, std::span(each).subspan(1));
+    });
   }
   if (target->is_foldable && !how.declared && std::ranges::all_of(arguments, &Value::object)) {
     return call_natively(cx, arguments[0].object(), std::span(arguments).subspan(1));
@@ -112,7 +112,7 @@ Value call(Context& cx, Values arguments, CallStyle style) {
   }
   if (const Object function = arguments[0].object(); function && info_of(cx, arguments[0]).is_builtin) {
     arguments.erase(arguments.begin());
-    return call_builtin(cx, function, std::move(arguments), style);
+    return cx.natives.call_builtin(cx, function, std::move(arguments), style);
   }
   return dispatch(cx, std::move(arguments), {.style = style});
 }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
 #include "core/eval/control/loop.h"
 #include "core/eval/control/shortcuts.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/merge.h"

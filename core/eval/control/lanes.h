@@ -5,7 +5,7 @@
 // ordinary loop. So a rule that uses this can never be wrong about what a user's function does.
 #pragma once
 
-#include "core/eval/values/context.h"
+#include "core/eval/heap/lane_accesses.h"
 
 namespace offload::eval {
 
@@ -21,11 +21,5 @@ std::optional<ir::Values> collect_from_lanes(Context& cx, const Value& function,
 
 // The types that those calls can return, if the calls are independent and the types are all plain data. Has no effect.
 std::optional<Objects> types_in_lanes(Context& cx, const Value& function, const ir::Dims& shape);
-
-// What the heap tells the lanes. These refuse an access that makes iterations depend on each other.
-bool is_shared_by_lanes(Context& cx, CellId id);
-void require_lane_local(Context& cx, CellId id);
-void note_read(Context& cx, CellId memory, std::optional<ir::ValueId> position);
-void defer_write(Context& cx, CellId memory, ir::ValueId position, ir::Values scalars);
 
 }  // namespace offload::eval

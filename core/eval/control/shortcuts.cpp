@@ -5,11 +5,11 @@
 #include <optional>
 #include <utility>
 
-#include "core/eval/builtins/builtins.h"
 #include "core/eval/control/agreement.h"
 #include "core/eval/control/lanes.h"
 #include "core/eval/control/trace.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/floats.h"
 #include "core/eval/heap/merge.h"

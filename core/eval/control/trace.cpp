@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/floats.h"
 #include "core/eval/heap/merge.h"
 

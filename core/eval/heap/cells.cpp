@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/eval/control/lanes.h"
 #include "core/eval/heap/inputs.h"
+#include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/objects.h"

@@ -1,7 +1,7 @@
 #include "core/eval/heap/exceptions.h"
 
-#include "core/eval/builtins/builtins.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/objects.h"
 

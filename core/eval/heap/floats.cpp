@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/eval/control/lanes.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/objects.h"
 

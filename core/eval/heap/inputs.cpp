@@ -26,7 +26,8 @@ Input child(const Context& cx, Source source, size_t parent, size_t index, const
 
 Input field_input(Context& cx, size_t parent, const TypeInfo& info, size_t index) {
   const Object name = info.fields[index].name;
-  Input input = child(cx, Source::kField, parent, index, name ? "." + cx.host.show(name) : fmt::format("[{}]", index + 1));
+  Input input =
+      child(cx, Source::kField, parent, index, name ? "." + cx.host.show(name) : fmt::format("[{}]", index + 1));
   input.name = name;
   return input;
 }
@@ -184,7 +185,8 @@ void fill_cell(Context& cx, CellId id, Object occupancy) {
   cx.heap.refine(id) = std::move(cell);
 }
 
-Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path, Object scope = nullptr) {
+Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path,
+                  Object scope = nullptr) {
   if (source == Source::kConstant && object && is_inert(cx, object)) return Static{object};
   Input input;
   input.source = source;
@@ -220,8 +222,9 @@ Value import_global(Context& cx, Object module, Object name) {
   const auto [value, is_const] = cx.host.binding(module, name);
   if (is_const && value && is_inert(cx, value)) return cx.table.roots[key] = Static{value};
   const std::string path = fmt::format("{}.{}", cx.host.show(module), cx.host.show(name));
-  return cx.table.roots[key] = is_const && value ? import_root(cx, value, Source::kConstant, value, nullptr, path, module)
-                                                 : import_root(cx, value, Source::kGlobal, module, name, path, module);
+  return cx.table.roots[key] = is_const && value
+                                   ? import_root(cx, value, Source::kConstant, value, nullptr, path, module)
+                                   : import_root(cx, value, Source::kGlobal, module, name, path, module);
 }
 
 Value import_per_call(Context& cx, Object make, Object example, Object finish) {

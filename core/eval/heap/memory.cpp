@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/eval/control/lanes.h"
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/footprints.h"
+#include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/layout.h"
 #include "core/eval/values/limits.h"

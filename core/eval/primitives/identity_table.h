@@ -1,5 +1,5 @@
-// Finding a key in an IdDict or an IdSet; see src/rules/identity_tables.jl. An object that compiled code makes has no
-// address to hash, so the key is compared with each entry, at compile time wherever that decides it.
+// Finding a key in an IdDict or an IdSet; see src/rules/collections/identity_tables.jl. An object that compiled code
+// makes has no address to hash, so the key is compared with each entry, at compile time wherever that decides it.
 #pragma once
 
 #include "core/eval/values/context.h"

@@ -12,9 +12,9 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/inputs.h"
-#include "core/eval/outputs.h"
+#include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/identity_table.h"
-#include "core/eval/shown_state.h"
+#include "core/eval/primitives/shown_state.h"
 
 namespace offload::eval {
 namespace {

@@ -9,9 +9,9 @@
 #include "core/eval/values/flow.h"
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
-#include "core/signature/signature.h"
 #include "core/eval/values/refusal.h"
 #include "core/eval/values/value.h"
+#include "core/signature/signature.h"
 
 namespace offload::eval {
 
@@ -116,10 +116,18 @@ struct Context;
 // looking for further decisions in vain.
 void check_limits(Context& cx);
 
+// The functions that have no Julia code to evaluate. Many of them make calls themselves, so calls find them here.
+struct Natives {
+  Value (*call_builtin)(Context&, Object function, Values arguments, CallStyle style);
+  Value (*call_primitive)(Context&, std::string_view name, std::span<const Value> arguments);
+};
+
 struct Context {
-  Context(Host& julia, Decisions& so_far) : host(julia), known(julia.known()), decisions(so_far) {}
+  Context(Host& julia, Natives own, Decisions& so_far)
+      : host(julia), natives(own), known(julia.known()), decisions(so_far) {}
 
   Host& host;
+  Natives natives;
   const Known& known;
   Decisions& decisions;
   ir::Builder builder;

@@ -68,11 +68,15 @@ void Flow::order() {
   for (size_t rank = 0; rank < order_.size(); ++rank) points_[order_[rank]].rank = rank;
 }
 
+std::vector<size_t> Flow::back_edges(size_t pc) const {
+  std::vector<size_t> sources = points_[pc].predecessors;
+  std::erase_if(sources, [&](size_t from) { return points_[from].rank < points_[pc].rank; });
+  return sources;
+}
+
 void Flow::find_loop(size_t header) {
   Point& top = points_[header];
-  std::vector<size_t> pending;
-  std::ranges::copy_if(top.predecessors, std::back_inserter(pending),
-                       [&](size_t from) { return points_[from].rank >= top.rank; });
+  std::vector<size_t> pending = back_edges(header);
   if (pending.empty()) return;
   top.outer = std::exchange(top.loop, header);
   while (!pending.empty()) {

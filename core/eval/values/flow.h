@@ -26,6 +26,8 @@ class Flow {
   explicit Flow(const Code& code);
 
   const Point& operator[](size_t pc) const { return points_[pc]; }
+  // The statements that jump back to `pc`, which is a loop's header if there are any.
+  std::vector<size_t> back_edges(size_t pc) const;
   bool is_within(size_t pc, size_t header) const;
   // False if a `@goto` enters a loop anywhere but at its top. Then no statement counts as being in a loop.
   bool is_reducible() const { return reducible_; }

@@ -5,7 +5,7 @@
 namespace offload::eval {
 
 // Here an Object is a real Julia object. Only the Host looks inside.
-using signature::Object, signature::Objects;
 using signature::Effect, signature::Input, signature::Mutable, signature::Recipe, signature::Signature;
+using signature::Object, signature::Objects;
 
 }  // namespace offload::eval

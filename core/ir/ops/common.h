@@ -10,8 +10,8 @@
 #include "core/ir/rules/evaluation.h"
 #include "core/ir/rules/linearization.h"
 #include "core/ir/rules/lowering.h"
-#include "core/ir/rules/simplification.h"
 #include "core/ir/rules/transposition.h"
+#include "core/ir/simplification.h"
 
 namespace offload::ir {
 

@@ -1,8 +1,8 @@
 // The three convolutions, which are the derivatives of one trilinear form in the image, the filters and the result.
 #include <fmt/ranges.h>
 
-#include "core/ir/ops/window.h"
 #include "core/ir/ops/common.h"
+#include "core/ir/ops/window.h"
 
 namespace offload::ir {
 namespace {
@@ -38,13 +38,13 @@ Operands convolve(Lowering& site, std::string_view roles, const Window& window, 
                   int64_t feature_groups, int64_t batch_groups) {
   const int64_t space = std::ssize(window.size);
   return site.emit("convolution",
-            fmt::format("dimension_numbers = #stablehlo.conv<{}>, window_strides = {}, padding = {}, "
-                        "lhs_dilation = {}, rhs_dilation = {}, feature_group_count = {} : i64, "
-                        "batch_group_count = {} : i64, {}",
-                        fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
-                        size_array(window.stride), padding(window.pad_low, window.pad_high),
-                        size_array(filled_to(spacing, space, 1)), size_array(window.dilation), feature_groups,
-                        batch_groups, site.precision()));
+                   fmt::format("dimension_numbers = #stablehlo.conv<{}>, window_strides = {}, padding = {}, "
+                               "lhs_dilation = {}, rhs_dilation = {}, feature_group_count = {} : i64, "
+                               "batch_group_count = {} : i64, {}",
+                               fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
+                               size_array(window.stride), padding(window.pad_low, window.pad_high),
+                               size_array(filled_to(spacing, space, 1)), size_array(window.dilation), feature_groups,
+                               batch_groups, site.precision()));
 }
 
 Dims with_lanes_in_batch(Dims shape, const Batching& site) {
@@ -67,7 +67,8 @@ Types infer(const Convolution& op, const OpTypes& in) {
   require(x.element == w.element && x.element != Element::kI1, "needs numbers of one type");
   require(x.rank() == space + 2 && w.rank() == space + 2, "needs two dimensions after the window's");
   require(std::equal(taps.begin(), taps.end(), w.shape.begin()), "the window must match the weights");
-  require(op.groups > 0 && w.size(space) * op.groups == x.size(space) && w.size(space + 1) % op.groups == 0, "bad channels");
+  require(op.groups > 0 && w.size(space) * op.groups == x.size(space) && w.size(space + 1) % op.groups == 0,
+          "bad channels");
   Dims shape = slide(op.window, x);
   shape[taps.size()] = w.size(space + 1);
   return {{x.element, shape}};
@@ -108,7 +109,9 @@ Types infer(const ConvolutionInput& op, const OpTypes& in) {
   return {x};
 }
 
-double work(const ConvolutionInput& /*op*/, const Types& in, const Type& /*result*/) { return count_terms(in[1], in[0]); }
+double work(const ConvolutionInput& /*op*/, const Types& in, const Type& /*result*/) {
+  return count_terms(in[1], in[0]);
+}
 
 Tensor evaluate(const ConvolutionInput& op, const Evaluation& site) {
   const Tensors& in = site.in;

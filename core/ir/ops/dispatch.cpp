@@ -19,7 +19,8 @@ Result apply_rule(const Kind& kind, std::string_view what, const auto& pick, aut
 template <size_t... kIndices>
 std::optional<Kind> find_kind(std::string_view name, std::index_sequence<kIndices...> /*all*/) {
   std::optional<Kind> found;
-  ((std::variant_alternative_t<kIndices, Kind>::kName == name && (found.emplace(std::in_place_index<kIndices>), true)) ||
+  ((std::variant_alternative_t<kIndices, Kind>::kName == name &&
+    (found.emplace(std::in_place_index<kIndices>), true)) ||
    ...);
   return found;
 }
@@ -61,7 +62,8 @@ double work(const Kind& kind, const Types& operands, const Type& result) {
 
 Simpler simplify(const Kind& kind, const Simplification& site) {
   if (site.type.count() == 0 && !holds_alternative<Broadcast>(kind)) return site.b.zeros(site.type);
-  return std::visit([&](const auto& op) { return op.kRules.simplify ? op.kRules.simplify(op, site) : Simpler(); }, kind);
+  return std::visit([&](const auto& op) { return op.kRules.simplify ? op.kRules.simplify(op, site) : Simpler(); },
+                    kind);
 }
 
 bool is_differentiable_in(const Kind& kind, size_t operand) {

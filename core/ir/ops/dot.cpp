@@ -57,7 +57,9 @@ ValueId batch(const Dot& op, const Batching& site) {
 ValueId transpose(const Dot& op, Transposition& site) {
   Builder& b = site.b;
   const auto masked = [&](ValueId x) { return b.add(MaskUnused{1}, {x, site.cotangent}); };
-  const auto flipped = [&](ValueId x) { return b.add(Transpose{join({1, 0}, sequence(2, b.type(x).rank() - 2))}, {x}); };
+  const auto flipped = [&](ValueId x) {
+    return b.add(Transpose{join({1, 0}, sequence(2, b.type(x).rank() - 2))}, {x});
+  };
   if (site.operand == 0) return site.plus(b.add(op, {site.cotangent, flipped(masked(site.primal(1)))}));
   return site.plus(masked(b.add(op, {flipped(site.primal(0)), site.cotangent})));
 }

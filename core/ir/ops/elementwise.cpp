@@ -1,6 +1,6 @@
 // Scalar functions of each element.
-#include "core/ir/ops/elementwise_identities.h"
 #include "core/ir/ops/common.h"
+#include "core/ir/ops/elementwise_identities.h"
 
 namespace offload::ir {
 namespace {
@@ -112,7 +112,8 @@ ValueId transpose(const Elementwise& op, Transposition& site) {
   if (op.function != kSelect) throw Error(fmt::format("{} is not linear", name(op.function)));
   const ValueId zeros = b.zeros(site.type());
   const ValueId condition = site.primal(0);
-  return site.plus(site.operand == 1 ? b.select(condition, site.cotangent, zeros) : b.select(condition, zeros, site.cotangent));
+  return site.plus(site.operand == 1 ? b.select(condition, site.cotangent, zeros)
+                                     : b.select(condition, zeros, site.cotangent));
 }
 
 bool is_differentiable_in(const Elementwise& op, size_t /*operand*/) {

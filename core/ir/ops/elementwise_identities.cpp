@@ -11,7 +11,8 @@ using enum Function;
 
 class Simplifier {
  public:
-  explicit Simplifier(const Simplification& site) : b_(site.b), graph_(site.graph()), operands_(site.in), result_(site.type) {}
+  explicit Simplifier(const Simplification& site)
+      : b_(site.b), graph_(site.graph()), operands_(site.in), result_(site.type) {}
 
   Simpler run(const Elementwise& op) const {
     if (op.function == kSelect) return select(operands_[0], operands_[1], operands_[2]);

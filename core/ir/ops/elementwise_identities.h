@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/rules/simplification.h"
+#include "core/ir/simplification.h"
 
 namespace offload::ir {
 

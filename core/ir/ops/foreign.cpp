@@ -33,15 +33,17 @@ Operands lower_call(const auto& op, const std::string& target, Lowering& site) {
   std::vector<std::string> aliases;
   for (size_t i = 0; i < op.overwritten.size(); i += 2) {
     // One result is no tuple.
-    aliases.push_back(fmt::format("#stablehlo.output_operand_alias<output_tuple_indices = [{}], operand_index = {}, "
-                                  "operand_tuple_indices = []>",
-                                  op.results.size() > 1 ? std::to_string(op.overwritten[i + 1]) : "", op.overwritten[i]));
+    aliases.push_back(
+        fmt::format("#stablehlo.output_operand_alias<output_tuple_indices = [{}], operand_index = {}, "
+                    "operand_tuple_indices = []>",
+                    op.results.size() > 1 ? std::to_string(op.overwritten[i + 1]) : "", op.overwritten[i]));
   }
   Operands results;
   for (const Type& type : op.results) results.push_back(site.out.fresh(type));
-  site.out.write("custom_call", site.in, results,
-                 fmt::format("{}, output_operand_aliases = [{}], operand_layouts = {}, result_layouts = {}", target,
-                             fmt::join(aliases, ", "), row_major_layouts(site.operand_types), row_major_layouts(op.results)));
+  site.out.write(
+      "custom_call", site.in, results,
+      fmt::format("{}, output_operand_aliases = [{}], operand_layouts = {}, result_layouts = {}", target,
+                  fmt::join(aliases, ", "), row_major_layouts(site.operand_types), row_major_layouts(op.results)));
   return results;
 }
 
@@ -49,8 +51,10 @@ Operands lower(const CustomCall& op, Lowering& site) {
   std::vector<std::string> options;
   options.reserve(op.options.size());
   for (const auto& [key, value] : op.options) options.push_back(fmt::format("{} = {} : i64", key, value));
-  return lower_call(op, fmt::format(R"(call_target_name = "{}", api_version = 4 : i32, backend_config = {{{}}})", op.target,
-                                    fmt::join(options, ", ")), site);
+  return lower_call(op,
+                    fmt::format(R"(call_target_name = "{}", api_version = 4 : i32, backend_config = {{{}}})", op.target,
+                                fmt::join(options, ", ")),
+                    site);
 }
 
 Operands lower(const Kernel& op, Lowering& site) { return lower_call(op, site.launcher(op), site); }

@@ -1,6 +1,6 @@
 // The ops that read or write a vector at any positions.
-#include "core/ir/ops/stacked_vectors.h"
 #include "core/ir/ops/common.h"
+#include "core/ir/ops/stacked_vectors.h"
 
 namespace offload::ir {
 namespace {
@@ -30,7 +30,8 @@ Operands lower(const Gather& /*op*/, Lowering& site) {
 ValueId batch(const Gather& /*op*/, const Batching& site) { return gather_in_lanes(site, site.spread(1)); }
 
 ValueId transpose(const Gather& /*op*/, Transposition& site) {
-  return site.b.add(ScatterReduce{kAdd}, {site.so_far.value_or(site.b.zeros(site.type())), site.primal(1), site.cotangent});
+  return site.b.add(ScatterReduce{kAdd},
+                    {site.so_far.value_or(site.b.zeros(site.type())), site.primal(1), site.cotangent});
 }
 
 Simpler simplify(const Gather& /*op*/, const Simplification& site) {
@@ -93,7 +94,8 @@ ValueId transpose(const Scatter& op, Transposition& site) {
   Builder& b = site.b;
   const ValueId positions = site.primal(1);
   if (site.operand == 0) return site.plus(b.add(op, {site.cotangent, positions, b.zeros(site.operand_type(2))}));
-  return gather_cotangent(site, op.distinct ? b.boolean(true) : b.is_last_writer(positions, site.operand_type(0).count()));
+  return gather_cotangent(site,
+                          op.distinct ? b.boolean(true) : b.is_last_writer(positions, site.operand_type(0).count()));
 }
 
 Simpler simplify(const Scatter& /*op*/, const Simplification& site) {
@@ -107,7 +109,8 @@ Types infer(const ScatterReduce& op, const OpTypes& in) {
 }
 
 Tensor evaluate(const ScatterReduce& op, const Evaluation& site) {
-  return evaluate_scatter(site, [&](int64_t /*position*/, Scalar old, Scalar value) { return site.f(op.function, old, value); });
+  return evaluate_scatter(
+      site, [&](int64_t /*position*/, Scalar old, Scalar value) { return site.f(op.function, old, value); });
 }
 
 Operands lower(const ScatterReduce& op, Lowering& site) { return lower_scatter(op.function, site); }

@@ -10,7 +10,8 @@ Types infer(const MaskUnused& op, const OpTypes& in) {
   const Type& x = operands(in, 2)[0];
   const Type& cotangent = in.operands[1];
   require(is_float(x.element) && op.dims >= 0 && op.dims <= x.rank(), "needs slices of floats");
-  require(x.rank() == cotangent.rank() && std::equal(x.shape.begin() + op.dims, x.shape.end(), cotangent.shape.begin() + op.dims),
+  require(x.rank() == cotangent.rank() &&
+              std::equal(x.shape.begin() + op.dims, x.shape.end(), cotangent.shape.begin() + op.dims),
           "needs a cotangent per slice");
   return {x};
 }

@@ -1,6 +1,6 @@
 // Strided loads and stores. transforms::lower_memory replaces them by ops that StableHLO has.
-#include "core/ir/ops/stacked_vectors.h"
 #include "core/ir/ops/common.h"
+#include "core/ir/ops/stacked_vectors.h"
 
 namespace offload::ir {
 namespace {
@@ -87,7 +87,8 @@ Simpler simplify(const Load& op, const Simplification& site) {
 
 Types infer(const Store& op, const OpTypes& in) {
   const Types& x = operands(in, 4);
-  require(x[0].rank() == 1 && x[1] == index_type() && x[2].element == x[0].element, "needs a vector, an i64 and values");
+  require(x[0].rank() == 1 && x[1] == index_type() && x[2].element == x[0].element,
+          "needs a vector, an i64 and values");
   require(x[3] == Type{Element::kI1, x[2].shape}, "needs an i1 per value");
   require(op.strides.size() == x[2].shape.size() && are_distinct(x[2].shape, op.strides), "positions must be distinct");
   return {x[0]};

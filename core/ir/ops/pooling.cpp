@@ -1,6 +1,6 @@
 // Reductions over windows, and the two ops that their derivatives need.
-#include "core/ir/ops/window.h"
 #include "core/ir/ops/common.h"
+#include "core/ir/ops/window.h"
 
 namespace offload::ir {
 namespace {
@@ -31,8 +31,8 @@ std::optional<Dims> first_extremum(const ReduceWindow& op, const Dims& index, co
 }
 
 std::string undilated_attributes(const Window& window, int64_t rank) {
-  return fmt::format("window_dimensions = {}, window_strides = {}, padding = {}", size_array(filled_to(window.size, rank, 1)),
-                     size_array(filled_to(window.stride, rank, 1)),
+  return fmt::format("window_dimensions = {}, window_strides = {}, padding = {}",
+                     size_array(filled_to(window.size, rank, 1)), size_array(filled_to(window.stride, rank, 1)),
                      padding(filled_to(window.pad_low, rank, 0), filled_to(window.pad_high, rank, 0)));
 }
 
@@ -45,8 +45,9 @@ Operand is_as_extreme(Writer& out, Function extremum, const Operand& a, const Op
   const Type flag{Element::kI1, {}};
   const Operand ordered = out.op(
       "compare", extremum == kMax ? Operands{b, a} : Operands{a, b}, tensor_type(flag),
-      fmt::format("comparison_direction = #stablehlo<comparison_direction LE>, compare_type = #stablehlo<comparison_type {}>",
-                  is_float(type.element) ? "TOTALORDER" : "SIGNED"));
+      fmt::format(
+          "comparison_direction = #stablehlo<comparison_direction LE>, compare_type = #stablehlo<comparison_type {}>",
+          is_float(type.element) ? "TOTALORDER" : "SIGNED"));
   const Operand a_is_nan = out.apply(kNot, {out.apply(kEq, {a, a}, type)}, flag);
   return out.apply(kOr, {a_is_nan, out.apply(kAnd, {out.apply(kEq, {b, b}, type), ordered}, flag)}, flag);
 }
@@ -157,7 +158,8 @@ Operands lower(const WindowScatter& op, Lowering& site) {
   if (function == kAdd) {
     const Window back = transposed(window, site.type.shape, site.operand_types[1].shape);
     site.in = {site.in[1]};
-    return site.emit_reduction("reduce_window", kAdd,
+    return site.emit_reduction(
+        "reduce_window", kAdd,
         window_attributes(back, rank) + ", base_dilations = " + size_array(filled_to(window.stride, rank, 1)));
   }
   if (product(window.dilation) != 1) throw Error("window_scatter has no dilated form in StableHLO");
@@ -165,8 +167,10 @@ Operands lower(const WindowScatter& op, Lowering& site) {
   const Type scalar{site.type.element, {}};
   const Operands pair = {out.fresh(scalar), out.fresh(scalar)};
   site.in.push_back(out.scalar(scalar.element, 0));
-  const std::string choose = out.region(pair, [&] { return Operands{is_as_extreme(out, function, pair[0], pair[1], scalar)}; });
-  return site.emit("select_and_scatter", undilated_attributes(window, rank), choose + ", " + out.combiner(kAdd, scalar.element));
+  const std::string choose =
+      out.region(pair, [&] { return Operands{is_as_extreme(out, function, pair[0], pair[1], scalar)}; });
+  return site.emit("select_and_scatter", undilated_attributes(window, rank),
+                   choose + ", " + out.combiner(kAdd, scalar.element));
 }
 
 ValueId transpose(const WindowScatter& op, Transposition& site) {

@@ -1,9 +1,9 @@
 // Runs of xoshiro256++ generators.
 #include <cmath>
 
+#include "core/ir/ops/common.h"
 #include "core/ir/ops/random_streams.h"
 #include "core/support/xoshiro.h"
-#include "core/ir/ops/common.h"
 
 namespace offload::ir {
 namespace {

@@ -20,7 +20,8 @@ Tensor evaluate(const Reduce& op, const Evaluation& site) {
 }
 
 Operands lower(const Reduce& op, Lowering& site) {
-  return site.emit_reduction("reduce", op.function, "dimensions = " + array(mirror(op.dims, site.operand_types[0].rank())));
+  return site.emit_reduction("reduce", op.function,
+                             "dimensions = " + array(mirror(op.dims, site.operand_types[0].rank())));
 }
 
 // Repeats what has the result's shape along the dimensions that were folded away.

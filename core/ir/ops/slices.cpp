@@ -9,7 +9,8 @@ Types infer(const Slice& op, const OpTypes& in) {
   const size_t rank = x.shape.size();
   require(op.start.size() == rank && op.step.size() == rank && op.shape.size() == rank, "ranks differ");
   for (size_t d = 0; d < rank; ++d) {
-    require(op.start[d] >= 0 && op.step[d] > 0 && op.start[d] + (op.shape[d] - 1) * op.step[d] < x.shape[d], "out of range");
+    require(op.start[d] >= 0 && op.step[d] > 0 && op.start[d] + (op.shape[d] - 1) * op.step[d] < x.shape[d],
+            "out of range");
   }
   return {{x.element, op.shape}};
 }
@@ -84,7 +85,8 @@ Simpler simplify(const Concatenate& /*op*/, const Simplification& site) {
 
 void require_box(const Type& x, const Dims& box, std::span<const Type> starts) {
   require(std::ranges::equal(box, x.shape, std::less_equal<>()), "the box must fit in the operand");
-  require(std::ranges::count(starts, index_type()) == x.rank() && starts.size() == box.size(), "needs an i64 per dimension");
+  require(std::ranges::count(starts, index_type()) == x.rank() && starts.size() == box.size(),
+          "needs an i64 per dimension");
 }
 
 // Where a box starts in the first operand, from the offsets that the operands end with.

@@ -1,8 +1,8 @@
 // The meaning of the IR's scalar functions and conversions.
 #pragma once
 
-#include "core/ir/rules/tensor.h"
 #include "core/ir/ops.h"
+#include "core/ir/rules/tensor.h"
 
 namespace offload::ir {
 

@@ -7,7 +7,6 @@
 
 namespace offload::ir::stablehlo {
 
-
 std::string tensor_type(const Type& type, bool is_unsigned) {
   return fmt::format("tensor<{}{}{}{}>", fmt::join(type.shape.rbegin(), type.shape.rend(), "x"),
                      type.shape.empty() ? "" : "x", is_unsigned ? "u" : "", name(type.element));

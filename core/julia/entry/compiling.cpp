@@ -22,6 +22,20 @@ Object translate(Roots& roots, const eval::Refusal& refusal) {
                     {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
 }
 
+void list_ops(Roots& roots, const ir::Graph& graph, const ir::Region& region, const Objects& around, Objects& rows) {
+  for (const ir::OpId id : region.ops) {
+    const ir::Op& op = graph.op(id);
+    const std::string_view name = ir::name(op.kind);
+    Objects path = around;
+    path.push_back(handle(jl_symbol_n(name.data(), name.size())));
+    Objects types;
+    for (const ir::Type& type : graph.types(ir::concat(op.operands, op.results)))
+      types.push_back(roots.string(to_string(type)));
+    rows.push_back(roots.list(Objects{path.back(), roots.vector(around), roots.vector(types)}));
+    list_ops(roots, graph, op.body, path, rows);
+  }
+}
+
 }  // namespace
 
 OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions) {
@@ -32,7 +46,8 @@ OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions) 
 }
 
 // Returns a pointer to the program, the objects to keep alive with it, and an estimate of its work.
-OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device, Object options) {
+OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device,
+                                              Object options) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
     try {
@@ -51,6 +66,17 @@ OFFLOAD_EXPORT void offload_julia_free(Program* program) { free_unless_exiting(p
 
 OFFLOAD_EXPORT Object offload_julia_stablehlo(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) { return roots.string(program->translation().module.stablehlo); });
+}
+
+// Returns the fields of an Operation for each op that XLA is given.
+OFFLOAD_EXPORT Object offload_julia_operations(Object vector, const Program* program, bool has_kernels) {
+  return guarded(vector, [&](Roots& roots) {
+    const ir::Graph graph =
+        backend::pipeline_for(program->device()).optimize(program->translation().arrays.graph, has_kernels);
+    Objects rows;
+    list_ops(roots, graph, graph.main, {}, rows);
+    return roots.list(rows);
+  });
 }
 
 // Returns whether it is sure to throw, on a device that can show it.
@@ -99,7 +125,8 @@ OFFLOAD_EXPORT Object offload_julia_notes(Object vector, const Program* program)
 OFFLOAD_EXPORT Object offload_julia_resized_inputs(Object vector, const Program* program) {
   return guarded(vector, [&](Roots& roots) {
     Objects paths;
-    for (const size_t input : resized_inputs(program->signature())) paths.push_back(path_of(roots, program->signature(), input));
+    for (const size_t input : resized_inputs(program->signature()))
+      paths.push_back(path_of(roots, program->signature(), input));
     return roots.list(paths);
   });
 }

@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "core/backend/queue.h"
+#include "core/driver/placement.h"
 #include "core/eval/values/layout.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/host.h"
-#include "core/driver/placement.h"
 
 namespace offload::julia {
 namespace {
@@ -73,7 +73,7 @@ OFFLOAD_EXPORT Object offload_julia_synchronize(Object vector) {
 
 // Sends the elements of the Array `source` to a device, and makes the new Memory `stand_in` stand for them.
 OFFLOAD_EXPORT Object offload_julia_upload(Object vector, Object stand_in, Object source, Object name, Object cuts,
-                                     Object tiles) {
+                                           Object tiles) {
   return guarded(vector, [&](Roots& roots) {
     const backend::Device& device = device_named(name);
     attach_array(stand_in, upload(device, layout_for(roots, source, device, cuts, tiles), source));

@@ -48,7 +48,8 @@ OFFLOAD_EXPORT void offload_julia_close(LoadedProgram* loaded) { free_unless_exi
 
 // Compiles it and sends its weights. `weights` is the path of a safetensors file, or has an item for each input. The
 // package keeps `references` alive with the program, and has begun it with the members of a Resolved.
-OFFLOAD_EXPORT Object offload_julia_start(Object vector, LoadedProgram* loaded, Object device_name, Object weights, Object references) {
+OFFLOAD_EXPORT Object offload_julia_start(Object vector, LoadedProgram* loaded, Object device_name, Object weights,
+                                          Object references) {
   return guarded(vector, [&](Roots& /*roots*/) {
     saved::Program& program = loaded->file();
     const backend::Device& device = device_named(device_name);

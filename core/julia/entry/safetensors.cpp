@@ -53,7 +53,7 @@ Tensor tensor_of(Object dtype, Object array) {
 // dtype, array)`. A type that Offload does not have is named as in the file: it is either skipped, by returning
 // `nothing`, or has elements of one byte.
 OFFLOAD_EXPORT Object offload_julia_load_safetensors(Object vector, Object path, bool reversed, Object allocate,
-                                               Object receive) {
+                                                     Object receive) {
   return guarded(vector, [&](Roots& roots) {
     const formats::SafetensorsFile file(text_of(path));
     for (const auto& [name, entry] : file.entries()) {
@@ -76,7 +76,7 @@ OFFLOAD_EXPORT Object offload_julia_load_safetensors(Object vector, Object path,
 
 // `tensors` has a Vector{Any} of a name, an element type's name and an Array for each. `metadata` has Pairs of Strings.
 OFFLOAD_EXPORT Object offload_julia_save_safetensors(Object vector, Object path, bool reversed, Object tensors,
-                                               Object metadata) {
+                                                     Object metadata) {
   return guarded(vector, [&](Roots& roots) {
     formats::Safetensors contents;
     for (const Object item : items(tensors)) {

@@ -17,8 +17,8 @@
 namespace offload::julia {
 namespace {
 
-using signature::Input;
 using formats::Bytes;
+using signature::Input;
 
 // In the order of their enumerations.
 constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size"};
@@ -125,8 +125,8 @@ OFFLOAD_EXPORT Object offload_julia_trim(Object vector, const Program* program, 
 OFFLOAD_EXPORT void offload_julia_free_trimmed(driver::Computation* trimmed) { free_unless_exiting(trimmed); }
 
 // `what` is :program, :weights or :stablehlo.
-OFFLOAD_EXPORT Object offload_julia_save(Object vector, const driver::Computation* trimmed, Object options, Object members, Object values, Object what,
-                                   Object destination) {
+OFFLOAD_EXPORT Object offload_julia_save(Object vector, const driver::Computation* trimmed, Object options,
+                                         Object members, Object values, Object what, Object destination) {
   return guarded(vector, [&](Roots& roots) {
     const formats::Json manifest = to_json(roots, members);
     std::vector<Bytes> data;

@@ -14,7 +14,8 @@ using signature::Input;
 // This process may not have the types that the program was compiled for, so others may stand in for them.
 class LenientCaller : public Caller {
  public:
-  LenientCaller(Roots& roots, std::span<const Input> inputs, std::span<const Pattern> patterns, std::span<const Object> call)
+  LenientCaller(Roots& roots, std::span<const Input> inputs, std::span<const Pattern> patterns,
+                std::span<const Object> call)
       : Caller(roots, inputs, call), patterns_(patterns) {}
 
  private:
@@ -29,7 +30,8 @@ class LenientCaller : public Caller {
 
   Outcome compare_type(size_t i, Object object) override {
     const Input& typed = input(i).source == Input::Source::kStorage ? input(input(i).parent) : input(i);
-    return type_of(object) == typed.expected ? std::nullopt : ask(callbacks().compare_saved_type, i, object, role_of(i));
+    return type_of(object) == typed.expected ? std::nullopt
+                                             : ask(callbacks().compare_saved_type, i, object, role_of(i));
   }
 
   Outcome compare_value(size_t i, Object object) override {
@@ -58,7 +60,8 @@ void LoadedProgram::start(Roots& roots, const Resolved& resolved, saved::Content
 
   const CollectorFree scope;
   if (file_.ir) {
-    driver::Translation translation = driver::translate({graph_of(file_), std::move(signature_)}, device, saved::options_of(file_));
+    driver::Translation translation =
+        driver::translate({graph_of(file_), std::move(signature_)}, device, saved::options_of(file_));
     signature_ = std::move(translation.arrays.signature);
     executable_.emplace(device, translation.module);
   } else {
@@ -67,7 +70,8 @@ void LoadedProgram::start(Roots& roots, const Resolved& resolved, saved::Content
   for (const size_t input : signature_.parameters) {
     const backend::Layout& layout = executable_->parameters()[resident_.size()];
     const std::optional<saved::Bytes>& bytes = converted.held[input];
-    resident_.push_back(bytes ? std::make_shared<backend::Array>(backend::Array::borrow(device, layout, bytes->data())) : nullptr);
+    resident_.push_back(bytes ? std::make_shared<backend::Array>(backend::Array::borrow(device, layout, bytes->data()))
+                              : nullptr);
   }
   count(Counter::kCompilations);
 }

@@ -54,13 +54,15 @@ class Converter {
 
   Object plain_type(size_t type) const {
     const Object found = stand_in(type);
-    require(jl_isbits(raw(found)) && jl_datatype_size(found) == program_.types[type].size, "plain data of the stated size");
+    require(jl_isbits(raw(found)) && jl_datatype_size(found) == program_.types[type].size,
+            "plain data of the stated size");
     return found;
   }
 
   Object number(const saved::Data& data) const {
     const saved::Source& source = data.source;
-    if (source.kind == saved::Source::Kind::kLiteral) return roots_.from_bytes(plain_type(data.type), source.literal.data());
+    if (source.kind == saved::Source::Kind::kLiteral)
+      return roots_.from_bytes(plain_type(data.type), source.literal.data());
     const std::optional<saved::Bytes>& contents = program_.inputs[source.index].contents;
     require(contents.has_value(), "a number that the file holds");
     return roots_.from_bytes(plain_type(data.type), contents.value().data());
@@ -68,7 +70,8 @@ class Converter {
 
   bool is_fixed(const saved::Data& data) const {
     return data.source.kind == saved::Source::Kind::kLiteral ||
-           (data.source.kind == saved::Source::Kind::kInput && program_.inputs[data.source.index].role == saved::Input::Role::kFixed);
+           (data.source.kind == saved::Source::Kind::kInput &&
+            program_.inputs[data.source.index].role == saved::Input::Role::kFixed);
   }
 
   bool is_mutable(const Node& node) const {
@@ -89,7 +92,8 @@ class Converter {
     return signature_.inputs.size() - 1;
   }
 
-  static Input root(Source source, std::string path, size_t index = 0, Object function = nullptr, Object finish = nullptr) {
+  static Input root(Source source, std::string path, size_t index = 0, Object function = nullptr,
+                    Object finish = nullptr) {
     Input input;
     input.source = source;
     input.path = std::move(path);
@@ -109,7 +113,8 @@ class Converter {
     add(root(Source::kArgument, "f", 0), Check::kAny);
     const size_t keywords = add(root(Source::kArgument, "", 1), Check::kAny);
     for (size_t position = 2, keyword = 0; const auto& [name, node, is_keyword] : program_.arguments) {
-      match(node, is_keyword ? part(Source::kField, keywords, keyword++, name) : root(Source::kArgument, name, position++));
+      match(node,
+            is_keyword ? part(Source::kField, keywords, keyword++, name) : root(Source::kArgument, name, position++));
     }
     const std::span<const Object> generators = items(resolved_.generators);
     const std::string generator = "the random generator";
@@ -217,7 +222,8 @@ class Converter {
       const auto giver = givers_.find(input);
       if (giver == givers_.end()) {
         require(held_[input].has_value(), "a source for each parameter");
-        signature_.parameters.push_back(add(root(Source::kConstant, program_.inputs[input].name, 0, nothing()), Check::kAny));
+        signature_.parameters.push_back(
+            add(root(Source::kConstant, program_.inputs[input].name, 0, nothing()), Check::kAny));
         result_.held.resize(signature_.inputs.size());
         result_.held.back() = held_[input].value().slice(offset, bytes);
       } else if (bytes == program_.inputs[input].bytes) {
@@ -244,7 +250,10 @@ class Converter {
   Recipe exception(size_t n) {
     const Node& node = nodes_[n];
     if (node.kind != Node::Kind::kChoice) {
-      return {Recipe::Kind::kCall, nullptr, 0, {constant(callbacks().saved_exception), constant(saved_type(node.type)), describe(n)}};
+      return {Recipe::Kind::kCall,
+              nullptr,
+              0,
+              {constant(callbacks().saved_exception), constant(saved_type(node.type)), describe(n)}};
     }
     count_part();
     Recipe choice{Recipe::Kind::kChoice, nullptr, node.selector.value()};
@@ -285,7 +294,10 @@ class Converter {
     if (node.kind == kWindow) recipe = {Recipe::Kind::kMemoryRef};
     if (node.kind == kChoice) recipe = {Recipe::Kind::kChoice, nullptr, node.selector.value()};
     if (node.kind == kCall) {
-      recipe = {Recipe::Kind::kCall, nullptr, 0, {constant(roots_.call(callbacks().string_function, {roots_.string(node.text)}))}};
+      recipe = {Recipe::Kind::kCall,
+                nullptr,
+                0,
+                {constant(roots_.call(callbacks().string_function, {roots_.string(node.text)}))}};
     }
     for (const size_t each : node.parts) recipe.parts.push_back(describe(each, is_whole));
     return recipe;
@@ -338,7 +350,8 @@ class Converter {
         continue;
       }
       require(data.source.kind == saved::Source::Kind::kInput && held_[data.source.index] &&
-                  handle(jl_tparam1(object.type)) == plain_type(data.type), "elements that the file holds");
+                  handle(jl_tparam1(object.type)) == plain_type(data.type),
+              "elements that the file holds");
       object.stored = held_[data.source.index].value().view;
     }
     const bool is_whole = node.kind == Node::Kind::kArray && fills_its_storage(n);
@@ -382,7 +395,8 @@ class Converter {
 
 }  // namespace
 
-NodeSignature signature_of(Roots& roots, const saved::Program& program, const saved::Contents& held, const Resolved& resolved) {
+NodeSignature signature_of(Roots& roots, const saved::Program& program, const saved::Contents& held,
+                           const Resolved& resolved) {
   try {
     return Converter(roots, program, held, resolved).run();
   } catch (const saved::NotYetKnown&) {

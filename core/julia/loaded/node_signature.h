@@ -23,13 +23,15 @@ struct NodeSignature {
 
 // What src/saved/loading has found in this process. Each is a Vector{Any}.
 struct Resolved {
-  Object types = nullptr;       // a SavedType for each row
-  Object atoms = nullptr;       // by node, its value or an UnknownAtom
-  Object generators = nullptr;  // the functions that borrow and return the default one, seed one and give the last seeded
+  Object types = nullptr;  // a SavedType for each row
+  Object atoms = nullptr;  // by node, its value or an UnknownAtom
+  Object generators =
+      nullptr;  // the functions that borrow and return the default one, seed one and give the last seeded
 };
 
 // `held` are the program's weights and constants, which must outlive the result, as must all that `roots` keeps. Throws
 // a formats::Error where the nodes make no sense.
-NodeSignature signature_of(Roots& roots, const saved::Program& program, const saved::Contents& held, const Resolved& resolved);
+NodeSignature signature_of(Roots& roots, const saved::Program& program, const saved::Contents& held,
+                           const Resolved& resolved);
 
 }  // namespace offload::julia

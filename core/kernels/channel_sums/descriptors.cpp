@@ -20,5 +20,4 @@ constinit const Descriptor kChannelSums = {
     .image_operands = 0b1,
 };
 
-
 }  // namespace offload::kernels

@@ -120,7 +120,7 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
 }
 
 void finish_masked_tile(Activation activation, const SquareView& mask, const Tile& sums, float* results,
-                       std::size_t row_stride) {
+                        std::size_t row_stride) {
   for (std::size_t y = 0; y < kTileSize; ++y) {
     const float* tested = mask.values + y * mask.row_stride;
     for (std::size_t i = 0; i < Tile::kRowStride; i += kLanes) {
@@ -160,7 +160,7 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
 }
 
 void finish_masked_tile(Activation activation, const SquareView& mask, const Tile& sums, float* results,
-                       std::size_t row_stride) {
+                        std::size_t row_stride) {
   HWY_DYNAMIC_DISPATCH(finish_masked_tile)(activation, mask, sums, results, row_stride);
 }
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "core/kernels/common/options.h"
-#include "core/kernels/support/partition.h"
 #include "core/kernels/common/tile.h"
+#include "core/kernels/support/partition.h"
 
 namespace offload::kernels {
 
@@ -39,6 +39,6 @@ void finish_pooled_tile(const Epilogue& epilogue, const Tile& sums, float* resul
 
 // Like finish_tile, but with no bias, and the activation tests the mask to decide which sums become zero.
 void finish_masked_tile(Activation activation, const SquareView& mask, const Tile& sums, float* results,
-                       std::size_t row_stride);
+                        std::size_t row_stride);
 
 }  // namespace offload::kernels

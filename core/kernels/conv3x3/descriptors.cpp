@@ -9,7 +9,9 @@ bool suits(const ir::Convolution& op, const Fusion& fusion) {
   return op.groups == 1 && is_square(op.window, kFilterSize, 1, kMaxPadding) && fusion.is_of_floats();
 }
 
-Attributes geometry_of(const ir::Convolution& op) { return Attributes().padding(op.window).set("reverse", op.reversed); }
+Attributes geometry_of(const ir::Convolution& op) {
+  return Attributes().padding(op.window).set("reverse", op.reversed);
+}
 
 Replacement select_convolution(Fusion& fusion) {
   const auto* op = fusion.head().as<ir::Convolution>();
@@ -90,8 +92,7 @@ Geometry decode_geometry(const Call& call, const Array& input, const Array& weig
 Convolution decode_convolution(const Call& call) {
   require_counts(call, /*operands=*/2, /*optional=*/1, kGeometryAttributes + 2);
   const Geometry geometry = decode_geometry(call, call.operands[0], call.operands[1]);
-  const auto pooling =
-      decode_choice(call, "max_pool", kLastPooling);
+  const auto pooling = decode_choice(call, "max_pool", kLastPooling);
   const bool max_pool = pooling != Pooling::kNone;
   const ImageShape output = laid_out_as(call.result(), max_pool ? pooled_shape(geometry.output) : geometry.output);
   return {.input_shape = geometry.input,
@@ -167,6 +168,5 @@ constinit const Descriptor kConv3x3Filter = {
     .run = decode_and_run<decode_filter_gradient, compute_filter_gradient>,
     .image_operands = 0b11,
 };
-
 
 }  // namespace offload::kernels

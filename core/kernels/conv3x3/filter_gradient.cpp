@@ -6,8 +6,8 @@
 
 #include "core/kernels/conv3x3/few_bits.h"
 #include "core/kernels/conv3x3/filter_share.h"
-#include "core/kernels/support/scratch.h"
 #include "core/kernels/conv3x3/tiles.h"
+#include "core/kernels/support/scratch.h"
 
 namespace offload::kernels {
 namespace {

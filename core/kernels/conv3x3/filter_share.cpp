@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/kernels/conv3x3/direct_tile.h"
 #include "core/kernels/common/panel_product.h"
 #include "core/kernels/common/transpose.h"
+#include "core/kernels/conv3x3/direct_tile.h"
 #include "core/kernels/conv3x3/winograd_transforms.h"
 
 namespace offload::kernels {

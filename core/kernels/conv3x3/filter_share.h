@@ -10,8 +10,8 @@
 
 #include "core/kernels/conv3x3/filter_accuracy.h"
 #include "core/kernels/conv3x3/filter_gradient.h"
-#include "core/kernels/support/partition.h"
 #include "core/kernels/conv3x3/tiles.h"
+#include "core/kernels/support/partition.h"
 
 namespace offload::kernels {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "core/kernels/conv3x3/convolution.h"
 #include "core/kernels/common/tile.h"
+#include "core/kernels/conv3x3/convolution.h"
 
 namespace offload::kernels {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/kernels/support/machine.h"
 #include "core/kernels/common/panel_product.h"
 #include "core/kernels/conv3x3/winograd_steps.h"
 #include "core/kernels/conv3x3/winograd_transforms.h"
+#include "core/kernels/support/machine.h"
 
 namespace offload::kernels {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "core/kernels/conv3x3/convolution.h"
 #include "core/kernels/common/product_schedule.h"
+#include "core/kernels/conv3x3/convolution.h"
 #include "core/kernels/support/workers.h"
 
 namespace offload::kernels {

@@ -1,7 +1,7 @@
 #include "core/kernels/conv3x3/winograd_steps.h"
 
-#include "core/kernels/conv3x3/direct_convolution.h"
 #include "core/kernels/common/panel_product.h"
+#include "core/kernels/conv3x3/direct_convolution.h"
 #include "core/kernels/conv3x3/tile_accuracy.h"
 #include "core/kernels/conv3x3/winograd_transforms.h"
 

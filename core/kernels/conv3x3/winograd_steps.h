@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <span>
 
-#include "core/kernels/conv3x3/convolution.h"
 #include "core/kernels/common/product_schedule.h"
+#include "core/kernels/conv3x3/convolution.h"
 #include "core/kernels/conv3x3/tiles.h"
 
 namespace offload::kernels {

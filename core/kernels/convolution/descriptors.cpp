@@ -10,11 +10,13 @@ Replacement select(Fusion& fusion) {
   if (channels < kMinChannels) return {};
   const std::optional<ir::ValueId> bias = fusion.absorb_bias(kChannels);
   const std::optional<ir::ValueId> addend = fusion.absorb_addend();
-  const Attributes attributes = Attributes().window(op->window).set("reverse", op->reversed).set("activation", fusion.absorb_rectifier());
+  const Attributes attributes =
+      Attributes().window(op->window).set("reverse", op->reversed).set("activation", fusion.absorb_rectifier());
   return [=, in = fusion.head().operands, type = fusion.type()](const CallSite& site) {
     ir::Builder& b = site.b;
     ir::Values operands = {site[in[0]], site[in[1]]};
-    if (bias || addend) operands.push_back(bias ? b.flatten(site[*bias]) : b.broadcast(b.real(type.element, -0.0), {channels}));
+    if (bias || addend)
+      operands.push_back(bias ? b.flatten(site[*bias]) : b.broadcast(b.real(type.element, -0.0), {channels}));
     if (addend) operands.push_back(b.reshape(site[*addend], type.shape));
     return site.call(kConvolution.target, attributes, type, operands);
   };
@@ -47,6 +49,5 @@ constinit const Descriptor kConvolution = {
     .image_operands = 0b1001,
     .gives_image = true,
 };
-
 
 }  // namespace offload::kernels

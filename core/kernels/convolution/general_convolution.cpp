@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/kernels/common/panel_product.h"
 #include "core/kernels/convolution/general_steps.h"
 #include "core/kernels/support/machine.h"
-#include "core/kernels/common/panel_product.h"
 
 namespace offload::kernels {
 namespace {

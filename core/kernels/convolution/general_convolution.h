@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "core/kernels/common/options.h"
 #include "core/kernels/common/image.h"
+#include "core/kernels/common/options.h"
 #include "core/kernels/common/product_schedule.h"
 #include "core/kernels/common/window.h"
 #include "core/kernels/support/workers.h"

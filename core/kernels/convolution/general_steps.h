@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "core/kernels/convolution/general_convolution.h"
 #include "core/kernels/common/product_schedule.h"
+#include "core/kernels/convolution/general_convolution.h"
 
 namespace offload::kernels {
 

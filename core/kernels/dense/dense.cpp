@@ -1,14 +1,14 @@
 #include "core/kernels/dense/dense.h"
 
 #include "core/kernels/common/blocks.h"
-#include "core/kernels/dense/cached_dense.h"
 #include "core/kernels/common/epilogue.h"
-#include "core/kernels/dense/matrix_vector.h"
 #include "core/kernels/common/panel_product.h"
+#include "core/kernels/dense/cached_dense.h"
+#include "core/kernels/dense/matrix_vector.h"
+#include "core/kernels/dense/transposed_dense.h"
 #include "core/kernels/support/partition.h"
 #include "core/kernels/support/prefetcher.h"
 #include "core/kernels/support/scratch.h"
-#include "core/kernels/dense/transposed_dense.h"
 
 namespace offload::kernels {
 namespace {

@@ -40,7 +40,9 @@ Replacement select(Fusion& fusion) {
     const bool transposes = !transpose && had_better_transpose(site, operands[1], type.size(1));
     if (transposes) operands[1] = site.b.add(ir::Transpose{{1, 0}}, {operands[1]});  // outside the loop
     if (bias) operands.push_back(site.b.flatten(site[*bias]));
-    return site.call(kDense.target, Attributes().set("activation", activation).set("transposed", transpose || transposes), type, operands);
+    return site.call(kDense.target,
+                     Attributes().set("activation", activation).set("transposed", transpose || transposes), type,
+                     operands);
   };
 }
 
@@ -74,6 +76,5 @@ constinit const Descriptor kDense = {
     .select = select,
     .run = decode_and_run<decode_dense, apply_dense>,
 };
-
 
 }  // namespace offload::kernels

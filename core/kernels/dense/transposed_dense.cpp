@@ -5,8 +5,8 @@
 
 #include "core/kernels/common/epilogue.h"
 #include "core/kernels/common/panel_product.h"
-#include "core/kernels/support/scratch.h"
 #include "core/kernels/common/transpose.h"
+#include "core/kernels/support/scratch.h"
 
 namespace offload::kernels {
 namespace {

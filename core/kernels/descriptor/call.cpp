@@ -11,7 +11,8 @@ constexpr std::size_t kPlanarRank = 4;
 
 }  // namespace
 
-void require_counts(const Call& call, std::size_t operands, std::size_t optional, std::size_t attributes, std::size_t results) {
+void require_counts(const Call& call, std::size_t operands, std::size_t optional, std::size_t attributes,
+                    std::size_t results) {
   const std::size_t given = call.operands.size();
   if (optional > 0) {
     require(given >= operands && given <= operands + optional, "expected {} {} {} operands, not {}", operands,
@@ -92,8 +93,7 @@ std::pair<Window, ImageShape> decode_window(const Call& call, const ImageShape& 
   const Window window{{height, value("stride_y"), value("dilation_y"), value("pad_top")},
                       {width, value("stride_x"), value("dilation_x"), value("pad_left")}};
   return {window,
-          {layout_of(call.result()), input.batch, input.channels,
-           windows(window.y, input.height + value("pad_bottom")),
+          {layout_of(call.result()), input.batch, input.channels, windows(window.y, input.height + value("pad_bottom")),
            windows(window.x, input.width + value("pad_right"))}};
 }
 

@@ -89,7 +89,8 @@ struct CallSite {
   const ir::While* loop;  // the innermost around it, if any
 
   ir::ValueId operator[](ir::ValueId old) const { return copies.lookup(old); }
-  ir::ValueId call(std::string_view target, const Attributes& attributes, const ir::Type& result, ir::Values operands) const {
+  ir::ValueId call(std::string_view target, const Attributes& attributes, const ir::Type& result,
+                   ir::Values operands) const {
     return b.add(ir::CustomCall{std::string(target), attributes.options, {result}}, std::move(operands));
   }
 };

@@ -19,7 +19,8 @@ bool pools_beside_choices(const Fusion& fusion) {
   const ir::ValueId image = fusion.head().operands[0];
   return std::ranges::any_of(fusion.uses().of(image), [&](const ir::Op* user) {
     return user && user->operands[0] == image &&
-           (needs_choices<ir::WindowSelect>(fusion.graph(), *user) || needs_choices<ir::WindowScatter>(fusion.graph(), *user));
+           (needs_choices<ir::WindowSelect>(fusion.graph(), *user) ||
+            needs_choices<ir::WindowScatter>(fusion.graph(), *user));
   });
 }
 
@@ -29,7 +30,8 @@ Replacement move_chosen(const Descriptor& kernel, const Fusion& fusion) {
   for (const size_t dim : {kWidth, kHeight}) pooled[dim] /= int64_t{kPoolSize};
   const Attributes attributes = Attributes().set("channels", pooled[kChannels]);
   return [=, in = fusion.head().operands, type = fusion.type()](const CallSite& site) {
-    const ir::ValueId choices = site.call(kPoolChoose.target, attributes, {ir::Element::kI8, blocked_shape(pooled)}, {site[in[0]]});
+    const ir::ValueId choices =
+        site.call(kPoolChoose.target, attributes, {ir::Element::kI8, blocked_shape(pooled)}, {site[in[0]]});
     return site.call(kernel.target, attributes, type, {site[in.back()], choices});
   };
 }
@@ -46,7 +48,8 @@ Replacement select_scatter(Fusion& fusion) {
 
 std::uint8_t* decode_choices(const Array& choices, const ImageShape& unpooled) {
   const Dimensions expected = dimensions_of(pooled_shape(unpooled));
-  require(choices.element == Element::kI8 && choices.dimensions == expected, "the choices must have dtype i8 and shape {}", expected);
+  require(choices.element == Element::kI8 && choices.dimensions == expected,
+          "the choices must have dtype i8 and shape {}", expected);
   return static_cast<std::uint8_t*>(choices.data);
 }
 
@@ -95,6 +98,5 @@ constinit const Descriptor kPoolScatter = {
     .image_operands = 0b01,
     .gives_image = true,
 };
-
 
 }  // namespace offload::kernels

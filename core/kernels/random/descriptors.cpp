@@ -10,7 +10,9 @@ namespace offload::kernels {
 namespace {
 
 // Any dimensions of the batch are merged.
-ir::Dims with_flat_batch(const ir::Dims& shape) { return {shape[0], shape[1], ir::product(std::span(shape).subspan(2))}; }
+ir::Dims with_flat_batch(const ir::Dims& shape) {
+  return {shape[0], shape[1], ir::product(std::span(shape).subspan(2))};
+}
 
 template <class K, const Descriptor& kKernel>
 Replacement select(Fusion& fusion) {
@@ -74,6 +76,5 @@ constinit const Descriptor kRandomSkip = {
     .select = select<ir::RandomSkip, kRandomSkip>,
     .run = decode_and_run<decode_random_skip, skip_random>,
 };
-
 
 }  // namespace offload::kernels

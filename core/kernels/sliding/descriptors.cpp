@@ -8,7 +8,8 @@ Replacement select_depthwise(Fusion& fusion) {
   if (!op || op->groups == 1 || !is_within_limits(op->window) || !fusion.is_of_floats()) return {};
   if (fusion.operand_type(0).size(kChannels) != op->groups || fusion.type().size(kChannels) != op->groups) return {};
   const std::optional<ir::ValueId> bias = fusion.absorb_bias(kChannels);
-  const Attributes attributes = Attributes().window(op->window).set("reverse", op->reversed).set("activation", fusion.absorb_rectifier());
+  const Attributes attributes =
+      Attributes().window(op->window).set("reverse", op->reversed).set("activation", fusion.absorb_rectifier());
   return [=, in = fusion.head().operands, type = fusion.type()](const CallSite& site) {
     ir::Values operands = {site[in[0]], site[in[1]]};
     if (bias) operands.push_back(site.b.flatten(site[*bias]));
@@ -74,6 +75,5 @@ constinit const Descriptor kPool = {
     .image_operands = 0b1,
     .gives_image = true,
 };
-
 
 }  // namespace offload::kernels

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/kernels/common/epilogue.h"
-#include "core/kernels/support/machine.h"
 #include "core/kernels/common/plane.h"
-#include "core/kernels/support/scratch.h"
 #include "core/kernels/sliding/sliding_rows.h"
+#include "core/kernels/support/machine.h"
+#include "core/kernels/support/scratch.h"
 
 namespace offload::kernels {
 namespace {

@@ -1,10 +1,10 @@
 // Windows that slide over each channel by itself: depthwise convolution, and pooling.
 #pragma once
 
-#include "core/kernels/common/options.h"
-#include "core/kernels/sliding/sliding_rows.h"
 #include "core/kernels/common/image.h"
+#include "core/kernels/common/options.h"
 #include "core/kernels/common/window.h"
+#include "core/kernels/sliding/sliding_rows.h"
 #include "core/kernels/support/workers.h"
 
 namespace offload::kernels {

@@ -164,7 +164,8 @@ class UpdateKeeper : public Rewriter {
   }
 
   ValueId after(ValueId token, ValueId delayed) {
-    if (b_.type(delayed).element == Element::kI1) return b_.apply(kAnd, {delayed, b_.apply(kEq, {token, b_.integer(0)})});
+    if (b_.type(delayed).element == Element::kI1)
+      return b_.apply(kAnd, {delayed, b_.apply(kEq, {token, b_.integer(0)})});
     return b_.apply(kAdd, {delayed, token});
   }
 

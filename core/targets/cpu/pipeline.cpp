@@ -9,12 +9,12 @@
 #include "core/targets/cpu/select/select_kernels.h"
 #include "core/targets/cpu/unroll_loops.h"
 #include "core/targets/xla/legalize.h"
-#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
+#include "core/transforms/expand_ops.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
-#include "core/transforms/pipeline.h"
-#include "core/transforms/run_pass.h"
+#include "core/transforms/pipeline/forms.h"
+#include "core/transforms/pipeline/run_pass.h"
 
 namespace offload::cpu {
 namespace {

@@ -26,8 +26,7 @@ bool is_short_and_scalar(const Graph& graph, const Region& body) {
            const Op& op = graph.op(id);
            if (op.as<Reshape>()) return true;
            const ValueId moved = op.as<DynamicUpdate>() ? op.operands[1] : op.result();
-           return (op.is(Trait::kPointwise) || op.as<Bitcast>() || op.as<DynamicSlice>() ||
-                   op.as<DynamicUpdate>()) &&
+           return (op.is(Trait::kPointwise) || op.as<Bitcast>() || op.as<DynamicSlice>() || op.as<DynamicUpdate>()) &&
                   graph.type(moved).count() == 1;
          });
 }

@@ -8,12 +8,12 @@
 #include "core/targets/gpu/legalize_for_gpu.h"
 #include "core/targets/gpu/outline_gpu_kernels.h"
 #include "core/targets/xla/legalize.h"
-#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
+#include "core/transforms/expand_ops.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
-#include "core/transforms/pipeline.h"
-#include "core/transforms/run_pass.h"
+#include "core/transforms/pipeline/forms.h"
+#include "core/transforms/pipeline/run_pass.h"
 
 namespace offload::gpu {
 namespace {

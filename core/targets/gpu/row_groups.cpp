@@ -23,8 +23,7 @@ std::optional<Rows> rows_of(const Graph& graph, const Op& op) {
 }
 
 bool is_pointwise(const Graph& graph, const Op& op) {
-  const bool may_be =
-      op.is(Trait::kPointwise) || op.as<Bitcast>() || op.as<Reshape>() || op.as<Broadcast>();
+  const bool may_be = op.is(Trait::kPointwise) || op.as<Bitcast>() || op.as<Reshape>() || op.as<Broadcast>();
   return may_be && graph.type(op.operands[0]).count() == graph.type(op.result()).count();
 }
 

@@ -2,11 +2,11 @@
 
 #include "core/targets/tpu/legalize_for_tpu.h"
 #include "core/targets/xla/legalize.h"
-#include "core/transforms/expand_ops.h"
 #include "core/targets/xla/pin_rounding.h"
+#include "core/transforms/expand_ops.h"
 #include "core/transforms/form_branches.h"
-#include "core/transforms/pipeline.h"
-#include "core/transforms/run_pass.h"
+#include "core/transforms/pipeline/forms.h"
+#include "core/transforms/pipeline/run_pass.h"
 
 namespace offload::tpu {
 namespace {

@@ -84,8 +84,12 @@ class Emitter {
     if (op.as<While>()) return emit_loop(op, std::move(in));
     if (op.as<If>()) return emit_branch(op, in);
     if (op.as<Call>()) return emit_call(op, in);
-    Lowering site{out_, std::move(in), graph_.types(op.operands), graph_.type(op.result()),
-                  kPrecisions.at(static_cast<size_t>(options_.precision)), options_.launcher};
+    Lowering site{out_,
+                  std::move(in),
+                  graph_.types(op.operands),
+                  graph_.type(op.result()),
+                  kPrecisions.at(static_cast<size_t>(options_.precision)),
+                  options_.launcher};
     return lower(op.kind, site);
   }
 

@@ -1,4 +1,4 @@
-// What test/devices.jl and test/sharding.jl cannot reach of the backend.
+// What test/runtime/devices.jl and test/runtime/sharding.jl cannot reach of the backend.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-# For test/gpu.jl, which compares it with native Julia.
+# For test/runtime/gpu.jl, which compares it with native Julia.
 add_executable(emulated_replay emulated_replay.cpp emulator.cpp)
 target_link_libraries(emulated_replay PRIVATE offload_commands offload_gpu xla::ffi_headers)
 target_compile_definitions(emulated_replay PRIVATE OFFLOAD_CXX="${CMAKE_CXX_COMPILER}")

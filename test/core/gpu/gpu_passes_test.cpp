@@ -1,4 +1,4 @@
-// Which loops and reductions become which GPU kernels. test/gpu.jl checks what the kernels compute.
+// Which loops and reductions become which GPU kernels. test/runtime/gpu.jl checks what the kernels compute.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

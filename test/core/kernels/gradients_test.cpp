@@ -101,9 +101,8 @@ class Layer {
   }
 
   [[nodiscard]] decltype(Call::attributes) attributes() const {
-    return {{"pad_top", padding_[0]},  {"pad_bottom", padding_[1]},
-            {"pad_left", padding_[2]}, {"pad_right", padding_[3]},
-            {"reverse", reverse_},    {"skip_unused", 0}};
+    return {{"pad_top", padding_[0]},   {"pad_bottom", padding_[1]}, {"pad_left", padding_[2]},
+            {"pad_right", padding_[3]}, {"reverse", reverse_},       {"skip_unused", 0}};
   }
 
   std::array<std::size_t, 4> padding_;  // top, bottom, left, right
@@ -169,9 +168,8 @@ TEST_P(GradientsTest, AnImageWithACotangentOfZerosCanBeSkipped) {
     std::fill_n(cotangent.planar.begin(), cotangent.planar.size() - 1, 0.0F);
     std::vector<float> weights(7 * inputs * 9, kInf);
     const Array filters{weights.data(), {7, inputs, 3, 3}};
-    decltype(Call::attributes) attributes{{"pad_top", 0},  {"pad_bottom", 0},
-                                          {"pad_left", 0}, {"pad_right", 0},
-                                          {"reverse", 0}, {"skip_unused", 1}};
+    decltype(Call::attributes) attributes{{"pad_top", 0},   {"pad_bottom", 0}, {"pad_left", 0},
+                                          {"pad_right", 0}, {"reverse", 0},    {"skip_unused", 1}};
 
     TestImage result(input.shape, random);
     Call call{{cotangent.array(), filters}, {result.array()}, attributes};
@@ -228,7 +226,8 @@ TEST_P(GradientsTest, SumsEachChannel) {
     summed.sprinkle({kNaN, kInf, -kInf}, random.between(0, 2), random);
     const ImageShape& shape = summed.shape;
     std::vector<float> actual(shape.channels);
-    sum_channels(decode_channel_sums({{summed.array()}, {Array{actual.data(), {shape.channels}}}, {}}), pool.workers(3));
+    sum_channels(decode_channel_sums({{summed.array()}, {Array{actual.data(), {shape.channels}}}, {}}),
+                 pool.workers(3));
 
     std::vector<double> sums(shape.channels);
     for (std::size_t k = 0; k < summed.planar.size(); ++k)

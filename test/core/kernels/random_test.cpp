@@ -1,4 +1,4 @@
-// The kernels against single steps of the generator, which test/random.jl compares with Julia's.
+// The kernels against single steps of the generator, which test/language/random.jl compares with Julia's.
 #include "core/kernels/random/random.h"
 
 #include <array>

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/kernels/conv3x3/convolution.h"
-#include "core/kernels/dense/dense.h"
 #include "core/kernels/convolution/general_convolution.h"
+#include "core/kernels/dense/dense.h"
 #include "core/kernels/sliding/sliding.h"
 
 namespace offload::kernels::reference {

@@ -6,7 +6,7 @@ add_executable(offload-opt named_passes.cpp opt.cpp)
 target_link_libraries(offload-opt PRIVATE offload_autodiff offload_interpreter offload_cpu offload_gpu offload_tpu fmt::fmt)
 add_dependencies(core_tests offload-opt)
 
-file(GLOB files CONFIGURE_DEPENDS ir/*.ir)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS ir/*.ir)
 foreach(file IN LISTS files)
   cmake_path(GET file STEM name)
   add_test(NAME ir.${name} COMMAND offload-opt --check "${file}")

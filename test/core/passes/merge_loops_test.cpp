@@ -1,4 +1,4 @@
-#include "core/transforms/merge_loops.h"
+#include "core/transforms/loops/merge_loops.h"
 
 #include <gtest/gtest.h>
 

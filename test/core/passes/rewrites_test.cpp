@@ -14,8 +14,8 @@
 #include "core/targets/cpu/isolate_gathers.h"
 #include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/transforms/join_updates.h"
+#include "core/transforms/loops/simplify_loops.h"
 #include "core/transforms/remove_dead_code.h"
-#include "core/transforms/simplify_loops.h"
 
 namespace offload::opt {
 namespace {
@@ -132,7 +132,8 @@ std::string simplified_loop(const std::string& step, const std::string& go) {
 TEST(SimplifyLoops, BoundsACounterThatMeetsItsLimit) {
   for (const char* go :
        {"%last = eq %i, %ten\n%again = not %last", "%again = le %next, %ten", "%again = ult %i, %ten"}) {
-    EXPECT_THAT(simplified_loop("1", go), testing::HasSubstr("{most_iterations = 10, counted = true, derived = false}"));
+    EXPECT_THAT(simplified_loop("1", go),
+                testing::HasSubstr("{most_iterations = 10, counted = true, derived = false}"));
     EXPECT_THAT(simplified_loop("1", go), testing::Not(testing::HasSubstr(" or ")));
   }
   EXPECT_THAT(simplified_loop("3", "%last = eq %i, %ten\n%again = not %last"),

@@ -21,7 +21,8 @@ using namespace cpu;
 using namespace transforms;
 ir::Graph select(const std::string& text) {
   ir::Graph graph = ir::parse(text);
-  for (const auto& pass : std::initializer_list<std::function<ir::Graph(ir::Graph)>>{drop_zero_signs, move_masks, select_kernels, block_images}) {
+  for (const auto& pass : std::initializer_list<std::function<ir::Graph(ir::Graph)>>{drop_zero_signs, move_masks,
+                                                                                     select_kernels, block_images}) {
     const ir::Graph result = pass(graph);
     ir::verify(result);
     graph = remove_dead_code(result);

@@ -106,7 +106,8 @@ Program holding(const std::string& ir) {
 
 TEST(Runner, RefusesKernelsInAFile) {
   std::string text = kStructured;
-  text.insert(text.rfind("yield"), "%k = custom_call {target = offload_dense, options = {}, results = [f32], overwritten = []}\n");
+  text.insert(text.rfind("yield"),
+              "%k = custom_call {target = offload_dense, options = {}, results = [f32], overwritten = []}\n");
   EXPECT_TRUE(graph_of(holding(kStructured)).has<ir::Map>());
   EXPECT_THAT(complaint([&] { graph_of(holding(text)); }), HasSubstr("it has the op custom_call"));
 }

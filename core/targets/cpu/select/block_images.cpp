@@ -101,12 +101,14 @@ class Families {
 
   bool can_repeat(ValueId broadcast, ValueId member) const {
     const Dims* image = blocked(member);
-    return image && (repeated_element(graph_, broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
+    return image &&
+           (repeated_element(graph_, broadcast) || repeated_vector(graph_, broadcast, Axis(*image, kChannels)));
   }
 
   bool is_channel_sum(const Op& op) const {
     const Dims* image = op.as<Reduce>() ? blocked(op.operands[0]) : nullptr;
-    return image && graph_.type(op.result()).element == Element::kF32 && kernels::sums_onto(graph_, op, Axis(*image, kChannels));
+    return image && graph_.type(op.result()).element == Element::kF32 &&
+           kernels::sums_onto(graph_, op, Axis(*image, kChannels));
   }
 
   void keep_planar(const Values& values) {

@@ -39,7 +39,8 @@ class SignDropper : public Rewriter {
       if (!user) return false;
       if (user->as<Reshape>() || user->as<Transpose>()) return is_only_summed(user->result());
       const auto* reduce = user->as<Reduce>();
-      const bool is_compared = source().defined_by(kEq, user->result()) || (user->as<MaskUnused>() && user->operands[0] != value);
+      const bool is_compared =
+          source().defined_by(kEq, user->result()) || (user->as<MaskUnused>() && user->operands[0] != value);
       return is_compared || user->is(Trait::kProduct) || (reduce && reduce->function == kAdd);
     });
   }
