@@ -5,11 +5,15 @@
 #include <cstring>
 #include <type_traits>
 
+#include "core/backend/host_copies.h"
+
 namespace offload::backend {
 namespace {
 
 // Items are taken in blocks of this many, which as a rule are written whole or not at all.
 constexpr size_t kBlock = 128;
+// Whole blocks are copied together, but while they are still in the nearest caches.
+constexpr size_t kLongestRun = 16 * kBlock;
 
 template <size_t kBytes>
 using Fixed = std::integral_constant<size_t, kBytes>;
@@ -30,19 +34,18 @@ void with_size(size_t size, const auto& use) {
   }
 }
 
-void copy_where(const char* from, char* to, size_t count, auto size, auto is_written) {
-  const auto copy = [=](size_t first, size_t items) {
-    std::memcpy(to + first * size, from + first * size, items * size);
+void copy_part_where(const char* from, char* to, size_t first, size_t end, auto size, auto is_written) {
+  const auto copy = [=](size_t start, size_t items) {
+    std::memcpy(to + start * size, from + start * size, items * size);
   };
-  size_t run = 0;  // the first item of the whole blocks that wait to be copied together
-  size_t first = 0;
-  for (; first + kBlock <= count; first += kBlock) {
+  size_t run = first;  // the first item of the whole blocks that wait to be copied together
+  for (; first + kBlock <= end; first += kBlock) {
     uint32_t written = 0;
     for (size_t i = 0; i < kBlock; ++i) written += is_written(first + i) ? 1U : 0U;
-    if (written == kBlock) continue;
+    if (written == kBlock && first - run < kLongestRun) continue;
     if (run < first) copy(run, first - run);
-    run = first + kBlock;
-    if (written == 0) continue;
+    run = written == kBlock ? first : first + kBlock;
+    if (written == 0 || written == kBlock) continue;
     // Listing them first takes no branch on flags that may well be random.
     std::array<uint8_t, kBlock> positions{};
     for (size_t i = 0, listed = 0; i < kBlock; ++i) {
@@ -52,9 +55,14 @@ void copy_where(const char* from, char* to, size_t count, auto size, auto is_wri
     for (const size_t i : std::span(positions).first(written)) copy(first + i, 1);
   }
   copy(run, first - run);
-  for (; first < count; ++first) {
+  for (; first < end; ++first) {
     if (is_written(first)) copy(first, 1);
   }
+}
+
+void copy_where(const char* from, char* to, size_t count, auto size, auto is_written) {
+  in_parts(count, size,
+           [=](size_t first, size_t items) { copy_part_where(from, to, first, first + items, size, is_written); });
 }
 
 void copy_changes(const Update& update, const Array& contents) {
@@ -88,8 +96,7 @@ void copy_listed(const Update& update, const runtime::Shape& shape, const char* 
     return copy_where(fresh, update.destination, update.length, size, [=](size_t i) { return list[i] != 0; });
   }
   if (shape.dims.empty()) {
-    std::memcpy(update.destination, fresh, formats::load<size_t>(list) * size);
-    return;
+    return copy_bytes(fresh, update.destination, formats::load<size_t>(list) * size);
   }
   for (const char* end = list + shape.bytes(); list != end; list += sizeof(size_t)) {
     const auto i = formats::load<size_t>(list);
@@ -114,8 +121,8 @@ void apply_patch(const Update& update, const Array& list, const Array& patch) {
 }  // namespace
 
 formats::Bytes copy_original(const signature::Footprint& footprint, std::string_view elements) {
-  formats::Block copy(elements.size());
-  elements.copy(copy.data(), elements.size());
+  formats::Block copy = formats::Block::uninitialized(elements.size());
+  copy_bytes(elements.data(), copy.data(), elements.size());
   const size_t stride = footprint.is_padding.size();
   for (size_t byte = 0; byte < stride; ++byte) {
     for (size_t i = byte; footprint.is_padding[byte] && i < elements.size(); i += stride) copy.data()[i] = 0;
