@@ -36,7 +36,8 @@ checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exceptio
 "The address of the core's function `offload_julia_NAME`, which is looked up once."
 macro entry(name::Symbol)
     cache = Ref(C_NULL)
-    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(library(), $(QuoteNode(Symbol(:offload_julia_, name))))) : $cache[])
+    exported = QuoteNode(Symbol(:offload_julia_, name))
+    return :($cache[] == C_NULL ? ($cache[] = Libdl.dlsym(library(), $exported)) : $cache[])
 end
 
 """

@@ -159,7 +159,8 @@ function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::U
     is_current(executable.assumptions) || return REDEFINED
     outcome = GC.@preserve executable @core run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa SignatureMismatch && return outcome
-    return Some{Any}(outcome === nothing ? run_thoroughly(call, executable.options, purpose) : returned(outcome, purpose))
+    outcome === nothing && return Some{Any}(run_thoroughly(call, executable.options, purpose))
+    return Some{Any}(returned(outcome, purpose))
 end
 
 "The value of a run, from the result and whether its arrays are on the device."

@@ -1,4 +1,4 @@
-# What compiled code asks of the logger, and tells it, on the host. rules/logging.jl has the other side.
+# What compiled code asks of the logger, and tells it, on the host. rules/effects/logging.jl has the other side.
 
 using Base.CoreLogging: CoreLogging, LogLevel
 

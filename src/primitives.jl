@@ -55,7 +55,7 @@ upper_bound(n::Int) = uncompiled()
 "Call the method that a rule replaces."
 original(f::Any, args::Any...) = uncompiled()
 
-"Call `f(args...)` as one iteration of a tail recursion: where it would call itself again, it returns a `Rules.NextIteration`."
+"Call `f(args...)` as one iteration of a tail recursion. In place of calling itself it gives a `Rules.NextIteration`."
 iteration(f::Any, args::Any...) = uncompiled()
 
 "The low and the high 64 bits of `x`, as `Int64`s."

@@ -4,8 +4,8 @@
 
 namespace offload::analysis {
 
-// Roughly how many operations on array elements one run of a prepared graph takes. Making, moving and slicing arrays
-// count for nothing, and so does a loop that touches no large array.
+// Roughly how many operations on array elements one run of a graph in array form takes. Making, moving and slicing
+// arrays count for nothing, and so does a loop that touches no large array.
 double estimate_work(const ir::Graph& graph);
 
 // The same for one op, outside any loop.

@@ -1,4 +1,4 @@
-# Functions of numbers. Those that are one IR function have their rules in core/autodiff/tangent_rules.cpp.
+# Functions of numbers. Those that are one IR function have their rules in core/ir/ops/elementwise.cpp.
 
 "The derivative of `f` at `x`, where its value is `y`."
 slope(::typeof(exp), x::Number, y::Number) = y

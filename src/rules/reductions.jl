@@ -220,7 +220,8 @@ function running_totals(op::Any, start::T, x::Vector{T}) where {T}
     end
 end
 
-# `cumsum` halves its range in the same way, down to loops of under 128 iterations. Only a few of those are worth unrolling.
+# `cumsum` halves its range in the same way, down to loops of under 128 iterations. Only a few of those are worth
+# unrolling.
 @rule function Base._accumulate_pairwise!(op::Any, dest::AbstractVector, x::AbstractVector, start::Any, i::Int, n::Int)
     is_static(n) && n < 512 && return original(Base._accumulate_pairwise!, op, dest, x, start, i, n)
     T = eltype(dest)

@@ -10,7 +10,9 @@ struct Point
     catches::Vector{Int}  # that of each whose `catch` it is in
 end
 
-Point(fields::Core.SimpleVector) = Point(fields[1], fields[2], BitSet(fields[3]), BitSet(fields[4]), fields[5], fields[6])
+function Point(fields::Core.SimpleVector)
+    return Point(fields[1], fields[2], BitSet(fields[3]), BitSet(fields[4]), fields[5], fields[6])
+end
 
 "A method's code for one signature. Its *variables* are numbered: first the slots, then one for each statement."
 struct Body

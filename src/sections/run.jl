@@ -41,7 +41,7 @@ const ITERATIONS_PER_READING = 256
 "With less work for the device than this in an iteration, crossing between regions costs more than the device saves."
 const LEAST_WORK_PER_ITERATION = 2^15
 
-"Count an iteration of the loop at `header`, or a call if that is 0. Returns whether Julia should run it whole from now on."
+"Count an iteration of the loop at `header`, or a call if that is 0. Returns whether Julia should now run it whole."
 function is_idle!(run::Run, plan::Plan, header::Int)::Bool
     meter = get!(() -> Meter(0, run.work, false), run.meters, (plan, header))
     if !meter.is_idle && (meter.iterations += 1) > ITERATIONS_PER_READING

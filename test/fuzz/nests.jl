@@ -1,5 +1,5 @@
-# Loop nests whose subscripts are affine in their counters, `m@`. Some have independent iterations, some carry a value from
-# iteration to iteration, and some leave their arrays: the compiler has to tell which.
+# Loop nests whose subscripts are affine in their counters, `m@`. Some have independent iterations, some carry a value
+# from iteration to iteration, and some leave their arrays: the compiler has to tell which.
 
 USES['m'] = [
     :at => (16 => "#"), :at => (2 => "# + 1"), :at => (2 => "max(# - 1, 1)"), :at => (1 => "# - 1"),

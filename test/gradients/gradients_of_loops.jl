@@ -20,7 +20,8 @@ end
         end
         return total
     end
-    # No iteration, part of a tape, each side of a tape's end for 2 to 4 floats an iteration, and more tapes than checkpoints.
+    # No iteration, part of a tape, each side of a tape's end for 2 to 4 floats an iteration, and more tapes than
+    # checkpoints.
     program = Offload.compile((args...) -> Offload.gradient(decay, args...), 0.3, 1e-4, 1)
     pushed = Offload.compile((args...) -> Offload.jvp(decay, args, (0.0, 1.0, nothing))[2], 0.3, 1e-4, 1)
     for n in (0, 1, 7, 8192, 8193, 10922, 10923, 16384, 16385, 2_000_000)

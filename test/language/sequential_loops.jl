@@ -20,7 +20,8 @@ function smooth!(y, a)
 end
 
 @testset "a recurrence of $iterations iterations" for iterations in (255, 256, 257, 258, 259)
-    @test runs_as(iterations < 256 ? PLAIN : UNROLLED, smooth!, rng -> (rand(rng, iterations + 1), rand(rng)); seeds = 1:2)
+    inputs = rng -> (rand(rng, iterations + 1), rand(rng))
+    @test runs_as(iterations < 256 ? PLAIN : UNROLLED, smooth!, inputs; seeds = 1:2)
 end
 
 @testset "an unrolled loop starts, ends and throws where Julia's does" begin
@@ -45,7 +46,8 @@ end
 @testset "unrolled iterations share the elements that they read and write" begin
     words(rng) = (rand(rng, 1:4, 302), rand(rng, 1:4, 9))
     @test runs_as(1 + UNROLLED, common_subsequence, words)
-    # Each iteration after the first of four reads the table once, and not three times. All read `a` once, and one reads `b`.
+    # Each iteration after the first of four reads the table once, and not three times. All read `a` once, and one reads
+    # `b`.
     code = Offload.code_stablehlo(common_subsequence, words(Xoshiro(1))...)
     @test count("stablehlo.dynamic_slice", code) == (3 + 3 + 4) + (3 + 1) + 1
 

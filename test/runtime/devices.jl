@@ -141,3 +141,21 @@ end
         end
     end
 end
+
+@testset "the user's XLA_FLAGS, as $form, are added to Offload's" for form in ("text", "a file")
+    mktempdir() do folder
+        flags = "--xla_dump_to=$folder/dump"
+        write("$folder/flags", flags)
+        script = """
+            using Offload
+            smooth!(x) = (for i in 2:length(x); x[i] += x[i - 1] / 2; end)
+            Offload.compile(smooth!, ones(1000))
+            println(ENV["XLA_FLAGS"])
+            """
+        value = form == "text" ? flags : "$folder/flags"
+        @test in_new_process(script, "XLA_FLAGS" => value, "OFFLOAD_CACHE_MB" => "0") == [value]
+        # Without Offload's flag, XLA would not make one function of this loop.
+        dumps = filter(endswith("after_optimizations.txt"), readdir("$folder/dump"; join = true))
+        @test any(dump -> contains(read(dump, String), "xla_cpu_small_call"), dumps)
+    end
+end

@@ -74,6 +74,18 @@ end
     @test keeps_all_writes(program, f, A; move = to_device)
 end
 
+# From 4 MiB, several threads copy an array and its changes.
+@testset "an array of $n bytes" for n in (2^22 - 8, 2^22 + 8 * 131)
+    function in_stretches!(x)
+        for i in 2:length(x)
+            (i ÷ 5000 % 3 == 0 || i ÷ 5000 % 3 == 1 && x[i] > 0.5) && (x[i] += x[i - 1] / 2)
+        end
+    end
+    for f in (in_stretches!, x -> x .+= 1, x -> x[x .> 0.5] .= 0, x -> 2x)
+        @test agrees(f, rng -> (rand(rng, n ÷ 8),); seeds = 1:2)
+    end
+end
+
 @testset "views as arguments, whole and in sections" begin
     relax!(v) = (v .= sqrt.(v .+ 1); nothing)
     in_sections!(v) = (relax!(v); ccall(:getpid, Cint, ()); relax!(v))
@@ -164,7 +176,9 @@ end
 
 @testset "a small part of a large array costs what it has" begin
     A = ones(100, 1000)
-    for (f, args) in ((v -> v .= sqrt.(4v), (view(A, :, 2),)), ((A, j) -> A[:, j] .= 2, (A, 3)), (A -> A[2:3, 4] .= 2, (A,)))
+    for (f, args) in (
+        (v -> v .= sqrt.(4v), (view(A, :, 2),)), ((A, j) -> A[:, j] .= 2, (A, 3)), (A -> A[2:3, 4] .= 2, (A,)),
+    )
         program, before = Offload.compile(f, args...), Offload.stats().bytes_to_host
         program(args...)
         @test Offload.stats().bytes_to_host - before < 1000 && Offload.resources(program).result_bytes < 2000

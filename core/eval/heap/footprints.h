@@ -1,4 +1,4 @@
-// Finding which elements of the caller's arrays a call writes; see ir/footprint.h.
+// Finding which elements of the caller's arrays a call writes; see signature/footprint.h.
 //
 // An array's new contents cannot tell that, since passes may turn "keep the old element" into "store it again". So
 // each store to a large input also stores `true` to its *marks*, a Memory of Bools, and what the passes make of the

@@ -12,7 +12,8 @@ namespace offload::kernels {
 inline constexpr std::size_t kFilterSize = 3;
 inline constexpr std::size_t kMaxPadding = 2;
 
-// The meaning of each field is in contract.h. The padding at the bottom and the right follows from the output's size.
+// The meaning of each field is in descriptors.h. The padding at the bottom and the right follows from the output's
+// size.
 struct Convolution {
   ImageShape input_shape;
   ImageShape output_shape;  // after pooling

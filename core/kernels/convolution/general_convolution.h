@@ -11,7 +11,7 @@
 
 namespace offload::kernels {
 
-// The meaning of each field is in contract.h.
+// The meaning of each field is in descriptors.h.
 struct GeneralConvolution {
   Image input;
   ImageShape output_shape;

@@ -9,7 +9,7 @@
 
 namespace offload::kernels {
 
-// The meaning of each field is in contract.h.
+// The meaning of each field is in descriptors.h.
 struct Sliding {
   Image input;
   ImageShape output_shape;

@@ -1,5 +1,5 @@
-# Collecting an iterator whose length depends on the data. Base grows a vector, which changes its memory from iteration to
-# iteration and so unrolls the loop. With room for the most that can come, it stays a loop.
+# Collecting an iterator whose length depends on the data. Base grows a vector, which changes its memory from iteration
+# to iteration and so unrolls the loop. With room for the most that can come, it stays a loop.
 
 "The most items that an iterator can have, or `nothing`."
 function most_items(itr::Any)

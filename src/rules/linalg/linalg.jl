@@ -1,6 +1,6 @@
 # Where LinearAlgebra reaches BLAS and LAPACK. Most rules replace one routine and fill in its packed form, so the
-# factorization objects are Julia's own. Each algorithm is a loop over `k` whose iteration is a few whole-array operations of
-# a fixed size, with masks in place of shrinking ranges.
+# factorization objects are Julia's own. Each algorithm is a loop over `k` whose iteration is a few whole-array
+# operations of a fixed size, with masks in place of shrinking ranges.
 
 using LinearAlgebra: BLAS, LAPACK, BlasFloat, BlasReal, checksquare
 

@@ -80,7 +80,8 @@ function in_order(program::LoadedProgram, keywords::NamedTuple)::NamedTuple
     keys(keywords) === program.keywords && return keywords
     if !issetequal(keys(keywords), program.keywords)
         listed(names::Any) = isempty(names) ? "none" : join(sort!(collect(Symbol, names)), ", ")
-        throw(SignatureMismatch(:keywords, "its keywords are $(listed(program.keywords)), not $(listed(keys(keywords)))"))
+        complaint = "its keywords are $(listed(program.keywords)), not $(listed(keys(keywords)))"
+        throw(SignatureMismatch(:keywords, complaint))
     end
     if !Offload.keeps_order(keys(keywords), program.ordered_keywords)
         reason = "its function can see the order of its keywords, so they must come as "

@@ -55,7 +55,8 @@ spell_atom(x::Any)::String = x isa UnknownAtom ? x.text : x isa Union{String,Sym
 atom_value(atom::Any) = !(atom isa UnknownAtom) ? atom : atom.type.size == 0 ? (;) : atom.text
 
 function string_function(name::String)
-    return get(() -> throw(ArgumentError("the program makes a string with the unknown `$name`")), STRING_FUNCTIONS, name)
+    haskey(STRING_FUNCTIONS, name) || throw(ArgumentError("the program makes a string with the unknown `$name`"))
+    return STRING_FUNCTIONS[name]
 end
 
 "A mutable object with no fields yet, or the type itself if it will be a NamedTuple."
@@ -110,5 +111,6 @@ end
 Base.showerror(io::IO, exception::SavedException) = print(io, exception.type, exception.fields)
 
 function as_exception(type::SavedType, exception::Any)
-    return exception isa NamedTuple && typeof(exception) !== type.exact ? SavedException(type.name, exception) : exception
+    is_stand_in = exception isa NamedTuple && typeof(exception) !== type.exact
+    return is_stand_in ? SavedException(type.name, exception) : exception
 end
