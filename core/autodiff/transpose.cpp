@@ -173,7 +173,9 @@ class Transposer {
     const Type& type = graph_.type(op.operands[i]);
     const ValueId cotangent = dense_cotangents(op.results)[0];
     const analysis::Guard arm = demand_.of(op);
-    const analysis::Guard leaving = analysis::without(arm, demand_.of(op.operands[i]));
+    // A parameter is from outside even if only this arm reads it, since its cotangent is always a result.
+    const bool is_parameter = !graph_.definition(op.operands[i]);
+    const analysis::Guard leaving = is_parameter ? arm : analysis::without(arm, demand_.of(op.operands[i]));
     if (demand_.cost_under_any(leaving) < transforms::kCpuBranchCost) return accumulate(cotangent);
     const ValueId is_taken = analysis::emit(b_, leaving, [&](ValueId value) { return recall(forward_.lookup(value)); });
     // A small part of an array is updated in place, which a select of the whole would undo.

@@ -59,6 +59,21 @@ end
     @test Offload.compile(curvature, 0.5, inputs(Xoshiro(1))[1:3]...)(-0.5, inputs(Xoshiro(1))[1:2]..., -1.0) == 0
 end
 
+@testset "the gradient of weights that only an arm reads" begin
+    expert(W, X, c) = sum(abs2, c > 0 ? tanh.(W * X) : 2X)
+    function now_and_then(W, X, c)
+        for step in 1:100
+            X = step % 30 == 0 && c > 0 ? tanh.(W * X) : 0.99X
+        end
+        return sum(X)
+    end
+    inputs(rng) = (matrix(rng), matrix(rng), randn(rng))
+    for f in (expert, now_and_then)
+        @test differentiates(f, inputs; seeds = 1:6)
+        @test unconditional_products(24, (args...) -> Offload.gradient(f, args...), inputs(Xoshiro(1))...) == 0
+    end
+end
+
 @testset "an arm that throws, draws and updates in place" begin
     function f!(history, A, rng, level)
         for step in eachindex(history)
