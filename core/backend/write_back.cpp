@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kBlock = 128;
 // Whole blocks are copied together, but while they are still in the nearest caches.
 constexpr size_t kLongestRun = 16 * kBlock;
+// Such as the border of a grid leaves.
+constexpr size_t kFewGaps = 4;
 
 template <size_t kBytes>
 using Fixed = std::integral_constant<size_t, kBytes>;
@@ -46,6 +48,14 @@ void copy_part_where(const char* from, char* to, size_t first, size_t end, auto 
     if (run < first) copy(run, first - run);
     run = written == kBlock ? first : first + kBlock;
     if (written == 0 || written == kBlock) continue;
+    if (written + kFewGaps >= kBlock) {
+      for (size_t start = first, i = first; i <= first + kBlock; ++i) {
+        if (i < first + kBlock && is_written(i)) continue;
+        copy(start, i - start);
+        start = i + 1;
+      }
+      continue;
+    }
     // Listing them first takes no branch on flags that may well be random.
     std::array<uint8_t, kBlock> positions{};
     for (size_t i = 0, listed = 0; i < kBlock; ++i) {

@@ -24,6 +24,23 @@ size_t position_among(const ir::Values& values, ValueId value) {
   return static_cast<size_t>(std::ranges::find(values, value) - values.begin());
 }
 
+// Marks that every iteration sets, as the steps of a stencil do, say only whether the loop was entered.
+class MarkHoister : public ir::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite(const ir::Op& op) override {
+    copy(op);
+    for (size_t i = 1; op.as<ir::While>() && i < op.results.size(); ++i) {
+      const ir::Type& type = source().type(op.results[i]);
+      if (type.element != ir::Element::kI1 || type.rank() == 0 || source().splat(op.body.yields[i]) != 1) continue;
+      const ValueId is_entered = builder().broadcast_leading(lookup(op.operands[0]), type.shape);
+      bind(op.results[i], builder().apply(kOr, {is_entered, lookup(op.operands[i])}));
+    }
+  }
+};
+
 class Simplifier {
  public:
   explicit Simplifier(const ir::Graph& graph)
@@ -115,11 +132,6 @@ class Simplifier {
   std::optional<ValueId> count_leading(ValueId flags) {
     const ValueId all = b_.integer(b_.type(flags).count());
     if (const auto flag = repeated_scalar(graph_, flags)) return b_.select(*flag, all, b_.integer(0));
-    if (const ir::Op* loop = graph_.defined_by<ir::While>(flags)) {
-      const size_t state = position_among(loop->results, flags);
-      const auto before = graph_.splat(loop->body.yields[state]) == 1 ? leading(loop->operands[state]) : std::nullopt;
-      return before ? std::optional(b_.select(loop->operands[0], all, *before)) : std::nullopt;
-    }
     const ir::Op* op = graph_.defined_by<ir::Elementwise>(flags);
     if (!op) return std::nullopt;
     const ir::Function function = op->as<ir::Elementwise>()->function;
@@ -176,7 +188,7 @@ void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vect
     return lists.size() == 1 && graph.type(graph.main.yields[lists[0]]).element == ir::Element::kI1;
   };
   if (std::ranges::none_of(signature.mutables, has_marks)) return;
-  Simplifier simplifier(graph);
+  Simplifier simplifier(MarkHoister(graph).run());
   for (Mutable& object : signature.mutables) {
     if (has_marks(object)) simplifier.simplify(object, is_resident[*object.input], may_patch);
   }

@@ -37,6 +37,15 @@ function flag_column!(B, j)
     end
 end
 
+# Only one share takes any steps, and they leave a border.
+function step_inside!(A, j)
+    for _ in 1:(j == 2 ? 3 : 0), i in 3:(size(A, 1) - 1)
+        A[i, 2] += i
+    end
+    j == 2 || (A[1, j] += 1)
+    return nothing
+end
+
 const SHARES = 8
 
 # Each has a function that changes share `j` of a matrix with `SHARES` columns, and a way to make an element.
@@ -48,6 +57,7 @@ const UPDATES = (
     element = ((A, j) -> (A[2, j] += 1; nothing), UInt8),
     fixed_element = ((A, j) -> (j == 1 && (A[1] += 1); j == 2 && (A[end] += 1); nothing), Float64),
     raised_loop = (raise_column!, ComplexF64),
+    steps = (step_inside!, Float32),
     sequential_loop = ((A, j) -> running_sum!(view(A, :, j)), Int),
     promoted_element = (search_and_count!, Int),
     flags = (flag_column!, iseven),
@@ -84,6 +94,15 @@ end
     for f in (in_stretches!, x -> x .+= 1, x -> x[x .> 0.5] .= 0, x -> 2x)
         @test agrees(f, rng -> (rand(rng, n ÷ 8),); seeds = 1:2)
     end
+end
+
+@testset "the steps of a stencil leave a border of $border" for border in (2, 3)
+    function steps!(A, steps)
+        for _ in 1:steps, j in 2:29, i in (1 + border):(300 - border)
+            A[i, j] += i
+        end
+    end
+    @test agrees(steps!, rng -> (rand(rng, 300, 30), rand(rng, 0:2)); seeds = 1:8)
 end
 
 @testset "views as arguments, whole and in sections" begin
