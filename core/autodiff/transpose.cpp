@@ -78,7 +78,7 @@ class Transposer {
     const std::vector<int> uses = backward.count_uses();
     const analysis::Implications implications(backward);
     const analysis::Demand needs(backward, implications, backward.main);
-    std::unordered_map<ValueId, ValueId> sources;  // from the backward half's parameters to their residuals
+    Sources sources;
     for (size_t i = 0; i < residuals_.size(); ++i) sources[backward.main.parameters[seeded.size() + i]] = residuals_[i];
     Unpacker parameters(backward.main.parameters);
     backward.main.parameters = parameters.some(seeded.size());
@@ -86,12 +86,15 @@ class Transposer {
       const ValueId parameter = parameters.one();
       if (uses[index(parameter)] == 0) continue;
       backward.main.parameters.push_back(parameter);
-      yields.push_back(only_if_needed(residual, needs, parameter, sources));
+      yields.push_back(only_if_needed(residual, backward, needs, parameter, sources));
     }
     return {transforms::remove_dead_code(std::move(f_).finish(std::move(yields))), std::move(backward)};
   }
 
  private:
+  // From values of the backward half to those of the forward half that are equal to them, if any are.
+  using Sources = std::unordered_map<ValueId, std::optional<ValueId>>;
+
   // A loop with tangents in its state, between its two passes.
   struct PendingLoop {
     std::vector<bool> is_linear;  // by state
@@ -188,14 +191,29 @@ class Transposer {
 
   // A tape takes a residual in every iteration. One that only an arm reads is zero in the others, so that they need not
   // compute it.
-  ValueId only_if_needed(ValueId residual, const analysis::Demand& needs, ValueId parameter,
-                         const std::unordered_map<ValueId, ValueId>& sources) {
+  ValueId only_if_needed(ValueId residual, const Graph& backward, const analysis::Demand& needs, ValueId parameter,
+                         Sources& sources) {
     analysis::Guard guard = needs.of(parameter);
     if (loops_ == 0 || !f_.graph().definition(residual) || needs.cost_under_any(guard) < transforms::kCpuBranchCost)
       return residual;
-    std::erase_if(guard, [&](const analysis::Literal& literal) { return !sources.contains(literal.value); });
-    const ValueId is_read = analysis::emit(f_, guard, [&](ValueId value) { return sources.at(value); });
+    std::erase_if(guard,
+                  [&](const analysis::Literal& literal) { return !source_of(literal.value, backward, sources); });
+    const ValueId is_read = analysis::emit(f_, guard, [&](ValueId value) { return sources.at(value).value(); });
     return f_.type(residual).rank() == 0 ? residual : f_.select(is_read, residual, f_.zeros(f_.type(residual)));
+  }
+
+  // The inverse of `recall` for a condition such as `i % 100 == 0`, of which the tape has only `i`.
+  std::optional<ValueId> source_of(ValueId value, const Graph& backward, Sources& sources) {
+    if (const auto [found, is_new] = sources.try_emplace(value); !is_new) return found->second;
+    const Op* op = backward.definition(value);
+    if (!op || op->is(Trait::kHasBody) || op->results.size() != 1 || is_float(backward.type(value).element)) return {};
+    Values operands;
+    for (const ValueId operand : op->operands) {
+      const std::optional<ValueId> source = source_of(operand, backward, sources);
+      if (!source) return {};
+      operands.push_back(*source);
+    }
+    return sources[value] = f_.add(op->kind, std::move(operands));
   }
 
   // Whether the op chooses by one condition for many elements, as a branch does and a rectifier does not.

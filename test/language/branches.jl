@@ -74,6 +74,26 @@ end
     end
 end
 
+@testset "the tape of an arm under a condition that is not kept" begin
+    function refresh(A, x, flags, by_count)
+        M = copy(A)
+        for step in 1:100
+            if by_count === Val(true) ? step % 30 == 0 : flags[step]
+                J = tanh.(A * x) .* A
+                M = tanh.(J' * J)
+            end
+            x = x - 0.1 * M * x
+        end
+        return sum(abs2, x)
+    end
+    for by_count in (Val(true), Val(false))
+        f = (A, x, flags) -> refresh(A, x, flags, by_count)
+        inputs(rng) = (matrix(rng), randn(rng, 24), Vector(rand(rng, 100) .< 0.1))
+        @test differentiates(f, inputs; seeds = 1:4)
+        @test unconditional_products(24, (args...) -> Offload.gradient(f, args...), inputs(Xoshiro(1))...) == 0
+    end
+end
+
 @testset "an arm that throws, draws and updates in place" begin
     function f!(history, A, rng, level)
         for step in eachindex(history)
