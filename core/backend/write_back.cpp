@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "core/backend/host_copies.h"
+#include "core/runtime/large_blocks.h"
 
 namespace offload::backend {
 namespace {
@@ -131,13 +132,13 @@ void apply_patch(const Update& update, const Array& list, const Array& patch) {
 }  // namespace
 
 formats::Bytes copy_original(const signature::Footprint& footprint, std::string_view elements) {
-  formats::Block copy = formats::Block::uninitialized(elements.size());
-  copy_bytes(elements.data(), copy.data(), elements.size());
+  const std::shared_ptr<char> copy = runtime::allocate_for_call(elements.size());
+  copy_bytes(elements.data(), copy.get(), elements.size());
   const size_t stride = footprint.is_padding.size();
   for (size_t byte = 0; byte < stride; ++byte) {
-    for (size_t i = byte; footprint.is_padding[byte] && i < elements.size(); i += stride) copy.data()[i] = 0;
+    for (size_t i = byte; footprint.is_padding[byte] && i < elements.size(); i += stride) copy.get()[i] = 0;
   }
-  return std::move(copy).finish();
+  return {{copy.get(), elements.size()}, copy};
 }
 
 void write_back(const Update& update, std::span<const Array> results) {

@@ -22,17 +22,17 @@ Bytes Bytes::slice(size_t offset, size_t count) const {
 }
 
 // `calloc` has no alignment to offer, but unlike `aligned_alloc` it gets large blocks zeroed for nothing.
-Block::Block(size_t size, bool is_zeroed) : size_(size) {
+Block::Block(size_t size) : size_(size) {
   if (size > static_cast<size_t>(std::numeric_limits<std::ptrdiff_t>::max()) - kAlignment) throw std::bad_alloc();
   size_t room = size + kAlignment;
-  const std::shared_ptr<void> whole(is_zeroed ? std::calloc(room, 1) : std::malloc(room), std::free);
+  const std::shared_ptr<void> whole(std::calloc(room, 1), std::free);
   void* start = whole.get();
   if (!start) throw std::bad_alloc();
   memory_ = {whole, static_cast<char*>(std::align(kAlignment, size, start, room))};
 }
 
 Bytes copy_of(std::string_view bytes) {
-  Block block = Block::uninitialized(bytes.size());
+  Block block(bytes.size());
   bytes.copy(block.data(), bytes.size());  // std::ranges::copy would go byte by byte
   return std::move(block).finish();
 }

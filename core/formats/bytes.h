@@ -31,16 +31,12 @@ class Block {
  public:
   static constexpr size_t kAlignment = 64;
 
-  explicit Block(size_t size) : Block(size, true) {}
-  // For one that is about to be filled.
-  static Block uninitialized(size_t size) { return {size, false}; }
+  explicit Block(size_t size);
 
   char* data() { return memory_.get(); }
   Bytes finish() && { return {{memory_.get(), size_}, std::move(memory_)}; }
 
  private:
-  Block(size_t size, bool is_zeroed);
-
   std::shared_ptr<char> memory_;
   size_t size_;
 };

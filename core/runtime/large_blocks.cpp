@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <new>
 #include <span>
 #include <string_view>
 
@@ -25,41 +26,47 @@ constexpr size_t kLargeBlock = 2 * kHugePage;
 // The most that glibc serves from memory that it already has.
 constexpr size_t kMappedBlock = size_t{32} << 20;
 
-// Freed by the library, but not yet given back to glibc.
-std::atomic<void*> spare_block = nullptr;
-
-// A spare block that does not suit is released first, so that keeping it never raises the library's peak.
-void* take_spare(size_t alignment, size_t size) {
-  void* block = spare_block.exchange(nullptr);
-  const size_t capacity = malloc_usable_size(block);
-  if (size <= capacity && capacity - size <= size / 8 && reinterpret_cast<uintptr_t>(block) % alignment == 0) {
-    return block;
-  }
-  free(block);
-  return nullptr;
-}
-
-int allocate(void** block, size_t alignment, size_t size) {
-  if (void* spare = size >= kMappedBlock ? take_spare(alignment, size) : nullptr) {
-    *block = spare;
+// An allocator that keeps the last block of at least `kLeastKept` bytes for the next request.
+template <size_t kLeastKept>
+class Recycler {
+ public:
+  static int allocate(void** block, size_t alignment, size_t size) {
+    if (void* spare = size >= kLeastKept ? take_spare(alignment, size) : nullptr) {
+      *block = spare;
+      return 0;
+    }
+    const int status = posix_memalign(block, alignment, size);
+    if (status != 0 || size < kLargeBlock) return status;
+    const size_t into_page = reinterpret_cast<uintptr_t>(*block) % static_cast<size_t>(getpagesize());
+    madvise(static_cast<char*>(*block) - into_page, size + into_page, MADV_HUGEPAGE);  // A refusal only costs speed.
     return 0;
   }
-  const int status = posix_memalign(block, alignment, size);
-  if (status != 0 || size < kLargeBlock) return status;
-  const size_t into_page = reinterpret_cast<uintptr_t>(*block) % static_cast<size_t>(getpagesize());
-  madvise(static_cast<char*>(*block) - into_page, size + into_page, MADV_HUGEPAGE);  // A refusal only costs speed.
-  return 0;
-}
 
-void release(void* block) {
-  size_t capacity = malloc_usable_size(block);
-  void* pages = block;
-  if (capacity >= kMappedBlock && std::align(kHugePage, kHugePage, pages, capacity) != nullptr &&
-      madvise(pages, capacity - capacity % kHugePage, MADV_FREE) == 0) {
-    block = spare_block.exchange(block);
+  static void release(void* block) {
+    const size_t capacity = malloc_usable_size(block);
+    const bool keeps = capacity >= kLeastKept && (capacity < kMappedBlock || offer_pages(block, capacity));
+    free(keeps ? spare_.exchange(block) : block);
   }
-  free(block);
-}
+
+ private:
+  // A spare block that does not suit is released first, so that keeping it never raises the peak.
+  static void* take_spare(size_t alignment, size_t size) {
+    void* block = spare_.exchange(nullptr);
+    const size_t capacity = malloc_usable_size(block);
+    if (size <= capacity && capacity - size <= size / 8 && reinterpret_cast<uintptr_t>(block) % alignment == 0) {
+      return block;
+    }
+    free(block);
+    return nullptr;
+  }
+
+  // Lets the kernel take them back if it runs short.
+  static bool offer_pages(void* pages, size_t size) {
+    return std::align(kHugePage, kHugePage, pages, size) && madvise(pages, size - size % kHugePage, MADV_FREE) == 0;
+  }
+
+  static inline std::atomic<void*> spare_ = nullptr;
+};
 
 // The slot through which `library` calls the imported function `name`, or null if there is none that can be written.
 void** find_import(const link_map& library, std::string_view name) {
@@ -85,14 +92,22 @@ void** find_import(const link_map& library, std::string_view name) {
 
 }  // namespace
 
+std::shared_ptr<char> allocate_for_call(size_t size) {
+  // Beside the plugin's block for the result, one this large makes glibc shrink its heap after each call.
+  using Blocks = Recycler<kHugePage / 2>;
+  void* block = nullptr;
+  if (Blocks::allocate(&block, /*alignment=*/64, size) != 0) throw std::bad_alloc();
+  return {static_cast<char*>(block), Blocks::release};
+}
+
 void manage_large_blocks(void* library) {
   link_map* map = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
   void** allocating = find_import(*map, "posix_memalign");
   void** releasing = find_import(*map, "free");
   if (allocating == nullptr || releasing == nullptr) return;
-  *allocating = reinterpret_cast<void*>(&allocate);
-  *releasing = reinterpret_cast<void*>(&release);
+  *allocating = reinterpret_cast<void*>(&Recycler<kMappedBlock>::allocate);
+  *releasing = reinterpret_cast<void*>(&Recycler<kMappedBlock>::release);
 }
 
 }  // namespace offload::runtime

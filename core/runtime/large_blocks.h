@@ -1,6 +1,13 @@
+// Memory that each call needs anew, without faulting it in each time.
 #pragma once
 
+#include <cstddef>
+#include <memory>
+
 namespace offload::runtime {
+
+// Uninitialized, and aligned so that the CPU device can borrow it. The last large one is kept for the next call.
+std::shared_ptr<char> allocate_for_call(size_t size);
 
 // Makes the large aligned allocations of `library`, a handle from dlopen, cheaper to touch.
 //
