@@ -45,13 +45,13 @@ class Recycler {
   static void release(void* block) {
     const size_t capacity = malloc_usable_size(block);
     const bool keeps = capacity >= kLeastKept && (capacity < kMappedBlock || offer_pages(block, capacity));
-    free(keeps ? spare_.exchange(block) : block);
+    free(keeps ? kept.exchange(block) : block);
   }
 
  private:
   // A spare block that does not suit is released first, so that keeping it never raises the peak.
   static void* take_spare(size_t alignment, size_t size) {
-    void* block = spare_.exchange(nullptr);
+    void* block = kept.exchange(nullptr);
     const size_t capacity = malloc_usable_size(block);
     if (size <= capacity && capacity - size <= size / 8 && reinterpret_cast<uintptr_t>(block) % alignment == 0) {
       return block;
@@ -65,7 +65,7 @@ class Recycler {
     return std::align(kHugePage, kHugePage, pages, size) && madvise(pages, size - size % kHugePage, MADV_FREE) == 0;
   }
 
-  static inline std::atomic<void*> spare_ = nullptr;
+  static inline std::atomic<void*> kept = nullptr;
 };
 
 // The slot through which `library` calls the imported function `name`, or null if there is none that can be written.
