@@ -49,7 +49,7 @@ suits_logger(assumptions::Assumptions)::Bool = all(still_holds, assumptions.of_l
 function set_logger_apart!(assumptions::Assumptions)::Nothing
     is_of_logger(question::Core.SimpleVector) = question[2] === ask_logger
     unique!(append!(assumptions.of_logger, filter(is_of_logger, assumptions.questions)))
-    filter!(!is_of_logger, assumptions.questions)
+    filter!(question -> !is_of_logger(question), assumptions.questions)
     return nothing
 end
 
@@ -100,15 +100,18 @@ end
 
 free(executable::Executable)::Nothing = @ccall $(@entry free)(executable.handle::Ptr{Cvoid})::Cvoid
 
+# A function of its own can be precompiled, which the body of a task cannot.
+@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions)::Core.SimpleVector
+    try
+        return @core translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
+    finally
+        set_logger_apart!(assumptions)
+    end
+end
+
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
 function translate(call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions())::Executable
-    handle, references, work = with_large_stack() do
-        try
-            @core translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
-        finally
-            set_logger_apart!(assumptions)
-        end
-    end::Core.SimpleVector
+    handle, references, work = with_large_stack(() -> ask_core(call, options, assumptions))::Core.SimpleVector
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
     return finalizer(free, Executable(handle, references, assumptions, options, work, example))
 end
