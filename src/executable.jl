@@ -49,7 +49,7 @@ suits_logger(assumptions::Assumptions)::Bool = all(still_holds, assumptions.of_l
 function set_logger_apart!(assumptions::Assumptions)::Nothing
     is_of_logger(question::Core.SimpleVector) = question[2] === ask_logger
     unique!(append!(assumptions.of_logger, filter(is_of_logger, assumptions.questions)))
-    filter!(question -> !is_of_logger(question), assumptions.questions)
+    filter!(!is_of_logger, assumptions.questions)
     return nothing
 end
 

@@ -63,7 +63,8 @@ Array Array::borrow(const Device& device, Layout layout, const void* data) {
 void Array::download(void* destination) const {
   device_->platform().client();  // throws if there are no elements
   if (device_->is_one_cpu()) {
-    return read([&](const char* data) { copy_bytes(data, static_cast<char*>(destination), shape().bytes()); });
+    return tiles_[0].read(
+        [&](const char* data) { copy_bytes(data, static_cast<char*>(destination), shape().bytes()); });
   }
   if (layout_.sharding.is_replicated()) return tiles_[0].download(destination);
   const std::vector<int64_t>& numbers = layout_.sharding.tiles;

@@ -17,8 +17,9 @@ constexpr size_t kMostParts = 4;
 }  // namespace
 
 void in_parts(size_t items, size_t item_bytes, const std::function<void(size_t, size_t)>& move) {
-  const size_t parts =
-      std::clamp<size_t>(items * item_bytes / kLeastPartBytes, 1, std::min(kernels::usable_cores(), kMostParts));
+  const size_t worthwhile = items * item_bytes / kLeastPartBytes;
+  if (worthwhile < 2) return move(0, items);
+  const size_t parts = std::min({worthwhile, kernels::usable_cores(), kMostParts});
   const size_t each = items / parts;
   // If no thread can be had, a part runs when it is waited for.
   std::vector<std::future<void>> others;

@@ -37,6 +37,26 @@ void with_size(size_t size, const auto& use) {
   }
 }
 
+// For the block from `first` on, of which `written` items are, but not all. `copy` takes a first item and a count.
+void copy_from_block(size_t first, size_t written, auto copy, auto is_written) {
+  if (written + kFewGaps >= kBlock) {
+    size_t start = first;
+    for (size_t i = first; i < first + kBlock; ++i) {
+      if (is_written(i)) continue;
+      copy(start, i - start);
+      start = i + 1;
+    }
+    return copy(start, first + kBlock - start);
+  }
+  // Listing them first takes no branch on flags that may well be random.
+  std::array<uint8_t, kBlock> positions{};
+  for (size_t i = 0, listed = 0; i < kBlock; ++i) {
+    positions[listed] = static_cast<uint8_t>(i);
+    listed += is_written(first + i) ? 1U : 0U;
+  }
+  for (const size_t i : std::span(positions).first(written)) copy(first + i, 1);
+}
+
 void copy_part_where(const char* from, char* to, size_t first, size_t end, auto size, auto is_written) {
   const auto copy = [=](size_t start, size_t items) {
     std::memcpy(to + start * size, from + start * size, items * size);
@@ -45,25 +65,11 @@ void copy_part_where(const char* from, char* to, size_t first, size_t end, auto 
   for (; first + kBlock <= end; first += kBlock) {
     uint32_t written = 0;
     for (size_t i = 0; i < kBlock; ++i) written += is_written(first + i) ? 1U : 0U;
-    if (written == kBlock && first - run < kLongestRun) continue;
+    const bool is_whole = written == kBlock;
+    if (is_whole && first - run < kLongestRun) continue;
     if (run < first) copy(run, first - run);
-    run = written == kBlock ? first : first + kBlock;
-    if (written == 0 || written == kBlock) continue;
-    if (written + kFewGaps >= kBlock) {
-      for (size_t start = first, i = first; i <= first + kBlock; ++i) {
-        if (i < first + kBlock && is_written(i)) continue;
-        copy(start, i - start);
-        start = i + 1;
-      }
-      continue;
-    }
-    // Listing them first takes no branch on flags that may well be random.
-    std::array<uint8_t, kBlock> positions{};
-    for (size_t i = 0, listed = 0; i < kBlock; ++i) {
-      positions[listed] = static_cast<uint8_t>(i);
-      listed += is_written(first + i) ? 1U : 0U;
-    }
-    for (const size_t i : std::span(positions).first(written)) copy(first + i, 1);
+    run = is_whole ? first : first + kBlock;
+    if (written > 0 && !is_whole) copy_from_block(first, written, copy, is_written);
   }
   copy(run, first - run);
   for (; first < end; ++first) {
@@ -106,9 +112,7 @@ void copy_listed(const Update& update, const runtime::Shape& shape, const char* 
   if (shape.element == runtime::ElementType::kPred) {
     return copy_where(fresh, update.destination, update.length, size, [=](size_t i) { return list[i] != 0; });
   }
-  if (shape.dims.empty()) {
-    return copy_bytes(fresh, update.destination, formats::load<size_t>(list) * size);
-  }
+  if (shape.dims.empty()) return copy_bytes(fresh, update.destination, formats::load<size_t>(list) * size);
   for (const char* end = list + shape.bytes(); list != end; list += sizeof(size_t)) {
     const auto i = formats::load<size_t>(list);
     if (i < update.length) std::memcpy(update.destination + i * size, fresh + i * size, size);
@@ -132,7 +136,7 @@ void apply_patch(const Update& update, const Array& list, const Array& patch) {
 }  // namespace
 
 formats::Bytes copy_original(const signature::Footprint& footprint, std::string_view elements) {
-  const std::shared_ptr<char> copy = runtime::allocate_for_call(elements.size());
+  const std::shared_ptr<char> copy = runtime::allocate_for_call(formats::Block::kAlignment, elements.size());
   copy_bytes(elements.data(), copy.get(), elements.size());
   const size_t stride = footprint.is_padding.size();
   for (size_t byte = 0; byte < stride; ++byte) {

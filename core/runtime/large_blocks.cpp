@@ -92,11 +92,11 @@ void** find_import(const link_map& library, std::string_view name) {
 
 }  // namespace
 
-std::shared_ptr<char> allocate_for_call(size_t size) {
+std::shared_ptr<char> allocate_for_call(size_t alignment, size_t size) {
   // Beside the plugin's block for the result, one this large makes glibc shrink its heap after each call.
   using Blocks = Recycler<kHugePage / 2>;
   void* block = nullptr;
-  if (Blocks::allocate(&block, /*alignment=*/64, size) != 0) throw std::bad_alloc();
+  if (Blocks::allocate(&block, alignment, size) != 0) throw std::bad_alloc();
   return {static_cast<char*>(block), Blocks::release};
 }
 

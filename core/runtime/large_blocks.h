@@ -6,8 +6,8 @@
 
 namespace offload::runtime {
 
-// Uninitialized, and aligned so that the CPU device can borrow it. The last large one is kept for the next call.
-std::shared_ptr<char> allocate_for_call(size_t size);
+// Uninitialized memory. The last large one is kept for the next call.
+std::shared_ptr<char> allocate_for_call(size_t alignment, size_t size);
 
 // Makes the large aligned allocations of `library`, a handle from dlopen, cheaper to touch.
 //

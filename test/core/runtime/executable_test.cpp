@@ -163,15 +163,15 @@ TEST(Memory, LargeBuffersAskForHugePages) {
 
 TEST(Memory, ACallsBlockIsReusedOnlyOnceItIsFree) {
   for (const size_t size : {size_t{0}, (size_t{1} << 20) - 4096, size_t{1} << 20, size_t{33} << 20}) {
-    std::shared_ptr<char> first = allocate_for_call(size);
-    const std::shared_ptr<char> second = allocate_for_call(size);
+    std::shared_ptr<char> first = allocate_for_call(64, size);
+    const std::shared_ptr<char> second = allocate_for_call(64, size);
     std::fill_n(first.get(), size, 1);
     std::fill_n(second.get(), size, 2);
     EXPECT_EQ(std::count(first.get(), first.get() + size, 1), size);
     const auto address = reinterpret_cast<uintptr_t>(first.get());
     EXPECT_EQ(address % 64, 0);
     first.reset();
-    first = allocate_for_call(size);
+    first = allocate_for_call(64, size);
     EXPECT_TRUE(size < size_t{1} << 20 || reinterpret_cast<uintptr_t>(first.get()) == address);
   }
 }
