@@ -3,7 +3,7 @@
 
 set(OFFLOAD_DEPS "${PROJECT_SOURCE_DIR}/build/deps")
 
-foreach(needed IN ITEMS julia/bin/julia xla-cpu-pjrt/.complete jaxlib/.complete)
+foreach(needed IN ITEMS julia/bin/julia xla-cpu-pjrt/.complete jaxlib/.complete llvm/.complete)
   if(NOT EXISTS "${OFFLOAD_DEPS}/${needed}")
     message(FATAL_ERROR "${OFFLOAD_DEPS}/${needed} is missing. Run scripts/setup, or just make.")
   endif()
@@ -27,6 +27,13 @@ find_path(xxhash_headers xxhash.h NO_CACHE REQUIRED)
 add_library(xxhash::headers INTERFACE IMPORTED)
 target_include_directories(xxhash::headers INTERFACE "${xxhash_headers}")
 target_compile_definitions(xxhash::headers INTERFACE XXH_INLINE_ALL)
+
+# Only its C API is used, which is quick to compile and keeps its C++ types out of ours.
+add_library(llvm::llvm SHARED IMPORTED)
+file(REAL_PATH "${OFFLOAD_DEPS}/llvm/lib/libLLVM.so" libllvm)
+get_filename_component(libllvm_name "${libllvm}" NAME)
+set_target_properties(llvm::llvm PROPERTIES IMPORTED_LOCATION "${libllvm}" IMPORTED_SONAME "${libllvm_name}")
+target_include_directories(llvm::llvm INTERFACE "${OFFLOAD_DEPS}/llvm/include")
 
 set(pjrt "${OFFLOAD_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt")
 

@@ -11,6 +11,8 @@ using namespace ir;
 
 // With every term below this, no sum of them wraps.
 constexpr int64_t kModest = int64_t{1} << 52;
+// Accesses that move, and are more iterations apart than this, cannot both be inside a vector.
+constexpr int64_t kLongestVector = int64_t{1} << 38;
 constexpr int kMaxTrials = 1024;
 
 bool is_modest(int64_t factor, Range range) {
@@ -168,7 +170,8 @@ bool may_meet_in_an_iteration(const LoopAnalysis& analysis, const Op& loop, cons
 
 bool may_meet_across_iterations(const LoopAnalysis& analysis, const Op& loop, const Access& a, const Access& b) {
   const Difference difference(analysis, loop, a, b);
-  const int64_t apart = analysis.counters(loop).most_iterations - 1;
+  const int64_t most = analysis.counters(loop).most_iterations;
+  const int64_t apart = (most > 0 ? most : kLongestVector) - 1;
   return difference.may_vanish({-apart, -1}) || difference.may_vanish({1, apart});
 }
 

@@ -29,8 +29,7 @@ std::optional<std::vector<Access>> find_accesses(const LoopAnalysis& analysis, c
 // Whether the two have the same positions, in the same order, in any one iteration.
 bool are_alike(const LoopAnalysis& analysis, const Access& a, const Access& b);
 
-// Whether the two may have a position in common within one iteration of the loop, or in two different iterations. The
-// latter needs a bound on the iterations.
+// Whether the two may have a position in common within one iteration of the loop, or in two different iterations.
 bool may_meet_in_an_iteration(const LoopAnalysis& analysis, const ir::Op& loop, const Access& a, const Access& b);
 bool may_meet_across_iterations(const LoopAnalysis& analysis, const ir::Op& loop, const Access& a, const Access& b);
 

@@ -1,7 +1,6 @@
 #include "core/analysis/demand.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -26,19 +25,19 @@ double cost_of(const Graph& graph, const Op& op) {
     for (const ValueId operand : op.operands) cost += static_cast<double>(graph.type(operand).count());
     return cost;
   }
-  constexpr std::array kElementary = {kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTan, kTanh, kAtan2, kPow};
   const auto* elementwise = op.as<Elementwise>();
-  const bool is_elementary = elementwise && std::ranges::count(kElementary, elementwise->function) > 0;
-  return (is_elementary ? kElementaryFunctionCost : 1) * estimate_work(graph, op);
+  return (elementwise && is_elementary(elementwise->function) ? kElementaryFunctionCost : 1) * estimate_work(graph, op);
 }
 
-Demand::Demand(const Graph& graph, const Implications& implications, const Region& region, Filter filter)
+Demand::Demand(const Graph& graph, const Implications& implications, const Region& region, Filter filter, Cost cost_of)
     : graph_(graph), implications_(implications), filter_(std::move(filter)) {
   for (const ValueId yield : region.yields) need(yield, {});
   for (const OpId id : region.ops | std::views::reverse) {
     const Op& op = graph.op(id);
     if (op.as<While>()) {
       visit_loop(op);
+    } else if (op.as<For>() || op.as<Map>()) {
+      graph.for_each_use(op, [&](ValueId used) { need(used, {}); });
     } else {
       const Guard guard = of(op);
       if (!guard.empty()) {

@@ -21,7 +21,10 @@ class Demand {
   // Says which of the literals that follow from a select or a store's mask are to count.
   using Filter = std::function<Guard(const ir::Op& choice, Guard implied)>;
 
-  Demand(const ir::Graph& graph, const Implications& implications, const ir::Region& region, Filter filter = {});
+  using Cost = double (*)(const ir::Graph&, const ir::Op&);
+
+  Demand(const ir::Graph& graph, const Implications& implications, const ir::Region& region, Filter filter = {},
+         Cost cost_of = analysis::cost_of);
 
   // What holds whenever the value, or any result of the op, is needed.
   Guard of(ir::ValueId value) const;

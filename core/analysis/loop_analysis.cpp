@@ -19,12 +19,21 @@ void LoopAnalysis::visit(const Region& region, const Op* owner) {
     if (op.as<While>()) {
       visit_loop(op);
     } else if (has_body(op.kind)) {
+      bound_parameters(op);
       visit(op.body, &op);
     } else {
       facts_.learn(op);
       predictable_[index(op.result())] =
           op.is(Trait::kPointwise) && std::ranges::all_of(op.operands, [&](ValueId x) { return is_predictable(x); });
     }
+  }
+}
+
+void LoopAnalysis::bound_parameters(const Op& op) {
+  const Values& parameters = op.body.parameters;
+  if (op.as<For>()) facts_.assume(parameters[0], facts_.range_between(op.operands[0], op.operands[1]));
+  for (size_t i = 0; op.as<If>() && i < parameters.size(); ++i) {
+    facts_.assume(parameters[i], facts_.range(op.operands[1 + op.results.size() + i]));
   }
 }
 

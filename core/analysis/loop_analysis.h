@@ -18,7 +18,7 @@ class LoopAnalysis {
   const Uses& uses() const { return uses_; }
   // With the ranges of the counters.
   const ir::IntegerFacts& facts() const { return facts_; }
-  // Each comes before the loop that holds it.
+  // The Whiles. Each comes before the loop that holds it.
   const std::vector<const ir::Op*>& loops() const { return loops_; }
   const Counters& counters(const ir::Op& loop) const { return counters_.at(&loop); }
 
@@ -34,6 +34,7 @@ class LoopAnalysis {
 
  private:
   void visit(const ir::Region& region, const ir::Op* owner);
+  void bound_parameters(const ir::Op& op);
   void visit_loop(const ir::Op& loop);
   bool is_predictable(ir::ValueId value) const { return !owner(value) || predictable_[index(value)]; }
   std::set<std::pair<ir::ValueId, bool>> implied_by(ir::ValueId flag) const;

@@ -7,6 +7,7 @@
 
 #include "core/backend/cache.h"
 #include "core/backend/cuda/cuda.h"
+#include "core/backend/machine_code.h"
 #include "core/backend/queue.h"
 
 namespace offload::backend {
@@ -39,7 +40,7 @@ std::vector<Layout> result_layouts(const runtime::Compilation& compilation, cons
 }  // namespace
 
 Executable::Executable(const Device& device, const Module& module)
-    : device_(device), parameters_(module.parameters), reused_(module.reused) {
+    : device_(device), parameters_(module.parameters), reused_(module.reused), code_(load_machine_code(module.sources)) {
   runtime::CompileOptions options = module.options;
   if (const runtime::Plugin& plugin = device.platform().plugin(); plugin.is_for_gpus()) {
     options.flags.merge(cuda::compiler_flags(plugin));
@@ -118,7 +119,7 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool
   if (std::ranges::any_of(arguments, &Array::is_borrowed)) {
     completion.await();
   } else {
-    add_to_queue(std::move(completion));
+    add_to_queue(std::move(completion), code_);
   }
 
   std::vector<Array> results;

@@ -6,6 +6,7 @@
 
 #include "core/backend/array.h"
 #include "core/backend/lower.h"
+#include "core/jit/code.h"
 #include "core/runtime/executable.h"
 
 namespace offload::backend {
@@ -35,6 +36,7 @@ class Executable {
   std::vector<Layout> parameters_;
   std::vector<Layout> results_;
   std::vector<int64_t> reused_;
+  jit::Code code_;
   std::optional<runtime::Executable> loaded_;
   std::optional<runtime::Compilation> unloaded_;  // for a device that is only compiled for
   bool is_from_cache_ = false;

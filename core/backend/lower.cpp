@@ -1,5 +1,7 @@
 #include "core/backend/lower.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <map>
 
@@ -7,6 +9,8 @@
 #include "core/backend/float64.h"
 #include "core/backend/mesh.h"
 #include "core/ir/rewriter.h"
+#include "core/jit/abi.h"
+#include "core/jit/compiler.h"
 #include "core/targets/cpu/pipeline.h"
 #include "core/targets/gpu/pipeline.h"
 #include "core/targets/tpu/pipeline.h"
@@ -46,6 +50,11 @@ runtime::Settings cpu_flags(const ir::Graph& graph) {
   return {{"xla_cpu_use_fusion_emitters", false}};
 }
 
+std::string cpu_launcher(const ir::Kernel& kernel) {
+  return fmt::format(R"(call_target_name = "{}", api_version = 4 : i32, backend_config = {{{} = {} : i64}})", jit::kTarget,
+                     jit::kCodeAttribute, jit::fingerprint(kernel.source));
+}
+
 // States the sharding of every parameter, and of each result that has one.
 void partition(const Boundary& boundary, size_t chips, Module& module, xla::Options& printing) {
   std::vector<runtime::Sharding> stated;
@@ -69,14 +78,17 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
                  const Boundary& boundary, const runtime::Plugin* plugin = nullptr) {
   const bool is_cpu = &pipeline == &cpu::kPipeline;
   const bool is_gpu = &pipeline == &gpu::kPipeline;
-  // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
-  const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), options.kernels && chips == 1);
+  xla::Request request{options.kernels && chips == 1, options.definitions};
+  for (const Port& parameter : boundary.parameters) request.is_donated.push_back(parameter.reused_by.has_value());
+  const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), request);
   Module module;
   xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};
   std::map<std::string, std::string> launchers;  // by source
   printing.launcher = [&](const ir::Kernel& kernel) {
     std::string& known = launchers[kernel.source];
-    return known.empty() ? known = cuda::launcher(*plugin, kernel) : known;
+    if (!known.empty()) return known;
+    if (is_cpu) module.sources.push_back(kernel.source);
+    return known = is_cpu ? cpu_launcher(kernel) : cuda::launcher(*plugin, kernel);
   };
   for (const ir::Type& type : graph.types(graph.main.parameters)) {
     const Port parameter = port(boundary.parameters, module.parameters.size());
@@ -92,7 +104,7 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
     const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
     module.kernels.push_back({call.target, shape_of(call.results[0]), shape_of(second), op.place});
   }
-  for (const ir::Op& op : ir::find_ops<ir::Kernel>(graph, graph.main)) module.generated.push_back(op.place);
+  for (const ir::Op& op : is_gpu ? ir::find_ops<ir::Kernel>(graph, graph.main) : std::vector<ir::Op>()) module.generated.push_back(op.place);
   if (is_cpu) module.options.flags = cpu_flags(graph);
   if (is_gpu) module.options.flags = cuda::tuning_flags(arrays, options.precision);
   if (is_gpu && chips == 1) module.lavish_flags = cuda::lavish_flags(arrays);
@@ -110,6 +122,10 @@ runtime::Shape shape_of(const ir::Type& type) {
 const xla::Pipeline& pipeline_for(const Device& device) {
   const std::string& kind = device.platform().kind();
   return kind == "cpu" ? cpu::kPipeline : kind == "cuda" ? gpu::kPipeline : tpu::kPipeline;
+}
+
+ir::Graph lower_structure(ir::Graph graph, const Device& device, const Options& options) {
+  return pipeline_for(device).lower_structure(std::move(graph), has_kernels(device, options));
 }
 
 Module lower(const ir::Graph& graph, const Device& device, const Options& options, const Boundary& boundary) {

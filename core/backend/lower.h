@@ -26,6 +26,7 @@ struct Options {
   xla::Precision precision = xla::Precision::kFull;
   bool has_places = true;          // source locations
   bool accepts_emulation = false;  // of Float64, by a TPU
+  ir::Definitions definitions = {};  // for a CPU
 };
 
 // How one parameter or result crosses the program's boundary, where that is not simply as the graph has it.
@@ -48,6 +49,7 @@ struct Module {
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
   std::vector<KernelCall> kernels = {};
   std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
+  std::vector<std::string> sources = {};  // of the code that it calls on a CPU
   runtime::CompileOptions options = {};   // but for the chips
   runtime::Settings lavish_flags = {};    // further ones that trade memory for speed
 };
@@ -55,6 +57,11 @@ struct Module {
 runtime::Shape shape_of(const ir::Type& type);
 
 const xla::Pipeline& pipeline_for(const Device& device);
+// XLA cannot cut a custom call into tiles, and would have each chip do all of it.
+inline bool has_kernels(const Device& device, const Options& options) { return options.kernels && device.chips().size() == 1; }
+
+// From the structured form to what `lower` takes.
+ir::Graph lower_structure(ir::Graph graph, const Device& device, const Options& options);
 
 // `graph` is in array form. Throws an Unsupported for Float64 that the device would only imitate.
 Module lower(const ir::Graph& graph, const Device& device, const Options& options = {}, const Boundary& boundary = {});

@@ -10,8 +10,8 @@
 
 #include "core/backend/cuda/cuda.h"
 #include "core/backend/plugins.h"
-#include "core/backend/print_log.h"
 #include "core/formats/file.h"
+#include "core/jit/run.h"
 #include "core/kernels/handlers.h"
 #include "core/runtime/environment.h"
 #include "core/runtime/large_blocks.h"
@@ -104,7 +104,7 @@ Platform::Platform(PlatformName name) : name_(std::move(name)), plugin_(load_plu
   }
   if (kind() == "cpu") {
     for (const auto& [target, function] : kernels::handlers()) plugin_->register_handler(target, function);
-    plugin_->register_handler(ir::Record::kTarget, record_handler());
+    plugin_->register_handler(jit::kTarget, jit::handler());
   }
   fingerprint_ = make_fingerprint(*plugin_, chips().at(0));
 }

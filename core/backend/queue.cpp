@@ -12,9 +12,14 @@ namespace {
 // One to run, and one that is ready when it ends.
 constexpr size_t kMostRuns = 2;
 
+struct Run {
+  runtime::Completion completion;
+  std::shared_ptr<const void> needs;
+};
+
 struct Queue {
   std::mutex mutex;
-  std::deque<std::shared_ptr<const runtime::Completion>> runs;
+  std::deque<std::shared_ptr<const Run>> runs;
   std::exception_ptr failure;
 };
 
@@ -27,11 +32,11 @@ Queue& queue() {
 void drain_to(size_t left) {
   std::unique_lock lock(queue().mutex);
   for (size_t turns = queue().runs.size(); turns > left && !queue().runs.empty(); --turns) {
-    const std::shared_ptr<const runtime::Completion> oldest = queue().runs.front();
+    const std::shared_ptr<const Run> oldest = queue().runs.front();
     std::exception_ptr failure;
     lock.unlock();
     try {
-      oldest->await();
+      oldest->completion.await();
     } catch (const runtime::Error&) {
       failure = std::current_exception();
     }
@@ -44,8 +49,8 @@ void drain_to(size_t left) {
 
 void make_room_in_queue() { drain_to(kMostRuns - 1); }
 
-void add_to_queue(runtime::Completion completion) {
-  auto run = std::make_shared<const runtime::Completion>(std::move(completion));
+void add_to_queue(runtime::Completion completion, std::shared_ptr<const void> needs) {
+  auto run = std::make_shared<const Run>(Run{std::move(completion), std::move(needs)});
   const std::scoped_lock lock(queue().mutex);
   queue().runs.push_back(std::move(run));
 }

@@ -41,7 +41,7 @@ ir::Graph reading_only(const std::set<size_t>& inputs, const Computation& comput
 Translation translate(const Computation& structured, const backend::Device& device, const backend::Options& options,
                       Residents residents) {
   residents.resize(structured.signature.inputs.size());
-  Computation arrays{backend::pipeline_for(device).lower_structure(structured.graph), structured.signature};
+  Computation arrays{backend::lower_structure(structured.graph, device, options), structured.signature};
   fit_signature(arrays, residents, /*may_patch=*/device.is_one_cpu());
   const backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device);
   backend::Module module =

@@ -31,6 +31,7 @@ class Interpreter {
     for (const ValueId result : op.results) spend(graph_.type(result).count());
     Tensors in = lookup(op.operands);
     if (op.as<While>()) return run_loop(op, std::move(in));
+    if (op.as<For>()) return run_for(op, in);
     if (op.as<If>()) return run_branch(op, in);
     if (op.as<Map>()) return run_map(op);
     if (op.as<Call>()) return run(op.body, std::move(in));
@@ -58,6 +59,16 @@ class Interpreter {
       state = run(op.body, std::move(state));
     }
     return state[0][0] ? state : unspecified(op);
+  }
+
+  Tensors run_for(const Op& op, const Tensors& in) {
+    if (!in[0][0] || !in[1][0]) return unspecified(op);
+    Tensors state(in.begin() + 2, in.end());
+    for (int64_t i = *in[0][0]; i < *in[1][0]; ++i) {
+      state.insert(state.begin(), Tensor::filled({Element::kI64, {}}, i));
+      state = run(op.body, std::move(state));
+    }
+    return state;
   }
 
   Tensors run_branch(const Op& op, const Tensors& in) {

@@ -105,6 +105,13 @@ Values Builder::open_map(const Dims& shape) {
   return innermost().parameters;
 }
 
+ValueId Builder::open_for(ValueId begin, ValueId end) {
+  open();
+  const ValueId counter = parameter({Element::kI64, {}});
+  facts_.assume(counter, facts_.range_between(begin, end));
+  return counter;
+}
+
 Values Builder::close(Kind kind, Values operands, Values yields) {
   Op op{std::move(kind), std::move(operands), {}, std::move(regions_.back())};
   op.body.yields = std::move(yields);
@@ -127,6 +134,13 @@ Values Builder::loop(const Values& state, const std::function<Values(const Value
   open();
   Values yields = iteration(parameters(graph_.types(state)));
   return close(kind, state, std::move(yields));
+}
+
+Values Builder::for_each(ValueId begin, ValueId end, const Values& state, For kind,
+                         const std::function<Values(ValueId, const Values&)>& iteration) {
+  const ValueId counter = open_for(begin, end);
+  Values yields = iteration(counter, parameters(graph_.types(state)));
+  return close(std::move(kind), concat({begin, end}, state), std::move(yields));
 }
 
 Values Builder::repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& iteration) {

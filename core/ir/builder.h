@@ -56,6 +56,7 @@ class Builder {
   // A body is opened, given parameters and ops, and then closed into its op, or abandoned.
   void open();
   Values open_map(const Dims& shape);  // returns the lane's indices
+  ValueId open_for(ValueId begin, ValueId end);  // returns the index
   ValueId parameter(Type type);
   Values parameters(const Types& types);
   Values close(Kind kind, Values operands, Values yields);
@@ -64,6 +65,9 @@ class Builder {
   Values loop(const Values& state, const std::function<Values(const Values&)>& iteration, While kind = {});
   // The state after `count` iterations, which is at least 1. The flag and the counter are not part of it.
   Values repeat(int64_t count, const Values& state, const std::function<Values(const Values&)>& iteration);
+  // A For over the state, whose body yields `iteration` of the index and the state.
+  Values for_each(ValueId begin, ValueId end, const Values& state, For kind,
+                  const std::function<Values(ValueId, const Values&)>& iteration);
   int depth() const { return static_cast<int>(regions_.size()) - 1; }
   int depth(ValueId value) const { return depths_[index(value)]; }
   const Region& innermost() const { return regions_.back(); }
@@ -79,6 +83,11 @@ class Builder {
   ValueId apply(Function function, Values operands);
   ValueId select(ValueId condition, ValueId yes, ValueId no) { return apply(Function::kSelect, {condition, yes, no}); }
   ValueId sum(const Affine& form);
+  // Of one element.
+  ValueId load(ValueId vector, ValueId position) { return add(Load{{}, {}, /*partial=*/true}, {vector, position}); }
+  ValueId store(ValueId vector, ValueId position, ValueId value, ValueId mask) {
+    return add(Store{}, {vector, position, value, mask});
+  }
 
   ValueId reshape(ValueId x, Dims shape) { return add(Reshape{std::move(shape)}, {x}); }
   ValueId flatten(ValueId x) { return reshape(x, {type(x).count()}); }

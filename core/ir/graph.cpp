@@ -61,6 +61,16 @@ std::vector<int> Graph::count_uses() const {
   return uses;
 }
 
+std::vector<State> states_of(const Op& op) {
+  std::vector<State> states;
+  const size_t count = is_loop(op) ? op.results.size() : 0;
+  const auto firsts = std::span(op.operands).last(count);
+  const auto parameters = std::span(op.body.parameters).last(count);
+  states.reserve(count);
+  for (size_t i = 0; i < count; ++i) states.push_back({firsts[i], parameters[i], op.body.yields[i], op.results[i]});
+  return states;
+}
+
 ValueId unshaped(const Graph& graph, ValueId value) {
   const Op* reshape = graph.defined_by<Reshape>(value);
   return reshape ? unshaped(graph, reshape->operands[0]) : value;

@@ -136,6 +136,18 @@ std::vector<Op> find_ops(const Graph& graph, const Region& region) {
   return found;
 }
 
+// One of the values that a While or a For carries from each iteration to the next.
+struct State {
+  ValueId first{};
+  ValueId parameter{};
+  ValueId next{};
+  ValueId result{};
+};
+
+inline bool is_loop(const Op& op) { return op.as<While>() || op.as<For>(); }
+// Those of a loop, of which a While's flag is the first. Other ops have none.
+std::vector<State> states_of(const Op& op);
+
 // The value that `value` is a reshape of, or else itself.
 ValueId unshaped(const Graph& graph, ValueId value);
 // The scalar that `tensor` is a broadcast of, if it is one.

@@ -87,7 +87,11 @@ std::optional<Affine> IntegerFacts::combine(Function function, const Values& ope
   return std::nullopt;
 }
 
-// The form's bounds over the true integers. If they exist, the form does not wrap.
+Range IntegerFacts::range_between(ValueId begin, ValueId end) const {
+  const int64_t low = range(begin).low;
+  return {low, range(end).high > low ? range(end).high - 1 : low};
+}
+
 std::optional<Range> IntegerFacts::bound(const Affine& form) const {
   std::optional<Range> total = Range{form.constant, form.constant};
   for (const auto& [value, coefficient] : form.terms) {

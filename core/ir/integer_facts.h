@@ -38,6 +38,11 @@ class IntegerFacts {
   Range range(ValueId value) const;
   Affine affine(ValueId value) const;  // of an i64
 
+  // That of the index of a For.
+  Range range_between(ValueId begin, ValueId end) const;
+  // The form's bounds over the true integers. If they exist, the form does not wrap.
+  std::optional<Range> bound(const Affine& form) const;
+
   // The form that an op would have, if it is a sum or multiple of scalar i64s.
   std::optional<Affine> combine(Function function, const Values& operands) const;
   // The result of comparing two scalar integers, if it is always the same.
@@ -48,7 +53,6 @@ class IntegerFacts {
 
  private:
   std::optional<Range> derive(Function function, const Values& operands) const;
-  std::optional<Range> bound(const Affine& form) const;
 
   const Graph& graph_;
   std::unordered_map<ValueId, Range> ranges_;

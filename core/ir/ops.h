@@ -44,6 +44,12 @@ struct Constant {
   OFFLOAD_OP(Constant, "constant", visit("type", op.type), visit("bits", op.bits))
 };
 
+// A tensor whose elements do not matter.
+struct Undefined {
+  Type type;
+  OFFLOAD_OP(Undefined, "undefined", visit("type", op.type))
+};
+
 // result[i...] = i[dim], an i64 counted from 0.
 struct Iota {
   Dims shape;
@@ -258,6 +264,19 @@ struct While {
              visit("derived", op.is_derived))
 };
 
+// (begin, end, state...): replaces the state by what the body yields for it, for each i64 from `begin` up to but not
+// including `end`, which is the body's first parameter. It promises that the iterations may run in any order, or side
+// by side. No iteration touches an element of a vector that another stores, and each scalar state is either only folded
+// into, or never read.
+struct For {
+  static constexpr int64_t kNoFold = -1;
+  Dims folds;  // by state: the number of the commutative Function that folds into it
+  std::optional<Function> fold(size_t state) const {
+    return folds[state] == kNoFold ? std::nullopt : std::optional(static_cast<Function>(folds[state]));
+  }
+  OFFLOAD_OP(For, "for", visit("folds", op.folds))
+};
+
 // (condition, fallbacks..., inputs...): what the body yields for the inputs if the i1 `condition` is true, and
 // otherwise the fallbacks. Only constants come from outside, or the builder would move the body's ops out.
 struct If {
@@ -318,24 +337,26 @@ struct CustomCall {
              visit("results", op.results), visit("overwritten", op.overwritten))
 };
 
-// Generated CUDA C++, for a GPU to run on so many blocks of threads. It takes a pointer to each operand and each
-// result.
+// Generated code, which takes a pointer to each operand and each result. For a CPU it is LLVM's assembly language. For
+// a GPU it is CUDA C++, to run on so many blocks of threads.
 struct Kernel {
   Types results;
   Dims overwritten;  // as in a CustomCall
   int64_t blocks = 1;
   int64_t threads = 1;
   std::string source;
+  Dims in_place = {};  // the results in whose memory it writes only the elements that it changes
   OFFLOAD_OP(Kernel, "kernel", visit("results", op.results), visit("overwritten", op.overwritten),
-             visit("blocks", op.blocks), visit("threads", op.threads), visit("source", op.source))
+             visit("blocks", op.blocks), visit("threads", op.threads), visit("source", op.source),
+ visit("in_place", op.in_place))
 };
 
 #undef OFFLOAD_OP
 
-using Kind = std::variant<Constant, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
+using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
                           Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, If, Map, Barrier, Variable,
+                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If, Map, Barrier, Variable,
                           StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>

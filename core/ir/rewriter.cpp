@@ -22,14 +22,19 @@ void Copier::copy(const Op& op) {
   if (op.results.size() > 1 && !has_body(op.kind))
     return bind(op.results, builder_.add_all(op.kind, lookup(op.operands)));
   if (!has_body(op.kind)) return bind(op.result(), builder_.add(op.kind, lookup(op.operands)));
-  if (const auto* map = op.as<Map>()) {
-    bind(op.body.parameters, builder_.open_map(map->shape));
-  } else {
-    builder_.open();
-    bind(op.body.parameters, builder_.parameters(source_.types(op.body.parameters)));
-  }
+  open_body(op);
   rewrite_ops(op.body);
   bind(op.results, builder_.close(op.kind, lookup(op.operands), lookup(op.body.yields)));
+}
+
+void Copier::open_body(const Op& op) {
+  if (const auto* map = op.as<Map>()) return bind(op.body.parameters, builder_.open_map(map->shape));
+  if (op.as<For>()) {
+    const ValueId counter = builder_.open_for(lookup(op.operands[0]), lookup(op.operands[1]));
+    return bind(op.body.parameters, concat({counter}, builder_.parameters(source_.types(op.results))));
+  }
+  builder_.open();
+  bind(op.body.parameters, builder_.parameters(source_.types(op.body.parameters)));
 }
 
 ValueId Copier::lookup(ValueId old) const {

@@ -21,6 +21,8 @@ class Copier {
   Values apply(const Region& region, const Values& arguments);
 
   void copy(const Op& op);
+  // Opens a body like that of an op, and binds its parameters.
+  void open_body(const Op& op);
   void rewrite_ops(const Region& region);
 
   // What stands for a value of the source in the new graph.

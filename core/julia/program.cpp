@@ -4,6 +4,7 @@
 
 #include "core/eval/evaluate.h"
 #include "core/julia/caller.h"
+#include "core/julia/definitions.h"
 #include "core/julia/device.h"
 #include "core/transforms/pipeline/forms.h"
 
@@ -41,7 +42,7 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 const backend::Options& options)
+                 backend::Options options)
     : device_(device) {
   eval::Evaluation evaluation = eval::evaluate(host, call);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
@@ -56,6 +57,10 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   {
     const CollectorFree scope;
     structured_ = {transforms::simplify_structure(std::move(evaluation.graph)), std::move(evaluation.signature)};
+  }
+  if (device_->is_one_cpu() && options.kernels) options.definitions = find_definitions(roots, host, structured_.graph);
+  {
+    const CollectorFree scope;
     translation_ = driver::translate(structured_, *device_, options, std::move(residents));
   }
   const Object gave_up = host.known().gave_up;

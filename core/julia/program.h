@@ -14,7 +14,7 @@ class Program {
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
   // that the call's arrays are on, or else the default.
   Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-          const backend::Options& options);
+          backend::Options options);
 
   // Has XLA compile it.
   void load();

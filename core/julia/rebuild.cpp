@@ -259,7 +259,7 @@ void give_back(Roots& roots, const signature::Signature& signature, const std::v
 }
 
 void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-            const backend::Record& record, Purpose purpose) {
+            const kernels::Record& record, Purpose purpose) {
   const signature::Effect& effect = signature.effects.at(record.effect);
   const backend::Device& cpu = backend::Device::open("cpu");
   std::vector<backend::Array> operands;
@@ -273,12 +273,12 @@ void replay(Roots& roots, const signature::Signature& signature, const std::vect
 }  // namespace
 
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const backend::Record> records, Purpose purpose) {
+               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose) {
   Rebuilder rebuilder(roots, signature, signature.mutables, inputs, std::move(results), purpose);
   if (purpose != Purpose::kTrial) {
     rebuilder.update_inputs();
     give_back(roots, signature, inputs);
-    for (const backend::Record& record : records) replay(roots, signature, inputs, record, purpose);
+    for (const kernels::Record& record : records) replay(roots, signature, inputs, record, purpose);
   }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
   return rebuilder.make(signature.outcome, stays ? Side::kDevice : Side::kHost);

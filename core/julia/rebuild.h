@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/backend/array.h"
-#include "core/backend/print_log.h"
+#include "core/kernels/record/record.h"
 #include "core/julia/api.h"
 #include "core/signature/signature.h"
 
@@ -22,6 +22,6 @@ enum class Purpose : uint8_t {
 // After `launch`, updates the fields that the call changes, prints what it has recorded, and then returns its value or
 // throws its exception as a Thrown.
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const backend::Record> records, Purpose purpose);
+               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose);
 
 }  // namespace offload::julia

@@ -18,8 +18,8 @@ class Log {
   Log& operator=(const Log&) = delete;
   ~Log() { take(); }
 
-  std::vector<backend::Record> take() const {
-    return token_ ? backend::take_records(*token_) : std::vector<backend::Record>();
+  std::vector<kernels::Record> take() const {
+    return token_ ? kernels::take_records(*token_) : std::vector<kernels::Record>();
   }
 
  private:

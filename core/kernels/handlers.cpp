@@ -1,19 +1,13 @@
 #include "core/kernels/handlers.h"
 
-#include <fmt/format.h>
-#include <xla/ffi/api/ffi.h>
-
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <new>
 #include <stdexcept>
 #include <utility>
 
+#include "core/kernels/ffi.h"
 #include "core/kernels/list.h"
-#include "core/kernels/support/machine.h"
-#include "core/kernels/support/standby.h"
-#include "core/kernels/timings.h"
 
 namespace offload::kernels {
 namespace {
@@ -29,11 +23,10 @@ T value_or_throw(const ffi::ErrorOr<T>& decoded) {
 }
 
 Element to_element(ffi::DataType type) {
-  using enum Element;
-  constexpr std::array kKnown = {std::pair(ffi::F32, kF32), std::pair(ffi::F64, kF64), std::pair(ffi::S8, kI8),
-                                 std::pair(ffi::S16, kI16), std::pair(ffi::S32, kI32), std::pair(ffi::S64, kI64)};
-  const auto* found = std::ranges::find(kKnown, type, &std::pair<ffi::DataType, Element>::first);
-  return found == kKnown.end() ? kOther : found->second;
+  constexpr std::array kTypes = {ffi::PRED, ffi::S8, ffi::S16, ffi::S32, ffi::S64, ffi::F16, ffi::BF16, ffi::F32, ffi::F64};
+  const auto* found = std::ranges::find(kTypes, type);
+  require(found != kTypes.end(), "no kernel takes elements of this type");
+  return static_cast<Element>(found - kTypes.begin());
 }
 
 Array to_array(const ffi::AnyBuffer& buffer) {
@@ -55,31 +48,9 @@ Call to_call(const ffi::RemainingArgs& operands, const ffi::RemainingRets& resul
   return call;
 }
 
-// XLA's pool can have more threads than the process has cores, and those would only take turns.
-Workers workers_of(ffi::ThreadPool& pool) {
-  static auto* const standby = new Standby;  // XLA's threads may outlive this library's statics.
-  const auto submit = [&pool](Standby::Job job) {
-    if (standby->hand_over(job)) return;
-    pool.Schedule([first = std::move(job)]() mutable { standby->serve(std::move(first)); });
-  };
-  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), submit};
-}
-
-// No exception may cross into XLA.
 ffi::Error execute(const Descriptor& kernel, ffi::ThreadPool pool, ffi::RemainingArgs operands,
                    ffi::RemainingRets results, ffi::Dictionary attributes) {
-  try {
-    const Call call = to_call(operands, results, attributes);
-    const Stopwatch stopwatch(kernel.target, call);
-    kernel.run(call, workers_of(pool));
-    return ffi::Error::Success();
-  } catch (const std::invalid_argument& error) {
-    return ffi::Error::InvalidArgument(fmt::format("{}: {}", kernel.target, error.what()));
-  } catch (const std::bad_alloc&) {
-    return {ffi::ErrorCode::kResourceExhausted, fmt::format("{}: out of memory", kernel.target)};
-  } catch (const std::exception& error) {
-    return ffi::Error::Internal(fmt::format("{}: {}", kernel.target, error.what()));
-  }
+  return reporting_errors(kernel.target, [&] { run_timed(kernel, to_call(operands, results, attributes), workers_of(pool)); });
 }
 
 // XLA tells handlers apart by their addresses.

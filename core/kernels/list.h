@@ -9,13 +9,14 @@
 #include "core/kernels/dense/descriptors.h"
 #include "core/kernels/pooling/descriptors.h"
 #include "core/kernels/random/descriptors.h"
+#include "core/kernels/record/record.h"
 #include "core/kernels/sliding/descriptors.h"
 
 namespace offload::kernels {
 
 inline constexpr std::array kKernels = {
     &kConv3x3,     &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise,  &kPoolChoose, &kPoolGather,
-    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip,
+    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord,
 };
 
 }  // namespace offload::kernels

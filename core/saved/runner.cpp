@@ -24,7 +24,7 @@ ir::Graph without_footprints(const Program& program, const ir::Graph& graph) {
 backend::Module lower(const Program& program, const backend::Device& device) {
   if (!program.ir) return stored_module(program, device);
   const ir::Graph arrays =
-      backend::pipeline_for(device).lower_structure(without_footprints(program, graph_of(program)));
+      backend::lower_structure(without_footprints(program, graph_of(program)), device, options_of(program));
   return backend::lower(arrays, device, options_of(program));
 }
 

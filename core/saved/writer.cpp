@@ -33,6 +33,11 @@ std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const
   manifest.emplace_back("results", std::move(results));
   manifest.emplace_back("stablehlo", size_t{kStablehlo});
   manifest.emplace_back("ir", Json::Object{{"version", kIrVersion}, {"blob", size_t{kIr}}});
+  Json::Array definitions;
+  for (const auto& [key, definition] : options.definitions) {
+    definitions.push_back(Json::Object{{"function", name(key.first)}, {"ir", ir::print(*definition)}});
+  }
+  manifest.emplace_back("definitions", std::move(definitions));
   manifest.emplace_back("kernels", options.kernels);
   manifest.emplace_back("precision", kPrecisions.at(static_cast<size_t>(options.precision)));
   const ir::Graph arrays = transforms::to_array_form(graph);

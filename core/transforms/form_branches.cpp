@@ -63,6 +63,13 @@ Demand::Filter ignoring_exits(const Implications& implications, const Region& bo
   };
 }
 
+struct Policy {
+  double least_cost = 0;
+  Demand::Cost cost_of = analysis::cost_of;
+  // Whether the arms are of scalar ops alone, and the graph is for generated code.
+  bool is_scalar = false;
+};
+
 // Ops that run together: under a guard, or always if that is empty.
 struct Block {
   Guard guard;
@@ -74,12 +81,12 @@ struct Block {
 class Planner {
  public:
   Planner(const Graph& graph, const Implications& implications, const Region& region, const Demand::Filter& filter,
-          double least_cost)
+          const Policy& policy)
       : graph_(graph),
         implications_(implications),
         region_(region),
-        demand_(graph, implications, region, filter),
-        least_cost_(least_cost) {
+        demand_(graph, implications, region, filter, policy.cost_of),
+        policy_(policy) {
     for (const OpId id : region.ops) assign(graph.op(id));
   }
 
@@ -105,11 +112,12 @@ class Planner {
   }
 
   void assign(const Op& op) {
-    if (op.as<While>() || graph_.splat(op.result())) return;
+    if (is_loop(op) || op.as<Map>() || graph_.splat(op.result())) return;
+    if (policy_.is_scalar && (has_body(op.kind) || op.is(Trait::kForeign) || graph_.type(op.result()).rank() > 0)) return;
     const Guard guard = demand_.of(op);
     if (graph_.defined_by(kSelect, op.result()) && join_arm(op, guard)) return;
-    if (demand_.cost_under(guard) < least_cost_) return;
-    if (takes_part(op) && guard_of(op.operands[0]) != guard) return;
+    if (demand_.cost_under(guard) < policy_.least_cost) return;
+    if (!policy_.is_scalar && takes_part(op) && guard_of(op.operands[0]) != guard) return;
     guards_[&op] = guard;
   }
 
@@ -183,27 +191,27 @@ class Planner {
   bool is_worth_a_branch(const Block& block) const {
     double cost = 0;
     double stored = 0;
-    for (const OpId id : block.ops) cost += cost_of(graph_, graph_.op(id));
+    for (const OpId id : block.ops) cost += policy_.cost_of(graph_, graph_.op(id));
     for (const ValueId result : block.results) stored += static_cast<double>(graph_.type(result).count());
-    return cost >= least_cost_ && cost > kCostPerResult * stored;
+    return cost >= policy_.least_cost && (policy_.is_scalar || cost > kCostPerResult * stored);
   }
 
   const Graph& graph_;
   const Implications& implications_;
   const Region& region_;
   const Demand demand_;
-  const double least_cost_;
+  const Policy& policy_;
   std::unordered_map<const Op*, Guard> guards_;  // of the ops that may be skipped
   std::unordered_map<ValueId, ValueId> fallbacks_;
 };
 
 class BranchFormer : public Copier {
  public:
-  BranchFormer(const Graph& graph, Builder& b, double least_cost)
-      : Copier(graph, b), b_(b), implications_(graph), least_cost_(least_cost) {}
+  BranchFormer(const Graph& graph, Builder& b, const Policy& policy)
+      : Copier(graph, b), b_(b), implications_(graph), policy_(policy) {}
 
   Values form(const Region& region, const Demand::Filter& filter, const Values& arguments) {
-    const Planner planner(source(), implications_, region, filter, least_cost_);
+    const Planner planner(source(), implications_, region, filter, policy_);
     const std::vector<Block> blocks = planner.plan();
     if (blocks.empty()) return apply(region, arguments);
     bind(region.parameters, arguments);
@@ -215,11 +223,11 @@ class BranchFormer : public Copier {
 
  private:
   void rewrite(const Op& op) override {
-    if (!op.as<While>()) return copy(op);
-    const auto iteration = [&](const Values& state) {
-      return form(op.body, ignoring_exits(implications_, op.body), state);
-    };
-    bind(op.results, b_.loop(lookup(op.operands), iteration, *op.as<While>()));
+    if (!has_body(op.kind) || op.as<Call>()) return copy(op);
+    open_body(op);
+    const Demand::Filter filter = op.as<While>() ? ignoring_exits(implications_, op.body) : nullptr;
+    Values yields = form(op.body, filter, lookup(op.body.parameters));
+    bind(op.results, b_.close(op.kind, lookup(op.operands), std::move(yields)));
   }
 
   void emit_arm(const Block& arm, const std::unordered_map<ValueId, ValueId>& fallbacks) {
@@ -229,7 +237,7 @@ class BranchFormer : public Copier {
     Values operands = {emit(b_, arm.guard, [&](ValueId literal) { return lookup(literal); })};
     for (ValueId result : arm.results) {
       while (is_inside(result) && fallbacks.contains(result)) result = fallbacks.at(result);
-      operands.push_back(is_inside(result) ? b_.zeros(source().type(result)) : lookup(result));
+      operands.push_back(is_inside(result) ? b_.add(Undefined{source().type(result)}) : lookup(result));
     }
     const auto [body, captured] = close_over(source(), {{}, arm.ops, arm.results});
     b_.open();
@@ -263,18 +271,24 @@ class BranchFormer : public Copier {
 
   Builder& b_;
   const Implications implications_;
-  double least_cost_;
+  const Policy& policy_;
   std::unordered_set<const Op*> in_arms_;
 };
 
-}  // namespace
-
-Graph form_branches(Graph graph, double least_cost) {
-  if (!graph.has(kSelect) && !graph.has<While>()) return graph;
+Graph form(Graph graph, const Policy& policy) {
+  if (!graph.has(kSelect) && !graph.has<While, Store>()) return graph;
   Builder b;
-  Values results = BranchFormer(graph, b, least_cost)
+  Values results = BranchFormer(graph, b, policy)
                        .form(graph.main, ignoring_checks(graph), b.inputs(graph.types(graph.main.parameters)));
   return std::move(b).finish(std::move(results));
+}
+
+}  // namespace
+
+Graph form_branches(Graph graph, double least_cost) { return form(std::move(graph), {least_cost}); }
+
+Graph form_scalar_branches(Graph graph, double least_cost, Demand::Cost cost_of) {
+  return form(std::move(graph), {least_cost, cost_of, /*is_scalar=*/true});
 }
 
 }  // namespace offload::transforms

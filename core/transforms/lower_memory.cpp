@@ -76,17 +76,27 @@ std::optional<Box> find_box(const Walk& walk, int64_t start, int64_t length) {
 
 class MemoryLowering : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  MemoryLowering(const Graph& graph, bool is_partial) : Rewriter(graph), is_partial_(is_partial) {}
 
  private:
   void rewrite(const Op& op) override {
-    if (const auto* kind = op.as<Load>()) {
+    if (is_partial_ && !is_fixed_box(op)) {
+      copy(op);
+    } else if (const auto* kind = op.as<Load>()) {
       bind(op.result(), load(*kind, lookup(op.operands[0]), lookup(op.operands[1])));
     } else if (const auto* stores = op.as<Store>()) {
       bind(op.result(), store(*stores, lookup(op.operands)));
     } else {
       copy(op);
     }
+  }
+
+  bool is_fixed_box(const Op& op) const {
+    const auto* kind = op.as<Load>();
+    if (!kind || kind->shape.empty() || !b_.graph().splat(lookup(op.operands[1]))) return false;
+    const Walk walk(kind->shape, kind->strides);
+    const ValueId start = b_.apply(kAdd, {lookup(op.operands[1]), b_.integer(walk.lowest)});
+    return static_box(walk, lookup(op.operands[0]), start).has_value();
   }
 
   ValueId load(const Load& kind, ValueId vector, ValueId offset) {
@@ -140,10 +150,12 @@ class MemoryLowering : public Rewriter {
   }
 
   Builder& b_ = builder();
+  bool is_partial_;
 };
 
 }  // namespace
 
-Graph lower_memory(const Graph& graph) { return MemoryLowering(graph).run(); }
+Graph lower_memory(const Graph& graph) { return MemoryLowering(graph, /*is_partial=*/false).run(); }
+Graph lower_fixed_loads(const Graph& graph) { return MemoryLowering(graph, /*is_partial=*/true).run(); }
 
 }  // namespace offload::transforms

@@ -8,4 +8,7 @@ namespace offload::transforms {
 // a scatter. This recovers the array operation from Julia's index arithmetic. Assumes no maps.
 ir::Graph lower_memory(const ir::Graph& graph);
 
+// The same for only the loads that are slices at fixed places, which are those that kernels are matched on.
+ir::Graph lower_fixed_loads(const ir::Graph& graph);
+
 }  // namespace offload::transforms

@@ -1,6 +1,7 @@
 #include "core/transforms/remove_dead_code.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/ir/rewriter.h"
@@ -15,17 +16,13 @@ void record_needs(const Graph& graph, const Region& region, std::vector<Values>&
   for (const OpId id : region.ops) {
     const Op& op = graph.op(id);
     record_needs(graph, op.body, needs);
-    for (size_t i = 0; i < op.results.size(); ++i) {
-      Values& needed = needs[index(op.results[i])];
-      if (op.as<While>()) {
-        needed = {op.operands[i], op.body.yields[i], op.results[0]};
-        needs[index(op.body.parameters[i])] = {op.results[i]};
-      } else if (op.as<Map>()) {
-        needed = {op.body.yields[i]};
-      } else {
-        needed = op.operands;
-        needed.insert(needed.end(), op.body.yields.begin(), op.body.yields.end());
-      }
+    for (const auto& [first, parameter, next, result] : states_of(op)) {
+      const Values control = op.as<For>() ? Values{op.operands[0], op.operands[1]} : Values{op.results[0]};
+      needs[index(result)] = concat({first, next}, control);
+      needs[index(parameter)] = {result};
+    }
+    for (size_t i = 0; !is_loop(op) && i < op.results.size(); ++i) {
+      needs[index(op.results[i])] = op.as<Map>() ? Values{op.body.yields[i]} : concat(op.operands, op.body.yields);
     }
   }
 }
@@ -43,17 +40,18 @@ std::vector<bool> find_live(const Graph& graph) {
   return live;
 }
 
-bool is_unchanging(const Op& op, size_t i) {
-  return op.as<While>() && i > 0 && (op.body.yields[i] == op.body.parameters[i] || op.body.yields[i] == op.operands[i]);
+bool is_unchanging(const Op& loop, const State& state) {
+  const bool is_flag = loop.as<While>() && state.result == loop.results[0];
+  return !is_flag && (state.next == state.parameter || state.next == state.first);
 }
 
 bool has_waste(const Graph& graph, const Region& region, const std::vector<bool>& live) {
   return std::ranges::any_of(region.ops, [&](OpId id) {
     const Op& op = graph.op(id);
-    size_t needed = 0;
-    for (size_t i = 0; i < op.results.size(); ++i)
-      needed += live[index(op.results[i])] && !is_unchanging(op, i) ? 1U : 0U;
-    return needed < (op.is(Trait::kYieldsResults) ? op.results.size() : 1) || has_waste(graph, op.body, live);
+    const auto needed = std::ranges::count_if(op.results, [&](ValueId result) { return live[index(result)]; });
+    return needed < (op.is(Trait::kYieldsResults) ? std::ssize(op.results) : 1) ||
+           std::ranges::any_of(states_of(op), std::bind_front(is_unchanging, std::cref(op))) ||
+           has_waste(graph, op.body, live);
   });
 }
 
@@ -64,32 +62,49 @@ class DeadCodeRemover : public Rewriter {
  private:
   void rewrite(const Op& op) override {
     if (std::ranges::none_of(op.results, [&](ValueId id) { return live_[index(id)]; })) return;
-    if (!op.is(Trait::kYieldsResults)) return copy(op);
+    if (is_loop(op)) return trim_loop(op);
+    op.as<Map>() ? trim_map(op) : copy(op);
+  }
 
-    const bool is_loop = op.as<While>() != nullptr;
-    if (is_loop) {
-      builder().open();
-    } else {
-      bind(op.body.parameters, builder().open_map(op.as<Map>()->shape));
-    }
-    Values operands;
+  void trim_map(const Op& map) {
+    open_body(map);
+    rewrite_ops(map.body);
     Values yields;
     Values results;
-    for (size_t i = 0; i < op.results.size(); ++i) {
-      if (!live_[index(op.results[i])]) continue;
-      if (is_unchanging(op, i)) {
-        bind({op.body.parameters[i], op.results[i]}, Values(2, lookup(op.operands[i])));
+    for (size_t i = 0; i < map.results.size(); ++i) {
+      if (live_[index(map.results[i])]) yields.push_back(map.body.yields[i]), results.push_back(map.results[i]);
+    }
+    bind(results, builder().close(map.kind, {}, lookup(yields)));
+  }
+
+  void trim_loop(const Op& loop) {
+    const auto* counted = loop.as<For>();
+    Values operands;
+    if (counted) {
+      operands = lookup({loop.operands[0], loop.operands[1]});
+      bind(loop.body.parameters[0], builder().open_for(operands[0], operands[1]));
+    } else {
+      builder().open();
+    }
+    For trimmed;
+    Values yields;
+    Values results;
+    for (size_t i = 0; const State& state : states_of(loop)) {
+      const int64_t fold = counted ? counted->folds[i++] : For::kNoFold;
+      if (!live_[index(state.result)]) continue;
+      if (is_unchanging(loop, state)) {
+        bind({state.parameter, state.result}, Values(2, lookup(state.first)));
         continue;
       }
-      if (is_loop) {
-        operands.push_back(op.operands[i]);
-        bind(op.body.parameters[i], builder().parameter(source().type(op.operands[i])));
-      }
-      yields.push_back(op.body.yields[i]);
-      results.push_back(op.results[i]);
+      operands.push_back(lookup(state.first));
+      bind(state.parameter, builder().parameter(source().type(state.first)));
+      trimmed.folds.push_back(fold);
+      yields.push_back(state.next);
+      results.push_back(state.result);
     }
-    rewrite_ops(op.body);
-    bind(results, builder().close(op.kind, lookup(operands), lookup(yields)));
+    if (results.empty()) return builder().abandon();
+    rewrite_ops(loop.body);
+    bind(results, builder().close(counted ? trimmed : loop.kind, operands, lookup(yields)));
   }
 
   std::vector<bool> live_;

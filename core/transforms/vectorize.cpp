@@ -16,7 +16,8 @@ using enum Function;
 // The lanes of nested maps are listed innermost first, so a value always varies over a suffix of them.
 class LaneAnalysis {
  public:
-  explicit LaneAnalysis(const Graph& graph) : graph_(graph), facts_(graph), ranks_(graph.value_count()) {
+  LaneAnalysis(const Graph& graph, const std::function<bool(const Op&)>& keeps)
+      : graph_(graph), keeps_(keeps), facts_(graph), ranks_(graph.value_count()) {
     visit(graph.main, 0);
   }
 
@@ -34,7 +35,9 @@ class LaneAnalysis {
   void visit(const Region& region, int64_t lanes) {
     for (const OpId id : region.ops) {
       const Op& op = graph_.op(id);
-      if (op.as<Map>()) {
+      if (op.as<Map>() && lanes == 0 && keeps_(op)) {
+        visit(op.body, lanes);
+      } else if (op.as<Map>()) {
         visit_map(op, lanes);
       } else if (op.as<While>()) {
         visit_loop(op, lanes);
@@ -86,6 +89,7 @@ class LaneAnalysis {
   }
 
   const Graph& graph_;
+  const std::function<bool(const Op&)>& keeps_;
   IntegerFacts facts_;
   std::vector<int64_t> ranks_;
   std::unordered_map<ValueId, int64_t> lanes_;
@@ -94,7 +98,7 @@ class LaneAnalysis {
 
 class Vectorizer : public Rewriter {
  public:
-  explicit Vectorizer(const Graph& graph) : Rewriter(graph), analysis_(graph) {}
+  Vectorizer(const Graph& graph, const std::function<bool(const Op&)>& keeps) : Rewriter(graph), analysis_(graph, keeps) {}
 
  private:
   // An op that varies.
@@ -130,7 +134,7 @@ class Vectorizer : public Rewriter {
   };
 
   void rewrite(const Op& op) override {
-    if (op.as<Map>()) return inline_map(op);
+    if (op.as<Map>()) return op.body.parameters.empty() || analysis_.lane(op.body.parameters[0]) ? inline_map(op) : copy(op);
     if (op.as<While>()) return rewrite_loop(op);
     if (op.as<CustomGradient>()) return rewrite_custom(op);
     if (analysis_.rank(op.result()) == 0) return copy(op);
@@ -223,6 +227,12 @@ class Vectorizer : public Rewriter {
 
 }  // namespace
 
-Graph vectorize(const Graph& graph) { return Vectorizer(graph).run(); }
+Graph vectorize_except(const Graph& graph, const std::function<bool(const Op&)>& keeps) {
+  return Vectorizer(graph, keeps).run();
+}
+
+Graph vectorize(const Graph& graph) {
+  return vectorize_except(graph, [](const Op& /*map*/) { return false; });
+}
 
 }  // namespace offload::transforms

@@ -9,4 +9,7 @@ namespace offload::transforms {
 // Assumes that no filters of a convolution, and no op of a later pass, vary with a lane.
 ir::Graph vectorize(const ir::Graph& graph);
 
+// The same, but for the maps that it `keeps`. It is not asked about those within a map that it does not keep.
+ir::Graph vectorize_except(const ir::Graph& graph, const std::function<bool(const ir::Op&)>& keeps);
+
 }  // namespace offload::transforms

@@ -217,7 +217,15 @@ constexpr Builtin row(std::string_view name, size_t arity) {
   return {name, arity, run<Lower>, Builtin::kAll, true};
 }
 
-Value multiply_add(const Operands& x) { return x.same(x(kMulAdd, x[0], x[1], x[2])); }
+template <ir::Function kFunction>
+Value multiply_add(const Operands& x) { return x.same(x(kFunction, x[0], x[1], x[2])); }
+
+// Some of Base's digits depend on this, so the answer is the one that Julia's compiler gives on this processor.
+Value has_fma(Context& cx, const BuiltinCall& call) {
+  const Static* type = call.arguments[0].as<Static>();
+  return boolean(cx, type && cx.host.info(type->object).size >= 4 && __builtin_cpu_supports("fma"));
+}
+
 Value copy_sign_float(const Operands& x) { return x.same(copy_sign(x, x[0], x[1])); }
 
 constexpr auto kIntrinsics = std::to_array<Builtin>({
@@ -273,7 +281,8 @@ constexpr auto kIntrinsics = std::to_array<Builtin>({
     row<unary<kCeil>>("ceil_llvm", 1),
     row<unary<kRound>>("rint_llvm", 1),
     row<truncate_float>("trunc_llvm", 1),
-    row<multiply_add>("muladd_float", 3),
+    row<multiply_add<kMulAdd>>("muladd_float", 3),
+    row<multiply_add<kFma>>("fma_float", 3),
     row<copy_sign_float>("copysign_float", 2),
     row<compare_floats<kEq>>("eq_float", 2),
     row<not_equal>("ne_float", 2),
@@ -306,8 +315,7 @@ constexpr auto kIntrinsics = std::to_array<Builtin>({
     row<convert<false>>("fpext", 2),
     row<convert<false>>("fptrunc", 2),
 
-    // StableHLO has no fused multiply-add, so `fma` takes Base's exact emulation.
-    {"have_fma", 1, [](Context& cx, const BuiltinCall& /*call*/) { return boolean(cx, false); }},
+    {"have_fma", 1, has_fma},
 });
 
 }  // namespace

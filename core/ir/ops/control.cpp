@@ -15,6 +15,16 @@ Types infer(const While& /*op*/, const OpTypes& in) {
   return in.operands;
 }
 
+Types infer(const For& op, const OpTypes& in) {
+  require(in.operands == joined({index_type(), index_type()}, in.yields), "needs two i64s and the state");
+  require(in.parameters == joined({index_type()}, in.yields), "the body must take an i64 and the state");
+  require(op.folds.size() == in.yields.size(), "needs a fold per state");
+  for (size_t i = 0; i < op.folds.size(); ++i) {
+    if (const auto function = op.fold(i)) require_reducer(*function, in.yields[i].element);
+  }
+  return in.yields;
+}
+
 Types infer(const If& /*op*/, const OpTypes& in) {
   require(joined(joined({{Element::kI1, {}}}, in.yields), in.parameters) == in.operands && !in.yields.empty(),
           "needs an i1, a fallback per result, and the body's inputs");
@@ -48,6 +58,7 @@ constexpr Rules<K> with_body(Trait traits) {
 }  // namespace
 
 constinit const Rules<While> While::kRules = with_body<While>(kYieldsResults);
+constinit const Rules<For> For::kRules = with_body<For>(kYieldsResults | kTargetSpecific);
 constinit const Rules<If> If::kRules = with_body<If>(kNone);
 constinit const Rules<Map> Map::kRules = with_body<Map>(kYieldsResults);
 constinit const Rules<Call> Call::kRules = with_body<Call>(kTargetSpecific);

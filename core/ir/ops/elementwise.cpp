@@ -62,7 +62,7 @@ Tangent partial(Function function, size_t i, const Linearization& site) {
   // clang-format off
   switch (function) {
     case kMul: case kScale: return site.in[1 - i];
-    case kMulAdd: return i == 2 ? one : site.in[1 - i];
+    case kMulAdd: case kFma: return i == 2 ? one : site.in[1 - i];
     case kDiv: return is_first ? f(kDiv, one, b) : f(kNeg, f(kDiv, y, b));
     case kRem: return is_first ? one : f(kRound, f(kDiv, f(kSub, y, a), b));
     case kAbs: return abs_slope(site);
@@ -75,6 +75,7 @@ Tangent partial(Function function, size_t i, const Linearization& site) {
     case kCos: return f(kNeg, f(kSin, a));
     case kTan: return f(kAdd, one, f(kMul, y, y));
     case kTanh: return f(kSub, one, f(kMul, y, y));
+    case kAtan: return f(kDiv, one, f(kAdd, f(kMul, a, a), one));
     case kAtan2: return f(kDiv, is_first ? b : f(kNeg, a), f(kAdd, f(kMul, a, a), f(kMul, b, b)));
     case kPow: return is_first ? f(kScale, b, f(kPow, a, f(kSub, b, one))) : f(kScale, y, f(kLog, a));
     case kFloor: case kCeil: case kRound: return std::nullopt;

@@ -83,6 +83,7 @@ class Simplifier {
     if (right && right == identity(function, element)) return x;
     if (right == 0 && (function == kSub || function == kShl || function == kAshr || function == kLshr)) return x;
     if (right == 0 && (function == kMul || function == kAnd)) return y;
+    if (right == 1 && (function == kRem || function == kUrem)) return b_.zeros(result_);
     if (right == 1 && (function == kDiv || function == kUdiv)) return x;
     if (right == canonical_bits(element, -1) && function == kOr) return y;
     if (x == y && (function == kAnd || function == kOr)) return x;

@@ -16,6 +16,18 @@ Tensor evaluate(const Constant& op, const Evaluation& site) { return {site.type,
 
 Operands lower(const Constant& op, Lowering& site) { return {site.out.constant(op)}; }
 
+Types infer(const Undefined& op, const OpTypes& in) {
+  operands(in, 0);
+  return {op.type};
+}
+
+Operands lower(const Undefined& op, Lowering& site) {
+  const Operand zero = site.out.scalar(op.type.element, 0);
+  return {site.out.op("broadcast_in_dim", Operands{zero}, tensor_type(op.type), "broadcast_dimensions = " + array({}))};
+}
+
+Tensor evaluate(const Undefined& op, const Evaluation& /*site*/) { return Tensor::filled(op.type, 0); }
+
 Types infer(const Iota& op, const OpTypes& in) {
   operands(in, 0);
   require_increasing({op.dim}, std::ssize(op.shape));
@@ -34,6 +46,17 @@ Operands lower(const Iota& op, Lowering& site) {
 
 constinit const Rules<Constant> Constant::kRules = {
     .traits = kCopies,
+    .infer = infer,
+    .work = kNoRule,
+    .evaluate = evaluate,
+    .lower = lower,
+    .batch = kNoRule,
+    .tangent = kNoRule,
+    .transpose = kNoRule,
+};
+
+constinit const Rules<Undefined> Undefined::kRules = {
+    .traits = kCopies | kTargetSpecific,
     .infer = infer,
     .work = kNoRule,
     .evaluate = evaluate,

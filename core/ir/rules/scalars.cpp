@@ -22,7 +22,7 @@ double apply_to_floats(Function function, const std::vector<double>& x) {
     case kSub: return a - b;
     case kMul: return a * b;
     case kScale: return a == 0 || b == 0 ? 0 : a * b;
-    case kMulAdd: return std::fma(a, x[1], b);
+    case kMulAdd: case kFma: return std::fma(a, x[1], b);
     case kDiv: return a / b;
     case kRem: return std::fmod(a, b);
     case kMax: return maximum(a, b);
@@ -44,6 +44,7 @@ double apply_to_floats(Function function, const std::vector<double>& x) {
     case kCos: return std::cos(a);
     case kTan: return std::tan(a);
     case kTanh: return std::tanh(a);
+    case kAtan: return std::atan(a);
     case kAtan2: return std::atan2(a, b);
     case kPow: return std::pow(a, b);
     default: throw Error(std::string(name(function)) + " does not take floats");

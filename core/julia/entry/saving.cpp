@@ -6,6 +6,7 @@
 
 #include "core/formats/safetensors.h"
 #include "core/julia/caller.h"
+#include "core/julia/definitions.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/json.h"
@@ -131,7 +132,9 @@ OFFLOAD_EXPORT Object offload_julia_save(Object vector, const driver::Computatio
     const formats::Json manifest = to_json(roots, members);
     std::vector<Bytes> data;
     for (const Object value : items(values)) data.push_back({bytes_of(value)});
-    const backend::Options chosen = options_of(options);
+    backend::Options chosen = options_of(options);
+    Host host(roots, roots.vector({}));
+    if (chosen.kernels) chosen.definitions = find_definitions(roots, host, trimmed->graph);
     const std::string kind = text_of(what);
     const std::string path = text_of(destination);
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/ir/type.h"
 #include "core/kernels/common/image.h"
 #include "core/kernels/common/window.h"
 
@@ -19,7 +20,7 @@ namespace offload::kernels {
 
 using Dimensions = std::vector<std::size_t>;
 
-enum class Element : std::uint8_t { kF32, kF64, kI8, kI16, kI32, kI64, kOther };
+using ir::Element;
 
 struct Array {
   void* data = nullptr;

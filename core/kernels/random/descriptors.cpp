@@ -39,7 +39,7 @@ Generators decode_generators(const Call& call) {
 }
 
 std::size_t elements_per_word(Element element) {
-  require(element != Element::kOther, "the result must hold integers, f32 or f64");
+  require(width(element) >= (is_float(element) ? 32 : 8), "the result must hold integers, f32 or f64");
   if (element == Element::kI8) return 8;
   if (element == Element::kI16) return 4;
   return element == Element::kI32 || element == Element::kF32 ? 2 : 1;

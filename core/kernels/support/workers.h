@@ -22,6 +22,8 @@ class Workers {
 
   [[nodiscard]] std::size_t count() const { return count_; }
 
+  [[nodiscard]] Workers at_most(std::size_t count) const { return {count < count_ ? count : count_, submit_}; }
+
   // As many of these workers as it pays to wake for a job of this size.
   [[nodiscard]] Workers limited_to(double multiply_adds) const;
 

@@ -1,6 +1,11 @@
 #include "core/targets/cpu/pipeline.h"
 
 #include "core/targets/cpu/delay_large_results.h"
+#include "core/targets/cpu/generate_code.h"
+#include "core/targets/cpu/loops/lower_arrays.h"
+#include "core/transforms/vectorize.h"
+#include "core/transforms/lower_memory.h"
+#include "core/transforms/loops/merge_loops.h"
 #include "core/targets/cpu/isolate_gathers.h"
 #include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/targets/cpu/select/block_images.h"
@@ -22,19 +27,29 @@ namespace {
 using namespace ir;
 using namespace transforms;
 
-Graph optimize(Graph graph, bool has_kernels) {
-  if (has_kernels && graph.has(Trait::kProduct | Trait::kWindowed)) {
-    run("drop_zero_signs", drop_zero_signs, graph);
-    run("move_masks", move_masks, graph);
-  }
-  if (has_kernels) run("select_kernels", select_kernels, graph);
-  if (graph.has<CustomCall>()) run("block_images", block_images, graph);
+// Loops stay loops, and so do the maps around them, since each lane can then take its own number of iterations. Other
+// maps become array ops, among which kernels are found.
+Graph lower_structure(Graph graph, bool has_kernels) {
+  if (!has_kernels) return to_array_form(std::move(graph));
+  const auto vectorize = [](const Graph& maps) {
+    return vectorize_except(maps, [&](const Op& map) { return !find_ops<While>(maps, map.body).empty() && can_lower(maps, map); });
+  };
+  const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
+  run("vectorize", vectorize, graph);
+  if (graph.any_op(is_derived)) run("merge_loops", merge_loops, graph);
+  if (graph.has<Load>()) run("lower_fixed_loads", lower_fixed_loads, graph);
+  return graph;
+}
+
+Graph branch(Graph graph) { return form_branches(std::move(graph), kCpuBranchCost); }
+
+Graph optimize_for_xla(Graph graph) {
   run("expand_ops", expand_ops, graph);
-  if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", xla::legalize, graph);
+  run("legalize", xla::legalize, graph);
   if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
   if (graph.has<While>()) run("unroll_loops", unroll_loops, graph);
-  // After the passes that match patterns or outline loops, which would not look into a branch.
-  run("form_branches", [](Graph whole) { return form_branches(std::move(whole), kCpuBranchCost); }, graph);
+  // After the passes that match patterns, which would not look into a branch.
+  run("form_branches", branch, graph);
   if (graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
   if (graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
@@ -43,8 +58,23 @@ Graph optimize(Graph graph, bool has_kernels) {
   return graph;
 }
 
+Graph optimize(Graph graph, const xla::Request& request) {
+  if (!request.has_kernels) return optimize_for_xla(std::move(graph));
+  if (graph.has(Trait::kProduct | Trait::kWindowed)) {
+    run("drop_zero_signs", drop_zero_signs, graph);
+    run("move_masks", move_masks, graph);
+  }
+  run("select_kernels", select_kernels, graph);
+  if (graph.has<CustomCall>()) run("block_images", block_images, graph);
+  run("expand_ops", expand_ops, graph);
+  run("form_branches", branch, graph);
+  run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
+  if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
+  return graph;
+}
+
 }  // namespace
 
-constinit const xla::Pipeline kPipeline = {.lower_structure = to_array_form, .optimize = optimize};
+constinit const xla::Pipeline kPipeline = {.lower_structure = lower_structure, .optimize = optimize};
 
 }  // namespace offload::cpu

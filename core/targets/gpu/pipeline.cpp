@@ -21,17 +21,19 @@ namespace {
 using namespace ir;
 using namespace transforms;
 
-Graph optimize(Graph graph, bool has_kernels) {
+Graph lower_structure(Graph graph, bool /*has_kernels*/) { return to_array_form(std::move(graph)); }
+
+Graph optimize(Graph graph, const xla::Request& request) {
   run("expand_ops", expand_ops, graph);
-  if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", xla::legalize, graph);
+  run("legalize", xla::legalize, graph);
   // Early, since the rest is for the ops that XLA compiles.
-  if (has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
+  if (request.has_kernels && graph.has<While>()) run("outline_gpu_kernels", outline_gpu_kernels, graph);
   if (graph.has<While>()) run("count_loops", count_loops, graph);
   run("defer_broadcasts", defer_broadcasts, graph);
   if (graph.has<Reduce>()) run("factor_sums", factor_sums, graph);
   if (graph.has<Dot, Convolution, ConvolutionInput>()) run("legalize_for_gpu", legalize_for_gpu, graph);
   if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
-  if (has_kernels && graph.has<Reduce>()) run("fuse_rows", fuse_rows, graph);
+  if (request.has_kernels && graph.has<Reduce>()) run("fuse_rows", fuse_rows, graph);
   // After the kernels, whose own division is exact.
   run("divide_exactly", divide_exactly, graph);
   // After the passes that match patterns or outline loops, which would not look into a branch.
@@ -43,6 +45,6 @@ Graph optimize(Graph graph, bool has_kernels) {
 
 }  // namespace
 
-constinit const xla::Pipeline kPipeline = {.lower_structure = to_array_form, .optimize = optimize};
+constinit const xla::Pipeline kPipeline = {.lower_structure = lower_structure, .optimize = optimize};
 
 }  // namespace offload::gpu

@@ -14,10 +14,12 @@ namespace {
 using namespace ir;
 using namespace transforms;
 
-Graph optimize(Graph graph, bool /*has_kernels*/) {
+Graph lower_structure(Graph graph, bool /*has_kernels*/) { return to_array_form(std::move(graph)); }
+
+Graph optimize(Graph graph, const xla::Request& /*request*/) {
   run("expand_ops", expand_ops, graph);
   run("legalize_for_tpu", legalize_for_tpu, graph);
-  if (graph.has<Bitcast, Convert, Scatter>()) run("legalize", xla::legalize, graph);
+  run("legalize", xla::legalize, graph);
   // After the passes that match patterns or outline loops, which would not look into a branch.
   run("form_branches", [](Graph whole) { return form_branches(std::move(whole), kDeviceBranchCost); }, graph);
   // Last, since what it adds would hide the patterns that the others look for.
@@ -27,6 +29,6 @@ Graph optimize(Graph graph, bool /*has_kernels*/) {
 
 }  // namespace
 
-constinit const xla::Pipeline kPipeline = {.lower_structure = to_array_form, .optimize = optimize};
+constinit const xla::Pipeline kPipeline = {.lower_structure = lower_structure, .optimize = optimize};
 
 }  // namespace offload::tpu

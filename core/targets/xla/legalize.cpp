@@ -1,6 +1,7 @@
 #include "core/targets/xla/legalize.h"
 
 #include "core/ir/rewriter.h"
+#include "core/targets/xla/exact_fma.h"
 
 namespace offload::xla {
 namespace {
@@ -29,6 +30,10 @@ class Legalizer : public Rewriter {
       bind(op.result(), pack(lookup(op.operands[0]), bitcast->element));
     } else if (scatter && !scatter->distinct) {
       bind(op.result(), scatter_last_writers(lookup(op.operands)));
+    } else if (source().defined_by(kFma, op.result())) {
+      bind(op.result(), exact_fma(b_, lookup(op.operands[0]), lookup(op.operands[1]), lookup(op.operands[2])));
+    } else if (source().defined_by(kAtan, op.result())) {
+      bind(op.result(), b_.apply(kAtan2, {lookup(op.operands[0]), b_.real(source().type(op.result()).element, 1)}));
     } else if (rounds_twice(source(), op)) {
       bind(op.result(), b_.add(op.kind, {round_to_odd(lookup(op.operands[0]))}));
     } else {
@@ -72,6 +77,9 @@ class Legalizer : public Rewriter {
 
 }  // namespace
 
-Graph legalize(const Graph& graph) { return Legalizer(graph).run(); }
+Graph legalize(Graph graph) {
+  const bool has_any = graph.has<Bitcast, Convert, Scatter>() || graph.has(kFma) || graph.has(kAtan);
+  return has_any ? Legalizer(graph).run() : std::move(graph);
+}
 
 }  // namespace offload::xla

@@ -1,17 +1,25 @@
 #pragma once
 
-#include "core/ir/graph.h"
+#include <vector>
+
+#include "core/ir/definitions.h"
 
 namespace offload::xla {
+
+struct Request {
+  bool has_kernels = true;  // or else everything is left to XLA
+  ir::Definitions definitions = {};
+  std::vector<bool> is_donated = {};  // by parameter, if any is: whether the program may overwrite it
+};
 
 // The passes for one kind of device. Each half keeps a graph's parameters and results. Between the two, the driver
 // drops those that have proved needless.
 struct Pipeline {
   // From the structured form to array form; see transforms/pipeline/forms.h. This is where a target decides what
   // becomes of each loop and map.
-  ir::Graph (*lower_structure)(ir::Graph);
-  // From that to ops that `emit` takes. Without `has_kernels`, it leaves everything to XLA.
-  ir::Graph (*optimize)(ir::Graph, bool has_kernels);
+  ir::Graph (*lower_structure)(ir::Graph, bool has_kernels);
+  // From that to ops that `emit` takes.
+  ir::Graph (*optimize)(ir::Graph, const Request&);
 };
 
 }  // namespace offload::xla

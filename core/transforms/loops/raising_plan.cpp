@@ -93,7 +93,7 @@ class Planner {
       if (graph_.defined_by(kSelect, op.result())) {
         if (count != 2 || is_partial(op.operands[0])) return std::nullopt;
       } else {
-        const std::optional<Function> own = count == 1 ? fold_of(op, is_partial(op.operands[0])) : std::nullopt;
+        const std::optional<Function> own = count == 1 ? fold_of(graph_, op, is_partial(op.operands[0])) : std::nullopt;
         if (!own || function.value_or(*own) != own) return std::nullopt;
         function = own;
       }
@@ -108,18 +108,6 @@ class Planner {
     for (const ValueId value : partial) uses -= analysis_.uses().of(value).size();
     if (!function || uses != 0 || !partial.contains(loop_.body.yields[state])) return std::nullopt;
     return Plan::Reduction{*function, std::move(partial)};
-  }
-
-  // The function by which an op folds one operand into the other, if the order of such folds does not matter.
-  std::optional<Function> fold_of(const Op& op, bool into_first) const {
-    const auto* kind = op.as<Elementwise>();
-    if (!kind) return std::nullopt;
-    const Function function = kind->function;
-    if (is_float(graph_.type(op.result()).element)) {
-      return function == kFastAdd || function == kMax || function == kMin ? std::optional(function) : std::nullopt;
-    }
-    if (function == kSub && into_first) return kAdd;
-    return function != kEq && is_commutative(function) ? std::optional(function) : std::nullopt;
   }
 
   // An inner loop runs until its last lane is done, so the lanes must need about as many iterations each.
@@ -155,6 +143,17 @@ class Planner {
 };
 
 }  // namespace
+
+  std::optional<Function> fold_of(const Graph& graph, const Op& op, bool into_first) {
+    const auto* kind = op.as<Elementwise>();
+    if (!kind) return std::nullopt;
+    const Function function = kind->function;
+    if (is_float(graph.type(op.result()).element)) {
+      return function == kFastAdd || function == kMax || function == kMin ? std::optional(function) : std::nullopt;
+    }
+    if (function == kSub && into_first) return kAdd;
+    return function != kEq && is_commutative(function) ? std::optional(function) : std::nullopt;
+  }
 
 std::optional<RaisingPlan> plan_raising(const LoopAnalysis& analysis, const Op& loop) {
   return Planner(analysis, loop).run();

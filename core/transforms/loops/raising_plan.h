@@ -41,6 +41,9 @@ struct RaisingPlan {
   bool has_final_iteration = false;
 };
 
+// The function by which an op folds one operand into the other, if the order of such folds does not matter.
+std::optional<ir::Function> fold_of(const ir::Graph& graph, const ir::Op& op, bool into_first);
+
 std::optional<RaisingPlan> plan_raising(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
 
 }  // namespace offload::transforms

@@ -15,7 +15,7 @@ using namespace ir;
 
 class LoopSimplifier : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  explicit LoopSimplifier(const Graph& graph) : Rewriter(graph), uses_(graph.count_uses()) {}
 
  private:
   void rewrite(const Op& op) override {
@@ -60,6 +60,18 @@ class LoopSimplifier : public Rewriter {
         results[i] = b_.select(operands[0], last, operands[i]);
     }
     for (size_t i = 0; i < op.results.size(); ++i) bind(op.results[i], results[slot_of[i]]);
+    share_results(op);
+  }
+
+  // A variable that is set in the loop and read after it is often a second state for an accumulator.
+  void share_results(const Op& loop) {
+    const std::vector<State> states = states_of(loop);
+    const auto is_read = [&](const State& state) { return uses_[index(state.parameter)] > 0; };
+    for (const State& state : std::span(states).subspan(1)) {
+      if (is_read(state) || source().type(state.result).rank() > 0) continue;
+      const auto twin = std::ranges::find_if(states, [&](const State& other) { return other.next == state.next && is_read(other); });
+      if (twin != states.end()) bind(state.result, b_.select(lookup(loop.operands[0]), lookup(twin->result), lookup(state.first)));
+    }
   }
 
   // Iterators such as `zip` and `enumerate` have counters that move in step. One does for all.
@@ -127,6 +139,7 @@ class LoopSimplifier : public Rewriter {
   }
 
   Builder& b_ = builder();
+  const std::vector<int> uses_;
   std::set<const Op*> limits_;
 };
 

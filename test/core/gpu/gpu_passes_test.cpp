@@ -19,7 +19,7 @@ using testing::Pair;
 using Launches = std::vector<std::pair<int64_t, int64_t>>;  // blocks and threads
 
 ir::Graph for_gpu(const std::string& text, bool has_kernels = true) {
-  return gpu::kPipeline.optimize(ir::parse(text), has_kernels);
+  return gpu::kPipeline.optimize(ir::parse(text), {has_kernels});
 }
 
 Launches launches(const std::string& text) {

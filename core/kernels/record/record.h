@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
-namespace offload::backend {
+#include "core/kernels/descriptor/descriptor.h"
+
+namespace offload::kernels {
 
 // The most that one run can leave.
 inline constexpr std::size_t kMostRecordedBytes = std::size_t{1} << 31;
@@ -19,10 +21,10 @@ struct Record {
   std::string bytes;  // of the operands, end to end
 };
 
-// The XLA_FFI_Handler of the custom call that an ir::Record becomes.
-void* record_handler();
+// The custom call that an ir::Record becomes.
+extern const Descriptor kRecord;
 
 // Those of the run that had this token, in order.
 std::vector<Record> take_records(std::int64_t token);
 
-}  // namespace offload::backend
+}  // namespace offload::kernels

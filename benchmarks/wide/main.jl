@@ -1,0 +1,49 @@
+# Times many kinds of plain Julia, each small and large, beside native Julia, Numba and JAX.
+#
+#   scripts/julia benchmarks/wide/main.jl [--python PYTHON] [--seconds S] [KIND or NAME]...
+#
+# PYTHON has Numba, JAX and safetensors. Without it, only Julia's own figures are taken.
+module Wide
+
+using LinearAlgebra: BLAS, I
+using Offload: Offload, @offload
+using Printf: @printf
+using Random: Xoshiro
+
+struct Case
+    kind::Symbol
+    f::Function
+    inputs::Function
+    size::Int
+end
+
+const CASES = Case[]
+
+function program(inputs::Function, kind::Symbol, f::Function, sizes::Int...)::Nothing
+    append!(CASES, Case(kind, f, inputs, size) for size in sizes)
+    return nothing
+end
+
+include("loops.jl")
+include("arrays.jl")
+include("gradients.jl")
+include("measure.jl")
+include("report.jl")
+
+function main(arguments::Vector{String})::Int
+    function option(name::String, default::String)
+        i = findfirst(==(name), arguments)
+        return i === nothing ? default : splice!(arguments, i:i+1)[2]
+    end
+    python, seconds = option("--python", ""), parse(Float64, option("--seconds", "0.15"))
+    is_chosen(case::Case) = isempty(arguments) || !isdisjoint(arguments, (string(case.kind), name_of(case)))
+    BLAS.set_num_threads(Sys.CPU_THREADS)
+    print_heading()
+    rows = [print_row(measure(case, python, seconds)) for case in filter(is_chosen, CASES)]
+    print_summary(rows)
+    return all(row -> row.agrees, rows) ? 0 : 1
+end
+
+end
+
+exit(Wide.main(copy(ARGS)))

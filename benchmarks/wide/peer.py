@@ -1,0 +1,49 @@
+"""Times one program of the wide benchmark in Numba or JAX, and prints the least seconds and the sum of the result.
+
+usage: peer.py loops|arrays NAME ARGUMENTS.safetensors SECONDS
+"""
+
+import sys
+import time
+
+import numpy as np
+from safetensors.numpy import load_file
+
+
+def numba_call(name, arguments):
+    import numba_loops
+
+    # Transposed, an array has Julia's indices and Julia's order in memory.
+    return getattr(numba_loops, name), [x.T if x.ndim else x.item() for x in arguments]
+
+
+def jax_call(name, arguments):
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    import jax_arrays
+
+    compiled = jax.jit(getattr(jax_arrays, name))
+    return lambda *xs: jax.block_until_ready(compiled(*xs)), [jax.device_put(x) for x in arguments]
+
+
+def main(kind, name, file, seconds):
+    stored = load_file(file)
+    call, arguments = (numba_call if kind == "loops" else jax_call)(name, [stored[key] for key in sorted(stored)])
+    own = [x.copy("K") if isinstance(x, np.ndarray) else x for x in arguments]
+    result = call(*own)
+    total = np.sum(result[0] if isinstance(result, tuple) else result, dtype=np.float64)
+    mutates = result is own[0]
+    times, deadline = [], time.perf_counter() + float(seconds)
+    while len(times) < 5 or time.perf_counter() < deadline:
+        for copy, original in zip(own, arguments):
+            if mutates and isinstance(copy, np.ndarray):
+                copy[...] = original
+        start = time.perf_counter()
+        call(*own)
+        times.append(time.perf_counter() - start)
+    print(min(times), total)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,98 @@
+#include "core/jit/compiler.h"
+
+#include <fmt/format.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <xxhash.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "core/jit/abi.h"
+#include "core/jit/llvm.h"
+
+namespace offload::jit {
+namespace {
+
+// The source has its vectors already, so most of LLVM's usual passes would only take time. These make registers of the
+// variables, unroll short loops so that small vectors become registers too, and tidy the loops that are left.
+constexpr const char* kPasses =
+    "always-inline,globaldce,function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),"
+    "sroa,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),simplifycfg)";
+
+using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
+using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
+
+struct Host {
+  std::string triple = take_message(LLVMGetDefaultTargetTriple());
+  std::string processor = take_message(LLVMGetHostCPUName());
+  std::string features = take_message(LLVMGetHostCPUFeatures());
+};
+
+const Host& host() {
+  static const Host& kHost = *new Host;  // Compilations may still be running when the process exits.
+  return kHost;
+}
+
+Machine create_machine() {
+  initialize_llvm();
+  LLVMTargetRef target = nullptr;
+  char* message = nullptr;
+  if (LLVMGetTargetFromTriple(host().triple.c_str(), &target, &message) != 0) throw std::runtime_error(take_message(message));
+  return Machine(LLVMCreateTargetMachine(target, host().triple.c_str(), host().processor.c_str(), host().features.c_str(),
+                                         LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
+}
+
+void require(LLVMBool has_failed, char* const& message) {
+  const std::string text = take_message(message);
+  if (has_failed != 0) throw std::logic_error("generated code is not valid: " + text);
+}
+
+}  // namespace
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] { LLVMInitializeNativeTarget(), LLVMInitializeNativeAsmPrinter(); });
+}
+
+bool has_feature(std::string_view name) { return (host().features + ",").find(fmt::format("+{},", name)) != std::string::npos; }
+
+std::string describe_compiler() {
+  return fmt::format("{} {} {} {} {}", LLVM_VERSION_STRING, host().triple, host().processor, host().features, kPasses);
+}
+
+int64_t fingerprint(std::string_view source) { return static_cast<int64_t>(XXH3_64bits(source.data(), source.size())); }
+
+std::string symbol_of(int64_t fingerprint) { return fmt::format("offload_{:016x}", static_cast<uint64_t>(fingerprint)); }
+
+std::string compile(std::string_view source) {
+  const Machine machine = create_machine();
+  const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
+  const Buffer text(LLVMCreateMemoryBufferWithMemoryRangeCopy(source.data(), source.size(), "offload"));
+  LLVMModuleRef parsed = nullptr;
+  char* message = nullptr;
+  require(LLVMParseIRInContext2(context.get(), text.get(), &parsed, &message), message);
+  const Owned<LLVMModuleRef, LLVMDisposeModule> module(parsed);
+  require(LLVMVerifyModule(parsed, LLVMReturnStatusAction, &message), message);
+
+  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
+  LLVMSetTarget(parsed, host().triple.c_str());
+  LLVMSetModuleDataLayout(parsed, layout.get());
+  const std::string symbol = symbol_of(fingerprint(source));
+  LLVMSetValueName2(LLVMGetNamedFunctionWithLength(parsed, kEntryName.data(), kEntryName.size()), symbol.data(), symbol.size());
+  const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
+  check(LLVMRunPasses(parsed, kPasses, machine.get(), options.get()));
+  if (std::getenv("OFFLOAD_PRINT_LLVM")) LLVMDumpModule(parsed);
+
+  LLVMMemoryBufferRef emitted = nullptr;
+  message = nullptr;
+  require(LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, &message, &emitted), message);
+  const Buffer object(emitted);
+  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+}
+
+}  // namespace offload::jit

@@ -1,0 +1,45 @@
+#include "core/kernels/ffi.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+
+#include "core/kernels/support/machine.h"
+#include "core/kernels/support/standby.h"
+#include "core/kernels/timings.h"
+
+namespace offload::kernels {
+
+namespace ffi = ::xla::ffi;
+
+// XLA's pool can have more threads than the process has cores, and those would only take turns.
+Workers workers_of(ffi::ThreadPool& pool) {
+  static auto* const standby = new Standby;  // XLA's threads may outlive this library's statics.
+  const auto submit = [&pool](Standby::Job job) {
+    if (standby->hand_over(job)) return;
+    pool.Schedule([first = std::move(job)]() mutable { standby->serve(std::move(first)); });
+  };
+  return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), submit};
+}
+
+ffi::Error reporting_errors(std::string_view target, const std::function<void()>& run) {
+  try {
+    run();
+    return ffi::Error::Success();
+  } catch (const std::invalid_argument& error) {
+    return ffi::Error::InvalidArgument(fmt::format("{}: {}", target, error.what()));
+  } catch (const std::bad_alloc&) {
+    return {ffi::ErrorCode::kResourceExhausted, fmt::format("{}: out of memory", target)};
+  } catch (const std::exception& error) {
+    return ffi::Error::Internal(fmt::format("{}: {}", target, error.what()));
+  }
+}
+
+void run_timed(const Descriptor& kernel, const Call& call, const Workers& workers) {
+  const Stopwatch stopwatch(kernel.target, call);
+  kernel.run(call, workers);
+}
+
+}  // namespace offload::kernels

@@ -1,0 +1,178 @@
+#include "core/targets/cpu/codegen/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/targets/cpu/codegen/assembly.h"
+#include "core/targets/cpu/loops/cycles.h"
+
+namespace offload::cpu {
+namespace {
+
+using namespace ir;
+using enum Function;
+
+// In cycles.
+constexpr double kVectorAccess = 1.5;
+constexpr double kGatherPerLane = 1.2;
+constexpr double kScatterPerLane = 3;
+constexpr double kCarriedLatency = 3;  // of an iteration that waits for the one before
+constexpr double kVectorSetUp = 6;
+constexpr double kTask = 8000;
+constexpr double kLongRun = 1e8;
+
+// How much longer a loop takes for waiting on its slowest lane.
+constexpr double kDivergence = 1.5;
+
+constexpr int kMostLanes = 64;
+// Only a body of up to so many ops is worth a second copy, or several registers for each value.
+constexpr int kShortBody = 48;
+constexpr int kLongBody = 200;
+
+}  // namespace
+
+Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor)
+    : graph_(analysis.graph()), facts_(analysis.facts()), buffers_(buffers), processor_(processor) {
+  choose_lanes(graph_.main);
+  choose_threads(graph_.main);
+  bound_time(graph_.main);
+}
+
+double Schedule::most_iterations(const Op& loop) const {
+  if (const auto* kind = loop.as<While>()) {
+    return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
+  }
+  const Range indices = facts_.range(loop.body.parameters[0]);
+  return static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
+}
+
+double Schedule::likely_iterations(const Op& loop) const {
+  const bool is_counted = loop.as<For>() || loop.as<While>()->is_counted;
+  return cpu::likely_iterations(most_iterations(loop), is_counted);
+}
+
+bool Schedule::calls_kernels(const Region& region) const {
+  return std::ranges::any_of(region.ops, [&](OpId id) {
+    return graph_.op(id).as<CustomCall>() || calls_kernels(graph_.op(id).body);
+  });
+}
+
+// These return the cycles that the best choice takes.
+double Schedule::choose_lanes(const Region& region) {
+  double total = 0;
+  for (const OpId id : region.ops) {
+    const Op& op = graph_.op(id);
+    total += is_loop(op) ? choose_lanes(op) : op.as<If>() ? choose_lanes(op.body) : scalar_cycles(graph_, op);
+  }
+  return total;
+}
+
+double Schedule::choose_lanes(const Op& loop) {
+  const auto is_scalar = [&](ValueId result) { return graph_.type(result).rank() == 0; };
+  const double iterations = likely_iterations(loop);
+  double each = std::max(choose_lanes(loop.body), std::ranges::any_of(loop.results, is_scalar) ? kCarriedLatency / 2 : 1);
+  plans_[&loop] = {};
+  if (loop.as<For>() && !buffers_.site(loop).allocates && !calls_kernels(loop.body)) {
+    const Lanes lanes = Lanes::of_loop(graph_, loop);
+    Survey found{.carried = static_cast<int>(std::ranges::count_if(loop.results, is_scalar))};
+    const double set_up = kVectorSetUp * (1 + found.carried);
+    survey(loop.body, lanes, found);
+    const int count = count_lanes(loop, found);
+    const double with_lanes = (std::ceil(iterations / count) * cycles(loop.body, lanes, count) + set_up) / iterations;
+    if (count > 1 && with_lanes < each) {
+      each = with_lanes;
+      const bool is_fixed = graph_.splat(loop.operands[0]) && graph_.splat(loop.operands[1]);
+      plans_[&loop] = {.lanes = count,
+                       .has_epilogue = found.ops <= kShortBody && iterations >= count,
+                       .is_exact = is_fixed && std::fmod(most_iterations(loop), count) == 0};
+    }
+  }
+  iteration_cycles_[&loop] = each;
+  return each * iterations;
+}
+
+void Schedule::survey(const Region& region, const Lanes& lanes, Survey& found) const {
+  const auto is_vector = [&](ValueId value) { return !lanes.stride(value); };
+  for (const OpId id : region.ops) {
+    const Op& op = graph_.op(id);
+    const Element element = graph_.type(op.result()).element;
+    found.ops += is_elementary(op) ? kShortBody / 2 : 1;
+    if (op.as<Store>() || (is_vector(op.result()) && (op.as<Load>() || is_float(element)))) {
+      found.widest = std::max(found.widest, bytes_of(element));
+    }
+    if (is_loop(op)) {
+      found.carried = std::max(found.carried, static_cast<int>(std::ranges::count_if(op.body.parameters, is_vector)));
+      found.diverges |= lanes.diverges(op);
+    }
+    survey(op.body, lanes, found);
+  }
+}
+
+// Several registers for each value give the processor something to do while it waits for a carried one.
+int Schedule::count_lanes(const Op& loop, const Survey& found) const {
+  int registers = found.ops > kLongBody ? 1 : found.carried == 0 ? (found.ops > kShortBody / 2 ? 1 : 2) : 4;
+  if (found.diverges || found.ops > kShortBody) registers = std::min(registers, 2);
+  while (registers > 1 && registers * (found.carried + 1) >= processor_.vector_registers) registers /= 2;
+  const int per_register = processor_.vector_bytes / static_cast<int>(found.widest == 0 ? 8 : found.widest);
+  int count = std::min(registers * per_register, kMostLanes);
+  const double iterations = likely_iterations(loop);
+  // The lanes left over should be few beside those that work.
+  while (count > 1 && (count >= 2 * iterations || (count > per_register && std::ceil(iterations / count) * count > 1.3 * iterations))) {
+    count /= 2;
+  }
+  return count;
+}
+
+double Schedule::cycles(const Region& region, const Lanes& lanes, int count) const {
+  double total = 0;
+  for (const OpId id : region.ops) total += cycles(graph_.op(id), lanes, count);
+  return total;
+}
+
+double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
+  if (is_loop(op)) {
+    const double each = std::max(cycles(op.body, lanes, count), kCarriedLatency);
+    return likely_iterations(op) * (lanes.diverges(op) ? kDivergence * (each + 2) : each);
+  }
+  if (op.as<If>()) return 1 + cycles(op.body, lanes, count);
+  const double one = scalar_cycles(graph_, op);
+  const Element element = graph_.type(op.operands.empty() || op.is(Trait::kCopies) ? op.result() : op.operands.back()).element;
+  const double registers = std::ceil(static_cast<double>(count * bytes_of(element)) / processor_.vector_bytes);
+  if (op.as<Load>() || op.as<Store>()) {
+    const Stride stride = lanes.stride(op.operands[1]);
+    if (stride == 0 && op.as<Load>()) return one;
+    const bool is_near = stride && stride != 0 && *stride >= -kMostShuffledStride && *stride <= kMostShuffledStride;
+    if (is_near) return kVectorAccess * registers * static_cast<double>(std::abs(*stride));
+    return count * (op.as<Load>() ? kGatherPerLane : kScatterPerLane);
+  }
+  return lanes.stride(op.result()) ? one : one * (has_vector_form(graph_, op) ? registers : count + 1);
+}
+
+void Schedule::choose_threads(const Region& region) {
+  for (const OpId id : region.ops) {
+    const Op& op = graph_.op(id);
+    if (op.as<For>() && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
+      Plan& plan = plans_.at(&op);
+      const double vectors = std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
+      if (most_iterations(op) >= 2 * vectors * plan.lanes) plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
+      if (plan.least_chunk > 0 || plan.lanes > 1) continue;
+    }
+    choose_threads(op.body);
+  }
+}
+
+// The most cycles that can pass in a region without a look at whether to stop.
+double Schedule::bound_time(const Region& region) {
+  double total = 0;
+  for (const OpId id : region.ops) {
+    const Op& op = graph_.op(id);
+    const double once = has_body(op.kind) ? bound_time(op.body) + 1 : scalar_cycles(graph_, op);
+    const bool is_long = is_loop(op) && once * most_iterations(op) > kLongRun;
+    if (is_long) plans_.at(&op).may_run_long = true;
+    total += is_loop(op) && !is_long ? once * most_iterations(op) : once;
+  }
+  return total;
+}
+
+}  // namespace offload::cpu

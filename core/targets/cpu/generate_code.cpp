@@ -1,0 +1,110 @@
+#include "core/targets/cpu/generate_code.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/ir/closure.h"
+#include "core/ir/rewriter.h"
+#include "core/targets/cpu/codegen/generate.h"
+#include "core/targets/cpu/loops/cycles.h"
+#include "core/targets/cpu/loops/distribute_loops.h"
+#include "core/targets/cpu/loops/lower_arrays.h"
+#include "core/targets/cpu/loops/order_reads.h"
+#include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/loops/recompute_samples.h"
+#include "core/targets/cpu/stages.h"
+#include "core/transforms/form_branches.h"
+#include "core/transforms/pipeline/run_pass.h"
+
+namespace offload::cpu {
+namespace {
+
+using namespace ir;
+using transforms::run;
+
+// In cycles. A shorter arm is cheaper than a branch that is hard to predict.
+constexpr double kLeastArm = 4;
+
+class CodeGenerator : public Copier {
+ public:
+  CodeGenerator(const Graph& graph, Builder& b, const Definitions& definitions) : Copier(graph, b), b_(b) {
+    for (const auto& [key, definition] : definitions) {
+      definitions_[key] = std::make_shared<Graph>(to_loop_form(*definition, std::vector<bool>(definition->main.parameters.size())));
+    }
+  }
+
+  // The region may overwrite what is `owned`, and what it makes itself.
+  Values generate_in(const Region& region, const Values& arguments, std::set<ValueId> owned) {
+    bind(region.parameters, arguments);
+    const std::vector<Stage> stages = cut_into_stages(source(), region);
+    std::unordered_map<ValueId, const Stage*> last_users;
+    for (const Stage& stage : stages) {
+      for (const ValueId input : stage.inputs) last_users[input] = &stage;
+      owned.insert(stage.results.begin(), stage.results.end());
+    }
+    for (const Stage& stage : stages) {
+      const auto is_expendable = [&](ValueId input) { return owned.contains(input) && last_users.at(input) == &stage; };
+      stage.is_generated ? generate_for(stage, is_expendable) : rewrite_ops({{}, stage.ops, {}});
+    }
+    return provided(region.yields);
+  }
+
+ private:
+  // XLA computes the free ops that it needs itself.
+  Values provided(const Values& values) {
+    for (const ValueId value : values) {
+      const Op* op = source().definition(value);
+      if (op && is_free(source(), *op)) provided(op->operands), copy(*op);
+    }
+    return lookup(values);
+  }
+
+  void rewrite(const Op& op) override {
+    Values operands = provided(op.operands);
+    if (!has_body(op.kind)) return copy(op);
+    const Values owned = op.as<While>() ? op.body.parameters : Values{};
+    b_.open();
+    Values yields = generate_in(op.body, b_.parameters(source().types(op.body.parameters)), {owned.begin(), owned.end()});
+    bind(op.results, b_.close(op.kind, std::move(operands), std::move(yields)));
+  }
+
+  void generate_for(const Stage& stage, const std::function<bool(ValueId)>& may_overwrite) {
+    const Values results(stage.results.begin(), stage.results.end());
+    auto [arrays, inputs] = close_over(source(), {{}, stage.ops, results});
+    std::vector<bool> is_expendable;
+    for (const ValueId input : inputs) is_expendable.push_back(may_overwrite(input));
+    const Graph loops = to_loop_form(std::move(arrays), is_expendable);
+    const Builder::From from(b_, source().op(stage.ops.back()).place);
+    Unpacker made(b_.add_all(generate(loops, is_expendable, definitions_, Processor::host()), lookup(inputs)));
+    for (const ValueId old : results) bind(old, b_.reshape(made.one(), source().type(old).shape));
+  }
+
+  Builder& b_;
+  Definitions definitions_;
+};
+
+}  // namespace
+
+Graph to_loop_form(Graph graph, const std::vector<bool>& is_expendable) {
+  run("recompute_samples", recompute_samples, graph);
+  run("lower_arrays", [&](const Graph& arrays) { return lower_arrays(arrays, is_expendable); }, graph);
+  if (graph.has<While>()) run("parallelize_loops", parallelize_loops, graph);
+  if (graph.has<While>()) run("distribute_loops", distribute_loops, graph);
+  run("form_branches", [](Graph flat) { return transforms::form_scalar_branches(std::move(flat), kLeastArm, scalar_cycles); }, graph);
+  run("order_reads", order_reads, graph);
+  return graph;
+}
+
+Graph generate_code(const Graph& graph, const xla::Request& request) {
+  std::set<ValueId> donated;
+  for (size_t i = 0; i < request.is_donated.size(); ++i) {
+    if (request.is_donated[i]) donated.insert(graph.main.parameters[i]);
+  }
+  Builder b;
+  const Values arguments = b.inputs(graph.types(graph.main.parameters));
+  Values results = CodeGenerator(graph, b, request.definitions).generate_in(graph.main, arguments, std::move(donated));
+  return std::move(b).finish(std::move(results));
+}
+
+}  // namespace offload::cpu

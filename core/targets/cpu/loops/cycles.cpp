@@ -1,0 +1,50 @@
+#include "core/targets/cpu/loops/cycles.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/analysis/demand.h"
+
+namespace offload::cpu {
+namespace {
+
+using namespace ir;
+using enum Function;
+
+constexpr double kSimple = 0.4;
+constexpr double kDivision = 5;
+constexpr double kElementary = 20;
+constexpr double kKernelCall = 1000;
+
+constexpr double kUnknownIterations = 32;
+constexpr double kMostKnownIterations = 1 << 30;
+
+bool divides(const Op& op) {
+  const auto* kind = op.as<Elementwise>();
+  return kind && (kind->function == kDiv || kind->function == kRem || kind->function == kUdiv || kind->function == kUrem);
+}
+
+}  // namespace
+
+double scalar_cycles(const Graph& graph, const Op& op) {
+  if (op.as<Constant>() || op.as<Undefined>() || op.as<Reshape>()) return 0;
+  if (op.as<CustomCall>()) return kKernelCall + analysis::cost_of(graph, op);
+  if (is_elementary(op)) return kElementary;
+  if (op.as<Store>()) return 2 * kSimple;
+  if (divides(op) && !is_float(graph.type(op.result()).element) && graph.splat(op.operands[1])) return 4 * kSimple;
+  return divides(op) || graph.defined_by(kSqrt, op.result()) ? kDivision : kSimple;
+}
+
+bool has_vector_form(const Graph& graph, const Op& op) {
+  if (!divides(op)) return true;
+  const Element element = graph.type(op.result()).element;
+  if (is_float(element)) return op.as<Elementwise>()->function == kDiv;
+  const std::optional<int64_t> divisor = graph.splat(op.operands[1]);
+  return divisor > 0 && (element != Element::kI64 || std::has_single_bit(static_cast<uint64_t>(*divisor)));
+}
+
+double likely_iterations(double most, bool is_counted) {
+  return is_counted && most <= kMostKnownIterations ? most : std::min(most, kUnknownIterations);
+}
+
+}  // namespace offload::cpu

@@ -1,0 +1,17 @@
+// Matrix products as loops.
+#pragma once
+
+#include "core/targets/cpu/loops/elements.h"
+#include "core/targets/cpu/loops/inlining.h"
+
+namespace offload::cpu {
+
+// Whether loops suit a Dot better than XLA's library does.
+bool suits_loops(const ir::Graph& graph, const ir::Op& dot);
+
+Reading product_reading(const ir::Graph& graph, const ir::Op& dot, size_t operand);
+
+// The vector of a Dot's elements.
+ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, ir::Builder& b, Elements& elements);
+
+}  // namespace offload::cpu
