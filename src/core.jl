@@ -16,7 +16,8 @@ function open_library()::Ptr{Cvoid}
     remedy = "Run `Pkg.build(\"Offload\")`, or `make` in $(pkgdir(@__MODULE__))."
     isfile(path) || throw(DeviceError("Offload's core is not built: there is no $path. $remedy"))
     library = Libdl.dlopen(path, Libdl.RTLD_LOCAL | Libdl.RTLD_NOW)
-    checked(@ccall $(Libdl.dlsym(library, :offload_julia_initialize))(Any[]::Any, CALLBACKS[]::Any)::Any)
+    initialize, interrupt = Libdl.dlsym(library, :offload_julia_initialize), cglobal(:jl_signal_pending, Cint)
+    checked(@ccall $initialize(Any[]::Any, CALLBACKS[]::Any, interrupt::Ptr{Cint})::Any)
     atexit(begin_exit)
     return library
 end

@@ -72,8 +72,8 @@ per_call(make::Function, example::Function, finish::Function...) = uncompiled()
 deferred(T::Type, f::Any, args::Any...) = uncompiled()
 
 """
-Have the host call `f(stream, args)` after the program has run, with `args` as they are now, in the order of the log.
-Returns the log's next token, which the caller stores in it.
+Have the host call `f(stream, args)`, with `args` as they are now, in the order of the log. Returns the log's next
+token, which the caller stores in it. That is negative if the call has thrown.
 """
 record(log::Base.RefValue{Int}, f::Function, stream::Any, args::Tuple) = uncompiled()
 

@@ -42,11 +42,14 @@ class Implications {
   // What holds if two values differ.
   Guard given_unequal(ir::ValueId a, ir::ValueId b) const;
 
- private:
   using Outcome = std::variant<bool, ir::ValueId>;  // every element of a mask, or an earlier value
+
+  // What a value is if the literal holds, which may be just itself.
+  Outcome under(Literal literal, ir::ValueId value) const;
+
+ private:
   using Outcomes = std::map<Literal, Outcome>;
 
-  Outcome under(Literal literal, ir::ValueId value) const;
   Outcome decide(Literal literal, const ir::Op& op) const;
 
   const ir::Graph& graph_;

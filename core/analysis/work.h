@@ -11,4 +11,7 @@ double estimate_work(const ir::Graph& graph);
 // The same for one op, outside any loop.
 double estimate_work(const ir::Graph& graph, const ir::Op& op);
 
+// The most ops on scalars that a graph can take, which is infinite if a loop has no bound.
+double bound_work(const ir::Graph& graph);
+
 }  // namespace offload::analysis

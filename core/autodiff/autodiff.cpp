@@ -43,7 +43,7 @@ std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std
 
 // The way from `inputs` to `outputs` as a graph in the form that the rules take: with selects for its branches, array
 // ops for its maps and for the loops that can be those, and bounds on the loops that are left. No setting changes that
-// form.
+// form. The order of a sum is nothing to its derivative.
 Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs, size_t first) {
   const ValueSet leaves(inputs.begin(), inputs.end());
   const auto is_between = [&](const Op& op) { return index(op.result()) >= first && !leaves.contains(op.result()); };
@@ -59,7 +59,7 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
   Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
   using namespace transforms;
   const Graph bounded = simplify_loops(remove_dead_code(predicate_branches(std::move(closure.graph))));
-  closure.graph = raise_loops(remove_dead_code(vectorize(bounded)));
+  closure.graph = raise_loops_freely(remove_dead_code(vectorize(bounded)));
   return closure;
 }
 

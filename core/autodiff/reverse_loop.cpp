@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/analysis/counters.h"
 #include "core/ir/rewriter.h"
 
 namespace offload::autodiff {
@@ -12,7 +13,7 @@ namespace {
 using namespace ir;
 using enum Function;
 
-// Tapes and stacks are cleared before use, so those of a loop that may stop at once are kept small, the more so if
+// XLA clears tapes and stacks before use, so those of a loop that may stop at once are kept small, the more so if
 // another loop starts it again and again. docs/gradients.md states these.
 constexpr int64_t kCountedBytes = int64_t{512} << 20;
 constexpr int64_t kOpenBytes = int64_t{256} << 10;
@@ -23,13 +24,13 @@ constexpr int64_t kStackBytes = int64_t{64} << 20;
 constexpr int64_t kMinSlots = 8;
 constexpr int64_t kMaxSlots = 64;
 constexpr int64_t kNestedSlots = 16;
+constexpr int64_t kLongestLoop = int64_t{1} << 40;
 
 int64_t bytes(const Type& type) { return type.count() * ((width(type.element) + 7) / 8); }
 
 // A row of slots for values of one type, as a vector.
-ValueId make_slots(Builder& b, const Type& type, int64_t count) {
-  return b.zeros({type.element, {type.count() * count}});
-}
+Type slots_for(const Type& type, int64_t count) { return {type.element, {type.count() * count}}; }
+ValueId make_slots(Builder& b, const Type& type, int64_t count) { return b.zeros(slots_for(type, count)); }
 
 ValueId read_slot(Builder& b, ValueId slots, ValueId i, const Type& type) {
   const ValueId offset = b.apply(kMul, {i, b.integer(type.count())});
@@ -86,11 +87,16 @@ ReversibleLoop::ReversibleLoop(Halves body, size_t states, const While& kind, bo
   state_ = body_.forward.types(parameters.some(states));
   const Values fixed = trial.inputs(body_.forward.types(parameters.rest()));
   trial.open();
-  Unpacker results(inline_graph(trial, body_.forward, concat(trial.parameters(state_), fixed)));
-  results.some(states);
+  const Values current = trial.parameters(state_);
+  Unpacker results(inline_graph(trial, body_.forward, concat(current, fixed)));
+  const Values next = results.some(states);
   for (const ValueId residual : results.rest()) {
     residuals_.push_back(trial.type(residual));
-    is_taped_.push_back(trial.depth(residual) > 0);
+    const size_t state = static_cast<size_t>(std::ranges::find(current, residual) - current.begin());
+    const bool is_index = state < states && residuals_.back() == Type{Element::kI64, {}};
+    const std::optional<int64_t> step = is_index ? analysis::offset_from(trial.graph(), residual, next[state]) : std::nullopt;
+    if (step) counters_[residuals_.size() - 1] = {state, *step};
+    is_taped_.push_back(trial.depth(residual) > 0 && !step);
   }
   plan(is_nested);
 }
@@ -137,7 +143,7 @@ Values ReversibleLoop::emit_backward(Builder& b, const Values& kept, const Value
 ReversibleLoop::Forward ReversibleLoop::record(Builder& b, const Values& state, const Values& fixed) const {
   Values tapes;
   for (size_t i = 0; i < residuals_.size(); ++i) {
-    if (is_taped_[i]) tapes.push_back(make_slots(b, residuals_[i], tape_iterations_));
+    if (is_taped_[i]) tapes.push_back(b.add(Undefined{slots_for(residuals_[i], tape_iterations_)}));
   }
   Values residuals;
   const auto iteration = [&](const Values& values) {
@@ -156,7 +162,9 @@ ReversibleLoop::Forward ReversibleLoop::record(Builder& b, const Values& state, 
   Unpacker out(b.loop(concat(state, Values{b.integer(0)}, tapes), iteration,
                       stack_slots_ == 0 ? kind_ : While{tape_iterations_}));
   Forward forward{out.some(state.size()), {out.one()}};
-  for (size_t i = 0; i < residuals.size(); ++i) forward.kept.push_back(is_taped_[i] ? out.one() : residuals[i]);
+  for (size_t i = 0; i < residuals.size(); ++i) {
+    forward.kept.push_back(is_taped_[i] ? out.one() : counters_.contains(i) ? state[counters_.at(i).state] : residuals[i]);
+  }
   return forward;
 }
 
@@ -169,13 +177,18 @@ Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cota
     Values arguments = in.some(cotangents.size());
     for (size_t i = 0; i < residuals_.size(); ++i) {
       arguments.push_back(is_taped_[i] ? read_slot(b, kept[i + 1], time, residuals_[i]) : kept[i + 1]);
+      if (!counters_.contains(i)) continue;
+      arguments.back() = b.apply(kAdd, {arguments.back(), b.apply(kMul, {time, b.integer(counters_.at(i).step)})});
     }
     Unpacker results(inline_graph(b, body_.backward, arguments));
     Values next = concat({is_left(time), time}, results.some(cotangents.size()));
     for (const ValueId factor : results.rest()) next.push_back(write_slot(b, in.one(), time, factor, b.boolean(true)));
     return next;
   };
-  Values start = concat({is_left(kept[0]), kept[0]}, cotangents);
+  // This shows the range of `time`.
+  const int64_t most = std::min({tape_iterations_, kind_.most_iterations > 0 ? kind_.most_iterations : kLongestLoop, kLongestLoop});
+  const ValueId count = most < kLongestLoop ? b.apply(kMin, {b.apply(kMax, {kept[0], b.integer(0)}), b.integer(most)}) : kept[0];
+  Values start = concat({is_left(count), count}, cotangents);
   for (const auto& [cotangent, left, right] : products_) {
     start.insert(start.end(), {make_slots(b, left, tape_iterations_), make_slots(b, right, tape_iterations_)});
   }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "core/autodiff/summed_products.h"
@@ -35,6 +36,11 @@ class ReversibleLoop {
   ir::Values emit_backward(ir::Builder& b, const ir::Values& kept, const ir::Values& cotangents) const;
 
  private:
+  struct Counter {
+    size_t state = 0;
+    int64_t step = 0;
+  };
+
   void plan(bool is_nested);
   // Spends `room` more bytes of each iteration's tape on taking products out of the backward half.
   void defer_products(int64_t room);
@@ -51,7 +57,8 @@ class ReversibleLoop {
   ir::While kind_;
   ir::Types state_;
   ir::Types residuals_;
-  std::vector<bool> is_taped_;           // by residual; the others are the same in every iteration
+  std::vector<bool> is_taped_;           // by residual; the others are counters, or the same in every iteration
+  std::map<size_t, Counter> counters_;   // by residual
   std::vector<SummedProduct> products_;  // whose factors the backward half yields last
   int64_t tape_iterations_ = 0;
   int64_t stack_slots_ = 0;  // none if the tape holds every iteration

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/analysis/counters.h"
 #include "core/analysis/demand.h"
 #include "core/autodiff/dependence.h"
 #include "core/autodiff/forward.h"
@@ -29,6 +30,7 @@ constexpr int kMaxRecomputed = 3;
 // What a parameter of a linearized graph is.
 enum class Role : uint8_t {
   kChanging,     // a value that some loop around the graph changes, so that keeping it costs memory in each iteration
+  kCounter,      // one of those that the backward pass can count again
   kStable,       // any other value
   kLinear,       // a tangent
   kAccumulated,  // a tangent from outside the loop, whose cotangent the iterations pass on and add to
@@ -61,6 +63,7 @@ class Transposer {
       if (role == Role::kAccumulated) accumulated_.push_back(parameter);
       if (!is_tangent(role)) forward_.bind(parameter, f_.input(graph.type(parameter)));
       if (role == Role::kStable) stable_.insert(forward_.lookup(parameter));
+      if (role == Role::kCounter) counted_.insert(forward_.lookup(parameter));
     }
     linear_ = Dependence(graph, graph.main.ops).downstream(tangents_);
   }
@@ -130,9 +133,10 @@ class Transposer {
     const auto [body, captured] = close_over(graph_, op.body);
     std::vector<bool> is_linear_state;
     std::vector<Role> roles;
-    for (const ValueId result : op.results) {
+    for (const auto& [first, parameter, next, result] : states_of(op)) {
       is_linear_state.push_back(is_linear(result));
-      roles.push_back(is_linear(result) ? Role::kLinear : Role::kChanging);
+      const bool counts = graph_.type(result) == Type{Element::kI64, {}} && analysis::offset_from(graph_, parameter, next);
+      roles.push_back(is_linear(result) ? Role::kLinear : counts ? Role::kCounter : Role::kChanging);
     }
     Values accumulated;
     Values fixed;
@@ -140,6 +144,7 @@ class Transposer {
       (is_linear(value) ? accumulated : fixed).push_back(is_linear(value) ? value : forward_.lookup(value));
       roles.push_back(is_linear(value)          ? Role::kAccumulated
                       : is_stable(fixed.back()) ? Role::kStable
+                      : is_counted(fixed.back()) && f_.type(fixed.back()).rank() == 0 ? Role::kCounter
                                                 : Role::kChanging);
     }
     const Values state = forward_.lookup(pick(op.operands, is_linear_state, false));
@@ -266,10 +271,21 @@ class Transposer {
     return values;
   }
 
-  bool is_cheap(const Op& op) const {
+  // Whether a scalar follows from counters and from what no loop changes. It then needs no tape at all.
+  bool is_counted(ValueId value) {
+    for (; counted_ops_ < f_.graph().op_count(); ++counted_ops_) {
+      const Op& op = f_.graph().op(static_cast<OpId>(counted_ops_));
+      const auto is_free = [&](ValueId x) { return counted_.contains(x) || !changes(x) || f_.graph().defined_by<Constant>(x); };
+      const bool is_plain = !op.is(Trait::kHasBody | Trait::kForeign) && f_.type(op.result()).rank() == 0;
+      if (is_plain && (op.is(Trait::kPointwise | Trait::kCopies) || op.as<Bitcast>()) && !op.as<Barrier>() && std::ranges::all_of(op.operands, is_free)) counted_.insert(op.result());
+    }
+    return counted_.contains(value);
+  }
+
+  bool is_cheap(const Op& op) {
     if (op.as<Constant>() || op.as<Iota>() || op.as<Broadcast>()) return true;
     if (loops_ == 0) return false;
-    if (op.as<Reshape>() || op.as<Transpose>()) return true;
+    if (op.as<Reshape>() || op.as<Transpose>() || is_counted(op.result())) return true;
     if (op.is(Trait::kReadsPart) && op.is(Trait::kTakesPositions)) return is_stable(op.operands[0]);
     if (is_arithmetic(op)) return sole_source(op.result(), kMaxRecomputed).has_value();
     // An index with one changing term costs no more to keep than that term, which other indices may share.
@@ -313,6 +329,8 @@ class Transposer {
   Values accumulated_;
   ValueSet linear_;
   ValueSet stable_;  // in f_
+  ValueSet counted_;  // in f_
+  size_t counted_ops_ = 0;
   std::map<const Op*, PendingLoop> pending_;
   std::vector<Tangent> cotangents_;
   ValueSet conditional_;

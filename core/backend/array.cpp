@@ -52,12 +52,12 @@ Array Array::upload(const Device& device, Layout layout, const void* data) {
   return {device, std::move(layout), std::move(tiles)};
 }
 
-Array Array::borrow(const Device& device, Layout layout, const void* data) {
+Array Array::borrow(const Device& device, Layout layout, const void* data, runtime::Loan loan) {
   const runtime::Client& client = device.platform().client();
   if (!layout.sharding.is_replicated() || !client.can_borrow(data)) return upload(device, std::move(layout), data);
   std::vector<runtime::Buffer> tiles;
-  for (const size_t chip : device.chips()) tiles.push_back(client.borrow(data, layout.shape, chip));
-  return {device, std::move(layout), std::move(tiles), /*is_borrowed=*/true};
+  for (const size_t chip : device.chips()) tiles.push_back(client.borrow(data, layout.shape, chip, loan));
+  return {device, std::move(layout), std::move(tiles), loan};
 }
 
 void Array::download(void* destination) const {

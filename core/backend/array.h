@@ -23,16 +23,17 @@ class Array {
  public:
   // Copies the whole array from `data`, and is done with it on return.
   static Array upload(const Device& device, Layout layout, const void* data);
-  // The same, but uses `data` in place where it can. It must then outlive the array, unchanged.
-  static Array borrow(const Device& device, Layout layout, const void* data);
+  // The same, but uses `data` in place where it can. It must then outlive the array.
+  static Array borrow(const Device& device, Layout layout, const void* data, runtime::Loan loan = runtime::Loan::kToRead);
 
-  Array(const Device& device, Layout layout, std::vector<runtime::Buffer> tiles, bool is_borrowed = false)
-      : device_(&device), layout_(std::move(layout)), tiles_(std::move(tiles)), is_borrowed_(is_borrowed) {}
+  Array(const Device& device, Layout layout, std::vector<runtime::Buffer> tiles, runtime::Loan loan = runtime::Loan::kNone)
+      : device_(&device), layout_(std::move(layout)), tiles_(std::move(tiles)), loan_(loan) {}
 
   const Device& device() const { return *device_; }
   const Layout& layout() const { return layout_; }
   const runtime::Shape& shape() const { return layout_.shape; }
-  bool is_borrowed() const { return is_borrowed_; }
+  bool is_borrowed() const { return loan_ != runtime::Loan::kNone; }
+  bool is_writable() const { return loan_ != runtime::Loan::kToRead; }
   // By position among the device's chips.
   const runtime::Buffer& tile(size_t chip) const { return tiles_.at(chip); }
 
@@ -45,7 +46,7 @@ class Array {
   const Device* device_;
   Layout layout_;
   std::vector<runtime::Buffer> tiles_;
-  bool is_borrowed_;
+  runtime::Loan loan_;
 };
 
 }  // namespace offload::backend

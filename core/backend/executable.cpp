@@ -40,7 +40,7 @@ std::vector<Layout> result_layouts(const runtime::Compilation& compilation, cons
 }  // namespace
 
 Executable::Executable(const Device& device, const Module& module)
-    : device_(device), parameters_(module.parameters), reused_(module.reused), code_(load_machine_code(module.sources)) {
+    : device_(device), parameters_(module.parameters), reused_(module.reused), in_place_(module.in_place), may_run_long_(module.may_run_long), code_(load_machine_code(module.sources)) {
   runtime::CompileOptions options = module.options;
   if (const runtime::Plugin& plugin = device.platform().plugin(); plugin.is_for_gpus()) {
     options.flags.merge(cuda::compiler_flags(plugin));
@@ -93,7 +93,7 @@ void Executable::load(const Module& module, const runtime::CompileOptions& optio
   if (cache) cache->store(key, [&] { return loaded_->compilation().serialize(); });
 }
 
-std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool may_reuse) const {
+std::vector<Array> Executable::run(std::span<const Array* const> arguments, RunOptions options) const {
   device_.platform().client();  // throws if nothing can run
   for (size_t i = 0; i < arguments.size() && i < parameters_.size(); ++i) {
     if (arguments[i]->device() != device_ || arguments[i]->layout() != parameters_[i]) {
@@ -109,14 +109,15 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, bool
   }
   std::vector<int64_t> spared = reused_;
   std::erase_if(spared, [&](int64_t i) {
-    return may_reuse && i < std::ssize(arguments) && !arguments[static_cast<size_t>(i)]->is_borrowed();
+    const Array* argument = i < std::ssize(arguments) ? arguments[static_cast<size_t>(i)] : nullptr;
+    return options.may_reuse && argument && argument->is_writable() && (argument->is_borrowed() || !options.is_interruptible);
   });
 
   make_room_in_queue();
   device_.require_room(allocated_);
   if (allocated_ >= kLargeRun && device_.platform().kind() == "cpu") malloc_trim(0);
-  auto [buffers, completion] = loaded_->launch(tiles, spared);
-  if (std::ranges::any_of(arguments, &Array::is_borrowed)) {
+  auto [buffers, completion] = loaded_->launch(tiles, spared, options.is_interruptible ? jit::kInterruptibleRun : 0);
+  if (options.is_interruptible || std::ranges::any_of(arguments, &Array::is_borrowed)) {
     completion.await();
   } else {
     add_to_queue(std::move(completion), code_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +12,13 @@
 
 namespace offload::backend {
 
+struct RunOptions {
+  // Whether the arguments whose memory the module reuses are used up, if they may be written.
+  bool may_reuse = false;
+  // Whether the run fails once the flag of `jit::watch` is set. No array on the device is then used up.
+  bool is_interruptible = false;
+};
+
 // A module, compiled for a device. Thread-safe.
 class Executable {
  public:
@@ -21,11 +29,17 @@ class Executable {
   const std::vector<Layout>& parameters() const { return parameters_; }
   const std::vector<Layout>& results() const { return results_; }
   const runtime::Compilation& compilation() const { return loaded_ ? loaded_->compilation() : unloaded_.value(); }
+  // Whether a result takes over a parameter's memory, and whether it then writes only the elements that it changes.
+  bool reuses(size_t parameter) const { return std::ranges::count(reused_, static_cast<int64_t>(parameter)) > 0; }
+  bool is_in_place(size_t parameter) const { return std::ranges::count(in_place_, static_cast<int64_t>(parameter)) > 0; }
   bool is_from_cache() const { return is_from_cache_; }
 
-  // Starts the program. It waits for the end only if an argument is borrowed: the results wait when they are read.
-  // Arguments whose memory the module reuses are used up if `may_reuse` and they are not borrowed.
-  std::vector<Array> run(std::span<const Array* const> arguments, bool may_reuse = false) const;
+  // Whether it has generated code in a loop that may take longer than a user would wait.
+  bool may_run_long() const { return may_run_long_; }
+
+  // Starts the program. It waits for the end only if an argument is borrowed, or the run is interruptible. Otherwise the
+  // results wait when they are read.
+  std::vector<Array> run(std::span<const Array* const> arguments, RunOptions options = {}) const;
 
  private:
   bool compile_lavishly(const Module& module, runtime::CompileOptions options);
@@ -36,6 +50,8 @@ class Executable {
   std::vector<Layout> parameters_;
   std::vector<Layout> results_;
   std::vector<int64_t> reused_;
+  std::vector<int64_t> in_place_;
+  bool may_run_long_ = false;
   jit::Code code_;
   std::optional<runtime::Executable> loaded_;
   std::optional<runtime::Compilation> unloaded_;  // for a device that is only compiled for

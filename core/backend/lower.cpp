@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
+#include "core/analysis/work.h"
 #include "core/backend/cuda/cuda.h"
 #include "core/backend/float64.h"
 #include "core/backend/mesh.h"
@@ -55,6 +57,30 @@ std::string cpu_launcher(const ir::Kernel& kernel) {
                      jit::kCodeAttribute, jit::fingerprint(kernel.source));
 }
 
+bool may_run_long(const ir::Graph& graph) {
+  constexpr double kLongWork = 1e9;
+  return graph.has<ir::While>() && analysis::bound_work(graph) > kLongWork;
+}
+
+// XLA would copy an array that anything but the next update reads.
+bool is_in_place(const ir::Graph& graph, const std::vector<int>& uses, ir::ValueId parameter, ir::ValueId result) {
+  for (ir::ValueId value = result; value != parameter;) {
+    const ir::Op* op = graph.definition(value);
+    const auto* kernel = op ? op->as<ir::Kernel>() : nullptr;
+    if (op && op->as<ir::Reshape>()) {
+      value = op->operands[0];
+    } else {
+      const auto number = op ? static_cast<int64_t>(index(value) - index(op->result())) : 0;
+      if (!kernel || std::ranges::count(kernel->in_place, number) == 0) return false;
+      size_t pair = 0;
+      while (kernel->overwritten.at(pair + 1) != number) pair += 2;
+      value = op->operands[static_cast<size_t>(kernel->overwritten[pair])];
+    }
+    if (uses[index(value)] != 1) return false;
+  }
+  return std::ranges::count(graph.main.yields, result) == 1;
+}
+
 // States the sharding of every parameter, and of each result that has one.
 void partition(const Boundary& boundary, size_t chips, Module& module, xla::Options& printing) {
   std::vector<runtime::Sharding> stated;
@@ -81,6 +107,7 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   xla::Request request{options.kernels && chips == 1, options.definitions};
   for (const Port& parameter : boundary.parameters) request.is_donated.push_back(parameter.reused_by.has_value());
   const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), request);
+  const std::vector<int> uses = graph.count_uses();
   Module module;
   xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};
   std::map<std::string, std::string> launchers;  // by source
@@ -92,7 +119,11 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   };
   for (const ir::Type& type : graph.types(graph.main.parameters)) {
     const Port parameter = port(boundary.parameters, module.parameters.size());
-    if (parameter.reused_by) module.reused.push_back(std::ssize(module.parameters));
+    const size_t number = module.parameters.size();
+    if (parameter.reused_by) module.reused.push_back(static_cast<int64_t>(number));
+    if (parameter.reused_by && is_cpu && is_in_place(graph, uses, graph.main.parameters[number], graph.main.yields[*parameter.reused_by])) {
+      module.in_place.push_back(module.reused.back());
+    }
     module.parameters.push_back({shape_of(type), parameter.sharding.value_or(runtime::Sharding{})});
     printing.parameters.push_back({.reused_by = parameter.reused_by});
   }
@@ -105,6 +136,7 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
     module.kernels.push_back({call.target, shape_of(call.results[0]), shape_of(second), op.place});
   }
   for (const ir::Op& op : is_gpu ? ir::find_ops<ir::Kernel>(graph, graph.main) : std::vector<ir::Op>()) module.generated.push_back(op.place);
+  module.may_run_long = !module.sources.empty() && may_run_long(arrays);
   if (is_cpu) module.options.flags = cpu_flags(graph);
   if (is_gpu) module.options.flags = cuda::tuning_flags(arrays, options.precision);
   if (is_gpu && chips == 1) module.lavish_flags = cuda::lavish_flags(arrays);

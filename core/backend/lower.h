@@ -47,9 +47,11 @@ struct Module {
   std::vector<Layout> parameters = {};
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
+  std::vector<int64_t> in_place = {};  // those of them in which it writes only the elements that it changes
   std::vector<KernelCall> kernels = {};
   std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
   std::vector<std::string> sources = {};  // of the code that it calls on a CPU
+  bool may_run_long = false;
   runtime::CompileOptions options = {};   // but for the chips
   runtime::Settings lavish_flags = {};    // further ones that trade memory for speed
 };

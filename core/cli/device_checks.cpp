@@ -66,7 +66,7 @@ std::string check_donation(const Device& device) {
   require(increment.compilation().memory().reused == kLength * sizeof(int64_t), "the result has memory of its own");
 
   const auto step = [&](const Array& array, bool may_reuse) {
-    return std::move(increment.run(std::array{&array}, may_reuse).front());
+    return std::move(increment.run(std::array{&array}, {may_reuse}).front());
   };
   const Array kept = upload(device, counting(kLength, 0));
   Array updated = step(kept, /*may_reuse=*/false);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "core/driver/in_place.h"
 #include "core/driver/prune.h"
 #include "core/driver/simplify_footprints.h"
 #include "core/ir/rewriter.h"
@@ -15,14 +16,15 @@ namespace {
 using signature::Mutable;
 
 // Array form has decided bounds checks, and shown which elements the loops write. The signature follows.
-void fit_signature(Computation& arrays, const Residents& residents, bool may_patch) {
+void fit_signature(Computation& arrays, const Residents& residents, bool may_patch, bool may_lend) {
   auto& [graph, signature] = arrays;
   std::vector<bool> is_resident(signature.inputs.size());
   for (size_t i = 0; i < residents.size(); ++i) is_resident[i] = residents[i] != nullptr;
-  simplify_footprints(graph, signature, is_resident, may_patch);
+  simplify_footprints(graph, signature, is_resident, may_patch, may_lend);
   settle_choices(graph, signature);
   prune_results(graph, signature);
   prune_parameters(graph, signature);
+  if (may_lend) add_destinations(graph, signature);
 }
 
 // Puts zeros in place of the parameters for all other inputs.
@@ -42,8 +44,9 @@ Translation translate(const Computation& structured, const backend::Device& devi
                       Residents residents) {
   residents.resize(structured.signature.inputs.size());
   Computation arrays{backend::lower_structure(structured.graph, device, options), structured.signature};
-  fit_signature(arrays, residents, /*may_patch=*/device.is_one_cpu());
-  const backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device);
+  const bool may_lend = device.is_one_cpu() && options.kernels;
+  fit_signature(arrays, residents, /*may_patch=*/device.is_one_cpu(), may_lend);
+  const backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device, may_lend);
   backend::Module module =
       backend::lower(without_patched_arrays(arrays.graph, arrays.signature), device, options, boundary);
   return {std::move(arrays), std::move(module)};
@@ -52,7 +55,7 @@ Translation translate(const Computation& structured, const backend::Device& devi
 Computation trimmed(Computation structured) {
   Computation arrays{transforms::to_array_form(structured.graph), structured.signature};
   settle_choices(arrays.graph, structured.signature);
-  fit_signature(arrays, {}, /*may_patch=*/false);
+  fit_signature(arrays, {}, /*may_patch=*/false, /*may_lend=*/false);
   // A count or a list of positions exists only in array form, so the marks stay for `translate` to find it again.
   std::map<size_t, const signature::Footprint*> footprints;  // by input
   for (const Mutable& object : arrays.signature.mutables) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/driver/in_place.h"
+
 namespace offload::driver {
 namespace {
 
@@ -37,7 +39,7 @@ const backend::Device* common_device(const signature::Signature& signature, cons
 }
 
 backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signature& signature,
-                                const Residents& residents, const backend::Device& device) {
+                                const Residents& residents, const backend::Device& device, bool may_lend) {
   const bool is_partitioned = device.chips().size() > 1;
   const auto port_of = [&](size_t input) -> backend::Port {
     if (!is_partitioned || !residents[input] || residents[input]->device() != device) return {};
@@ -47,7 +49,8 @@ backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signatu
   for (const size_t input : signature.parameters) boundary.parameters.push_back(port_of(input));
 
   for (const Mutable& object : signature.mutables) {
-    if (object.input && residents[*object.input] && !object.data.empty()) {
+    const bool is_resident = object.input && residents[*object.input] && !object.data.empty();
+    if (is_resident || (may_lend && may_update_in_place(graph, signature, object))) {
       const size_t result = object.data[0].result;
       boundary.results[result] = port_of(*object.input);
       const auto parameter =

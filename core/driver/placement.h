@@ -18,7 +18,7 @@ const backend::Device* common_device(const signature::Signature& signature, cons
 // An array that is updated on the device gives its memory to its new contents. On several chips, arrays have their own
 // dimensions, to be cut along.
 backend::Boundary plan_boundary(const ir::Graph& graph, const signature::Signature& signature,
-                                const Residents& residents, const backend::Device& device);
+                                const Residents& residents, const backend::Device& device, bool may_lend);
 
 // XLA's dimensions for an Array of that size, whose elements hold so many scalars in all.
 std::vector<int64_t> dims_of(std::span<const int64_t> size, int64_t scalars);

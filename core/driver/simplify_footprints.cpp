@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "core/driver/in_place.h"
 #include "core/ir/rewriter.h"
 
 namespace offload::driver {
@@ -48,7 +49,7 @@ class Simplifier {
 
   ir::Graph finish() && { return std::move(b_).finish(std::move(results_)); }
 
-  void simplify(Mutable& array, bool is_resident, bool may_patch) {
+  void simplify(Mutable& array, bool is_resident, bool may_patch, bool is_stored_in_place) {
     signature::Footprint& footprint = array.footprint;
     ValueId marks = results_[footprint.results.at(0)];
     footprint.results.clear();
@@ -57,7 +58,8 @@ class Simplifier {
     const int64_t known = count ? graph_.splat(*count).value_or(-1) : -1;
     if (known == array.length) {
       footprint.kind = Kind::kAll;
-    } else if (is_resident || (!count && is_carried(marks))) {
+    } else if (is_resident || (!count && is_carried(marks)) ||
+               (is_stored_in_place && (known != 0 || find_patches(array, lists).empty()))) {
       footprint.kind = Kind::kChangedScalars;
     } else {
       for (const List& list : std::views::reverse(lists)) footprint.results.push_back(result(list.positions));
@@ -77,10 +79,13 @@ class Simplifier {
   // Takes the last updates off `marks`, the latest first, where a list says the same more cheaply.
   std::vector<List> take_lists(ValueId& marks) {
     std::vector<List> lists;
-    const ir::Op* op = graph_.defined_by<ir::Scatter>(marks);
-    for (; op && graph_.splat(op->operands[2]) == 1 && lists.size() < kMostLists;
-         op = graph_.defined_by<ir::Scatter>(marks)) {
-      lists.push_back({op, b_.flatten(op->operands[1])});
+    const auto is_list = [&](const ir::Op& update) {
+      const bool is_short_store = update.as<ir::Store>() && is_short(b_.type(update.operands[2]).count(), b_.type(marks).count());
+      return (update.as<ir::Scatter>() || is_short_store) && graph_.splat(update.operands[2]) == 1;
+    };
+    const ir::Op* op = graph_.definition(marks);
+    for (; op && is_list(*op) && lists.size() < kMostLists; op = graph_.definition(marks)) {
+      lists.push_back({op, b_.flatten(op->as<ir::Store>() ? positions_stored(*op) : op->operands[1])});
       marks = op->operands[0];
     }
     op = graph_.defined_by<ir::DynamicUpdate>(ir::unshaped(graph_, marks));
@@ -90,6 +95,11 @@ class Simplifier {
       marks = b_.flatten(op->operands[0]);
     }
     return lists;
+  }
+
+  ValueId positions_stored(const ir::Op& store) {
+    const ValueId steps = b_.positions(b_.type(store.operands[2]).shape, store.as<ir::Store>()->strides);
+    return b_.select(store.operands[3], b_.apply(kAdd, {steps, store.operands[1]}), b_.integer(-1));
   }
 
   ValueId positions_in_box(const ir::Op& update) {
@@ -109,7 +119,7 @@ class Simplifier {
     for (ValueId vector = results_[array.data[0].result]; const List& list : lists) {
       const ir::Op* own = graph_.definition(ir::unshaped(graph_, vector));
       if (!own || own->kind != list.update->kind) return {};
-      const size_t stored = own->as<ir::Scatter>() ? 2 : 1;
+      const size_t stored = own->as<ir::DynamicUpdate>() ? 1 : 2;
       for (size_t i = 0; i < own->operands.size(); ++i) {
         const ValueId x = own->operands[i];
         const ValueId y = list.update->operands.at(i);
@@ -182,7 +192,7 @@ class Simplifier {
 
 }  // namespace
 
-void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vector<bool>& is_resident, bool may_patch) {
+void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vector<bool>& is_resident, bool may_patch, bool may_lend) {
   const auto has_marks = [&](const Mutable& object) {
     const std::vector<size_t>& lists = object.footprint.results;
     return lists.size() == 1 && graph.type(graph.main.yields[lists[0]]).element == ir::Element::kI1;
@@ -190,7 +200,8 @@ void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vect
   if (std::ranges::none_of(signature.mutables, has_marks)) return;
   Simplifier simplifier(MarkHoister(graph).run());
   for (Mutable& object : signature.mutables) {
-    if (has_marks(object)) simplifier.simplify(object, is_resident[*object.input], may_patch);
+    if (!has_marks(object)) continue;
+    simplifier.simplify(object, is_resident[*object.input], may_patch, may_lend && is_only_stored_to(graph, signature, object));
   }
   graph = std::move(simplifier).finish();
 }

@@ -12,7 +12,7 @@ namespace offload::driver {
 // In array form, replaces marks with the cheapest results that say the same. The footprint of an input that
 // `is_resident` costs nothing to compute, since it is needed only if a later call has that array on the host.
 void simplify_footprints(ir::Graph& graph, signature::Signature& signature, const std::vector<bool>& is_resident,
-                         bool may_patch);
+                         bool may_patch, bool may_lend = false);
 
 // The graph with an empty result in place of each array that has patches.
 ir::Graph without_patched_arrays(const ir::Graph& graph, const signature::Signature& signature);

@@ -44,7 +44,7 @@ struct Constant {
   OFFLOAD_OP(Constant, "constant", visit("type", op.type), visit("bits", op.bits))
 };
 
-// A tensor whose elements do not matter.
+// A tensor whose elements do not matter. Each is some value, which may differ from one use to the next.
 struct Undefined {
   Type type;
   OFFLOAD_OP(Undefined, "undefined", visit("type", op.type))
@@ -166,6 +166,11 @@ struct Reduce {
   Function function = Function::kAdd;
   Dims dims;
   OFFLOAD_OP(Reduce, "reduce", visit("function", op.function), visit("dims", op.dims))
+};
+
+// The running totals along dimension 0, each added up in any order.
+struct CumulativeSum {
+  OFFLOAD_OP(CumulativeSum, "cumulative_sum")
 };
 
 // (a, b): matrix products over dimensions 0 and 1, for each index of the further dimensions, which the two share.
@@ -354,7 +359,7 @@ struct Kernel {
 #undef OFFLOAD_OP
 
 using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
-                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce,
+                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, CumulativeSum,
                           Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
                           WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If, Map, Barrier, Variable,
                           StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;

@@ -17,6 +17,9 @@ inline constexpr std::string_view kEntryName = "entry";
 // A loop is cut into at most so many tasks, however many threads there are.
 inline constexpr int64_t kMostTasks = 256;
 
+// The launch id of a run that Ctrl-C may stop.
+inline constexpr int kInterruptibleRun = 0x0ff10ad;
+
 struct Runtime;
 
 // `buffers` has the operands and then the results.
@@ -38,8 +41,8 @@ struct Runtime {
   // Copies each of `count` blocks to its destination, which may be where another of the same size is now.
   void (*settle)(Runtime*, int64_t count, void** from, void* const* to, const int64_t* bytes) = nullptr;
 
-  // Once this is set, long loops end the function that they are in.
-  const std::atomic<bool>* is_stopped = nullptr;
+  // Once this is not zero, long loops end the function that they are in.
+  const std::atomic<int>* is_stopped = nullptr;
 };
 
 }  // namespace offload::jit

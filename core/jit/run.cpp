@@ -21,6 +21,9 @@ constexpr int64_t kTasksWorthWaking = 8;
 
 constexpr int64_t kCopyPiece = int64_t{1} << 17;
 
+constinit const std::atomic<int> kNever = 0;
+constinit std::atomic<const std::atomic<int>*> watched = &kNever;
+
 kernels::Call decode_call(const char* names, const int64_t* numbers, void* const* buffers) {
   const int64_t operands = *numbers++;
   const int64_t results = *numbers++;
@@ -39,17 +42,17 @@ kernels::Call decode_call(const char* names, const int64_t* numbers, void* const
 // One run of an entry.
 class Execution : public Runtime {
  public:
-  explicit Execution(const Workers& workers) : workers_(workers) {
-    static constinit const std::atomic<bool> kNever = false;
+  Execution(const Workers& workers, bool is_interruptible) : workers_(workers) {
     run_tasks = method<&Execution::share>;
     call_kernel = method<&Execution::call>;
     copy = method<&Execution::copy_block>;
     settle = method<&Execution::settle_blocks>;
-    is_stopped = &kNever;
+    is_stopped = is_interruptible ? watched.load() : &kNever;
   }
 
   void rethrow() const {
     if (failure_) std::rethrow_exception(failure_);
+    if (*is_stopped != 0) throw std::runtime_error("it was interrupted");
   }
 
  private:
@@ -70,7 +73,7 @@ class Execution : public Runtime {
     if (tasks == 1 || tasks_so_far_ < kTasksWorthWaking) {
       for (int64_t i = 0; i < tasks; ++i) body(static_cast<size_t>(i), 0);
     } else {
-      workers_.at_most(static_cast<size_t>(most_workers)).for_each(static_cast<size_t>(tasks), body);
+      workers_.at_most(static_cast<size_t>(most_workers)).for_each_in_runs(static_cast<size_t>(tasks), body);
     }
   }
 
@@ -110,7 +113,7 @@ class Execution : public Runtime {
   std::exception_ptr failure_;
 };
 
-ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::RemainingRets results, int64_t code) {
+ffi::Error execute(ffi::ThreadPool pool, ffi::RunId id, ffi::RemainingArgs operands, ffi::RemainingRets results, int64_t code) {
   return kernels::reporting_errors(kTarget, [&] {
     const Entry entry = find_entry(code);
     if (!entry) throw std::invalid_argument("its code is not loaded");
@@ -118,24 +121,26 @@ ffi::Error execute(ffi::ThreadPool pool, ffi::RemainingArgs operands, ffi::Remai
     buffers.reserve(operands.size() + results.size());
     for (size_t i = 0; i < operands.size(); ++i) buffers.push_back(operands.get<ffi::AnyBuffer>(i)->untyped_data());
     for (size_t i = 0; i < results.size(); ++i) buffers.push_back(results.get<ffi::AnyBuffer>(i).value()->untyped_data());
-    run(entry, buffers.data(), kernels::workers_of(pool));
+    run(entry, buffers.data(), kernels::workers_of(pool), id.run_id == kInterruptibleRun);
   });
 }
 
 }  // namespace
 
-void run(Entry entry, void* const* buffers, const Workers& workers) {
+void run(Entry entry, void* const* buffers, const Workers& workers, bool is_interruptible) {
   const kernels::KeepSubnormals scope;
-  Execution execution(workers);
+  Execution execution(workers, is_interruptible);
   entry(&execution, buffers);
   execution.rethrow();
 }
+
+void watch(const std::atomic<int>& flag) { watched = &flag; }
 
 void* handler() {
   XLA_FFI_Handler* function = [](XLA_FFI_CallFrame* frame) {
     // Never destroyed, because XLA's threads may outlive this library's statics.
     static const auto* const binding =
-        ffi::Ffi::Bind().Ctx<ffi::ThreadPool>().RemainingArgs().RemainingRets().Attr<int64_t>(std::string(kCodeAttribute)).To(execute).release();
+        ffi::Ffi::Bind().Ctx<ffi::ThreadPool>().Ctx<ffi::RunId>().RemainingArgs().RemainingRets().Attr<int64_t>(std::string(kCodeAttribute)).To(execute).release();
     return binding->Call(frame);
   };
   return reinterpret_cast<void*>(function);

@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/runtime/large_blocks.h"
 #include "core/julia/shutdown.h"
 
 namespace offload::julia {
@@ -164,9 +165,20 @@ ArrayLocks::~ArrayLocks() {
 }
 
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
-                         bool may_borrow) {
+                         runtime::Loan loan) {
   count(Counter::kBytesToDevice, layout.shape.bytes());
-  return may_borrow ? backend::Array::borrow(device, layout, data) : backend::Array::upload(device, layout, data);
+  return loan != runtime::Loan::kNone ? backend::Array::borrow(device, layout, data, loan) : backend::Array::upload(device, layout, data);
+}
+
+void* take_to_host(backend::Array& array) {
+  const CollectorFree scope;
+  const char* taken = nullptr;
+  array.read([&](const char* elements) { taken = runtime::adopt_block(elements) ? elements : nullptr; });
+  if (!taken) return nullptr;
+  count(Counter::kBytesToHost, array.shape().bytes());
+  array = {array.device(), array.layout(), {}};
+  runtime::await_release(taken);
+  return const_cast<char*>(taken);
 }
 
 void to_host(const backend::Array& array, void* destination) {

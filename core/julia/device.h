@@ -59,21 +59,29 @@ class ArrayLocks {
 
 // Calls `allocate` with the collector free to run. If the device is out of memory, it collects the stand-ins that are
 // garbage, whose arrays may be all that is in the way, and calls it once more.
-auto with_room(const auto& allocate) {
+auto collecting_if_full(const auto& allocate) {
   try {
-    const CollectorFree scope;
     return allocate();
   } catch (const runtime::OutOfMemory&) {
     jl_gc_collect(JL_GC_FULL);
   }
-  const CollectorFree scope;
   return allocate();
+}
+
+// The same, for a function that uses nothing of Julia's.
+auto with_room(const auto& allocate) {
+  return collecting_if_full([&] {
+    const CollectorFree scope;
+    return allocate();
+  });
 }
 
 // Copies that are counted in the statistics.
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
-                         bool may_borrow);
+                         runtime::Loan loan);
 void to_host(const backend::Array& array, void* destination);
+// The same without a copy, for a CPU: the caller gets the memory to `free`, and the array is left empty. Null if it cannot.
+void* take_to_host(backend::Array& array);
 
 enum class Counter : uint8_t { kCompilations, kExecutions, kBytesToDevice, kBytesToHost };
 void count(Counter counter, size_t amount = 1);

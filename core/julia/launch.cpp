@@ -1,6 +1,7 @@
 #include "core/julia/launch.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/backend/write_back.h"
 #include "core/julia/device.h"
@@ -28,6 +29,8 @@ class Launch {
         signature_(program.signature),
         held_(program.held),
         purpose_(purpose),
+        // Ctrl-C goes to Julia's first thread.
+        is_interruptible_(executable_.may_run_long() && jl_threadid() == 0),
         addresses_(inputs.size()) {
     for (const size_t input : signature_.parameters) {
       const Object object = inputs[input].object;
@@ -43,19 +46,20 @@ class Launch {
     }
   }
 
-  // It may be called again if it throws.
+  // It may be called again if it throws, though not to update an array twice.
   std::vector<backend::Array> start() {
     const ArrayLocks locks(uses_);
+    if (has_lent()) throw runtime::OutOfMemory("there was not enough memory to finish updating the arrays");
     for (Target& target : targets_) prepare(target);
     std::vector<SharedArray> arrays(signature_.parameters.size());
     std::vector<const backend::Array*> arguments(arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) arguments[i] = (arrays[i] = argument(i)).get();
-    std::vector<backend::Array> results = executable_.run(arguments, /*may_reuse=*/purpose_ != Purpose::kTrial);
+    std::vector<backend::Array> results = executable_.run(arguments, {purpose_ != Purpose::kTrial, is_interruptible_});
     count(Counter::kExecutions);
     if (!signature_.effects.empty()) {  // The log is complete only then.
       for (const backend::Array& result : results) result.tile(0).await();
     }
-    for (const auto& [input, update, is_resident, original] : targets_) {
+    for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (!is_resident) continue;
       const bool is_whole = update.footprint->patches.empty();
       replace_array(update.destination, is_whole ? std::move(results[update.result]) : patched(update, results));
@@ -66,9 +70,15 @@ class Launch {
   bool has_updated_device() const { return std::ranges::any_of(targets_, &Target::is_resident); }
 
   void update_host(std::span<const backend::Array> results) const {
-    for (const auto& [input, update, is_resident, original] : targets_) {
+    for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (is_resident) continue;
       count(Counter::kBytesToHost, results[update.result].shape().bytes());
+      if (is_lent) {
+        results[update.result].read([&, &destination = update.destination, bytes = results[update.result].shape().bytes()](const char* fresh) {
+          if (fresh != destination) std::memcpy(destination, fresh, bytes);
+        });
+        continue;
+      }
       for (const size_t patch : update.footprint->patches) count(Counter::kBytesToHost, results[patch].shape().bytes());
       const CollectorFree scope;
       backend::write_back(update, results);
@@ -81,15 +91,30 @@ class Launch {
     size_t input = 0;
     backend::Update update;
     bool is_resident = false;
+    bool is_lent = false;  // the program writes to the array itself
     formats::Bytes original = {};
   };
 
   bool is_array(size_t input) const { return signature_.inputs[input].check == signature::Input::Check::kStorage; }
 
+  bool has_lent() const { return std::ranges::any_of(targets_, &Target::is_lent); }
+
+  // A run that may give up has to leave the arrays as they were.
+  bool can_lend(const Target& target) const {
+    const auto parameter = static_cast<size_t>(std::ranges::find(signature_.parameters, target.input) - signature_.parameters.begin());
+    const signature::Footprint& footprint = *target.update.footprint;
+    // An array that is replaced whole may hold anything meanwhile.
+    const bool is_whole = footprint.kind == signature::Footprint::Kind::kAll;
+    const bool is_exact = executable_.is_in_place(parameter) ? is_whole || footprint.needs_original() : is_whole && executable_.reuses(parameter) && !is_interruptible_ && signature_.effects.empty();
+    return is_exact && footprint.is_padding.empty() && !signature_.gives_up && executable_.device().is_one_cpu() &&
+           executable_.device().platform().client().can_borrow(target.update.destination);
+  }
+
   void prepare(Target& target) {
     backend::Update& update = target.update;
     target.is_resident = find_array(update.destination) != nullptr;
-    if (target.is_resident || !update.footprint->needs_original()) return;
+    target.is_lent = !target.is_resident && can_lend(target);
+    if (target.is_resident || target.is_lent || !update.footprint->needs_original()) return;
     const size_t bytes = executable_.results()[update.result].shape.bytes();
     target.original = backend::copy_original(*update.footprint, {update.destination, bytes});
     addresses_[target.input] = update.original = target.original.data();
@@ -102,8 +127,11 @@ class Launch {
     const backend::Device& device = executable_.device();
     SharedArray array = is_array(input) ? find_array(addresses_[input]) : nullptr;
     if (!array) {
-      const bool may_borrow = layout.shape.bytes() >= kSmallestBorrowed;
-      return std::make_shared<backend::Array>(to_device(device, layout, addresses_[input], may_borrow));
+      using enum runtime::Loan;
+      const auto target = std::ranges::find(targets_, input, &Target::input);
+      const bool is_lent = target != targets_.end() && target->is_lent;
+      const runtime::Loan loan = is_lent ? kToWrite : layout.shape.bytes() >= kSmallestBorrowed ? kToRead : kNone;
+      return std::make_shared<backend::Array>(to_device(device, layout, addresses_[input], loan));
     }
     if (array->device() != device) {
       throw Mismatch::of(Mismatch::Kind::kPlacement, input, {"on " + array->device().name(), device.name()});
@@ -118,6 +146,7 @@ class Launch {
   const signature::Signature& signature_;
   std::span<const SharedArray> held_;
   Purpose purpose_;
+  bool is_interruptible_;
   std::vector<const void*> addresses_;  // by input
   std::vector<ArrayLocks::Use> uses_;
   std::vector<Target> targets_;
@@ -141,10 +170,11 @@ bool ends_with(Object type, const signature::Recipe& outcome, std::span<const ba
 }  // namespace
 
 std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
-                                                  Purpose purpose) {
+                                                  Purpose purpose, const Starter& starter) {
   const signature::Signature& signature = program.signature;
   Launch run(program, inputs, purpose);
-  std::vector<backend::Array> results = with_room([&] { return run.start(); });
+  std::vector<backend::Array> results;
+  collecting_if_full([&] { starter([&] { results = run.start(); }); });
   if (signature.gives_up && !run.has_updated_device() && ends_with(signature.gives_up, signature.outcome, results)) {
     return std::nullopt;
   }

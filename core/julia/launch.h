@@ -18,10 +18,13 @@ struct Runnable {
   std::span<const SharedArray> held = {};
 };
 
+// Calls a function that starts the program, and uses nothing of Julia's.
+using Starter = std::function<void(const std::function<void()>&)>;
+
 // Returns the results, less those that have become the contents of stand-ins. Throws a Mismatch if an array is on
 // another device, or sharded otherwise, than the executable was compiled for.
 // Returns nothing if the run gave up, and has left all arrays as they were.
 std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
-                                                  Purpose purpose);
+                                                  Purpose purpose, const Starter& starter);
 
 }  // namespace offload::julia

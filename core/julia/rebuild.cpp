@@ -18,6 +18,9 @@ constexpr int64_t kSmallMemory = 4096;  // bytes
 // Whether an object may hold stand-ins, because it will be within an OnDevice.
 enum class Side : uint8_t { kHost, kDevice };
 
+// In bytes. A smaller result is copied.
+constexpr size_t kLeastAdopted = size_t{1} << 14;
+
 class Rebuilder {
  public:
   Rebuilder(Roots& roots, const signature::Signature& signature, const std::vector<Mutable>& mutables,
@@ -186,6 +189,7 @@ class Rebuilder {
     if (side == Side::kDevice && object.is_whole && is_plain(object)) {
       if (const Object stand_in = make_stand_in(object)) return made_[index] = stand_in;
     }
+    if (const Object adopted = is_plain(object) ? adopt(object) : nullptr) return made_[index] = adopted;
     // The object exists before its parts do, since they may refer to it.
     const Object made = made_[index] = jl_is_genericmemory_type(raw(object.type))
                                            ? new_memory(object.type, object.length)
@@ -216,6 +220,15 @@ class Rebuilder {
   }
 
   // Only a large one can be refused, with an exception that has to be caught in Julia.
+  // A Memory that has the result's own bytes, which Julia then counts and frees as it does any others.
+  Object adopt(const Mutable& object) {
+    const size_t number = object.data[0].result;
+    const auto shares = [&](const Mutable& other) { return std::ranges::count(other.data, number, &Mutable::Data::result) > 0; };
+    if (results_[number].shape().bytes() < kLeastAdopted || !results_[number].device().is_one_cpu() || std::ranges::count_if(mutables_, shares) > 1) return nullptr;
+    void* const elements = take_to_host(results_[number]);
+    return elements ? roots_.keep(jl_ptr_to_genericmemory(raw(object.type), elements, static_cast<size_t>(object.length), /*own_buffer=*/1)) : nullptr;
+  }
+
   Object new_memory(Object type, int64_t length) {
     const jl_datatype_layout_t* layout = datatype(type)->layout;
     if (layout && length <= kSmallMemory / (int64_t{layout->size} + 1)) {
@@ -258,6 +271,8 @@ void give_back(Roots& roots, const signature::Signature& signature, const std::v
   }
 }
 
+}  // namespace
+
 void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
             const kernels::Record& record, Purpose purpose) {
   const signature::Effect& effect = signature.effects.at(record.effect);
@@ -270,15 +285,13 @@ void replay(Roots& roots, const signature::Signature& signature, const std::vect
   Rebuilder(roots, signature, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
 }
 
-}  // namespace
-
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose) {
+               std::vector<backend::Array> results, Purpose purpose, const std::function<void()>& finish_effects) {
   Rebuilder rebuilder(roots, signature, signature.mutables, inputs, std::move(results), purpose);
   if (purpose != Purpose::kTrial) {
     rebuilder.update_inputs();
     give_back(roots, signature, inputs);
-    for (const kernels::Record& record : records) replay(roots, signature, inputs, record, purpose);
+    finish_effects();
   }
   const bool stays = purpose == Purpose::kSection || std::ranges::any_of(inputs, &Bound::is_resident);
   return rebuilder.make(signature.outcome, stays ? Side::kDevice : Side::kHost);

@@ -19,9 +19,12 @@ enum class Purpose : uint8_t {
   kSection,
 };
 
-// After `launch`, updates the fields that the call changes, prints what it has recorded, and then returns its value or
+// After `launch`, updates the fields that the call changes, calls `finish_effects`, and then returns its value or
 // throws its exception as a Thrown.
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-               std::vector<backend::Array> results, std::span<const kernels::Record> records, Purpose purpose);
+               std::vector<backend::Array> results, Purpose purpose, const std::function<void()>& finish_effects);
+
+// Makes the call that a record stands for.
+void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs, const kernels::Record& record, Purpose purpose);
 
 }  // namespace offload::julia

@@ -1,29 +1,83 @@
 #include "core/julia/run.h"
 
 #include <algorithm>
+#include <future>
 #include <stdexcept>
 
 #include "core/julia/exports.h"
+#include "core/kernels/record/record.h"
 
 namespace offload::julia {
 namespace {
 
-// What a run has recorded, which is let go of even if the run fails.
-class Log {
- public:
-  Log(const signature::Signature& signature, const std::vector<Bound>& inputs) {
-    if (!signature.effects.empty()) token_ = jl_unbox_int64(raw(inputs[signature.token].object));
-  }
-  Log(const Log&) = delete;
-  Log& operator=(const Log&) = delete;
-  ~Log() { take(); }
+using Results = std::optional<std::vector<backend::Array>>;
+using Timing = kernels::Log::Timing;
 
-  std::vector<kernels::Record> take() const {
-    return token_ ? kernels::take_records(*token_) : std::vector<kernels::Record>();
+void run_collector_free(const std::function<void()>& start) {
+  const CollectorFree scope;
+  start();
+}
+
+// Makes the calls that a run records.
+class Effects {
+ public:
+  Effects(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs, Purpose purpose)
+      : roots_(roots),
+        signature_(signature),
+        inputs_(inputs),
+        purpose_(purpose),
+        // A run that may give up is made again, and must not have printed by then.
+        timing_(purpose == Purpose::kTrial ? Timing::kNever : signature.gives_up ? Timing::kAfterwards : Timing::kAtOnce),
+        log_(jl_unbox_int64(raw(inputs[signature.token].object)), timing_) {}
+
+  // Julia's own thread has to be free to print, so another one waits for the program.
+  void during(const std::function<void()>& start) {
+    if (timing_ != Timing::kAtOnce) return run_collector_free(start);
+    std::future<void> run = std::async(std::launch::async, [&] {
+      const std::unique_ptr<kernels::Log, decltype([](kernels::Log* log) { log->close(); })> closer(&log_);
+      start();
+    });
+    try {
+      serve();
+    } catch (...) {
+      log_.close();
+      throw;
+    }
+    const CollectorFree scope;
+    run.get();
+  }
+
+  // Throws what the first call that failed has thrown.
+  void finish() {
+    log_.close();
+    serve();
+    if (failure_) throw Thrown{failure_};
   }
 
  private:
-  std::optional<int64_t> token_;
+  std::optional<kernels::Record> next() {
+    const CollectorFree scope;
+    return log_.next();
+  }
+
+  void serve() {
+    while (const std::optional<kernels::Record> record = next()) {
+      try {
+        if (!failure_) replay(roots_, signature_, inputs_, *record, purpose_);
+      } catch (const Thrown& thrown) {
+        failure_ = thrown.exception;
+      }
+      log_.answer(failure_ == nullptr);
+    }
+  }
+
+  Roots& roots_;
+  const signature::Signature& signature_;
+  const std::vector<Bound>& inputs_;
+  Purpose purpose_;
+  Timing timing_;
+  kernels::Log log_;
+  Object failure_ = nullptr;
 };
 
 Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose) {
@@ -33,10 +87,11 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
     if (!inputs[input].is_resident || purpose == Purpose::kTrial) continue;
     throw std::invalid_argument(signature.inputs[input].path + " is on the device, and cannot be resized there");
   }
-  const Log log(signature, inputs);
-  std::optional<std::vector<backend::Array>> results = launch(program, inputs, purpose);
+  std::optional<Effects> effects;
+  if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose);
+  Results results = launch(program, inputs, purpose, [&](const std::function<void()>& start) { effects ? effects->during(start) : run_collector_free(start); });
   if (!results) return nothing();
-  const Object result = rebuild(roots, signature, inputs, *std::move(results), log.take(), purpose);
+  const Object result = rebuild(roots, signature, inputs, *std::move(results), purpose, [&] { if (effects) effects->finish(); });
   return roots.list(Objects{result, boolean(std::ranges::any_of(inputs, &Bound::is_resident))});
 }
 

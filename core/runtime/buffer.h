@@ -9,6 +9,9 @@
 
 namespace offload::runtime {
 
+// Whose memory a buffer has: its own, or the host's, which a program that is given the buffer may or may not overwrite.
+enum class Loan : uint8_t { kNone, kToRead, kToWrite };
+
 // An immutable array on a device. It keeps its client alive, so it may be destroyed at any time and on any thread.
 class Buffer {
  public:

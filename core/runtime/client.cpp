@@ -66,23 +66,23 @@ std::optional<int64_t> Client::free_memory(size_t chip) const {
 }
 
 Buffer Client::upload(const void* data, const Shape& shape, size_t chip) const {
-  return transfer(data, shape, chip, /*in_place=*/false);
+  return transfer(data, shape, chip, Loan::kNone);
 }
 
 // Left to itself the plugin falls back to a copy in the background, which could outlast the buffer and so the data.
-Buffer Client::borrow(const void* data, const Shape& shape, size_t chip) const {
-  return transfer(data, shape, chip, can_borrow(data));
+Buffer Client::borrow(const void* data, const Shape& shape, size_t chip, Loan loan) const {
+  return transfer(data, shape, chip, can_borrow(data) ? loan : Loan::kNone);
 }
 
 bool Client::can_borrow(const void* data) const {
   return on_host() && reinterpret_cast<uintptr_t>(data) % kZeroCopyAlignment == 0;
 }
 
-Buffer Client::transfer(const void* data, const Shape& shape, size_t chip, bool in_place) const {
+Buffer Client::transfer(const void* data, const Shape& shape, size_t chip, Loan loan) const {
   if (shape.bytes() > 0 && data == nullptr) throw Error("cannot make a buffer from a null pointer");
 
   const auto semantics =
-      in_place ? PJRT_HostBufferSemantics_kImmutableZeroCopy : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
+      loan == Loan::kToWrite ? PJRT_HostBufferSemantics_kMutableZeroCopy : loan == Loan::kToRead ? PJRT_HostBufferSemantics_kImmutableZeroCopy : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
   const auto made =
       OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Client_BufferFromHostBuffer, .client = owner_.client.get(), .data = data,
                         .type = pjrt::to_buffer_type(shape.element), .dims = shape.dims.data(),

@@ -33,7 +33,7 @@ class Client {
 
   // Uses `data` in place if the chip can, and copies it otherwise. It must stay alive and unchanged until the buffer
   // is destroyed.
-  Buffer borrow(const void* data, const Shape& shape, size_t chip = 0) const;
+  Buffer borrow(const void* data, const Shape& shape, size_t chip = 0, Loan loan = Loan::kToRead) const;
   bool can_borrow(const void* data) const;
 
   // Compiles StableHLO text. PJRT cannot tell a program's parameters, so the caller states them, as they are on each
@@ -47,7 +47,7 @@ class Client {
   Client(const PJRT_Api& api, const Settings& settings);
 
   bool on_host() const { return platform_ == "cpu"; }
-  Buffer transfer(const void* data, const Shape& shape, size_t chip, bool in_place) const;
+  Buffer transfer(const void* data, const Shape& shape, size_t chip, Loan loan) const;
   Executable adopt(PJRT_LoadedExecutable* loaded, std::vector<Shape> parameters) const;
 
   Owner owner_;

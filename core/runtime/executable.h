@@ -38,7 +38,7 @@ class Executable {
 
   // Starts the program, and may return before it ends. An argument whose memory the program reuses for a result can
   // only be destroyed afterwards, unless its position is among `spared`. No other result shares memory with one.
-  Launch launch(std::span<const Buffer* const> arguments, std::span<const int64_t> spared = {}) const;
+  Launch launch(std::span<const Buffer* const> arguments, std::span<const int64_t> spared = {}, int id = 0) const;
   // The same, to the end.
   std::vector<Buffer> run(std::span<const Buffer* const> arguments) const;
 

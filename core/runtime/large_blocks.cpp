@@ -11,9 +11,13 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <span>
 #include <string_view>
+#include <thread>
+#include <unordered_map>
+#include <utility>
 
 namespace offload::runtime {
 namespace {
@@ -68,6 +72,56 @@ class Recycler {
   static inline std::atomic<void*> kept = nullptr;
 };
 
+// The plugin's blocks that are large enough to be worth adopting.
+class Ledger {
+ public:
+  static int allocate(void** block, size_t alignment, size_t size) {
+    const int status = Blocks::allocate(block, alignment, size);
+    if (status != 0 || size < kLeastAdopted) return status;
+    try {
+      const std::scoped_lock lock(instance().mutex_);
+      instance().is_adopted_[*block] = false;
+    } catch (const std::bad_alloc&) {
+      return 0;  // It then cannot be adopted.
+    }
+    return 0;
+  }
+
+  static void release(void* block) {
+    if (malloc_usable_size(block) >= kLeastAdopted) {
+      const std::scoped_lock lock(instance().mutex_);
+      const auto entry = instance().is_adopted_.extract(block);
+      if (entry && entry.mapped()) return;
+    }
+    Blocks::release(block);
+  }
+
+  static bool adopt(const void* block) {
+    const std::scoped_lock lock(instance().mutex_);
+    const auto found = instance().is_adopted_.find(block);
+    return found != instance().is_adopted_.end() && !std::exchange(found->second, true);
+  }
+
+  static bool has(const void* block) {
+    const std::scoped_lock lock(instance().mutex_);
+    return instance().is_adopted_.contains(block);
+  }
+
+ private:
+  using Blocks = Recycler<kMappedBlock>;
+
+  static constexpr size_t kLeastAdopted = size_t{1} << 14;
+
+  // Never destroyed, because XLA's threads may outlive this library's statics.
+  static Ledger& instance() {
+    static Ledger& ledger = *new Ledger;
+    return ledger;
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<const void*, bool> is_adopted_;
+};
+
 // The slot through which `library` calls the imported function `name`, or null if there is none that can be written.
 void** find_import(const link_map& library, std::string_view name) {
   // glibc has already relocated the addresses in the dynamic section.
@@ -106,8 +160,14 @@ void manage_large_blocks(void* library) {
   void** allocating = find_import(*map, "posix_memalign");
   void** releasing = find_import(*map, "free");
   if (allocating == nullptr || releasing == nullptr) return;
-  *allocating = reinterpret_cast<void*>(&Recycler<kMappedBlock>::allocate);
-  *releasing = reinterpret_cast<void*>(&Recycler<kMappedBlock>::release);
+  *allocating = reinterpret_cast<void*>(&Ledger::allocate);
+  *releasing = reinterpret_cast<void*>(&Ledger::release);
+}
+
+bool adopt_block(const void* block) { return Ledger::adopt(block); }
+
+void await_release(const void* block) {
+  while (Ledger::has(block)) std::this_thread::yield();
 }
 
 }  // namespace offload::runtime

@@ -20,4 +20,10 @@ std::shared_ptr<char> allocate_for_call(size_t alignment, size_t size);
 // cannot be rebound, nothing changes.
 void manage_large_blocks(void* library);
 
+// Takes over a large block that such a library has allocated, if `block` is the start of one. The library's own `free`
+// of it then does nothing.
+bool adopt_block(const void* block);
+// Waits for that `free`, after which the caller may free the block.
+void await_release(const void* block);
+
 }  // namespace offload::runtime

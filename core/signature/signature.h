@@ -105,7 +105,7 @@ struct Mutable {
   std::vector<size_t> slot_inputs = {};  // what each of `slots` held before; one that still does is left alone
 };
 
-// A call that the host makes after the graph has run, once for each time that the graph has recorded its operands.
+// A call that the host makes each time that the graph records its operands.
 // Those take the place of results in the recipes.
 struct Effect {
   std::vector<Mutable> mutables;

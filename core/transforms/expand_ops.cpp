@@ -10,19 +10,26 @@ using namespace ir;
 
 class Expander : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  Expander(const Graph& graph, std::function<bool(const Op&)> expands) : Rewriter(graph), expands_(std::move(expands)) {}
 
  private:
   void rewrite(const Op& op) override {
-    if (!can_expand(op.kind)) return copy(op);
+    if (!expands_(op)) return copy(op);
     bind(op.result(), expand(op.kind, builder(), lookup(op.operands)));
   }
+
+  std::function<bool(const Op&)> expands_;
 };
 
 }  // namespace
 
+Graph expand_ops_except(Graph graph, const std::function<bool(const Op&)>& has) {
+  const auto expands = [&](const Op& op) { return can_expand(op.kind) && !has(op); };
+  return graph.any_op(expands) ? Expander(graph, expands).run() : std::move(graph);
+}
+
 Graph expand_ops(Graph graph) {
-  return graph.any_op([](const Op& op) { return can_expand(op.kind); }) ? Expander(graph).run() : std::move(graph);
+  return expand_ops_except(std::move(graph), [](const Op& /*op*/) { return false; });
 }
 
 }  // namespace offload::transforms

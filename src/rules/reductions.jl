@@ -220,6 +220,13 @@ function running_totals(op::Any, start::T, x::Vector{T}) where {T}
     end
 end
 
+@rule function Base.accumulate_pairwise!(op::Any, dest::AbstractVector{T}, x::AbstractVector{T}) where {T<:Machine}
+    is_long_sum = reducer(op, T) === :add && is_static(axes(x)) && length(x) > 512
+    is_long_sum && is_certain(axes(dest) == axes(x) == (1:length(x),)) || return original(Base.accumulate_pairwise!, op, dest, x)
+    totals = cumulative_sum!(Vector{T}(undef, length(x)), dense(T, x))
+    return tabulate!(I -> @inbounds(totals[I]), dest)
+end
+
 # `cumsum` halves its range in the same way, down to loops of under 128 iterations. Only a few of those are worth
 # unrolling.
 @rule function Base._accumulate_pairwise!(op::Any, dest::AbstractVector, x::AbstractVector, start::Any, i::Int, n::Int)

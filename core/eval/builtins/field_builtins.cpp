@@ -63,7 +63,17 @@ Value field_at_run_time(Context& cx, const BuiltinCall& call) {
   return pick(cx, fields, scalar(cx, cx.known.int_type, position));
 }
 
+// A program reads the caller's objects when it starts, and updates them when it ends.
+void check_not_shared(Context& cx, const BuiltinCall& call, size_t order) {
+  const auto* object = call[0].as<Reference>();
+  if (cx.unrollable.empty() || call.size() <= order || !object || !cx.heap[object->cell].input) return;
+  if (type_of(cx, call[order]) != cx.known.symbol_type || call[order].object() == cx.host.symbol("not_atomic")) return;
+  refuse(cx, "an `@atomic` field in a loop",
+         "Another thread would not be heard until the loop had ended. Keep this loop in Julia, and offload its body.");
+}
+
 Value get_field(Context& cx, const BuiltinCall& call) {
+  check_not_shared(cx, call, 2);
   if (type_of(cx, call[0]) == cx.known.module_type) {
     const Object name = require_static(cx, call[1], "a global's name");
     return check_defined(cx, import_global(cx, call[0].object(), name),
@@ -81,6 +91,7 @@ Value get_field(Context& cx, const BuiltinCall& call) {
 }
 
 Value set_field(Context& cx, const BuiltinCall& call) {
+  check_not_shared(cx, call, 3);
   const TypeInfo& info = info_of(cx, call[0]);
   const Value key = Static{require_static(cx, call[1], "the field to assign")};
   const auto index = find_field(cx, info, key);

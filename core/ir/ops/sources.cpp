@@ -26,6 +26,8 @@ Operands lower(const Undefined& op, Lowering& site) {
   return {site.out.op("broadcast_in_dim", Operands{zero}, tensor_type(op.type), "broadcast_dimensions = " + array({}))};
 }
 
+ValueId expand(const Undefined& op, Builder& b, const Values& /*in*/) { return b.zeros(op.type); }
+
 Tensor evaluate(const Undefined& op, const Evaluation& /*site*/) { return Tensor::filled(op.type, 0); }
 
 Types infer(const Iota& op, const OpTypes& in) {
@@ -56,7 +58,7 @@ constinit const Rules<Constant> Constant::kRules = {
 };
 
 constinit const Rules<Undefined> Undefined::kRules = {
-    .traits = kCopies | kTargetSpecific,
+    .traits = kCopies,
     .infer = infer,
     .work = kNoRule,
     .evaluate = evaluate,
@@ -64,6 +66,7 @@ constinit const Rules<Undefined> Undefined::kRules = {
     .batch = kNoRule,
     .tangent = kNoRule,
     .transpose = kNoRule,
+    .expand = expand,
 };
 
 constinit const Rules<Iota> Iota::kRules = {

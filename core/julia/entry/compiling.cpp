@@ -5,6 +5,7 @@
 #include "core/analysis/work.h"
 #include "core/driver/notes.h"
 #include "core/eval/values/refusal.h"
+#include "core/jit/run.h"
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/program.h"
@@ -38,9 +39,11 @@ void list_ops(Roots& roots, const ir::Graph& graph, const ir::Region& region, co
 
 }  // namespace
 
-OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions) {
+// `interrupt` is set from Ctrl-C until Julia throws, which it does only once the core has returned.
+OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions, const std::atomic<int>* interrupt) {
   return guarded(vector, [&](Roots& /*roots*/) {
     Callbacks::install(functions);
+    jit::watch(*interrupt);
     return nothing();
   });
 }

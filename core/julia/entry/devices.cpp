@@ -32,7 +32,7 @@ backend::Layout layout_for(Roots& roots, Object array, const backend::Device& de
 
 backend::Array upload(const backend::Device& device, const backend::Layout& layout, Object source) {
   const void* data = elements_of(source).data;
-  return with_room([&] { return to_device(device, layout, data, false); });
+  return with_room([&] { return to_device(device, layout, data, runtime::Loan::kNone); });
 }
 
 }  // namespace

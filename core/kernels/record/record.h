@@ -1,11 +1,14 @@
-// What running programs have left for the host to print. Thread-safe.
+// How a running program has the host print. Thread-safe.
 //
-// A *token* has the number of a run in its upper half, and counts that run's records in its lower half. A program may
-// compute a value twice, as the forward pass of a loop's gradient does, and then brings the same token twice.
+// A *token* has the number of a run in its upper half, and counts that run's records in its lower half. It is negative
+// after a record that the host has failed on. A program may compute a value twice, as the forward pass of a loop's
+// gradient does, and then brings the same token twice.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +16,7 @@
 
 namespace offload::kernels {
 
-// The most that one run can leave.
+// The most that one run can leave for later.
 inline constexpr std::size_t kMostRecordedBytes = std::size_t{1} << 31;
 
 struct Record {
@@ -24,7 +27,31 @@ struct Record {
 // The custom call that an ir::Record becomes.
 extern const Descriptor kRecord;
 
-// Those of the run that had this token, in order.
-std::vector<Record> take_records(std::int64_t token);
+// The records of the run that starts from a token.
+class Log {
+ public:
+  enum class Timing : std::uint8_t {
+    kAtOnce,      // the program waits at each record until the host has dealt with it
+    kAfterwards,  // they are kept
+    kNever,
+  };
+
+  Log(std::int64_t token, Timing timing);
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log();
+
+  // Waits for the next record, of which there is none once the log is closed. Each is followed by an `answer`.
+  std::optional<Record> next();
+  void answer(bool has_succeeded);
+  // Says that the run has ended.
+  void close();
+
+  struct State;
+
+ private:
+  std::int64_t run_;
+  std::shared_ptr<State> state_;
+};
 
 }  // namespace offload::kernels

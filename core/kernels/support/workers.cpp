@@ -5,7 +5,9 @@
 #include <memory>
 #include <new>
 #include <utility>
+#include <vector>
 
+#include "core/kernels/support/machine.h"
 #include "core/kernels/support/standby.h"
 
 namespace offload::kernels {
@@ -21,15 +23,20 @@ constexpr double kMultiplyAddsPerFloat = 16;
 // never touch `body_`, which lives only as long as the loop.
 class Loop {
  public:
-  Loop(std::size_t tasks, const Workers::Body& body) : tasks_(tasks), body_(&body) {}
+  Loop(std::size_t tasks, std::size_t runs, const Workers::Body& body) : tasks_(tasks), body_(&body), taken_(runs) {}
 
   void work(std::size_t worker) noexcept {
-    for (std::size_t task = next_++; task < tasks_; task = next_++) {
-      (*body_)(task, worker);
-      if (++finished_ == tasks_) {
-        finished_.notify_one();
+    const std::size_t runs = taken_.size();
+    std::size_t done = 0;
+    for (std::size_t i = 0; i < runs; ++i) {
+      const std::size_t run = (worker + i) % runs;
+      const std::size_t first = tasks_ * run / runs;
+      const std::size_t end = tasks_ * (run + 1) / runs;
+      for (std::size_t task = first + taken_[run].count++; task < end; task = first + taken_[run].count++, ++done) {
+        (*body_)(task, worker);
       }
     }
+    if (done > 0 && (finished_ += done) == tasks_) finished_.notify_one();
   }
 
   void wait() const {
@@ -40,9 +47,13 @@ class Loop {
   }
 
  private:
+  struct alignas(kCacheLineBytes) Counter {
+    std::atomic<std::size_t> count = 0;
+  };
+
   std::size_t tasks_;
   const Workers::Body* body_;
-  std::atomic<std::size_t> next_ = 0;
+  std::vector<Counter> taken_;  // by run
   std::atomic<std::size_t> finished_ = 0;
 };
 
@@ -60,8 +71,12 @@ Workers Workers::limited_to_stream(std::size_t floats) const {
   return limited_to(static_cast<double>(floats) * kMultiplyAddsPerFloat);
 }
 
-void Workers::for_each(std::size_t tasks, const Body& body) const {
-  const auto loop = std::make_shared<Loop>(tasks, body);
+void Workers::for_each(std::size_t tasks, const Body& body) const { run(tasks, 1, body); }
+
+void Workers::for_each_in_runs(std::size_t tasks, const Body& body) const { run(tasks, count_, body); }
+
+void Workers::run(std::size_t tasks, std::size_t runs, const Body& body) const {
+  const auto loop = std::make_shared<Loop>(tasks, runs, body);
   for (std::size_t worker = 1; worker < std::min(count_, tasks); ++worker) {
     try {
       submit_([loop, worker] { loop->work(worker); });

@@ -34,7 +34,13 @@ class Workers {
   // that another thread has begun, so a busy pool slows the loop down but cannot block it.
   void for_each(std::size_t tasks, const Body& body) const;
 
+  // The same, but each worker starts on a run of tasks of its own. So in a series of loops over the same arrays, each
+  // finds its part in its own cache.
+  void for_each_in_runs(std::size_t tasks, const Body& body) const;
+
  private:
+  void run(std::size_t tasks, std::size_t runs, const Body& body) const;
+
   std::size_t count_ = 1;
   Submit submit_;
 };

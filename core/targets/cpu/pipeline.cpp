@@ -66,7 +66,8 @@ Graph optimize(Graph graph, const xla::Request& request) {
   }
   run("select_kernels", select_kernels, graph);
   if (graph.has<CustomCall>()) run("block_images", block_images, graph);
-  run("expand_ops", expand_ops, graph);
+  const auto has_loops = [](const Op& op) { return op.as<CumulativeSum>() || op.as<Undefined>(); };
+  run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
   run("form_branches", branch, graph);
   run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);

@@ -289,6 +289,17 @@ class SumFixer : public Rewriter {
   }
 };
 
+class SumFreer : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite(const Op& op) override {
+    const bool is_sum = source().defined_by(kAdd, op.result()) && is_float(source().type(op.result()).element);
+    is_sum ? bind(op.result(), builder().apply(kFastAdd, lookup(op.operands))) : copy(op);
+  }
+};
+
 }  // namespace
 
 Graph fix_order_of_sums(Graph graph) { return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph); }
@@ -303,5 +314,7 @@ Graph raise_loops(Graph graph) {
   }
   return fix_order_of_sums(std::move(graph));
 }
+
+Graph raise_loops_freely(const Graph& graph) { return raise_loops(graph.has<While>() ? SumFreer(graph).run() : graph); }
 
 }  // namespace offload::transforms

@@ -1,9 +1,9 @@
-# A program records what it prints, and the host prints that when the program has ended.
+# A program records what it prints, and waits while the host prints that.
 
 const RUNS = Threads.Atomic{Int}(0)
 const EXAMPLE_LOG = Ref(0)
 
-# A log holds the next token; see core/backend/print_log.h.
+# A log holds the next token; see core/kernels/record/record.h.
 new_log()::Base.RefValue{Int} = Ref(Threads.atomic_add!(RUNS, 1) << 32)
 example_log()::Base.RefValue{Int} = EXAMPLE_LOG
 
@@ -13,9 +13,13 @@ struct Printer{f} <: Function end
 (::Printer{f})(::Nothing, args::Tuple) where {f} = (f(args...); nothing)
 (::Printer{f})(stream::IO, args::Tuple) where {f} = (f(stream, args...); nothing)
 
+"Ends the program where the host has failed to print. The host then throws its own exception in place of this."
+struct EffectFailed <: Exception end
+
 function later(f::Function, stream::Union{IO,Nothing}, args::Any...)::Nothing
     log = Primitives.per_call(new_log, example_log)
     log[] = Primitives.record(log, Printer{f}(), stream, args)
+    log[] < 0 && throw(EffectFailed())
     return nothing
 end
 

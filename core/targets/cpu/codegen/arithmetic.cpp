@@ -16,6 +16,18 @@ bool is_narrow(Element element) { return element == kF16 || element == kBF16; }
 
 Value like(const Value& x, int64_t bits) { return constant(x.element, canonical_bits(x.element, bits), x.lanes); }
 
+// Logic on constants, so that the writer sees which loops and stores a shortcut leaves out.
+std::optional<Value> decide(Function function, const std::vector<Value>& in) {
+  for (size_t i = 0; i < (function == kSelect ? 1 : in.size()); ++i) {
+    const std::optional<bool> flag = known_flag(in[i]);
+    if (flag && function == kSelect) return in[*flag ? 1 : 2];
+    if (flag && function == kNot) return constant(kI1, *flag ? 0 : 1);
+    if (flag && (function == kAnd || function == kOr)) return in[*flag == (function == kOr) ? i : 1 - i];
+  }
+  if (function == kSelect && in[1].name == in[2].name && in[1].lanes == in[2].lanes) return in[1];
+  return std::nullopt;
+}
+
 }  // namespace
 
 Value Arithmetic::binary(std::string_view instruction, const Value& x, const Value& y) {
@@ -36,6 +48,7 @@ Value Arithmetic::call(std::string_view function, const std::vector<Value>& in) 
 
 Value Arithmetic::apply(Function function, std::vector<Value> in) {
   const int lanes = std::ranges::max(in, {}, &Value::lanes).lanes;
+  if (const std::optional<Value> known = decide(function, in)) return splat(*known, lanes);
   // LLVM takes one condition for all the lanes.
   for (Value& x : std::span(in).subspan(function == kSelect ? 1 : 0)) x = splat(x, lanes);
   const Element element = in.back().element;

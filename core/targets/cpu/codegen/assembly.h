@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,6 +30,10 @@ inline std::string format_as(const Value& value) { return value.type() + " " + v
 // Floats of 16 bits are integers to LLVM.
 std::string type_name(ir::Element element, int lanes = 1);
 Value constant(ir::Element element, int64_t bits, int lanes = 1);
+// For a constant i1.
+inline std::optional<bool> known_flag(const Value& x) {
+  return x.name == "true" || x.name == "false" ? std::optional(x.name == "true") : std::nullopt;
+}
 inline Value integer(int64_t value) { return constant(ir::Element::kI64, value); }
 
 // An i1 takes a byte of memory.

@@ -51,6 +51,10 @@ void Writer::write_loop(const Op& loop) {
   for (const State& state : states) first.push_back(conformed(state.first, state.parameter));
   const Value begin = loop.as<For>() ? value(loop.operands[0]) : Value{};
   const Value end = loop.as<For>() ? value(loop.operands[1]) : Value{};
+  if (loop.as<While>() && known_flag(first[0]) == false) {
+    for (const State& state : states) values_[state.result] = conformed(state.first, state.result);
+    return;
+  }
   const bool has_threads = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).least_chunk > 0;
   const Scalars last = has_threads ? write_on_threads(loop, begin, end, first) : write_iterations(loop, begin, end, first);
   for (size_t i = 0; i < states.size(); ++i) values_[states[i].result] = last[i];
@@ -61,10 +65,27 @@ Writer::Scalars Writer::write_iterations(const Op& loop, const Value& begin, con
   return has_lanes ? write_on_lanes(loop, begin, end, first) : write_in_order(loop, begin, end, first);
 }
 
-void Writer::write_body(const Op& loop) {
+void Writer::write_body(const Op& loop, const std::function<void()>& finish) {
   if (role_ != Role::kFunction && planned_.schedule.plan(loop).may_run_long) runtime_.return_if_stopped();
-  write(loop.body);
-  write_moves(planned_.buffers.site(loop).after_body);
+  const Op* const outer = std::exchange(loop_, &loop);
+  const auto write_rest = [&](std::span<const OpId> ops) {
+    for (const OpId id : ops) write(graph_.op(id));
+    write_moves(planned_.buffers.site(loop).after_body);
+    finish();
+  };
+  const std::optional<analysis::Literal> shortcut = lane_count_ == 1 ? planned_.schedule.plan(loop).shortcut : std::nullopt;
+  const std::vector<OpId>& ops = loop.body.ops;
+  if (!shortcut) {
+    write_rest(ops);
+  } else {
+    const auto rest = std::ranges::find(ops, graph_.defining_op(shortcut->value)) + 1;
+    std::for_each(ops.begin(), rest, [&](OpId id) { write(graph_.op(id)); });
+    const auto assuming = [&](bool is_true) {
+      return [&, is_true] { values_[shortcut->value] = constant(Element::kI1, is_true ? 1 : 0), write_rest({rest, ops.end()}); };
+    };
+    out_.branch(value(shortcut->value), assuming(true), assuming(false));
+  }
+  loop_ = outer;
 }
 
 Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const Value& end, const Scalars& first) {
@@ -88,13 +109,14 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
     if (running) mask_ = out_.get(*running);
     if (counter) values_[loop.body.parameters[0]] = out_.get(*counter);
     for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
-    write_body(loop);
+    write_body(loop, [&] {
     for (size_t i = 0; i < states.size(); ++i) {
       out_.set(current[i], conformed(states[i].next, states[i].parameter));
       if (diverges) out_.set(kept[i], math_(kSelect, *mask_, vector(states[i].next), out_.get(kept[i])));
     }
+    });
     if (counter) out_.set(*counter, math_(kAdd, out_.get(*counter), integer(1)));
-    Value goes_on = counter ? is_before_end(out_.get(*counter)) : value(states[0].next);
+    Value goes_on = counter ? is_before_end(out_.get(*counter)) : out_.get(current[0]);
     if (!running) return goes_on;
     out_.set(*running, masked(goes_on));
     return math_.any(out_.get(*running));
@@ -121,11 +143,12 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
       if (is_masked) mask_ = math_(kUlt, numbers, math_.convert(taken, Element::kI32, true));
       values_[loop.body.parameters[0]] = math_(kSub, end, out_.get(left));
       for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
-      write_body(loop);
+      write_body(loop, [&] {
       for (size_t i = 0; i < states.size(); ++i) {
         const Value next = vector(states[i].next);
         out_.set(current[i], mask_ ? math_(kSelect, *mask_, next, out_.get(current[i])) : next);
       }
+      });
       out_.set(left, math_(kSub, out_.get(left), taken));
       return is_masked && plan.has_epilogue ? constant(Element::kI1, 0) : has_more();
     });
@@ -168,6 +191,7 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
   const std::string name = source_.assembly.define("void", "ptr %runtime, ptr noalias %captures, i64 %task, i64 %worker",
                                                    task.out_, Assembly::Inlining::kNever);
   runtime_.run_tasks(name, task.captures_.cells, tasks, planned_.processor.cores);
+  runtime_.return_if_stopped();
   if (states.empty()) return {};
 
   const Variables total = variables_for(out_, first);

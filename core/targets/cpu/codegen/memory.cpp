@@ -114,7 +114,11 @@ void Memory::store(Access access, const Value& value) {
   const auto store_one = [&] {
     out_.write("store {}, ptr {}, align 1, {}", stored, pointer(access, access.position), tag(access));
   };
-  if (access.lanes == 1) return access.mask ? out_.branch(*access.mask, store_one) : store_one();
+  if (access.lanes == 1 && access.is_erratic) {
+    const std::string either = out_.assign("select {}, ptr {}, ptr {}, !unpredictable !{{}}", *access.mask, pointer(access, access.position), out_.allocate(8));
+    return out_.write("store {}, ptr {}, align 1, {}", stored, either, tag(access));
+  }
+  if (access.lanes == 1) return access.mask ? out_.branch(*access.mask, store_one, {}, Routine::Odds::kLikely) : store_one();
   if (is_near(access.stride)) return store_near(access, stored);
   out_.write("call void @llvm.masked.scatter({}, <{} x ptr> align 1 {}, {}), {}", stored, access.lanes, pointers(access),
              access.mask.value_or(constant(Element::kI1, 1, access.lanes)), tag(access));

@@ -20,6 +20,7 @@ struct Access {
   int lanes = 1;
   bool is_inside = false;  // for certain, in each lane that the mask has
   std::optional<Value> mask;
+  bool is_erratic = false;  // a branch on the mask might be hard to predict
 };
 
 class Memory {

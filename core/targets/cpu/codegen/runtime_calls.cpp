@@ -51,8 +51,8 @@ void RuntimeCalls::settle(const std::vector<std::string>& from, const std::vecto
 }
 
 void RuntimeCalls::return_if_stopped() {
-  const std::string flag = out_.assign("load atomic i8, ptr {} monotonic, align 1", member(offsetof(jit::Runtime, is_stopped)));
-  out_.return_if({out_.assign("icmp ne i8 {}, 0", flag), Element::kI1});
+  const std::string flag = out_.assign("load atomic i32, ptr {} monotonic, align 4", member(offsetof(jit::Runtime, is_stopped)));
+  out_.return_if({out_.assign("icmp ne i32 {}, 0", flag), Element::kI1});
 }
 
 }  // namespace offload::cpu

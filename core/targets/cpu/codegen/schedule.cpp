@@ -33,23 +33,10 @@ constexpr int kLongBody = 200;
 }  // namespace
 
 Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor)
-    : graph_(analysis.graph()), facts_(analysis.facts()), buffers_(buffers), processor_(processor) {
+    : analysis_(analysis), implications_(analysis.graph()), graph_(analysis.graph()), facts_(analysis.facts()), buffers_(buffers), processor_(processor) {
   choose_lanes(graph_.main);
   choose_threads(graph_.main);
   bound_time(graph_.main);
-}
-
-double Schedule::most_iterations(const Op& loop) const {
-  if (const auto* kind = loop.as<While>()) {
-    return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
-  }
-  const Range indices = facts_.range(loop.body.parameters[0]);
-  return static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
-}
-
-double Schedule::likely_iterations(const Op& loop) const {
-  const bool is_counted = loop.as<For>() || loop.as<While>()->is_counted;
-  return cpu::likely_iterations(most_iterations(loop), is_counted);
 }
 
 bool Schedule::calls_kernels(const Region& region) const {
@@ -70,9 +57,9 @@ double Schedule::choose_lanes(const Region& region) {
 
 double Schedule::choose_lanes(const Op& loop) {
   const auto is_scalar = [&](ValueId result) { return graph_.type(result).rank() == 0; };
-  const double iterations = likely_iterations(loop);
+  const double iterations = likely_iterations(facts_, loop);
   double each = std::max(choose_lanes(loop.body), std::ranges::any_of(loop.results, is_scalar) ? kCarriedLatency / 2 : 1);
-  plans_[&loop] = {};
+  plans_[&loop] = {.shortcut = find_shortcut(analysis_, implications_, loop)};
   if (loop.as<For>() && !buffers_.site(loop).allocates && !calls_kernels(loop.body)) {
     const Lanes lanes = Lanes::of_loop(graph_, loop);
     Survey found{.carried = static_cast<int>(std::ranges::count_if(loop.results, is_scalar))};
@@ -85,7 +72,7 @@ double Schedule::choose_lanes(const Op& loop) {
       const bool is_fixed = graph_.splat(loop.operands[0]) && graph_.splat(loop.operands[1]);
       plans_[&loop] = {.lanes = count,
                        .has_epilogue = found.ops <= kShortBody && iterations >= count,
-                       .is_exact = is_fixed && std::fmod(most_iterations(loop), count) == 0};
+                       .is_exact = is_fixed && std::fmod(most_iterations(facts_, loop), count) == 0};
     }
   }
   iteration_cycles_[&loop] = each;
@@ -116,7 +103,7 @@ int Schedule::count_lanes(const Op& loop, const Survey& found) const {
   while (registers > 1 && registers * (found.carried + 1) >= processor_.vector_registers) registers /= 2;
   const int per_register = processor_.vector_bytes / static_cast<int>(found.widest == 0 ? 8 : found.widest);
   int count = std::min(registers * per_register, kMostLanes);
-  const double iterations = likely_iterations(loop);
+  const double iterations = likely_iterations(facts_, loop);
   // The lanes left over should be few beside those that work.
   while (count > 1 && (count >= 2 * iterations || (count > per_register && std::ceil(iterations / count) * count > 1.3 * iterations))) {
     count /= 2;
@@ -133,7 +120,7 @@ double Schedule::cycles(const Region& region, const Lanes& lanes, int count) con
 double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
   if (is_loop(op)) {
     const double each = std::max(cycles(op.body, lanes, count), kCarriedLatency);
-    return likely_iterations(op) * (lanes.diverges(op) ? kDivergence * (each + 2) : each);
+    return likely_iterations(facts_, op) * (lanes.diverges(op) ? kDivergence * (each + 2) : each);
   }
   if (op.as<If>()) return 1 + cycles(op.body, lanes, count);
   const double one = scalar_cycles(graph_, op);
@@ -155,7 +142,7 @@ void Schedule::choose_threads(const Region& region) {
     if (op.as<For>() && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
       const double vectors = std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
-      if (most_iterations(op) >= 2 * vectors * plan.lanes) plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
+      if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes) plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
       if (plan.least_chunk > 0 || plan.lanes > 1) continue;
     }
     choose_threads(op.body);
@@ -168,9 +155,9 @@ double Schedule::bound_time(const Region& region) {
   for (const OpId id : region.ops) {
     const Op& op = graph_.op(id);
     const double once = has_body(op.kind) ? bound_time(op.body) + 1 : scalar_cycles(graph_, op);
-    const bool is_long = is_loop(op) && once * most_iterations(op) > kLongRun;
+    const bool is_long = is_loop(op) && once * most_iterations(facts_, op) > kLongRun;
     if (is_long) plans_.at(&op).may_run_long = true;
-    total += is_loop(op) && !is_long ? once * most_iterations(op) : once;
+    total += is_loop(op) && !is_long ? once * most_iterations(facts_, op) : once;
   }
   return total;
 }

@@ -6,6 +6,7 @@
 #include "core/analysis/loop_analysis.h"
 #include "core/targets/cpu/codegen/buffers.h"
 #include "core/targets/cpu/codegen/lanes.h"
+#include "core/targets/cpu/codegen/shortcuts.h"
 #include "core/targets/cpu/processor.h"
 
 namespace offload::cpu {
@@ -24,6 +25,7 @@ class Schedule {
     bool is_exact = false;  // no lanes are ever left over
     int64_t least_chunk = 0;  // of iterations for a task, or 0 if it has no threads
     bool may_run_long = false;
+    std::optional<analysis::Literal> shortcut = {};  // see shortcuts.h
   };
 
   Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor);
@@ -47,10 +49,10 @@ class Schedule {
   int count_lanes(const ir::Op& loop, const Survey& found) const;
   double cycles(const ir::Region& region, const Lanes& lanes, int count) const;
   double cycles(const ir::Op& op, const Lanes& lanes, int count) const;
-  double likely_iterations(const ir::Op& loop) const;
-  double most_iterations(const ir::Op& loop) const;
   bool calls_kernels(const ir::Region& region) const;
 
+  const analysis::LoopAnalysis& analysis_;
+  const analysis::Implications implications_;
   const ir::Graph& graph_;
   const ir::IntegerFacts& facts_;
   const Buffers& buffers_;

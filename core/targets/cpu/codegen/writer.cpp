@@ -1,5 +1,7 @@
 #include "core/targets/cpu/codegen/writer.h"
 
+#include <algorithm>
+
 #include "core/kernels/support/machine.h"
 #include "core/targets/cpu/loops/views.h"
 
@@ -171,7 +173,12 @@ Access Writer::access(const Op& op, int lanes) {
 
 void Writer::write_store(const Op& store) {
   Access target = access(store, lane_count_);
-  if (graph_.splat(store.operands[3]) != 1) target.mask = masked(value(store.operands[3]));
+  const Value mask = value(store.operands[3]);
+  if (known_flag(mask) == false) return;
+  if (!known_flag(mask)) target.mask = masked(mask);
+  // A check that fails ends the loop, so it nearly always passes.
+  const auto to_go_on = loop_ && loop_->as<While>() ? analysis::conjuncts(graph_, loop_->body.yields[0]) : std::set<std::pair<ValueId, bool>>();
+  target.is_erratic = loop_ && !known_flag(mask) && !std::ranges::includes(to_go_on, analysis::conjuncts(graph_, store.operands[3]));
   memory_.store(std::move(target), vector(store.operands[2]));
 }
 

@@ -82,7 +82,8 @@ class Writer {
   Scalars write_on_lanes(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   Scalars write_on_threads(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   void write_task(const ir::Op& loop, const Value& begin, const Value& end, const Value& chunk, const std::string& partials);
-  void write_body(const ir::Op& loop);
+  // Calls `finish` once the yields are known, on each path.
+  void write_body(const ir::Op& loop, const std::function<void()>& finish);
   std::optional<ir::Function> fold_of(const ir::Op& loop, const ir::State& state) const;
   Value neutral(const ir::Op& loop, const ir::State& state, int lanes) const;
   Value spread(const Value& x, Stride stride);
@@ -101,6 +102,7 @@ class Writer {
 
   Lanes lanes_;
   int lane_count_ = 1;
+  const ir::Op* loop_ = nullptr;  // the innermost
   std::optional<Value> mask_;  // the lanes that are running, unless all are. At least one is
 };
 

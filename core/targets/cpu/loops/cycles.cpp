@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "core/analysis/demand.h"
 
@@ -43,8 +44,23 @@ bool has_vector_form(const Graph& graph, const Op& op) {
   return divisor > 0 && (element != Element::kI64 || std::has_single_bit(static_cast<uint64_t>(*divisor)));
 }
 
-double likely_iterations(double most, bool is_counted) {
+double most_iterations(const IntegerFacts& facts, const Op& loop) {
+  if (const auto* kind = loop.as<While>()) return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
+  const Range indices = facts.range(loop.body.parameters[0]);
+  return static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
+}
+
+double likely_iterations(const IntegerFacts& facts, const Op& loop) {
+  const double most = most_iterations(facts, loop);
+  const bool is_counted = loop.as<For>() || loop.as<While>()->is_counted;
   return is_counted && most <= kMostKnownIterations ? most : std::min(most, kUnknownIterations);
+}
+
+double total_cycles(const Graph& graph, const IntegerFacts& facts, const Op& op) {
+  if (!has_body(op.kind)) return scalar_cycles(graph, op);
+  double once = 1;
+  for (const OpId id : op.body.ops) once += total_cycles(graph, facts, graph.op(id));
+  return is_loop(op) ? once * likely_iterations(facts, op) : once;
 }
 
 }  // namespace offload::cpu

@@ -1,7 +1,7 @@
 // Rough times for the ops of loop form, in cycles of a processor that starts several instructions in each.
 #pragma once
 
-#include "core/ir/graph.h"
+#include "core/ir/integer_facts.h"
 
 namespace offload::cpu {
 
@@ -11,8 +11,12 @@ double scalar_cycles(const ir::Graph& graph, const ir::Op& op);
 // Whether it takes about as long for a whole register of elements.
 bool has_vector_form(const ir::Graph& graph, const ir::Op& op);
 
-// `most` is a bound, which may be no more than that of a type.
-double likely_iterations(double most, bool is_counted);
+// Of a While or a For. The first may be infinite.
+double most_iterations(const ir::IntegerFacts& facts, const ir::Op& loop);
+double likely_iterations(const ir::IntegerFacts& facts, const ir::Op& loop);
+
+// Of any op, with no lanes.
+double total_cycles(const ir::Graph& graph, const ir::IntegerFacts& facts, const ir::Op& op);
 
 inline bool is_elementary(const ir::Op& op) {
   return op.as<ir::Elementwise>() && ir::is_elementary(op.as<ir::Elementwise>()->function);

@@ -13,6 +13,11 @@ using namespace analysis;
 using namespace ir;
 using enum Function;
 
+constexpr size_t kMostDistances = 8;
+constexpr int64_t kLeastDistance = 16;
+// Each pair of accesses is compared.
+constexpr size_t kMostAccesses = 256;
+
 // The values that a state is at one time or another.
 struct Versions {
   std::set<ValueId> all;
@@ -49,20 +54,7 @@ std::optional<Versions> trace(const LoopAnalysis& analysis, const State& state, 
   return yields == carriers.size() && std::ranges::all_of(carriers, is_kept) ? std::optional(versions) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& analysis, const State& state) {
-  const std::optional<Versions> versions = trace(analysis, state, [](const Op& op) { return op.as<Store>() != nullptr; });
-  if (!versions) return std::nullopt;
-  std::vector<Access> accesses;
-  for (const Op* user : versions->users) {
-    if (!user->as<Load>() && !user->as<Store>()) return std::nullopt;
-    accesses.emplace_back(analysis.graph(), *user);
-  }
-  std::ranges::sort(accesses, {}, [](const Access& access) { return access.op->result(); });
-  return accesses;
-}
-
+// The function that folds things into a scalar, if their order does not matter and nothing else in the loop uses it.
 std::optional<Function> find_fold(const LoopAnalysis& analysis, const State& state) {
   const Graph& graph = analysis.graph();
   const std::optional<Versions> versions = trace(analysis, state, [](const Op& op) { return op.as<Elementwise>() != nullptr; });
@@ -77,6 +69,59 @@ std::optional<Function> find_fold(const LoopAnalysis& analysis, const State& sta
     function = own;
   }
   return function == kFastAdd ? kAdd : function;
+}
+
+// False if two accesses to a vector may meet in a way that no distance describes, or are too close for a For.
+bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const State& state, Independence& found) {
+  const std::optional<std::vector<Access>> accesses = find_nested_accesses(analysis, state);
+  if (!accesses || accesses->size() > kMostAccesses) return false;
+  for (const Access& store : *accesses) {
+    for (const Access& other : *accesses) {
+      if (!store.is_store() || !may_meet_across_iterations(analysis, loop, store, other)) continue;
+      const Affine first = analysis.facts().affine(store.offset());
+      const Affine second = analysis.facts().affine(other.offset());
+      const std::optional<int64_t> pace = induction.pace(first);
+      if (!pace || pace == 0 || pace != induction.pace(second)) return false;
+      const Affine distance = first.plus(second, -1);
+      if (distance == Affine{}) continue;
+      if (distance.terms.empty() && std::abs(distance.constant / *pace) < kLeastDistance) return false;
+      found.distances.emplace(distance, std::abs(*pace));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& analysis, const State& state) {
+  const std::optional<Versions> versions = trace(analysis, state, [](const Op& op) { return op.as<Store>() != nullptr; });
+  if (!versions) return std::nullopt;
+  std::vector<Access> accesses;
+  for (const Op* user : versions->users) {
+    if (!user->as<Load>() && !user->as<Store>()) return std::nullopt;
+    accesses.emplace_back(analysis.graph(), *user);
+  }
+  std::ranges::sort(accesses, {}, [](const Access& access) { return access.op->result(); });
+  return accesses;
+}
+
+std::optional<Independence> find_independence(const LoopAnalysis& analysis, const Op& loop, const Induction& induction) {
+  Independence found;
+  for (const State& state : states_of(loop)) {
+    if (state.result == loop.result() || induction.steps().contains(state.parameter)) continue;
+    std::optional<Function> fold;
+    if (analysis.graph().type(state.result).rank() > 0) {
+      if (!add_distances(analysis, loop, induction, state, found)) return std::nullopt;
+    } else if (!analysis.uses().of(state.parameter).empty()) {
+      fold = find_fold(analysis, state);
+      if (!fold) return std::nullopt;
+    }
+    found.states.push_back(state);
+    found.kind.folds.push_back(fold ? static_cast<int64_t>(*fold) : For::kNoFold);
+  }
+  const auto has_loop = [&](OpId id) { return has_body(analysis.graph().op(id).kind); };
+  const bool may_measure = found.distances.size() <= kMostDistances && std::ranges::none_of(loop.body.ops, has_loop);
+  return found.distances.empty() || may_measure ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace offload::cpu

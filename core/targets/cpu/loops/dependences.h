@@ -2,9 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/analysis/accesses.h"
+#include "core/targets/cpu/loops/induction.h"
 
 namespace offload::cpu {
 
@@ -12,7 +14,14 @@ namespace offload::cpu {
 std::optional<std::vector<analysis::Access>> find_nested_accesses(const analysis::LoopAnalysis& analysis,
                                                                   const ir::State& state);
 
-// The function that folds things into a scalar, if their order does not matter and nothing else in the loop uses it.
-std::optional<ir::Function> find_fold(const analysis::LoopAnalysis& analysis, const ir::State& state);
+// How the iterations of a While can be those of a For, were it not for its flag.
+struct Independence {
+  std::vector<ir::State> states = {};  // but for the flag and the counters
+  ir::For kind = {};
+  // Pairs of accesses that move at one pace, and may meet: how far apart they are, and that pace.
+  std::set<std::pair<ir::Affine, int64_t>> distances = {};
+};
+
+std::optional<Independence> find_independence(const analysis::LoopAnalysis& analysis, const ir::Op& loop, const Induction& induction);
 
 }  // namespace offload::cpu

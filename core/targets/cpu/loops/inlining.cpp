@@ -44,6 +44,7 @@ Reading reading(const Graph& graph, const Op& op, size_t operand) {
   if (const std::optional<Walk> walk = walk_of(graph, op)) return walk->repeats() ? kMany : kOnce;
   if (op.is(Trait::kUpdatesPart)) return operand == 0 ? kReplaces : kOnce;
   if (op.as<Reduce>() || op.as<Concatenate>()) return kOnce;
+  if (op.as<CumulativeSum>()) return kMany;
   if (op.as<Dot>()) return product_reading(graph, op, operand);
   return op.as<While>() || (op.as<If>() && operand <= op.results.size()) ? kReplaces : kInMemory;
 }

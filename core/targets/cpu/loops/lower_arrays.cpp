@@ -10,6 +10,7 @@
 #include "core/targets/cpu/loops/elements.h"
 #include "core/targets/cpu/loops/fusion.h"
 #include "core/targets/cpu/loops/products.h"
+#include "core/targets/cpu/loops/scans.h"
 #include "core/targets/cpu/loops/views.h"
 
 namespace offload::cpu {
@@ -122,6 +123,7 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     }
     Elements of = elements();
     bind(op.result(), op.as<Dot>()           ? emit_product(source(), op, b_, of)
+ : op.as<CumulativeSum>() ? emit_scan(source(), op, b_, of)
                       : op.as<Concatenate>() ? concatenate(op)
                                              : update(op, reads.space));
   }
@@ -378,7 +380,7 @@ bool can_lower(const Graph& graph, const Op& op) {
   }
   if (op.as<Dot>()) return suits_loops(graph, op);
   return has_elements(op) || op.is(Trait::kUpdatesPart) || op.as<Constant>() || op.as<Undefined>() || op.as<Reduce>() ||
-         op.as<Concatenate>() || op.as<CustomCall>();
+         op.as<CumulativeSum>() || op.as<Concatenate>() || op.as<CustomCall>();
 }
 
 Graph lower_arrays(const Graph& graph, const std::vector<bool>& is_expendable) {
