@@ -21,6 +21,15 @@ foreach(library IN ITEMS fmt::fmt hwy::hwy)
   endif()
 endforeach()
 
+# LLVM finds its own libraries beside it. Those of C and C++ have to be the ones that the process already has.
+install(CODE "set(libllvm \"${libllvm}\")" COMPONENT runtime)
+install(CODE [[
+  get_filename_component(folder "${libllvm}" DIRECTORY)
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${libllvm}" DIRECTORIES "${folder}" RESOLVED_DEPENDENCIES_VAR needed
+    PRE_EXCLUDE_REGEXES "^(ld-|lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.])" CONFLICTING_DEPENDENCIES_PREFIX unused)
+  file(INSTALL "${libllvm}" ${needed} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/offload" FOLLOW_SYMLINK_CHAIN)
+]] COMPONENT runtime)
+
 # The CPU's is the only plugin that is ever copied. libtpu's licence forbids it.
 file(REAL_PATH "${OFFLOAD_CPU_PLUGIN}" plugin)
 install(FILES "${plugin}" DESTINATION lib RENAME pjrt_cpu_plugin.so COMPONENT runtime)

@@ -13,7 +13,7 @@ end
     tally = Tester.try_case!(Tester.Tally(), case; is_thorough = false)
     @test any(contains("reverse at ones"), tally.failures) && !any(contains(", reverse at zero:"), tally.failures)
     @test any(contains("pinv"), Tester.unreached(tally)) && "tanh" in Tester.unreached(tally)
-    @test "multiply" ∉ Tester.unreached(tally)
+    @test "mul" ∉ Tester.unreached(tally)
 
     u, v = [0.6, 0.8, 0.0], [0.9, -0.8, 0.5]
     @test all(Tester.differences(x -> exp(sum(x)), zeros(3), u, v) .≈ (1.4, 0.84))

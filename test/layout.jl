@@ -47,7 +47,7 @@ end
 
 @testset "the two libraries export different names" begin
     function exported(library)
-        lines = readlines(`nm --dynamic --defined-only $(joinpath(Offload.core_prefix(), "lib", library))`)
+        lines = readlines(`nm --dynamic --defined-only --extern-only $(joinpath(Offload.core_prefix(), "lib", library))`)
         return [last(split(line)) for line in lines]
     end
     @test "offload_open" in exported("liboffload_run.so")

@@ -10,18 +10,20 @@ get!(ENV, "OFFLOAD_DEVICE", "cpu")
 message_of(f) = try f(); "" catch error; sprint(showerror, error) end
 
 "The lines that a script prints in a new Julia, with some environment variables set, and started through `launcher`."
-function in_new_process(script, variables...; launcher = ``)
+function in_new_process(script, variables...; launcher = ``, options = ``)
     load_path = "JULIA_LOAD_PATH" => join(Base.load_path(), ':')
-    return readlines(addenv(`$launcher $(Base.julia_cmd()) --startup-file=no --eval $script`, load_path, variables...))
+    return readlines(addenv(`$launcher $(Base.julia_cmd()) $options --startup-file=no --eval $script`, load_path, variables...))
 end
 
-"The ops of the IR that a call compiles to."
+"The ops of the IR that a call compiles to, before any become generated code."
 function operations(f, args...; options...)
     return Offload.operations(Offload.translate(Any[f, (;), args...], Offload.Options(; options...)))
 end
 
 count_ops(name, f, args...; options...) = count(op -> op.name === name, operations(f, args...; options...))
-loop_count(f, args...) = count_ops(:while, f, args...)
+
+"How many loops are left where XLA gets them all."
+loop_count(f, args...) = count_ops(:while, f, args...; kernels = false)
 has_loop(f, args...) = loop_count(f, args...) > 0
 
 tolerance(::Type{Float16}) = 1e-2
@@ -78,6 +80,12 @@ function agrees(f, inputs; exact = false, seeds = 1:3, options...)
         is_same || println("seed $seed\n  Julia:   ", first(repr(want), 600), "\n  Offload: ", first(repr(got), 600))
         is_same && after.executions == before.executions + 1 && after.compilations == before.compilations
     end
+end
+
+"Whether `f` agrees as generated code, with lanes and threads wherever they can be, and as XLA's code alone."
+function agrees_every_way(f, inputs; options...)
+    return agrees(f, inputs; options...) && agrees(f, inputs; kernels = false, options...) &&
+           withenv(() -> agrees(f, inputs; options...), "OFFLOAD_EAGER_LOOPS" => 1)
 end
 
 "The `CompileError` for a call, or `nothing` if it compiles."

@@ -271,13 +271,14 @@ class Transposer {
     return values;
   }
 
-  // Whether a scalar follows from counters and from what no loop changes. It then needs no tape at all.
+  // Whether a scalar, a mask or an index follows from counters and from what no loop changes. It then needs no tape at all.
   bool is_counted(ValueId value) {
     for (; counted_ops_ < f_.graph().op_count(); ++counted_ops_) {
       const Op& op = f_.graph().op(static_cast<OpId>(counted_ops_));
       const auto is_free = [&](ValueId x) { return counted_.contains(x) || !changes(x) || f_.graph().defined_by<Constant>(x); };
-      const bool is_plain = !op.is(Trait::kHasBody | Trait::kForeign) && f_.type(op.result()).rank() == 0;
-      if (is_plain && (op.is(Trait::kPointwise | Trait::kCopies) || op.as<Bitcast>()) && !op.as<Barrier>() && std::ranges::all_of(op.operands, is_free)) counted_.insert(op.result());
+      const bool is_plain = op.is(Trait::kPointwise | Trait::kCopies) || op.as<Bitcast>() || op.as<Iota>();
+      const bool is_slight = f_.type(op.result()).rank() == 0 || (!is_float(f_.type(op.result()).element) && !op.is(Trait::kUpdatesPart));
+      if (is_plain && is_slight && !op.as<Barrier>() && std::ranges::all_of(op.operands, is_free)) counted_.insert(op.result());
     }
     return counted_.contains(value);
   }

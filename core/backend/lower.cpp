@@ -62,6 +62,23 @@ bool may_run_long(const ir::Graph& graph) {
   return graph.has<ir::While>() && analysis::bound_work(graph) > kLongWork;
 }
 
+void list_kernels(const ir::Graph& graph, std::vector<KernelCall>& kernels) {
+  for (const ir::Op& op : ir::find_ops<ir::CustomCall>(graph, graph.main)) {
+    const ir::CustomCall& call = *op.as<ir::CustomCall>();
+    const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
+    kernels.push_back({call.target, shape_of(call.results[0]), shape_of(second), op.place});
+  }
+}
+
+void add_xla_shares(const ir::Graph& graph, const ir::Region& region, xla::Shares& shares) {
+  for (const ir::OpId id : region.ops) {
+    const ir::Op& op = graph.op(id);
+    add_xla_shares(graph, op.body, shares);
+    const double work = op.is(ir::Trait::kForeign | ir::Trait::kHasBody) ? 0 : analysis::estimate_work(graph, op);
+    if (op.place && work > 0) shares[op.place] += work;
+  }
+}
+
 // XLA would copy an array that anything but the next update reads.
 bool is_in_place(const ir::Graph& graph, const std::vector<int>& uses, ir::ValueId parameter, ir::ValueId result) {
   for (ir::ValueId value = result; value != parameter;) {
@@ -106,9 +123,19 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   const bool is_gpu = &pipeline == &gpu::kPipeline;
   xla::Request request{options.kernels && chips == 1, options.definitions};
   for (const Port& parameter : boundary.parameters) request.is_donated.push_back(parameter.reused_by.has_value());
+  Module module;
+  request.note_generated = [&](const ir::Graph& loops, const ir::Kernel& kernel, const std::vector<xla::Shares>& sites) {
+    list_kernels(loops, module.kernels);
+    for (const ir::Op& loop : ir::find_ops<ir::While>(loops, loops.main)) module.sequential.push_back(loop.place);
+    const int64_t code = jit::fingerprint(kernel.source);
+    for (int64_t site = 0; const xla::Shares& shares : sites) {
+      xla::Shares& total = module.sites[{code, site++}];
+      for (const auto& [place, share] : shares) total[place] += share;
+    }
+  };
   const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), request);
   const std::vector<int> uses = graph.count_uses();
-  Module module;
+  add_xla_shares(graph, graph.main, module.xla_shares);
   xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};
   std::map<std::string, std::string> launchers;  // by source
   printing.launcher = [&](const ir::Kernel& kernel) {
@@ -130,11 +157,8 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   for (const ir::Type& type : graph.types(graph.main.yields)) module.results.push_back(shape_of(type));
   if (chips > 1) partition(boundary, chips, module, printing);
   module.stablehlo = xla::emit(graph, printing);
-  for (const ir::Op& op : ir::find_ops<ir::CustomCall>(graph, graph.main)) {
-    const ir::CustomCall& call = *op.as<ir::CustomCall>();
-    const ir::Type second = op.operands.size() > 1 ? graph.type(op.operands[1]) : ir::Type{};
-    module.kernels.push_back({call.target, shape_of(call.results[0]), shape_of(second), op.place});
-  }
+  list_kernels(graph, module.kernels);
+  for (const ir::Op& loop : ir::find_ops<ir::While>(graph, graph.main)) module.sequential.push_back(loop.place);
   for (const ir::Op& op : is_gpu ? ir::find_ops<ir::Kernel>(graph, graph.main) : std::vector<ir::Op>()) module.generated.push_back(op.place);
   module.may_run_long = !module.sources.empty() && may_run_long(arrays);
   if (is_cpu) module.options.flags = cpu_flags(graph);

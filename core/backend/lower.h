@@ -1,6 +1,7 @@
 // From a graph in array form to the StableHLO for one.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,7 +51,10 @@ struct Module {
   std::vector<int64_t> in_place = {};  // those of them in which it writes only the elements that it changes
   std::vector<KernelCall> kernels = {};
   std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
+  std::vector<ir::Place> sequential = {};  // the loops that take their iterations in order
   std::vector<std::string> sources = {};  // of the code that it calls on a CPU
+  std::map<std::pair<int64_t, int64_t>, xla::Shares> sites = {};  // of that code, by its fingerprint and their number
+  xla::Shares xla_shares = {};  // of the ops that XLA compiles
   bool may_run_long = false;
   runtime::CompileOptions options = {};   // but for the chips
   runtime::Settings lavish_flags = {};    // further ones that trade memory for speed

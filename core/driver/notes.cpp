@@ -31,7 +31,10 @@ std::vector<Note> notes_on(const Computation& structured, const Translation& tra
     notes.push_back({kMap, map.place});
   const std::set<ir::Place> kept = places_of_loops(graph);
   for (const ir::Place& place : kept) {
-    notes.push_back({std::ranges::count(translation.module.generated, place) > 0 ? kGenerated : kLoop, place});
+    const auto is_among = [&](const std::vector<ir::Place>& places) { return std::ranges::count(places, place) > 0; };
+    const backend::Module& module = translation.module;
+    const bool is_parallel = !module.sources.empty() && !is_among(module.sequential);
+    notes.push_back({is_among(module.generated) ? kGenerated : is_parallel ? kMap : kLoop, place});
   }
   for (const ir::Place& place : places_of_loops(structured.graph)) {
     if (!kept.contains(place)) notes.push_back({kMap, place});

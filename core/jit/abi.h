@@ -41,6 +41,9 @@ struct Runtime {
   // Copies each of `count` blocks to its destination, which may be where another of the same size is now.
   void (*settle)(Runtime*, int64_t count, void** from, void* const* to, const int64_t* bytes) = nullptr;
 
+  // Says that the time from now on is that of a *site*: a long loop, or as 0 all else. Null unless a profile is taken.
+  void (*enter_site)(Runtime*, int64_t site) = nullptr;
+
   // Once this is not zero, long loops end the function that they are in.
   const std::atomic<int>* is_stopped = nullptr;
 };

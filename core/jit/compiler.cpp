@@ -20,9 +20,9 @@ namespace {
 // The source has its vectors already, so most of LLVM's usual passes would only take time. These make registers of the
 // variables, unroll short loops so that small vectors become registers too, and tidy the loops that are left.
 constexpr const char* kPasses =
-    "always-inline,globaldce,function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "always-inline,globaldce,function(sroa<preserve-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),"
-    "sroa,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),simplifycfg)";
+    "sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),sink,simplifycfg)";
 
 using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;

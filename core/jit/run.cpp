@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstring>
 #include <exception>
+#include <optional>
 #include <vector>
 
 #include "core/jit/code.h"
 #include "core/kernels/ffi.h"
 #include "core/kernels/list.h"
 #include "core/kernels/support/subnormals.h"
+#include "core/kernels/timings.h"
 
 namespace offload::jit {
 namespace {
@@ -17,7 +19,7 @@ namespace ffi = ::xla::ffi;
 using kernels::Workers;
 
 // Waking a thread costs about as much as a few tasks. It pays for a loop of this many, or if more loops follow.
-constexpr int64_t kTasksWorthWaking = 8;
+constexpr int64_t kTasksWorthWaking = 12;
 
 constexpr int64_t kCopyPiece = int64_t{1} << 17;
 
@@ -42,12 +44,13 @@ kernels::Call decode_call(const char* names, const int64_t* numbers, void* const
 // One run of an entry.
 class Execution : public Runtime {
  public:
-  Execution(const Workers& workers, bool is_interruptible) : workers_(workers) {
+  Execution(int64_t code, const Workers& workers, bool is_interruptible) : code_(code), workers_(workers) {
     run_tasks = method<&Execution::share>;
     call_kernel = method<&Execution::call>;
     copy = method<&Execution::copy_block>;
     settle = method<&Execution::settle_blocks>;
     is_stopped = is_interruptible ? watched.load() : &kNever;
+    if (kernels::is_timing()) enter_site = method<&Execution::time>, time(0);
   }
 
   void rethrow() const {
@@ -59,6 +62,11 @@ class Execution : public Runtime {
   template <auto kMethod, class Result, class... Args>
   static Result method(Runtime* runtime, Args... args) noexcept {
     return (static_cast<Execution*>(runtime)->*kMethod)(args...);
+  }
+
+  void time(int64_t site) {
+    stopwatch_.reset();
+    stopwatch_.emplace(kernels::Timings::Kind{kTarget, {}, {}, {code_, site_ = site}});
   }
 
   void share(Task task, const void* captures, int64_t tasks, int64_t most_workers) {
@@ -80,7 +88,9 @@ class Execution : public Runtime {
   bool call(const char* names, const int64_t* numbers, void* const* buffers) {
     try {
       const auto* kernel = std::ranges::find(kernels::kKernels, std::string_view(names), &kernels::Descriptor::target);
+      stopwatch_.reset();
       kernels::run_timed(**kernel, decode_call(names, numbers, buffers), workers_);
+      if (enter_site) time(site_);
       return true;
     } catch (...) {
       failure_ = std::current_exception();
@@ -108,28 +118,31 @@ class Execution : public Runtime {
     }
   }
 
+  int64_t code_;
   const Workers& workers_;
+  int64_t site_ = 0;
+  std::optional<kernels::Stopwatch> stopwatch_;
   int64_t tasks_so_far_ = 0;
   std::exception_ptr failure_;
 };
 
 ffi::Error execute(ffi::ThreadPool pool, ffi::RunId id, ffi::RemainingArgs operands, ffi::RemainingRets results, int64_t code) {
   return kernels::reporting_errors(kTarget, [&] {
-    const Entry entry = find_entry(code);
-    if (!entry) throw std::invalid_argument("its code is not loaded");
     std::vector<void*> buffers;
     buffers.reserve(operands.size() + results.size());
     for (size_t i = 0; i < operands.size(); ++i) buffers.push_back(operands.get<ffi::AnyBuffer>(i)->untyped_data());
     for (size_t i = 0; i < results.size(); ++i) buffers.push_back(results.get<ffi::AnyBuffer>(i).value()->untyped_data());
-    run(entry, buffers.data(), kernels::workers_of(pool), id.run_id == kInterruptibleRun);
+    run(code, buffers.data(), kernels::workers_of(pool), id.run_id == kInterruptibleRun);
   });
 }
 
 }  // namespace
 
-void run(Entry entry, void* const* buffers, const Workers& workers, bool is_interruptible) {
+void run(int64_t fingerprint, void* const* buffers, const Workers& workers, bool is_interruptible) {
+  const Entry entry = find_entry(fingerprint);
+  if (!entry) throw std::invalid_argument("its code is not loaded");
   const kernels::KeepSubnormals scope;
-  Execution execution(workers, is_interruptible);
+  Execution execution(fingerprint, workers, is_interruptible);
   entry(&execution, buffers);
   execution.rethrow();
 }

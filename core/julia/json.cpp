@@ -11,6 +11,7 @@ Json to_json(Roots& roots, Object value) {
   if (value == nothing()) return {};
   if (jl_is_bool(given)) return given == jl_true;
   if (jl_is_int64(given)) return jl_unbox_int64(given);
+  if (jl_typeis(given, jl_float64_type)) return jl_unbox_float64(given);
   if (jl_is_string(given) || jl_is_symbol(given)) return text_of(value);
   if (jl_is_array(given)) {
     Json::Array items;

@@ -72,13 +72,13 @@ class Launch {
   void update_host(std::span<const backend::Array> results) const {
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (is_resident) continue;
-      count(Counter::kBytesToHost, results[update.result].shape().bytes());
       if (is_lent) {
         results[update.result].read([&, &destination = update.destination, bytes = results[update.result].shape().bytes()](const char* fresh) {
           if (fresh != destination) std::memcpy(destination, fresh, bytes);
         });
         continue;
       }
+      count(Counter::kBytesToHost, results[update.result].shape().bytes());
       for (const size_t patch : update.footprint->patches) count(Counter::kBytesToHost, results[patch].shape().bytes());
       const CollectorFree scope;
       backend::write_back(update, results);

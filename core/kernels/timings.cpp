@@ -14,6 +14,7 @@ struct State {
   std::mutex mutex;
   Timings timings;
   std::size_t running = 0;
+  Clock::time_point began;
   Clock::time_point busy_since;
 };
 
@@ -28,6 +29,8 @@ State& state() {
 void start_timing() {
   const std::scoped_lock lock(state().mutex);
   state().timings = {};
+  state().timings.spans.reserve(Timings::kMostSpans);
+  state().began = Clock::now();
   state().is_on = true;
 }
 
@@ -37,9 +40,15 @@ Timings stop_timing() {
   return std::exchange(state().timings, {});
 }
 
+bool is_timing() { return state().is_on; }
+
 Stopwatch::Stopwatch(std::string_view target, const Call& call) {
   if (!state().is_on) return;
-  kind_ = {target, call.result().dimensions, call.operands.size() > 1 ? call.operands[1].dimensions : Dimensions{}};
+  start({target, call.result().dimensions, call.operands.size() > 1 ? call.operands[1].dimensions : Dimensions{}});
+}
+
+void Stopwatch::start(Timings::Kind kind) {
+  kind_ = std::move(kind);
   const std::scoped_lock lock(state().mutex);
   state().timings.totals.try_emplace(*kind_);  // The destructor must not allocate.
   start_ = Clock::now();
@@ -55,6 +64,7 @@ Stopwatch::~Stopwatch() {
   if (const auto found = timings.totals.find(*kind_); found != timings.totals.end()) {
     ++found->second.calls;
     found->second.time += end - start_;
+    if (timings.spans.size() < timings.spans.capacity()) timings.spans.push_back({&found->first, start_ - state().began, end - start_});
   }
 }
 

@@ -65,7 +65,7 @@ end
 @testset "@code_stablehlo" begin
     x, w = ones(Float32, 4, 4, 1, 1), ones(Float32, 3, 3, 1, 1)
     before = Offload.stats()
-    @test occursin("stablehlo.tanh", @code_stablehlo tanh.(x))
+    @test occursin("stablehlo.tanh", @code_stablehlo kernels = false tanh.(x))
     @test @code_stablehlo(affine(x; shift = 1)) == Offload.code_stablehlo(affine, x; kwargs = (; shift = 1))
     @test occursin("offload_conv3x3", @code_stablehlo Ops.conv(x, w))
     @test occursin("stablehlo.convolution", @code_stablehlo kernels=false Ops.conv(x, w))

@@ -7,7 +7,7 @@ function note_reached!(tally, program)
         push!(tally.methods, method)
         rule === nothing || push!(tally.methods, first(rule))
     end
-    return union!(tally.operations, m[1] for m in eachmatch(r"stablehlo\.(\w+)", Offload.stablehlo(program.executable)))
+    return union!(tally.operations, string(op.name) for op in Offload.operations(program.executable))
 end
 
 "The derivative rules of Offload itself. Those of its extensions are tested in test/packages."
@@ -21,10 +21,10 @@ function library_rules()
     end
 end
 
-"StableHLO's names for the IR's functions of floats, from the table in the core."
+"The IR's functions of floats that StableHLO has, from the table in the core."
 function float_functions()
     table = read(joinpath(pkgdir(Offload), "core", "ir", "function.cpp"), String)
-    return [row[1] for row in eachmatch(r"k(?:Number|Float), \"(\w+)\"\}", table)]
+    return [row[1] for row in eachmatch(r"\"(\w+)\", \d, k(?:Number|Float), \"\w+\"\}", table)]
 end
 
 "The derivative rules and IR functions that no case has reached."

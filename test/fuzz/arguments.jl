@@ -33,10 +33,14 @@ const PARAMETERS = (:i, :j, :x, :p, :a, :b, :u, :v, :M, :s, :t, :r, :rows, :tupl
 const LOCALS = (k = "1", y = "2.0", q = "false", w = "0", c = "collect(1:INTS)", h = "identity",
                 holes = "Vector{Union{Nothing,Int}}(nothing, INTS)")
 
-function arguments(rng::AbstractRNG, layout::Layout)::NamedTuple{PARAMETERS}
+"Subnormal numbers, and normal ones whose products and quotients are subnormal or inexact."
+const ODD_FLOATS = (5e-324, -3e-310, 1.5e-308, 3e-308, 2e-160, -1e-155, 0.1, 1e300, -720.3)
+
+"`odd` is the share of `ODD_FLOATS` among the elements of arrays."
+function arguments(rng::AbstractRNG, layout::Layout; odd::Float64 = 0.0)::NamedTuple{PARAMETERS}
     int() = rand(rng) < 0.03 ? rand(rng, (typemin(Int), typemax(Int))) : rand(rng, -1:5)
     ints() = rand(rng, -1:5, layout.ints)
-    floats() = rand(rng, -2:0.5:6, layout.floats)
+    floats() = [rand(rng) < odd ? rand(rng, ODD_FLOATS) : rand(rng, -2:0.5:6) for _ in 1:layout.floats]
     a, u = ints(), floats()
     b = layout.b_is_a ? a : ints()
     v = layout.v_is_u ? u : floats()

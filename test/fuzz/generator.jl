@@ -44,6 +44,9 @@ const EXPRESSIONS = Dict{Symbol,Vector}(
         3 => "(<float> + <float>)", 2 => "(<float> - <float>)", 2 => "(<float> * <float>)", 1 => "(-<float>)",
         1 => "max(<float>, <float>)", 0.4 => "sqrt(<float>)", 0.5 => "(<float> / <float>)", 2 => "Float64(<int>)",
         3 => "<floats>[mod1(<int>, FLOATS)]", 1 => "<floats>[<int>]", 1 => "(<bool> ? <float> : <float>)",
+        0.4 => "exp(<float>)", 0.3 => "log(abs(<float>))", 0.3 => "sin(<float>)", 0.2 => "tanh(<float>)",
+        0.1 => "cos(<float>)", 0.1 => "atan(<float>, <float>)", 0.2 => "(abs(<float>)^<float>)",
+        0.2 => "fma(<float>, <float>, <float>)", 0.1 => "log1p(<float>)", 0.1 => "hypot(<float>, <float>)",
         0.5 => "minimum(<floats>)", 1 => "(w === nothing ? <float> : w + <float>)",
     ],
     :bool => [
@@ -63,7 +66,7 @@ const EXPRESSIONS = Dict{Symbol,Vector}(
     :vector => [6 => "<ints>", 1 => "view(M, :, mod1(<int>, 3))", 1 => "view(<ints>, INTS:-1:1)",
                 0.5 => "view(<ints>, :)"],
     :floats => [2 => "(<bool> ? <floats> : <floats>)", 1 => "copy(<floats>)", 2 => "(<floats> .* <float> .+ <floats>)",
-                1 => "zeros(FLOATS)"],
+                1 => "zeros(FLOATS)", 0.4 => "exp.(<floats>)", 0.2 => "sin.(<floats>)", 0.2 => "log.(abs.(<floats>))"],
     :row => [1 => "mod1(<int>, 3)"],
     :mask => [2 => "(<vector> .> <int>)", 1 => "map(isodd, <vector>)", 1 => "(<mask> .| <mask>)"],
     :positions => [1 => "mod1.(<vector>, INTS)"],

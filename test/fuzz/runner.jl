@@ -80,9 +80,9 @@ function observe(@nospecialize(f), args::Vector{Any})
     return (; result = result[], afterwards = ["#$i=$(contents(object, seen))" for (i, object) in enumerate(objects)])
 end
 
-function compare(@nospecialize(f), inputs, wanted)::Verdict
+function compare(@nospecialize(f), inputs, wanted; options...)::Verdict
     program = try
-        checking_passes(() -> invokelatest(Offload.compile, f, inputs(1)...))
+        checking_passes(() -> invokelatest(Offload.compile, f, inputs(1)...; options...))
     catch exception
         exception isa Expected || rethrow()
         # That is right only if the call throws whatever the data.
@@ -107,10 +107,14 @@ end
 "`compile()`, with the IR interpreted before and after each pass."
 checking_passes(compile) = withenv(compile, "OFFLOAD_CHECK_PASSES" => 1)
 
-"With loops raised to array operations, and then as they are written."
+"`compare()`, with lanes, threads and blocks for every loop that can have them."
+eagerly(compare) = withenv(compare, "OFFLOAD_EAGER_LOOPS" => 1)
+
+"As generated code, eagerly, and as the array operations that a GPU gets."
 function compare_loops(@nospecialize(f), inputs, wanted)::Verdict
-    raised = compare(f, inputs, wanted)
-    return raised.kind === :agrees ? withenv(() -> compare(f, inputs, wanted), "OFFLOAD_NO_RAISING" => 1) : raised
+    verdict = compare(f, inputs, wanted)
+    verdict.kind === :agrees && (verdict = eagerly(() -> compare(f, inputs, wanted)))
+    return verdict.kind === :agrees ? compare(f, inputs, wanted; kernels = false) : verdict
 end
 
 function compare_calls(@nospecialize(program), inputs, wanted)::Verdict
@@ -131,7 +135,7 @@ end
 function check(case::Case)::Verdict
     names = parameters(case)
     function inputs(call)
-        values = arguments(Xoshiro(call), case.layout)
+        values = arguments(Xoshiro(call), case.layout; odd = case.mode === :values && iseven(call) ? 0.3 : 0.0)
         return Any[values[name] for name in names]
     end
     local f
@@ -147,7 +151,8 @@ function check(case::Case)::Verdict
     try
         case.mode === :gradients && return compare_gradient(f, case)
         case.mode === :loops && return compare_loops(f, inputs, wanted)
-        return case.mode === :sections ? compare_sections(f, inputs, wanted[1:3]) : compare(f, inputs, wanted)
+        case.mode === :sections && return compare_sections(f, inputs, wanted[1:3])
+        return case.layout.floats > 32 ? eagerly(() -> compare(f, inputs, wanted)) : compare(f, inputs, wanted)
     catch exception
         exception isa InterruptException && rethrow()
         details = sprint(showerror, exception)

@@ -82,7 +82,7 @@ end
 
 @testset "an update of one element keeps no array" begin
     n = 100_000
-    text = Offload.code_stablehlo((x, a) -> Offload.gradient(smooth!, x, a), zeros(n), 0.5)
+    text = Offload.code_stablehlo((x, a) -> Offload.gradient(smooth!, x, a), zeros(n), 0.5; kernels = false)
     @test maximum(parse(Int, m[1]) for m in eachmatch(r"tensor<(\d+)x", text)) == n
 end
 
@@ -130,7 +130,7 @@ end
     # From 4096 elements on, they are one product after the loop.
     for n in (63, 64)
         arguments(seed) = (rng = Xoshiro(seed); (randn(rng, n, n) ./ n, randn(rng, n, 2), randn(rng, n, 2, 40)))
-        text = Offload.code_stablehlo(Offload.gradient, recurrence, arguments(1)...)
+        text = Offload.code_stablehlo(Offload.gradient, recurrence, arguments(1)...; kernels = false)
         in_loops = count(r"^ {6}%\d+ = .stablehlo.dot_general"m, text)
         @test in_loops == (n == 64 ? 2 : 3)
         program = Offload.compile(Offload.gradient, recurrence, arguments(1)...)
@@ -170,5 +170,5 @@ end
         return sum(sin.(gate(3)) .* gate(1) .+ gate(2) .^ 2)
     end
     @test differentiates(gated, rng -> (randn(rng, 30, 7),))
-    @test occursin("stablehlo.concatenate", Offload.code_stablehlo(z -> Offload.gradient(gated, z), ones(30, 7)))
+    @test occursin("stablehlo.concatenate", Offload.code_stablehlo(z -> Offload.gradient(gated, z), ones(30, 7); kernels = false))
 end

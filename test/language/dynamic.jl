@@ -3,7 +3,7 @@
 
 "The sizes of the matrices that the device's products take, in one run of `offload(f)`."
 function multiplied_on_device(f, args)
-    call, options = Offload.call_vector(f, (;), deepcopy(args)), Offload.Options()
+    call, options = Offload.call_vector(f, (;), deepcopy(args)), Offload.Options(; kernels = false)
     executables = Any[Offload.translate_whole(call, options)]
     if executables == [nothing]
         run = Offload.Sections.Run(call, options)

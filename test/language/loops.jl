@@ -6,7 +6,7 @@ include("../../benchmarks/julia/scalar_loops.jl")
 function raises(f, inputs; loops = 0, exact = true, seeds = 1:4)
     left = loop_count(f, inputs(Xoshiro(1))...)
     left == loops || println("$left loops are left")
-    return agrees(f, inputs; exact, seeds) && left == loops
+    return agrees_every_way(f, inputs; exact, seeds) && left == loops
 end
 
 floats(rng, dims...) = rand(rng, Float32, dims...)
@@ -50,8 +50,6 @@ end
     @test raises(product, rng -> (floats(rng, 13, 11), floats(rng, 11, 12)); loops = 1)
     @test raises(black_scholes, rng -> (1 .+ floats(rng, 30), 1 .+ floats(rng, 30), floats(rng, 30), 0.1f0, 0.3f0);
                  exact = false)
-    factors = ones(Float32, 13, 11), ones(Float32, 11, 12)
-    @test withenv(() -> loop_count(product, factors...), "OFFLOAD_NO_RAISING" => 1) == 3
 end
 
 @testset "an iteration that reads what another writes stays in order" begin
@@ -110,7 +108,7 @@ end
 @testset "a loop takes no constant or index from outside as a whole array" begin
     relax(x, n) = (for i in 1:n; x = ifelse.(eachindex(x) .< i, x .* 0.5f0, x); end; x)
     @test agrees(relax, rng -> (floats(rng, 300), rand(rng, 0:400)); exact = true)
-    inside = last(split(Offload.code_stablehlo(relax, ones(Float32, 300), 3), "stablehlo.while"))
+    inside = last(split(Offload.code_stablehlo(relax, ones(Float32, 300), 3; kernels = false), "stablehlo.while"))
     @test occursin("stablehlo.iota", inside)
     @test occursin(r"broadcast_in_dim.*\(tensor<f32>\)", inside)
 end

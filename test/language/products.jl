@@ -83,9 +83,9 @@ end
     layer(W, x, p) = W * (p > 0 ? x .* p : x)
     inputs(rng) = (randn(rng, 40, 50), randn(rng, 50, 3), randn(rng))
     @test agrees(layer, inputs; seeds = 1:6)
-    @test count("dot_general", Offload.code_stablehlo(layer, inputs(Xoshiro(1))...)) == 1
+    @test count("dot_general", Offload.code_stablehlo(layer, inputs(Xoshiro(1))...; kernels = false)) == 1
 
     loss(W, x, p) = sum(abs2, layer(W, x, p))
     @test differentiates(loss, inputs; seeds = 1:4)
-    @test count("dot_general", Offload.code_stablehlo(Offload.gradient, loss, inputs(Xoshiro(1))...)) == 3
+    @test count("dot_general", Offload.code_stablehlo(Offload.gradient, loss, inputs(Xoshiro(1))...; kernels = false)) == 3
 end

@@ -1,13 +1,13 @@
-# Long loops that cannot be raised: unrolled, or taken a block at a time, they still do what Julia's do.
+# Long loops that cannot be raised: in order, or taken a block at a time, they still do what Julia's do.
 
 "Whether `f` gives Julia's bits, as `loops` loops."
 function runs_as(loops, f, inputs; seeds = 1:12)
     found = loop_count(f, inputs(Xoshiro(1))...)
     found == loops || println("there are $found loops")
-    return agrees(f, inputs; exact = true, seeds) && found == loops
+    return agrees_every_way(f, inputs; exact = true, seeds) && found == loops
 end
 
-const PLAIN, UNROLLED, IN_BLOCKS = 1, 2, 3
+const PLAIN, IN_BLOCKS = 1, 3
 
 "A place in a vector of this length: near either end, outside it, or near the end of a block."
 place(rng, n) = rand(rng, (-1, 0, 1, 2, 3, 4, 5, 31, 32, 33, 34, 64, 65, 66, 100, n - 33, n - 32, n - 1, n, n + 1))
@@ -19,18 +19,18 @@ function smooth!(y, a)
     return y
 end
 
-@testset "a recurrence of $iterations iterations" for iterations in (255, 256, 257, 258, 259)
+@testset "a recurrence of $iterations iterations" for iterations in (23, 24, 513)
     inputs = rng -> (rand(rng, iterations + 1), rand(rng))
-    @test runs_as(iterations < 256 ? PLAIN : UNROLLED, smooth!, inputs; seeds = 1:2)
+    @test runs_as(PLAIN, smooth!, inputs; seeds = 1:2)
 end
 
-@testset "an unrolled loop starts, ends and throws where Julia's does" begin
+@testset "a loop starts, ends and throws where Julia's does" begin
     from_to!(y, m, n) = (for i in m:n; y[i] += 3y[i - 1]; end; y)
     @test agrees(from_to!, rng -> (rand(rng, Int, 300), place(rng, 300), place(rng, 300)); seeds = 1:80)
     down!(y, n) = (for i in 299:-1:n; y[i] += y[i + 1]; end; y)
     @test agrees(down!, rng -> (rand(rng, Int, 300), place(rng, 300)); seeds = 1:40)
     total(x) = (s = 0.0f0; for v in x; s += v; end; s)
-    @test runs_as(UNROLLED, total, rng -> (randn(rng, Float32, 1001),))
+    @test runs_as(PLAIN, total, rng -> (randn(rng, Float32, 1001),))
     tally!(counts, x) = (for v in x; counts[v & 511 + 1] += 1; end; counts)
     @test agrees(tally!, rng -> (zeros(Int, 512), rand(rng, 1:9, 403)))
 end
@@ -43,26 +43,22 @@ function common_subsequence(a, b)
     return table
 end
 
-@testset "unrolled iterations share the elements that they read and write" begin
+@testset "iterations read what the last ones wrote" begin
     words(rng) = (rand(rng, 1:4, 302), rand(rng, 1:4, 9))
-    @test runs_as(1 + UNROLLED, common_subsequence, words)
-    # Each iteration after the first of four reads the table once, and not three times. All read `a` once, and one reads
-    # `b`.
-    code = Offload.code_stablehlo(common_subsequence, words(Xoshiro(1))...)
-    @test count("stablehlo.dynamic_slice", code) == (3 + 3 + 4) + (3 + 1) + 1
+    @test runs_as(1 + PLAIN, common_subsequence, words)
 
     fibonacci!(x) = (for i in 3:length(x); x[i] += x[i - 1] + x[i - 2]; end; x)
-    @test runs_as(UNROLLED, fibonacci!, rng -> (rand(rng, Int, 301),))
+    @test runs_as(PLAIN, fibonacci!, rng -> (rand(rng, Int, 301),))
 end
 
-@testset "an unrolled iteration reads again what another may have overwritten" begin
+@testset "an iteration reads what another may have overwritten" begin
     mirror!(x) = (for i in 2:length(x); x[end + 1 - i] += x[i] - x[i - 1]; end; x)
     anywhere!(x, at) = (for i in 2:length(at); x[at[i] & 7 + 1] += x[i] + x[at[i - 1] & 7 + 1]; end; x)
     unchecked!(x, at) = (for i in 2:length(x); x[i] += x[i - 1]; x[at] += 1; end; x)
     for n in 300:303
-        @test runs_as(UNROLLED, mirror!, rng -> (rand(rng, Int, n),); seeds = 1:2)
+        @test runs_as(PLAIN, mirror!, rng -> (rand(rng, Int, n),); seeds = 1:2)
     end
-    @test runs_as(UNROLLED, anywhere!, rng -> (rand(rng, Int, 300), rand(rng, 0:99, 300)))
+    @test runs_as(PLAIN, anywhere!, rng -> (rand(rng, Int, 300), rand(rng, 0:99, 300)))
     @test agrees(unchecked!, rng -> (rand(rng, Int, 300), place(rng, 300)); seeds = 1:40)
 end
 

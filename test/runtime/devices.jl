@@ -52,16 +52,16 @@ end
 end
 
 @testset "precision" begin
-    asked(f, args...; options...) = match(r"precision (\w+)>", Offload.code_stablehlo(f, args...; options...))[1]
+    asked(f, args...; options...) = match(r"precision (\w+)>", Offload.code_stablehlo(f, args...; kernels = false, options...))[1]
     @test [asked(*, W, x; precision) for precision in (:float32, :tf32, :bfloat16)] == ["HIGHEST", "HIGH", "DEFAULT"]
     @test asked(*, W, x) == asked(*, Float64.(W), Float64.(x); precision = :bfloat16) == "HIGHEST"
     image, filter = ones(Float32, 5, 5, 1, 1), ones(Float32, 3, 3, 1, 1)
-    @test asked(Ops.conv, image, filter; kernels = false, precision = :tf32) == "HIGH"
+    @test asked(Ops.conv, image, filter; precision = :tf32) == "HIGH"
     @test_throws ArgumentError Offload.compile(*, W, x; precision = :half)
 end
 
 @testset "resources" begin
-    needs = Offload.resources(Offload.compile(layer, W, x))
+    needs = Offload.resources(Offload.compile(layer, W, x; kernels = false))
     @test needs.fits && needs.argument_bytes == sizeof(W) + sizeof(x) && needs.flops == 2 * 8 * 4 * 6
     @test startswith(repr(MIME"text/plain"(), needs), "Fits on cpu")
     outer(x) = x .* x'
@@ -133,7 +133,7 @@ end
         @test attempt() == "false 16640.0"
         @test attempt() == "true 16640.0"
         withenv("OFFLOAD_CACHE_DIR" => folder, "OFFLOAD_CACHE_MB" => 1) do
-            is_cached(args...; options...) = Offload.resources(layer, args...; options...).from_cache
+            is_cached(args...; options...) = Offload.resources(layer, args...; kernels = false, options...).from_cache
             @test [is_cached(W, x), is_cached(W, x), is_cached(W, x; precision = :tf32)] == [false, true, false]
             @test !is_cached(W, x; device = others[2]) && is_cached(W, x; device = others[2])
             foreach(file -> write(file, read(file)[1:end-1]), readdir(folder; join = true))
@@ -149,7 +149,7 @@ end
         script = """
             using Offload
             smooth!(x) = (for i in 2:length(x); x[i] += x[i - 1] / 2; end)
-            Offload.compile(smooth!, ones(1000))
+            Offload.compile(smooth!, ones(1000); kernels = false)
             println(ENV["XLA_FLAGS"])
             """
         value = form == "text" ? flags : "$folder/flags"

@@ -200,7 +200,7 @@ end
     )
         program, before = Offload.compile(f, args...), Offload.stats().bytes_to_host
         program(args...)
-        @test Offload.stats().bytes_to_host - before < 1000 && Offload.resources(program).result_bytes < 2000
+        @test Offload.stats().bytes_to_host - before < 1000
     end
     @test findall(==(2), vec(A)) == [101:300; 302:303]
 

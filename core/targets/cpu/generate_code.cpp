@@ -9,10 +9,10 @@
 #include "core/targets/cpu/codegen/generate.h"
 #include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
-#include "core/targets/cpu/loops/lower_arrays.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
-#include "core/targets/cpu/loops/recompute_samples.h"
+#include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/stages.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/pipeline/run_pass.h"
@@ -28,8 +28,8 @@ constexpr double kLeastArm = 4;
 
 class CodeGenerator : public Copier {
  public:
-  CodeGenerator(const Graph& graph, Builder& b, const Definitions& definitions) : Copier(graph, b), b_(b) {
-    for (const auto& [key, definition] : definitions) {
+  CodeGenerator(const Graph& graph, Builder& b, const xla::Request& request) : Copier(graph, b), b_(b), request_(request) {
+    for (const auto& [key, definition] : request.definitions) {
       definitions_[key] = std::make_shared<Graph>(to_loop_form(*definition, std::vector<bool>(definition->main.parameters.size())));
     }
   }
@@ -76,11 +76,14 @@ class CodeGenerator : public Copier {
     for (const ValueId input : inputs) is_expendable.push_back(may_overwrite(input));
     const Graph loops = to_loop_form(std::move(arrays), is_expendable);
     const Builder::From from(b_, source().op(stage.ops.back()).place);
-    Unpacker made(b_.add_all(generate(loops, is_expendable, definitions_, Processor::host()), lookup(inputs)));
+    auto [kernel, sites] = generate(loops, is_expendable, definitions_, Processor::host());
+    if (request_.note_generated) request_.note_generated(loops, kernel, sites);
+    Unpacker made(b_.add_all(std::move(kernel), lookup(inputs)));
     for (const ValueId old : results) bind(old, b_.reshape(made.one(), source().type(old).shape));
   }
 
   Builder& b_;
+  const xla::Request& request_;
   Definitions definitions_;
 };
 
@@ -103,7 +106,7 @@ Graph generate_code(const Graph& graph, const xla::Request& request) {
   }
   Builder b;
   const Values arguments = b.inputs(graph.types(graph.main.parameters));
-  Values results = CodeGenerator(graph, b, request.definitions).generate_in(graph.main, arguments, std::move(donated));
+  Values results = CodeGenerator(graph, b, request).generate_in(graph.main, arguments, std::move(donated));
   return std::move(b).finish(std::move(results));
 }
 

@@ -2,17 +2,14 @@
 
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
-#include "core/targets/cpu/loops/lower_arrays.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/transforms/vectorize.h"
 #include "core/transforms/lower_memory.h"
 #include "core/transforms/loops/merge_loops.h"
-#include "core/targets/cpu/isolate_gathers.h"
-#include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
-#include "core/targets/cpu/unroll_loops.h"
 #include "core/targets/xla/legalize.h"
 #include "core/targets/xla/pin_rounding.h"
 #include "core/transforms/expand_ops.h"
@@ -47,11 +44,8 @@ Graph optimize_for_xla(Graph graph) {
   run("expand_ops", expand_ops, graph);
   run("legalize", xla::legalize, graph);
   if (graph.has<DynamicUpdate>()) run("join_updates", join_updates, graph);
-  if (graph.has<While>()) run("unroll_loops", unroll_loops, graph);
   // After the passes that match patterns, which would not look into a branch.
   run("form_branches", branch, graph);
-  if (graph.has<While>()) run("keep_updates_in_place", keep_updates_in_place, graph);
-  if (graph.has<Gather>()) run("isolate_gathers", isolate_gathers, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   // Last, since what it adds would hide the patterns that the others look for.
   run("pin_rounding", xla::pin_rounding, graph);
@@ -69,6 +63,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   const auto has_loops = [](const Op& op) { return op.as<CumulativeSum>() || op.as<Undefined>(); };
   run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
   run("form_branches", branch, graph);
+  if (!request.generates_code) return graph;
   run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   return graph;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/targets/cpu/loops/lower_arrays.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {
@@ -37,7 +37,9 @@ class Cutter {
 
   void add(OpId id) {
     const Op& op = graph_.op(id);
-    const bool is_generated = !op.as<CustomCall>() && can_lower(graph_, op);
+    // XLA is better at placing the large arrays between kernels, and a branch is taken only once.
+    const bool is_for_kernels = op.as<CustomCall>() || (op.as<If>() && !find_ops<CustomCall>(graph_, op.body).empty());
+    const bool is_generated = !is_for_kernels && can_lower(graph_, op);
     if (!is_generated || stages_.empty() || !stages_.back().is_generated || held_.size() > kMostOps) start(is_generated);
     stages_.back().ops.push_back(id);
     hold(id);

@@ -302,8 +302,6 @@ class SumFreer : public Rewriter {
 
 }  // namespace
 
-Graph fix_order_of_sums(Graph graph) { return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph); }
-
 Graph raise_loops(Graph graph) {
   while (graph.has<While>()) {
     const LoopAnalysis analysis(graph);
@@ -312,7 +310,7 @@ Graph raise_loops(Graph graph) {
     if (!next) break;
     graph = remove_dead_code(*std::move(next));
   }
-  return fix_order_of_sums(std::move(graph));
+  return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph);
 }
 
 Graph raise_loops_freely(const Graph& graph) { return raise_loops(graph.has<While>() ? SumFreer(graph).run() : graph); }

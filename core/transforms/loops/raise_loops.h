@@ -15,7 +15,4 @@ ir::Graph raise_loops(ir::Graph graph);
 // The same, but as if every sum of floats might be added up in any order. That changes only roundings.
 ir::Graph raise_loops_freely(const ir::Graph& graph);
 
-// Only the last part of that: makes a kAdd of each kFastAdd.
-ir::Graph fix_order_of_sums(ir::Graph graph);
-
 }  // namespace offload::transforms

@@ -1,6 +1,5 @@
 #include "core/transforms/pipeline/forms.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "core/transforms/finish_derivatives.h"
@@ -25,12 +24,11 @@ Graph simplify_structure(Graph graph) {
 }
 
 Graph to_array_form(Graph graph) {
-  const bool raises = std::getenv("OFFLOAD_NO_RAISING") == nullptr;
   const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
   run("vectorize", vectorize, graph);
-  run("raise_loops", raises ? raise_loops : fix_order_of_sums, graph);
+  run("raise_loops", raise_loops, graph);
   if (graph.any_op(is_derived)) run("merge_loops", merge_loops, graph);
-  if (graph.has<While>() && raises) run("speculate_loops", speculate_loops, graph);
+  if (graph.has<While>()) run("speculate_loops", speculate_loops, graph);
   // Only now does a bias added in a broadcast look like an add of a broadcast, which is what kernels are matched on.
   run("lower_memory", lower_memory, graph);
   return graph;

@@ -10,7 +10,7 @@ namespace offload::transforms {
 ir::Graph simplify_structure(ir::Graph graph);
 
 // From that to *array* form, which has whole-array ops for the maps, loads and stores, and for the loops that can be
-// those. If the environment has OFFLOAD_NO_RAISING, all loops stay, so that tests can compare the two.
+// those.
 ir::Graph to_array_form(ir::Graph graph);
 
 }  // namespace offload::transforms

@@ -71,6 +71,7 @@ const std::vector<Row> kWellTyped = {
     {"reduce_window %image {function = max, " + kWindow + "}", "f32[5,4,2]"},
     {"while %go (%again: i1) { yield %again }", "i1"},
     {"if %go, %v, %m (%inside: f32[3,4]) { %flat = reshape %inside {shape = [12]} yield %flat }", "f32[12]"},
+    {"for %n, %n, %v {folds = [-1]} (%i: i64, %own: f32[12]) { yield %own }", "f32[12]"},
     {"map {shape = [5]} (%i: i64) { yield %m }", "f32[3,4,5]"},
     {"convolution_input %features, %w {" + kWindow + ", groups = 2, reversed = true, shape = [9,4,2]}", "f32[9,4,2]"},
     {"convolution_filter %image, %features {" + kWindow + ", groups = 2, reversed = true}", "f32[3,2,6]"},
@@ -86,7 +87,9 @@ const std::vector<Row> kWellTyped = {
     {"custom_call %v {target = kernel, options = {a = 1, b = -2}, results = [i8[3]], overwritten = []}", "i8[3]"},
     {"record %n, %go, %v {effect = 2}", "i64"},
     {"mask_unused %features, %pooled {dims = 2}", "f32[5,6,2]"},
-    {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code}", "f32[12]"},
+    {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code, in_place = []}", "f32[12]"},
+    {"undefined {type = i8[3]}", "i8[3]"},
+    {"cumulative_sum %v", "f32[12]"},
 };
 
 TEST(TypeRules, GiveEachOpItsResultType) {

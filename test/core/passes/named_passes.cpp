@@ -11,13 +11,15 @@
 #include "core/autodiff/autodiff.h"
 #include "core/ir/rewriter.h"
 #include "core/targets/cpu/delay_large_results.h"
-#include "core/targets/cpu/isolate_gathers.h"
-#include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/targets/cpu/select/block_images.h"
+#include "core/targets/cpu/loops/distribute_loops.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/loops/order_reads.h"
+#include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
-#include "core/targets/cpu/unroll_loops.h"
 #include "core/targets/gpu/count_loops.h"
 #include "core/targets/gpu/defer_broadcasts.h"
 #include "core/targets/gpu/divide_exactly.h"
@@ -73,27 +75,29 @@ const std::vector<NamedPass>& all_passes() {
       {"count_loops", count_loops},
       {"defer_broadcasts", defer_broadcasts},
       {"delay_large_results", delay_large_results},
+      {"distribute_loops", distribute_loops},
       {"divide_exactly", divide_exactly},
       {"drop_zero_signs", drop_zero_signs},
       {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
       {"finish_derivatives", finish_derivatives},
-      {"isolate_gathers", isolate_gathers},
       {"join_updates", join_updates},
-      {"keep_updates_in_place", keep_updates_in_place},
       {"legalize", legalize},
       {"legalize_for_gpu", legalize_for_gpu},
       {"legalize_for_tpu", legalize_for_tpu},
+      {"lower_arrays", [](const Graph& graph) { return lower_arrays(graph, std::vector<bool>(graph.main.parameters.size())); }},
       {"lower_memory", lower_memory},
       {"merge_loops", merge_loops},
       {"move_masks", move_masks},
+      {"order_reads", order_reads},
+      {"parallelize_loops", parallelize_loops},
       {"pin_rounding", pin_rounding},
       {"predicate_branches", predicate_branches},
       {"raise_loops", raise_loops},
+      {"recompute_samples", recompute_samples},
       {"remove_dead_code", remove_dead_code},
       {"simplify_loops", simplify_loops},
       {"speculate_loops", speculate_loops},
-      {"unroll_loops", unroll_loops},
       {"vectorize", vectorize},
       // A small cost, so that the tests can be small.
       {"form_branches", [](const Graph& graph) { return form_branches(graph, 64); }},

@@ -11,8 +11,6 @@
 #include "core/ir/text.h"
 #include "core/ir/verifier.h"
 #include "core/targets/cpu/delay_large_results.h"
-#include "core/targets/cpu/isolate_gathers.h"
-#include "core/targets/cpu/keep_updates_in_place.h"
 #include "core/transforms/join_updates.h"
 #include "core/transforms/loops/simplify_loops.h"
 #include "core/transforms/remove_dead_code.h"
@@ -100,17 +98,6 @@ TEST(DelayLargeResults, HoldsBackOnlyALargeProductThatNothingReads) {
                    "%p = dot %a, %b\n%n = neg %p\nyield %p, %n\n");
 }
 
-TEST(IsolateGathers, CallsOnlyAGatherThatWouldRepeatWork) {
-  const std::string body = "%n = neg %x\n%g = gather %n, %i\nyield %g\n";
-  const ir::Graph isolated = isolate_gathers(ir::parse("(%x: f32[1023], %i: i64[1024]) {" + body + "}"));
-  ir::verify(isolated);
-  EXPECT_NE(isolated.defined_by<ir::Call>(isolated.main.yields[0]), nullptr);
-
-  expect_unchanged(isolate_gathers, "%x: f32[1024], %i: i64[1024]", body);
-  expect_unchanged(isolate_gathers, "%x: f32[8], %i: i64[1023]", body);
-  expect_unchanged(isolate_gathers, "%x: f32[8], %i: i64[1024]", "%g = gather %x, %i\nyield %g\n");
-}
-
 // A loop whose counter starts at 1, and which yields whether that was ever 11 or more.
 std::string simplified_loop(const std::string& step, const std::string& go) {
   return ir::print(remove_dead_code(simplify_loops(ir::parse(R"((%n: i64) {
@@ -144,50 +131,6 @@ TEST(SimplifyLoops, KeepsTheChecksOfACounterThatMayPassItsLimit) {
   EXPECT_THAT(simplified_loop("2", "%last = eq %i, %ten\n%again = not %last"), testing::HasSubstr(" or "));
   EXPECT_THAT(simplified_loop("1", "%again = le %i, %ten"), testing::HasSubstr(" or "));
   EXPECT_THAT(simplified_loop("1", "%again = lt %i, %n"), testing::HasSubstr(" or "));
-}
-
-std::string with_updates_kept(const std::string& array) {
-  return ir::print(keep_updates_in_place(ir::parse("(%go: i1, %x: " + array + R"(, %i: i64, %new: f32[1]) {
-    %a, %b, %c = while %go, %x, %new (%again: i1, %v: )" +
-                                                   array + R"(, %last: f32[1]) {
-      %old = dynamic_slice %v, %i {shape = [1]}
-      %next = dynamic_update %v, %last, %i
-      yield %again, %next, %old
-    }
-    yield %b})")));
-}
-
-TEST(KeepUpdatesInPlace, OrdersAReadOfALargeArrayBeforeItsUpdate) {
-  EXPECT_THAT(with_updates_kept("f32[256]"), testing::ContainsRegex("call .*dynamic_slice .* add .*dynamic_update"));
-  EXPECT_THAT(with_updates_kept("f32[255]"), testing::Not(testing::HasSubstr("call")));
-}
-
-TEST(KeepUpdatesInPlace, AddsNoOrderToAReadThatTheUpdateIsMadeFrom) {
-  const ir::Graph graph = keep_updates_in_place(ir::parse(R"((%go: i1, %x: f32[256], %i: i64, %j: i64) {
-    %a, %b = while %go, %x (%again: i1, %v: f32[256]) {
-      %at = add %i, %j
-      %old = dynamic_slice %v, %at {shape = [1]}
-      %new = neg %old
-      %next = dynamic_update %v, %new, %i
-      yield %again, %next
-    }
-    yield %b})"));
-  const ir::Op call = ir::find_ops<ir::Call>(graph, graph.main).at(0);
-  EXPECT_EQ(call.results.size(), 1U);
-  EXPECT_EQ(ir::find_ops<ir::Elementwise>(graph, call.body).size(), 1U);
-}
-
-TEST(KeepUpdatesInPlace, CarriesAnArrayInTheShapeOfItsUpdate) {
-  const ir::Graph graph = keep_updates_in_place(ir::parse(R"((%go: i1, %x: f32[12], %i: i64, %new: f32[2,2]) {
-    %a, %b = while %go, %x (%again: i1, %v: f32[12]) {
-      %matrix = reshape %v {shape = [3,4]}
-      %updated = dynamic_update %matrix, %new, %i, %i
-      %next = reshape %updated {shape = [12]}
-      yield %again, %next
-    }
-    yield %b})"));
-  EXPECT_EQ(graph.type(ir::find_ops<ir::While>(graph, graph.main).at(0).results[1]).shape, (ir::Dims{3, 4}));
-  EXPECT_EQ(graph.type(graph.main.yields[0]).shape, ir::Dims{12});
 }
 
 }  // namespace

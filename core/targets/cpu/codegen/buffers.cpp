@@ -5,7 +5,7 @@
 
 #include "core/targets/cpu/codegen/assembly.h"
 #include "core/targets/cpu/loops/order_reads.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 

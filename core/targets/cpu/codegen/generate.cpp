@@ -2,9 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <tuple>
+#include <set>
 
 #include "core/targets/cpu/codegen/writer.h"
+#include "core/targets/cpu/loops/cycles.h"
 
 namespace offload::cpu {
 namespace {
@@ -55,9 +56,19 @@ class Library {
   std::map<std::pair<Definitions::key_type, int>, std::string> names_;
 };
 
+// Of a region that runs so many times, without the loops that are sites of their own.
+void add_shares(const Planned& planned, const Region& region, double times, const std::set<const Op*>& sites, xla::Shares& shares) {
+  for (const OpId id : region.ops) {
+    const Op& op = planned.graph.op(id);
+    if (sites.contains(&op) || op.as<CustomCall>()) continue;
+    if (op.place) shares[op.place] += times * scalar_cycles(planned.graph, op);
+    add_shares(planned, op.body, times * (is_loop(op) ? likely_iterations(planned.analysis.facts(), op) : 1), sites, shares);
+  }
+}
+
 }  // namespace
 
-Kernel generate(const Graph& graph, const std::vector<bool>& is_expendable, const Definitions& definitions,
+Generated generate(const Graph& graph, const std::vector<bool>& is_expendable, const Definitions& definitions,
                    const Processor& processor) {
   const Planned planned(graph, is_expendable, processor);
   Source source;
@@ -75,7 +86,10 @@ Kernel generate(const Graph& graph, const std::vector<bool>& is_expendable, cons
   for (size_t i = 0; i < graph.main.yields.size(); ++i) {
     if (planned.buffers.is_updated_in_place(i)) kernel.in_place.push_back(static_cast<int64_t>(i));
   }
-  return kernel;
+  std::vector<xla::Shares> sites(source.sites.size());
+  const std::set<const Op*> loops(source.sites.begin(), source.sites.end());
+  for (size_t i = 0; const Op* loop : source.sites) add_shares(planned, loop ? loop->body : graph.main, 1, loops, sites[i++]);
+  return {std::move(kernel), std::move(sites)};
 }
 
 }  // namespace offload::cpu

@@ -13,6 +13,9 @@ using Variables = std::vector<Routine::Variable>;
 
 constexpr int64_t kCell = 8;
 
+// In cycles. Reading the clock would distort the profile of a shorter loop.
+constexpr double kLeastSite = 2000;
+
 Variables variables_for(Routine& out, const std::vector<Value>& first) {
   Variables made;
   made.reserve(first.size());
@@ -56,7 +59,14 @@ void Writer::write_loop(const Op& loop) {
     return;
   }
   const bool has_threads = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).least_chunk > 0;
+  const bool is_site = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).cycles >= kLeastSite;
+  const size_t outer_site = site_;
+  if (is_site) {
+    runtime_.enter_site(site_ = source_.sites.size());
+    source_.sites.push_back(&loop);
+  }
   const Scalars last = has_threads ? write_on_threads(loop, begin, end, first) : write_iterations(loop, begin, end, first);
+  if (is_site) runtime_.enter_site(site_ = outer_site);
   for (size_t i = 0; i < states.size(); ++i) values_[states[i].result] = last[i];
 }
 

@@ -50,6 +50,12 @@ void RuntimeCalls::settle(const std::vector<std::string>& from, const std::vecto
              from.size(), array(from), array(to), assembly_.table(Element::kI64, bytes));
 }
 
+void RuntimeCalls::enter_site(size_t site) {
+  const std::string function = member(offsetof(jit::Runtime, enter_site));
+  const auto call = [&] { out_.write("call void {}(ptr %runtime, i64 {})", function, site); };
+  out_.branch({out_.assign("icmp ne ptr {}, null", function), Element::kI1}, call, {}, Routine::Odds::kUnlikely);
+}
+
 void RuntimeCalls::return_if_stopped() {
   const std::string flag = out_.assign("load atomic i32, ptr {} monotonic, align 4", member(offsetof(jit::Runtime, is_stopped)));
   out_.return_if({out_.assign("icmp ne i32 {}, 0", flag), Element::kI1});

@@ -15,6 +15,7 @@ class RuntimeCalls {
   void call_kernel(const ir::Graph& graph, const ir::Op& call, const std::vector<std::string>& buffers);
   void copy(const std::string& to, const std::string& from, int64_t bytes);
   void settle(const std::vector<std::string>& from, const std::vector<std::string>& to, const ir::Dims& bytes);
+  void enter_site(size_t site);
   void return_if_stopped();
 
  private:

@@ -67,7 +67,7 @@ double Schedule::choose_lanes(const Op& loop) {
     survey(loop.body, lanes, found);
     const int count = count_lanes(loop, found);
     const double with_lanes = (std::ceil(iterations / count) * cycles(loop.body, lanes, count) + set_up) / iterations;
-    if (count > 1 && with_lanes < each) {
+    if (count > 1 && (with_lanes < each || is_eager())) {
       each = with_lanes;
       const bool is_fixed = graph_.splat(loop.operands[0]) && graph_.splat(loop.operands[1]);
       plans_[&loop] = {.lanes = count,
@@ -76,7 +76,7 @@ double Schedule::choose_lanes(const Op& loop) {
     }
   }
   iteration_cycles_[&loop] = each;
-  return each * iterations;
+  return plans_.at(&loop).cycles = each * iterations;
 }
 
 void Schedule::survey(const Region& region, const Lanes& lanes, Survey& found) const {
@@ -141,7 +141,7 @@ void Schedule::choose_threads(const Region& region) {
     const Op& op = graph_.op(id);
     if (op.as<For>() && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
-      const double vectors = std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
+      const double vectors = is_eager() ? 1 : std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
       if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes) plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
       if (plan.least_chunk > 0 || plan.lanes > 1) continue;
     }

@@ -7,7 +7,7 @@
 #include "core/targets/cpu/codegen/buffers.h"
 #include "core/targets/cpu/codegen/lanes.h"
 #include "core/targets/cpu/codegen/shortcuts.h"
-#include "core/targets/cpu/processor.h"
+#include "core/targets/cpu/codegen/processor.h"
 
 namespace offload::cpu {
 
@@ -24,6 +24,7 @@ class Schedule {
     bool has_epilogue = false;
     bool is_exact = false;  // no lanes are ever left over
     int64_t least_chunk = 0;  // of iterations for a task, or 0 if it has no threads
+    double cycles = 0;  // of the whole loop, on one thread
     bool may_run_long = false;
     std::optional<analysis::Literal> shortcut = {};  // see shortcuts.h
   };

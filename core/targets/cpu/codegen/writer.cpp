@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/kernels/support/machine.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/views.h"
+#include "core/transforms/finish_derivatives.h"
 
 namespace offload::cpu {
 namespace {
@@ -151,12 +152,36 @@ Value Writer::compute(const Op& op) {
   if (const auto* kind = op.as<Constant>()) return constant(element, kind->bits[0]);
   if (op.as<Undefined>()) return constant(element, 0);
   if (op.as<Load>()) return memory_.load(access(op, is_vector ? lane_count_ : 1));
+  if (const Op* product = is_vector ? nullptr : transforms::match_scale(graph_, op.result())) return scale(op, *product);
   std::vector<Value> in;
   for (const ValueId operand : op.operands) in.push_back(is_vector && lanes_.stride(operand) != 0 ? vector(operand) : value(operand));
+  if (shares_its_product(op)) return math_(kAdd, math_(kMul, in[0], in[1]), in[2]);
   if (const auto* kind = op.as<Elementwise>()) return math_.apply(kind->function, std::move(in));
   if (const auto* kind = op.as<Convert>()) return math_.convert(in[0], element, kind->is_unsigned);
   if (op.as<Bitcast>()) return math_.bitcast(in[0], element);
   throw Error(fmt::format("{} is not of loop form", name(op.kind)));
+}
+
+// Julia does not fuse a `muladd` whose product is needed by itself too, and the digits of `x^n` depend on that.
+bool Writer::shares_its_product(const Op& op) const {
+  const auto is_its_product = [&](const Op* user) {
+    return user && graph_.defined_by(kMul, user->result()) && std::ranges::is_permutation(user->operands, std::span(op.operands).first(2));
+  };
+  return graph_.defined_by(kMulAdd, op.result()) && std::ranges::any_of(planned_.analysis.uses().of(op.operands[0]), is_its_product);
+}
+
+// The tests for zero matter only if the product is NaN. Behind a branch, nothing has to wait for them.
+Value Writer::scale(const Op& select, const Op& product) {
+  const Value plain = value(product.result());
+  const Value zero = constant(plain.element, 0);
+  const Routine::Variable result = out_.variable(math_(kAdd, plain, zero));
+  const auto hide = [&] {
+    // LLVM would otherwise make a select of this again.
+    out_.write(R"(call void asm sideeffect "", ""() memory(none))");
+    out_.set(result, math_(kSelect, value(select.operands[0]), zero, plain));
+  };
+  out_.branch(math_(kNot, math_(kEq, plain, plain)), hide, {}, Routine::Odds::kUnlikely);
+  return out_.get(result);
 }
 
 Access Writer::access(const Op& op, int lanes) {

@@ -30,6 +30,7 @@ struct Source {
   Assembly assembly;
   std::function<Value(Routine&, ir::Function, const std::vector<Value>&)> library;
   int64_t scratch_bytes = 0;  // in a result after all the others
+  std::vector<const ir::Op*> sites = {nullptr};  // see jit::Runtime
 };
 
 class Writer {
@@ -66,6 +67,8 @@ class Writer {
   void write(const ir::Region& region);
   void write(const ir::Op& op);
   Value compute(const ir::Op& op);
+  bool shares_its_product(const ir::Op& op) const;
+  Value scale(const ir::Op& select, const ir::Op& product);
   Access access(const ir::Op& op, int lanes);
   void write_store(const ir::Op& store);
   void write_reshape(const ir::Op& reshape);
@@ -102,6 +105,7 @@ class Writer {
 
   Lanes lanes_;
   int lane_count_ = 1;
+  size_t site_ = 0;
   const ir::Op* loop_ = nullptr;  // the innermost
   std::optional<Value> mask_;  // the lanes that are running, unless all are. At least one is
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 
 #include "core/analysis/demand.h"
 
@@ -35,6 +36,8 @@ double scalar_cycles(const Graph& graph, const Op& op) {
   if (divides(op) && !is_float(graph.type(op.result()).element) && graph.splat(op.operands[1])) return 4 * kSimple;
   return divides(op) || graph.defined_by(kSqrt, op.result()) ? kDivision : kSimple;
 }
+
+bool is_eager() { return std::getenv("OFFLOAD_EAGER_LOOPS") != nullptr; }
 
 bool has_vector_form(const Graph& graph, const Op& op) {
   if (!divides(op)) return true;

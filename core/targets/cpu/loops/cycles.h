@@ -18,6 +18,10 @@ double likely_iterations(const ir::IntegerFacts& facts, const ir::Op& loop);
 // Of any op, with no lanes.
 double total_cycles(const ir::Graph& graph, const ir::IntegerFacts& facts, const ir::Op& op);
 
+// With OFFLOAD_EAGER_LOOPS in the environment, a loop gets lanes, threads and blocks wherever it can, however little it
+// gains. Tests on small arrays then take the paths that large ones do.
+bool is_eager();
+
 inline bool is_elementary(const ir::Op& op) {
   return op.as<ir::Elementwise>() && ir::is_elementary(op.as<ir::Elementwise>()->function);
 }

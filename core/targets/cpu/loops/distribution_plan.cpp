@@ -23,6 +23,7 @@ constexpr double kSaving = 0.8;
 // In iterations. A block of cheap ones stays in the first cache, and one of costly ones has enough for each thread.
 constexpr int64_t kShortBlock = 512;
 constexpr int64_t kLongBlock = 32768;
+constexpr int64_t kEagerBlock = 5;
 constexpr int64_t kLeastIterations = 24;
 constexpr double kShortLoop = 1 << 30;
 
@@ -33,7 +34,7 @@ class Planner {
 
   std::optional<DistributionPlan> run() && {
     const int64_t most = loop_.as<While>()->most_iterations;
-    if (plan_.induction.steps().empty() || (most > 0 && most < kLeastIterations)) return std::nullopt;
+    if (plan_.induction.steps().empty() || (most > 0 && most < kLeastIterations && !is_eager())) return std::nullopt;
     for (const auto& [counter, step] : plan_.induction.steps()) costs_[counter] = 0;
     find_early_loads();
     for (const OpId id : loop_.body.ops) consider(id);
@@ -43,6 +44,7 @@ class Planner {
 
     if (plan_.rest) keep_only_checks();
     const double gain = choose_stored();
+    if (is_eager()) return plan_.block = kEagerBlock, std::move(plan_);
     // A loop with no bound may well be short, and a block costs as much as many cheap iterations.
     if (gain < (most > 0 && plan_.rest ? 0 : kLeastGain)) return std::nullopt;
     plan_.block = std::min(gain > kWorthThreads || plan_.rest ? kLongBlock : kShortBlock, most > 0 ? most : kLongBlock);

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/ir/rewriter.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {

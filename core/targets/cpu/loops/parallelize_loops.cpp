@@ -1,5 +1,6 @@
 #include "core/targets/cpu/loops/parallelize_loops.h"
 
+#include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/iteration_rewriter.h"
 
 namespace offload::cpu {
@@ -39,7 +40,7 @@ class Parallelizer : public IterationRewriter {
       size = b_.apply(kUmin, {size, iterations_to_meet(apart, pace)});
     }
     const Values first = lookup(loop.operands);
-    const ValueId is_worthwhile = b_.apply(kLe, {b_.apply(kMin, {count, b_.integer(kLeastBlock)}), size});
+    const ValueId is_worthwhile = b_.apply(kLe, {b_.apply(kMin, {count, b_.integer(is_eager() ? 2 : kLeastBlock)}), size});
     const auto take_block = [&](const Values& in) {
       const ValueId taken = b_.apply(kMin, {in[1], size});
       const ValueId left = b_.apply(kSub, {in[1], taken});

@@ -1,12 +1,12 @@
-#include "core/targets/cpu/loops/recompute_samples.h"
+#include "core/targets/cpu/arrays/recompute_samples.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/analysis/uses.h"
 #include "core/ir/rewriter.h"
-#include "core/targets/cpu/loops/elements.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/elements.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/targets/cpu/processor.h"
+#include "core/targets/cpu/codegen/processor.h"
 
 #include "core/jit/compiler.h"
 #include "core/kernels/support/machine.h"

@@ -1,9 +1,9 @@
-#include "core/targets/cpu/loops/fusion.h"
+#include "core/targets/cpu/arrays/fusion.h"
 
 #include <algorithm>
 
-#include "core/targets/cpu/loops/elements.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/elements.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {

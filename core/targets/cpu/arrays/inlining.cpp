@@ -1,11 +1,11 @@
-#include "core/targets/cpu/loops/inlining.h"
+#include "core/targets/cpu/arrays/inlining.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "core/targets/cpu/loops/elements.h"
-#include "core/targets/cpu/loops/products.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/elements.h"
+#include "core/targets/cpu/arrays/products.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 using enum Reading;
 
-constexpr int kMostPatternOps = 6;
+constexpr int kMostPatternOps = 12;
 // These bound the recursion through inlined ops.
 constexpr int kMostDepth = 128;
 constexpr int kMostSearched = 256;
@@ -30,6 +30,12 @@ bool is_cheap(const Graph& graph, const Op& op) {
   const bool is_of_floats = op.as<Elementwise>() && is_float(graph.type(op.operands[0]).element);
   const auto divides = [&](Function function) { return graph.defined_by(function, op.result()) != nullptr; };
   return !is_of_floats && !divides(Function::kDiv) && !divides(Function::kRem);
+}
+
+// Doing one of these again costs less than storing its result.
+bool is_trivial(const Graph& graph, const Op& op) {
+  const auto applies = [&](Function function) { return graph.defined_by(function, op.result()) != nullptr; };
+  return applies(Function::kNeg) || applies(Function::kNot) || (applies(Function::kEq) && graph.splat(op.operands[1]));
 }
 
 }  // namespace
@@ -61,7 +67,10 @@ void Inlining::survey(const Region& region) {
     const int time = times_[&op] = static_cast<int>(times_.size());
     for (const ValueId result : op.results) of(result).region = &region;
     std::optional<int> ops;
-    if (has_elements(op) && is_cheap(graph_, op)) ops = op.is(Trait::kCopies) ? 0 : 1;
+    const auto is_uniform = [&](ValueId operand) { return of(underlying(graph_, operand)).is_uniform; };
+    const bool is_spread = repeated_scalar(graph_, op.result()).has_value();
+    of(op.result()).is_uniform = is_spread || (op.is(Trait::kPointwise) && std::ranges::all_of(op.operands, is_uniform));
+    if (has_elements(op) && (is_cheap(graph_, op) || of(op.result()).is_uniform)) ops = op.is(Trait::kCopies) ? 0 : 1;
     for (size_t i = 0; i < op.operands.size(); ++i) {
       if (graph_.type(op.operands[i]).rank() == 0) continue;
       Info& operand = of(underlying(graph_, op.operands[i]));
@@ -108,7 +117,7 @@ bool Inlining::may_inline(const Op& op) const {
   const Info& own = info_[index(op.result())];
   if (!has_elements(op) || own.is_wanted_in_memory) return false;
   if (own.pattern_ops) return true;
-  return own.depth < kMostDepth && (!own.is_repeated || walk_of(graph_, op)) && !is_overtaken(op);
+  return own.depth < kMostDepth && (!own.is_repeated || walk_of(graph_, op) || is_trivial(graph_, op)) && !is_overtaken(op);
 }
 
 // Whether a vector that the op reads is replaced before the op's elements are wanted.

@@ -1,4 +1,4 @@
-#include "core/targets/cpu/loops/space.h"
+#include "core/targets/cpu/arrays/space.h"
 
 #include <algorithm>
 

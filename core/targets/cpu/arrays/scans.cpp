@@ -1,8 +1,8 @@
-#include "core/targets/cpu/loops/scans.h"
+#include "core/targets/cpu/arrays/scans.h"
 
 #include <array>
 
-#include "core/targets/cpu/loops/space.h"
+#include "core/targets/cpu/arrays/space.h"
 
 namespace offload::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/targets/cpu/loops/lower_arrays.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
 
 #include <algorithm>
 #include <list>
@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "core/ir/rewriter.h"
-#include "core/targets/cpu/loops/elements.h"
-#include "core/targets/cpu/loops/fusion.h"
-#include "core/targets/cpu/loops/products.h"
-#include "core/targets/cpu/loops/scans.h"
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/elements.h"
+#include "core/targets/cpu/arrays/fusion.h"
+#include "core/targets/cpu/arrays/products.h"
+#include "core/targets/cpu/arrays/scans.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {

@@ -1,8 +1,8 @@
 // Matrix products as loops.
 #pragma once
 
-#include "core/targets/cpu/loops/elements.h"
-#include "core/targets/cpu/loops/inlining.h"
+#include "core/targets/cpu/arrays/elements.h"
+#include "core/targets/cpu/arrays/inlining.h"
 
 namespace offload::cpu {
 

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/targets/cpu/loops/inlining.h"
-#include "core/targets/cpu/loops/space.h"
+#include "core/targets/cpu/arrays/inlining.h"
+#include "core/targets/cpu/arrays/space.h"
 
 namespace offload::cpu {
 

@@ -1,4 +1,4 @@
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/views.h"
 
 #include <algorithm>
 #include <utility>

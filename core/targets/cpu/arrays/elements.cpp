@@ -1,6 +1,6 @@
-#include "core/targets/cpu/loops/elements.h"
+#include "core/targets/cpu/arrays/elements.h"
 
-#include "core/targets/cpu/loops/views.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 

@@ -1,7 +1,7 @@
 // Running totals as loops.
 #pragma once
 
-#include "core/targets/cpu/loops/elements.h"
+#include "core/targets/cpu/arrays/elements.h"
 
 namespace offload::cpu {
 

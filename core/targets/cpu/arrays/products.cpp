@@ -1,4 +1,4 @@
-#include "core/targets/cpu/loops/products.h"
+#include "core/targets/cpu/arrays/products.h"
 
 #include <algorithm>
 
