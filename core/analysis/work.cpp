@@ -46,7 +46,10 @@ double bound_work(const Graph& graph, const Region& region) {
   for (const OpId id : region.ops) {
     const Op& op = graph.op(id);
     const auto* loop = op.as<While>();
-    const double times = op.as<Map>() ? static_cast<double>(product(op.as<Map>()->shape)) : !loop ? 1 : loop->most_iterations > 0 ? static_cast<double>(loop->most_iterations) : INFINITY;
+    const double times = op.as<Map>()                ? static_cast<double>(product(op.as<Map>()->shape))
+                         : !loop                     ? 1
+                         : loop->most_iterations > 0 ? static_cast<double>(loop->most_iterations)
+                                                     : INFINITY;
     total += 1 + (has_body(op.kind) ? times * bound_work(graph, op.body) : work_of(graph, op, false));
   }
   return total;

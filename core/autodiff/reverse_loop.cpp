@@ -94,7 +94,8 @@ ReversibleLoop::ReversibleLoop(Halves body, size_t states, const While& kind, bo
     residuals_.push_back(trial.type(residual));
     const size_t state = static_cast<size_t>(std::ranges::find(current, residual) - current.begin());
     const bool is_index = state < states && residuals_.back() == Type{Element::kI64, {}};
-    const std::optional<int64_t> step = is_index ? analysis::offset_from(trial.graph(), residual, next[state]) : std::nullopt;
+    const std::optional<int64_t> step =
+        is_index ? analysis::offset_from(trial.graph(), residual, next[state]) : std::nullopt;
     if (step) counters_[residuals_.size() - 1] = {state, *step};
     is_taped_.push_back(trial.depth(residual) > 0 && !step);
   }
@@ -163,7 +164,9 @@ ReversibleLoop::Forward ReversibleLoop::record(Builder& b, const Values& state, 
                       stack_slots_ == 0 ? kind_ : While{tape_iterations_}));
   Forward forward{out.some(state.size()), {out.one()}};
   for (size_t i = 0; i < residuals.size(); ++i) {
-    forward.kept.push_back(is_taped_[i] ? out.one() : counters_.contains(i) ? state[counters_.at(i).state] : residuals[i]);
+    forward.kept.push_back(is_taped_[i]            ? out.one()
+                           : counters_.contains(i) ? state[counters_.at(i).state]
+                                                   : residuals[i]);
   }
   return forward;
 }
@@ -186,8 +189,10 @@ Values ReversibleLoop::rewind(Builder& b, const Values& kept, const Values& cota
     return next;
   };
   // This shows the range of `time`.
-  const int64_t most = std::min({tape_iterations_, kind_.most_iterations > 0 ? kind_.most_iterations : kLongestLoop, kLongestLoop});
-  const ValueId count = most < kLongestLoop ? b.apply(kMin, {b.apply(kMax, {kept[0], b.integer(0)}), b.integer(most)}) : kept[0];
+  const int64_t most =
+      std::min({tape_iterations_, kind_.most_iterations > 0 ? kind_.most_iterations : kLongestLoop, kLongestLoop});
+  const ValueId count =
+      most < kLongestLoop ? b.apply(kMin, {b.apply(kMax, {kept[0], b.integer(0)}), b.integer(most)}) : kept[0];
   Values start = concat({is_left(count), count}, cotangents);
   for (const auto& [cotangent, left, right] : products_) {
     start.insert(start.end(), {make_slots(b, left, tape_iterations_), make_slots(b, right, tape_iterations_)});

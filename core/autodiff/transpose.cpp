@@ -135,17 +135,18 @@ class Transposer {
     std::vector<Role> roles;
     for (const auto& [first, parameter, next, result] : states_of(op)) {
       is_linear_state.push_back(is_linear(result));
-      const bool counts = graph_.type(result) == Type{Element::kI64, {}} && analysis::offset_from(graph_, parameter, next);
+      const bool counts =
+          graph_.type(result) == Type{Element::kI64, {}} && analysis::offset_from(graph_, parameter, next);
       roles.push_back(is_linear(result) ? Role::kLinear : counts ? Role::kCounter : Role::kChanging);
     }
     Values accumulated;
     Values fixed;
     for (const ValueId value : captured) {
       (is_linear(value) ? accumulated : fixed).push_back(is_linear(value) ? value : forward_.lookup(value));
-      roles.push_back(is_linear(value)          ? Role::kAccumulated
-                      : is_stable(fixed.back()) ? Role::kStable
+      roles.push_back(is_linear(value)                                                ? Role::kAccumulated
+                      : is_stable(fixed.back())                                       ? Role::kStable
                       : is_counted(fixed.back()) && f_.type(fixed.back()).rank() == 0 ? Role::kCounter
-                                                : Role::kChanging);
+                                                                                      : Role::kChanging);
     }
     const Values state = forward_.lookup(pick(op.operands, is_linear_state, false));
     ReversibleLoop loop(Transposer(body, roles, loops_ + 1).run(is_linear_state), state.size(), *op.as<While>(),
@@ -271,14 +272,19 @@ class Transposer {
     return values;
   }
 
-  // Whether a scalar, a mask or an index follows from counters and from what no loop changes. It then needs no tape at all.
+  // Whether a scalar, a mask or an index follows from counters and from what no loop changes. It then needs no tape at
+  // all.
   bool is_counted(ValueId value) {
     for (; counted_ops_ < f_.graph().op_count(); ++counted_ops_) {
       const Op& op = f_.graph().op(static_cast<OpId>(counted_ops_));
-      const auto is_free = [&](ValueId x) { return counted_.contains(x) || !changes(x) || f_.graph().defined_by<Constant>(x); };
+      const auto is_free = [&](ValueId x) {
+        return counted_.contains(x) || !changes(x) || f_.graph().defined_by<Constant>(x);
+      };
       const bool is_plain = op.is(Trait::kPointwise | Trait::kCopies) || op.as<Bitcast>() || op.as<Iota>();
-      const bool is_slight = f_.type(op.result()).rank() == 0 || (!is_float(f_.type(op.result()).element) && !op.is(Trait::kUpdatesPart));
-      if (is_plain && is_slight && !op.as<Barrier>() && std::ranges::all_of(op.operands, is_free)) counted_.insert(op.result());
+      const bool is_slight =
+          f_.type(op.result()).rank() == 0 || (!is_float(f_.type(op.result()).element) && !op.is(Trait::kUpdatesPart));
+      if (is_plain && is_slight && !op.as<Barrier>() && std::ranges::all_of(op.operands, is_free))
+        counted_.insert(op.result());
     }
     return counted_.contains(value);
   }
@@ -329,7 +335,7 @@ class Transposer {
   Values tangents_;
   Values accumulated_;
   ValueSet linear_;
-  ValueSet stable_;  // in f_
+  ValueSet stable_;   // in f_
   ValueSet counted_;  // in f_
   size_t counted_ops_ = 0;
   std::map<const Op*, PendingLoop> pending_;

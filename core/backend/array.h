@@ -24,9 +24,11 @@ class Array {
   // Copies the whole array from `data`, and is done with it on return.
   static Array upload(const Device& device, Layout layout, const void* data);
   // The same, but uses `data` in place where it can. It must then outlive the array.
-  static Array borrow(const Device& device, Layout layout, const void* data, runtime::Loan loan = runtime::Loan::kToRead);
+  static Array borrow(const Device& device, Layout layout, const void* data,
+                      runtime::Loan loan = runtime::Loan::kToRead);
 
-  Array(const Device& device, Layout layout, std::vector<runtime::Buffer> tiles, runtime::Loan loan = runtime::Loan::kNone)
+  Array(const Device& device, Layout layout, std::vector<runtime::Buffer> tiles,
+        runtime::Loan loan = runtime::Loan::kNone)
       : device_(&device), layout_(std::move(layout)), tiles_(std::move(tiles)), loan_(loan) {}
 
   const Device& device() const { return *device_; }

@@ -40,7 +40,12 @@ std::vector<Layout> result_layouts(const runtime::Compilation& compilation, cons
 }  // namespace
 
 Executable::Executable(const Device& device, const Module& module)
-    : device_(device), parameters_(module.parameters), reused_(module.reused), in_place_(module.in_place), may_run_long_(module.may_run_long), code_(load_machine_code(module.sources)) {
+    : device_(device),
+      parameters_(module.parameters),
+      reused_(module.reused),
+      in_place_(module.in_place),
+      may_run_long_(module.may_run_long),
+      code_(load_machine_code(module.sources)) {
   runtime::CompileOptions options = module.options;
   if (const runtime::Plugin& plugin = device.platform().plugin(); plugin.is_for_gpus()) {
     options.flags.merge(cuda::compiler_flags(plugin));
@@ -110,7 +115,8 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, RunO
   std::vector<int64_t> spared = reused_;
   std::erase_if(spared, [&](int64_t i) {
     const Array* argument = i < std::ssize(arguments) ? arguments[static_cast<size_t>(i)] : nullptr;
-    return options.may_reuse && argument && argument->is_writable() && (argument->is_borrowed() || !options.is_interruptible);
+    return options.may_reuse && argument && argument->is_writable() &&
+           (argument->is_borrowed() || !options.is_interruptible);
   });
 
   make_room_in_queue();

@@ -31,14 +31,16 @@ class Executable {
   const runtime::Compilation& compilation() const { return loaded_ ? loaded_->compilation() : unloaded_.value(); }
   // Whether a result takes over a parameter's memory, and whether it then writes only the elements that it changes.
   bool reuses(size_t parameter) const { return std::ranges::count(reused_, static_cast<int64_t>(parameter)) > 0; }
-  bool is_in_place(size_t parameter) const { return std::ranges::count(in_place_, static_cast<int64_t>(parameter)) > 0; }
+  bool is_in_place(size_t parameter) const {
+    return std::ranges::count(in_place_, static_cast<int64_t>(parameter)) > 0;
+  }
   bool is_from_cache() const { return is_from_cache_; }
 
   // Whether it has generated code in a loop that may take longer than a user would wait.
   bool may_run_long() const { return may_run_long_; }
 
-  // Starts the program. It waits for the end only if an argument is borrowed, or the run is interruptible. Otherwise the
-  // results wait when they are read.
+  // Starts the program. It waits for the end only if an argument is borrowed, or the run is interruptible. Otherwise
+  // the results wait when they are read.
   std::vector<Array> run(std::span<const Array* const> arguments, RunOptions options = {}) const;
 
  private:

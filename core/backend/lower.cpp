@@ -53,8 +53,8 @@ runtime::Settings cpu_flags(const ir::Graph& graph) {
 }
 
 std::string cpu_launcher(const ir::Kernel& kernel) {
-  return fmt::format(R"(call_target_name = "{}", api_version = 4 : i32, backend_config = {{{} = {} : i64}})", jit::kTarget,
-                     jit::kCodeAttribute, jit::fingerprint(kernel.source));
+  return fmt::format(R"(call_target_name = "{}", api_version = 4 : i32, backend_config = {{{} = {} : i64}})",
+                     jit::kTarget, jit::kCodeAttribute, jit::fingerprint(kernel.source));
 }
 
 bool may_run_long(const ir::Graph& graph) {
@@ -124,7 +124,8 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   xla::Request request{options.kernels && chips == 1, options.definitions};
   for (const Port& parameter : boundary.parameters) request.is_donated.push_back(parameter.reused_by.has_value());
   Module module;
-  request.note_generated = [&](const ir::Graph& loops, const ir::Kernel& kernel, const std::vector<xla::Shares>& sites) {
+  request.note_generated = [&](const ir::Graph& loops, const ir::Kernel& kernel,
+                               const std::vector<xla::Shares>& sites) {
     list_kernels(loops, module.kernels);
     for (const ir::Op& loop : ir::find_ops<ir::While>(loops, loops.main)) module.sequential.push_back(loop.place);
     const int64_t code = jit::fingerprint(kernel.source);
@@ -148,7 +149,8 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
     const Port parameter = port(boundary.parameters, module.parameters.size());
     const size_t number = module.parameters.size();
     if (parameter.reused_by) module.reused.push_back(static_cast<int64_t>(number));
-    if (parameter.reused_by && is_cpu && is_in_place(graph, uses, graph.main.parameters[number], graph.main.yields[*parameter.reused_by])) {
+    if (parameter.reused_by && is_cpu &&
+        is_in_place(graph, uses, graph.main.parameters[number], graph.main.yields[*parameter.reused_by])) {
       module.in_place.push_back(module.reused.back());
     }
     module.parameters.push_back({shape_of(type), parameter.sharding.value_or(runtime::Sharding{})});
@@ -159,7 +161,8 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   module.stablehlo = xla::emit(graph, printing);
   list_kernels(graph, module.kernels);
   for (const ir::Op& loop : ir::find_ops<ir::While>(graph, graph.main)) module.sequential.push_back(loop.place);
-  for (const ir::Op& op : is_gpu ? ir::find_ops<ir::Kernel>(graph, graph.main) : std::vector<ir::Op>()) module.generated.push_back(op.place);
+  for (const ir::Op& op : is_gpu ? ir::find_ops<ir::Kernel>(graph, graph.main) : std::vector<ir::Op>())
+    module.generated.push_back(op.place);
   module.may_run_long = !module.sources.empty() && may_run_long(arrays);
   if (is_cpu) module.options.flags = cpu_flags(graph);
   if (is_gpu) module.options.flags = cuda::tuning_flags(arrays, options.precision);

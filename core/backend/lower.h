@@ -25,8 +25,8 @@ struct KernelCall {
 struct Options {
   bool kernels = true;  // Offload's own, on one CPU or GPU
   xla::Precision precision = xla::Precision::kFull;
-  bool has_places = true;          // source locations
-  bool accepts_emulation = false;  // of Float64, by a TPU
+  bool has_places = true;            // source locations
+  bool accepts_emulation = false;    // of Float64, by a TPU
   ir::Definitions definitions = {};  // for a CPU
 };
 
@@ -48,23 +48,25 @@ struct Module {
   std::vector<Layout> parameters = {};
   std::vector<runtime::Shape> results = {};  // needed only on several chips
   std::vector<int64_t> reused = {};          // the parameters whose memory a result takes over
-  std::vector<int64_t> in_place = {};  // those of them in which it writes only the elements that it changes
+  std::vector<int64_t> in_place = {};        // those of them in which it writes only the elements that it changes
   std::vector<KernelCall> kernels = {};
-  std::vector<ir::Place> generated = {};  // the loops that are GPU kernels
-  std::vector<ir::Place> sequential = {};  // the loops that take their iterations in order
-  std::vector<std::string> sources = {};  // of the code that it calls on a CPU
+  std::vector<ir::Place> generated = {};                          // the loops that are GPU kernels
+  std::vector<ir::Place> sequential = {};                         // the loops that take their iterations in order
+  std::vector<std::string> sources = {};                          // of the code that it calls on a CPU
   std::map<std::pair<int64_t, int64_t>, xla::Shares> sites = {};  // of that code, by its fingerprint and their number
-  xla::Shares xla_shares = {};  // of the ops that XLA compiles
+  xla::Shares xla_shares = {};                                    // of the ops that XLA compiles
   bool may_run_long = false;
-  runtime::CompileOptions options = {};   // but for the chips
-  runtime::Settings lavish_flags = {};    // further ones that trade memory for speed
+  runtime::CompileOptions options = {};  // but for the chips
+  runtime::Settings lavish_flags = {};   // further ones that trade memory for speed
 };
 
 runtime::Shape shape_of(const ir::Type& type);
 
 const xla::Pipeline& pipeline_for(const Device& device);
 // XLA cannot cut a custom call into tiles, and would have each chip do all of it.
-inline bool has_kernels(const Device& device, const Options& options) { return options.kernels && device.chips().size() == 1; }
+inline bool has_kernels(const Device& device, const Options& options) {
+  return options.kernels && device.chips().size() == 1;
+}
 
 // From the structured form to what `lower` takes.
 ir::Graph lower_structure(ir::Graph graph, const Device& device, const Options& options);

@@ -34,7 +34,8 @@ jit::Code load_machine_code(std::span<const std::string> sources) {
     for (size_t i = next++; i < sources.size(); i = next++) (*all)[i] = load(sources[i], cache);
   };
   std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < std::min(sources.size(), kernels::usable_cores()); ++i) helpers.push_back(std::async(std::launch::async, work));
+  for (size_t i = 1; i < std::min(sources.size(), kernels::usable_cores()); ++i)
+    helpers.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
   return all;

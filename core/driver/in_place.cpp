@@ -45,7 +45,8 @@ bool may_update_in_place(const ir::Graph& graph, const Signature& signature, con
 
 void add_destinations(ir::Graph& graph, Signature& signature) {
   for (const Mutable& array : signature.mutables) {
-    if (!may_update_in_place(graph, signature, array) || std::ranges::count(signature.parameters, array.input) > 0) continue;
+    if (!may_update_in_place(graph, signature, array) || std::ranges::count(signature.parameters, array.input) > 0)
+      continue;
     signature.parameters.push_back(*array.input);
     graph.main.parameters.push_back(graph.create_parameter(graph.type(graph.main.yields[array.data[0].result])));
   }

@@ -7,7 +7,8 @@
 namespace offload::driver {
 
 // Whether a host array is worth lending for that: it is large, and the graph writes all of it or only stores to it.
-bool may_update_in_place(const ir::Graph& graph, const signature::Signature& signature, const signature::Mutable& array);
+bool may_update_in_place(const ir::Graph& graph, const signature::Signature& signature,
+                         const signature::Mutable& array);
 
 // Gives the graph a parameter for each such array that it overwrites without reading, to leave the result in.
 void add_destinations(ir::Graph& graph, signature::Signature& signature);

@@ -80,7 +80,8 @@ class Simplifier {
   std::vector<List> take_lists(ValueId& marks) {
     std::vector<List> lists;
     const auto is_list = [&](const ir::Op& update) {
-      const bool is_short_store = update.as<ir::Store>() && is_short(b_.type(update.operands[2]).count(), b_.type(marks).count());
+      const bool is_short_store =
+          update.as<ir::Store>() && is_short(b_.type(update.operands[2]).count(), b_.type(marks).count());
       return (update.as<ir::Scatter>() || is_short_store) && graph_.splat(update.operands[2]) == 1;
     };
     const ir::Op* op = graph_.definition(marks);
@@ -192,7 +193,8 @@ class Simplifier {
 
 }  // namespace
 
-void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vector<bool>& is_resident, bool may_patch, bool may_lend) {
+void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vector<bool>& is_resident, bool may_patch,
+                         bool may_lend) {
   const auto has_marks = [&](const Mutable& object) {
     const std::vector<size_t>& lists = object.footprint.results;
     return lists.size() == 1 && graph.type(graph.main.yields[lists[0]]).element == ir::Element::kI1;
@@ -201,7 +203,8 @@ void simplify_footprints(ir::Graph& graph, Signature& signature, const std::vect
   Simplifier simplifier(MarkHoister(graph).run());
   for (Mutable& object : signature.mutables) {
     if (!has_marks(object)) continue;
-    simplifier.simplify(object, is_resident[*object.input], may_patch, may_lend && is_only_stored_to(graph, signature, object));
+    simplifier.simplify(object, is_resident[*object.input], may_patch,
+                        may_lend && is_only_stored_to(graph, signature, object));
   }
   graph = std::move(simplifier).finish();
 }

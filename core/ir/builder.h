@@ -55,7 +55,7 @@ class Builder {
 
   // A body is opened, given parameters and ops, and then closed into its op, or abandoned.
   void open();
-  Values open_map(const Dims& shape);  // returns the lane's indices
+  Values open_map(const Dims& shape);            // returns the lane's indices
   ValueId open_for(ValueId begin, ValueId end);  // returns the index
   ValueId parameter(Type type);
   Values parameters(const Types& types);

@@ -11,9 +11,9 @@
 namespace offload::ir {
 
 // Every function is total. Integer division by zero gives an unspecified value, and a shift by the width or more
-// shifts everything out. kMax and kMin propagate NaN and put -0.0 below 0.0. kFma rounds once, and kMulAdd once or twice. kScale is a product that is zero if
-// either factor is, even when the other is infinite or NaN. kFastAdd is a sum whose terms a loop may add in any order;
-// transforms::raise_loops makes a kAdd of it.
+// shifts everything out. kMax and kMin propagate NaN and put -0.0 below 0.0. kFma rounds once, and kMulAdd once or
+// twice. kScale is a product that is zero if either factor is, even when the other is infinite or NaN. kFastAdd is a
+// sum whose terms a loop may add in any order; transforms::raise_loops makes a kAdd of it.
 // clang-format off
 enum class Function : uint8_t {
   kAdd, kSub, kMul, kDiv, kRem, kMax, kMin, kNeg, kAbs,

@@ -353,16 +353,16 @@ struct Kernel {
   Dims in_place = {};  // the results in whose memory it writes only the elements that it changes
   OFFLOAD_OP(Kernel, "kernel", visit("results", op.results), visit("overwritten", op.overwritten),
              visit("blocks", op.blocks), visit("threads", op.threads), visit("source", op.source),
- visit("in_place", op.in_place))
+             visit("in_place", op.in_place))
 };
 
 #undef OFFLOAD_OP
 
-using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose, Reverse, Slice,
-                          Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter, ScatterReduce, Reduce, CumulativeSum,
-                          Dot, Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect,
-                          WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If, Map, Barrier, Variable,
-                          StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;
+using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose,
+                          Reverse, Slice, Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter,
+                          ScatterReduce, Reduce, CumulativeSum, Dot, Convolution, ConvolutionInput, ConvolutionFilter,
+                          ReduceWindow, WindowSelect, WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If,
+                          Map, Barrier, Variable, StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -21,8 +21,10 @@ namespace {
 // variables, unroll short loops so that small vectors become registers too, and tidy the loops that are left.
 constexpr const char* kPasses =
     "always-inline,globaldce,function(sroa<preserve-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),"
-    "sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),sink,simplifycfg)";
+    "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-"
+    "full),"
+    "sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),sink,"
+    "simplifycfg)";
 
 using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
@@ -42,9 +44,11 @@ Machine create_machine() {
   initialize_llvm();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
-  if (LLVMGetTargetFromTriple(host().triple.c_str(), &target, &message) != 0) throw std::runtime_error(take_message(message));
-  return Machine(LLVMCreateTargetMachine(target, host().triple.c_str(), host().processor.c_str(), host().features.c_str(),
-                                         LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
+  if (LLVMGetTargetFromTriple(host().triple.c_str(), &target, &message) != 0)
+    throw std::runtime_error(take_message(message));
+  return Machine(LLVMCreateTargetMachine(target, host().triple.c_str(), host().processor.c_str(),
+                                         host().features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                         LLVMCodeModelSmall));
 }
 
 void require(LLVMBool has_failed, char* const& message) {
@@ -59,7 +63,9 @@ void initialize_llvm() {
   std::call_once(once, [] { LLVMInitializeNativeTarget(), LLVMInitializeNativeAsmPrinter(); });
 }
 
-bool has_feature(std::string_view name) { return (host().features + ",").find(fmt::format("+{},", name)) != std::string::npos; }
+bool has_feature(std::string_view name) {
+  return (host().features + ",").find(fmt::format("+{},", name)) != std::string::npos;
+}
 
 std::string describe_compiler() {
   return fmt::format("{} {} {} {} {}", LLVM_VERSION_STRING, host().triple, host().processor, host().features, kPasses);
@@ -67,7 +73,9 @@ std::string describe_compiler() {
 
 int64_t fingerprint(std::string_view source) { return static_cast<int64_t>(XXH3_64bits(source.data(), source.size())); }
 
-std::string symbol_of(int64_t fingerprint) { return fmt::format("offload_{:016x}", static_cast<uint64_t>(fingerprint)); }
+std::string symbol_of(int64_t fingerprint) {
+  return fmt::format("offload_{:016x}", static_cast<uint64_t>(fingerprint));
+}
 
 std::string compile(std::string_view source) {
   const Machine machine = create_machine();
@@ -83,7 +91,8 @@ std::string compile(std::string_view source) {
   LLVMSetTarget(parsed, host().triple.c_str());
   LLVMSetModuleDataLayout(parsed, layout.get());
   const std::string symbol = symbol_of(fingerprint(source));
-  LLVMSetValueName2(LLVMGetNamedFunctionWithLength(parsed, kEntryName.data(), kEntryName.size()), symbol.data(), symbol.size());
+  LLVMSetValueName2(LLVMGetNamedFunctionWithLength(parsed, kEntryName.data(), kEntryName.size()), symbol.data(),
+                    symbol.size());
   const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
   check(LLVMRunPasses(parsed, kPasses, machine.get(), options.get()));
   if (std::getenv("OFFLOAD_PRINT_LLVM")) LLVMDumpModule(parsed);

@@ -71,7 +71,6 @@ class Execution : public Runtime {
 
   void share(Task task, const void* captures, int64_t tasks, int64_t most_workers) {
     for_each(tasks, most_workers, [&](size_t i, size_t worker) {
-      const kernels::KeepSubnormals scope;
       task(this, captures, static_cast<int64_t>(i), static_cast<int64_t>(worker));
     });
   }
@@ -101,7 +100,8 @@ class Execution : public Runtime {
   void copy_block(void* to, const void* from, int64_t bytes) {
     for_each((bytes + kCopyPiece - 1) / kCopyPiece, kMostTasks, [&](size_t piece, size_t /*worker*/) {
       const int64_t start = static_cast<int64_t>(piece) * kCopyPiece;
-      std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start, static_cast<size_t>(std::min(kCopyPiece, bytes - start)));
+      std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
+                  static_cast<size_t>(std::min(kCopyPiece, bytes - start)));
     });
   }
 
@@ -126,12 +126,14 @@ class Execution : public Runtime {
   std::exception_ptr failure_;
 };
 
-ffi::Error execute(ffi::ThreadPool pool, ffi::RunId id, ffi::RemainingArgs operands, ffi::RemainingRets results, int64_t code) {
+ffi::Error execute(ffi::ThreadPool pool, ffi::RunId id, ffi::RemainingArgs operands, ffi::RemainingRets results,
+                   int64_t code) {
   return kernels::reporting_errors(kTarget, [&] {
     std::vector<void*> buffers;
     buffers.reserve(operands.size() + results.size());
     for (size_t i = 0; i < operands.size(); ++i) buffers.push_back(operands.get<ffi::AnyBuffer>(i)->untyped_data());
-    for (size_t i = 0; i < results.size(); ++i) buffers.push_back(results.get<ffi::AnyBuffer>(i).value()->untyped_data());
+    for (size_t i = 0; i < results.size(); ++i)
+      buffers.push_back(results.get<ffi::AnyBuffer>(i).value()->untyped_data());
     run(code, buffers.data(), kernels::workers_of(pool), id.run_id == kInterruptibleRun);
   });
 }
@@ -152,8 +154,14 @@ void watch(const std::atomic<int>& flag) { watched = &flag; }
 void* handler() {
   XLA_FFI_Handler* function = [](XLA_FFI_CallFrame* frame) {
     // Never destroyed, because XLA's threads may outlive this library's statics.
-    static const auto* const binding =
-        ffi::Ffi::Bind().Ctx<ffi::ThreadPool>().Ctx<ffi::RunId>().RemainingArgs().RemainingRets().Attr<int64_t>(std::string(kCodeAttribute)).To(execute).release();
+    static const auto* const binding = ffi::Ffi::Bind()
+                                           .Ctx<ffi::ThreadPool>()
+                                           .Ctx<ffi::RunId>()
+                                           .RemainingArgs()
+                                           .RemainingRets()
+                                           .Attr<int64_t>(std::string(kCodeAttribute))
+                                           .To(execute)
+                                           .release();
     return binding->Call(frame);
   };
   return reinterpret_cast<void*>(function);

@@ -59,7 +59,7 @@ void Callbacks::install(Object named_tuple) {
                get("saved_atom"),
                get("saved_exception"),
                get("string_function"),
- get("definition_call"),
+               get("definition_call"),
                named_tuple};
 }
 

@@ -12,8 +12,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/runtime/large_blocks.h"
 #include "core/julia/shutdown.h"
+#include "core/runtime/large_blocks.h"
 
 namespace offload::julia {
 namespace {
@@ -167,7 +167,8 @@ ArrayLocks::~ArrayLocks() {
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
                          runtime::Loan loan) {
   count(Counter::kBytesToDevice, layout.shape.bytes());
-  return loan != runtime::Loan::kNone ? backend::Array::borrow(device, layout, data, loan) : backend::Array::upload(device, layout, data);
+  return loan != runtime::Loan::kNone ? backend::Array::borrow(device, layout, data, loan)
+                                      : backend::Array::upload(device, layout, data);
 }
 
 void* take_to_host(backend::Array& array) {

@@ -80,7 +80,8 @@ auto with_room(const auto& allocate) {
 backend::Array to_device(const backend::Device& device, const backend::Layout& layout, const void* data,
                          runtime::Loan loan);
 void to_host(const backend::Array& array, void* destination);
-// The same without a copy, for a CPU: the caller gets the memory to `free`, and the array is left empty. Null if it cannot.
+// The same without a copy, for a CPU: the caller gets the memory to `free`, and the array is left empty. Null if it
+// cannot.
 void* take_to_host(backend::Array& array);
 
 enum class Counter : uint8_t { kCompilations, kExecutions, kBytesToDevice, kBytesToHost };

@@ -6,7 +6,8 @@
 
 namespace offload::julia {
 
-// Of `nothing`, a Bool, an Int, a Float64, a String, a Symbol, a Vector, or a struct, whose fields are left out if `nothing`.
+// Of `nothing`, a Bool, an Int, a Float64, a String, a Symbol, a Vector, or a struct, whose fields are left out if
+// `nothing`.
 formats::Json to_json(Roots& roots, Object value);
 
 // An array becomes a Vector{Any}, and an object what `make_object` makes of a SimpleVector of its keys and values.

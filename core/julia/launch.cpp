@@ -73,9 +73,10 @@ class Launch {
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (is_resident) continue;
       if (is_lent) {
-        results[update.result].read([&, &destination = update.destination, bytes = results[update.result].shape().bytes()](const char* fresh) {
-          if (fresh != destination) std::memcpy(destination, fresh, bytes);
-        });
+        results[update.result].read(
+            [&, &destination = update.destination, bytes = results[update.result].shape().bytes()](const char* fresh) {
+              if (fresh != destination) std::memcpy(destination, fresh, bytes);
+            });
         continue;
       }
       count(Counter::kBytesToHost, results[update.result].shape().bytes());
@@ -101,11 +102,14 @@ class Launch {
 
   // A run that may give up has to leave the arrays as they were.
   bool can_lend(const Target& target) const {
-    const auto parameter = static_cast<size_t>(std::ranges::find(signature_.parameters, target.input) - signature_.parameters.begin());
+    const auto parameter =
+        static_cast<size_t>(std::ranges::find(signature_.parameters, target.input) - signature_.parameters.begin());
     const signature::Footprint& footprint = *target.update.footprint;
     // An array that is replaced whole may hold anything meanwhile.
     const bool is_whole = footprint.kind == signature::Footprint::Kind::kAll;
-    const bool is_exact = executable_.is_in_place(parameter) ? is_whole || footprint.needs_original() : is_whole && executable_.reuses(parameter) && !is_interruptible_ && signature_.effects.empty();
+    const bool is_exact = executable_.is_in_place(parameter) ? is_whole || footprint.needs_original()
+                                                             : is_whole && executable_.reuses(parameter) &&
+                                                                   !is_interruptible_ && signature_.effects.empty();
     return is_exact && footprint.is_padding.empty() && !signature_.gives_up && executable_.device().is_one_cpu() &&
            executable_.device().platform().client().can_borrow(target.update.destination);
   }

@@ -223,10 +223,16 @@ class Rebuilder {
   // A Memory that has the result's own bytes, which Julia then counts and frees as it does any others.
   Object adopt(const Mutable& object) {
     const size_t number = object.data[0].result;
-    const auto shares = [&](const Mutable& other) { return std::ranges::count(other.data, number, &Mutable::Data::result) > 0; };
-    if (results_[number].shape().bytes() < kLeastAdopted || !results_[number].device().is_one_cpu() || std::ranges::count_if(mutables_, shares) > 1) return nullptr;
+    const auto shares = [&](const Mutable& other) {
+      return std::ranges::count(other.data, number, &Mutable::Data::result) > 0;
+    };
+    if (results_[number].shape().bytes() < kLeastAdopted || !results_[number].device().is_one_cpu() ||
+        std::ranges::count_if(mutables_, shares) > 1)
+      return nullptr;
     void* const elements = take_to_host(results_[number]);
-    return elements ? roots_.keep(jl_ptr_to_genericmemory(raw(object.type), elements, static_cast<size_t>(object.length), /*own_buffer=*/1)) : nullptr;
+    return elements ? roots_.keep(jl_ptr_to_genericmemory(raw(object.type), elements,
+                                                          static_cast<size_t>(object.length), /*own_buffer=*/1))
+                    : nullptr;
   }
 
   Object new_memory(Object type, int64_t length) {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/backend/array.h"
-#include "core/kernels/record/record.h"
 #include "core/julia/api.h"
+#include "core/kernels/record/record.h"
 #include "core/signature/signature.h"
 
 namespace offload::julia {
@@ -25,6 +25,7 @@ Object rebuild(Roots& roots, const signature::Signature& signature, const std::v
                std::vector<backend::Array> results, Purpose purpose, const std::function<void()>& finish_effects);
 
 // Makes the call that a record stands for.
-void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs, const kernels::Record& record, Purpose purpose);
+void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+            const kernels::Record& record, Purpose purpose);
 
 }  // namespace offload::julia

@@ -27,7 +27,9 @@ class Effects {
         inputs_(inputs),
         purpose_(purpose),
         // A run that may give up is made again, and must not have printed by then.
-        timing_(purpose == Purpose::kTrial ? Timing::kNever : signature.gives_up ? Timing::kAfterwards : Timing::kAtOnce),
+        timing_(purpose == Purpose::kTrial ? Timing::kNever
+                : signature.gives_up       ? Timing::kAfterwards
+                                           : Timing::kAtOnce),
         log_(jl_unbox_int64(raw(inputs[signature.token].object)), timing_) {}
 
   // Julia's own thread has to be free to print, so another one waits for the program.
@@ -89,9 +91,13 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
   }
   std::optional<Effects> effects;
   if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose);
-  Results results = launch(program, inputs, purpose, [&](const std::function<void()>& start) { effects ? effects->during(start) : run_collector_free(start); });
+  Results results = launch(program, inputs, purpose, [&](const std::function<void()>& start) {
+    effects ? effects->during(start) : run_collector_free(start);
+  });
   if (!results) return nothing();
-  const Object result = rebuild(roots, signature, inputs, *std::move(results), purpose, [&] { if (effects) effects->finish(); });
+  const Object result = rebuild(roots, signature, inputs, *std::move(results), purpose, [&] {
+    if (effects) effects->finish();
+  });
   return roots.list(Objects{result, boolean(std::ranges::any_of(inputs, &Bound::is_resident))});
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/kernels/support/machine.h"
 #include "core/kernels/support/standby.h"
+#include "core/kernels/support/subnormals.h"
 #include "core/kernels/timings.h"
 
 namespace offload::kernels {
@@ -39,6 +40,7 @@ ffi::Error reporting_errors(std::string_view target, const std::function<void()>
 
 void run_timed(const Descriptor& kernel, const Call& call, const Workers& workers) {
   const Stopwatch stopwatch(kernel.target, call);
+  const KeepSubnormals scope;
   kernel.run(call, workers);
 }
 

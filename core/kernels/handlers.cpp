@@ -23,7 +23,8 @@ T value_or_throw(const ffi::ErrorOr<T>& decoded) {
 }
 
 Element to_element(ffi::DataType type) {
-  constexpr std::array kTypes = {ffi::PRED, ffi::S8, ffi::S16, ffi::S32, ffi::S64, ffi::F16, ffi::BF16, ffi::F32, ffi::F64};
+  constexpr std::array kTypes = {ffi::PRED, ffi::S8,   ffi::S16, ffi::S32, ffi::S64,
+                                 ffi::F16,  ffi::BF16, ffi::F32, ffi::F64};
   const auto* found = std::ranges::find(kTypes, type);
   require(found != kTypes.end(), "no kernel takes elements of this type");
   return static_cast<Element>(found - kTypes.begin());
@@ -50,7 +51,8 @@ Call to_call(const ffi::RemainingArgs& operands, const ffi::RemainingRets& resul
 
 ffi::Error execute(const Descriptor& kernel, ffi::ThreadPool pool, ffi::RemainingArgs operands,
                    ffi::RemainingRets results, ffi::Dictionary attributes) {
-  return reporting_errors(kernel.target, [&] { run_timed(kernel, to_call(operands, results, attributes), workers_of(pool)); });
+  return reporting_errors(kernel.target,
+                          [&] { run_timed(kernel, to_call(operands, results, attributes), workers_of(pool)); });
 }
 
 // XLA tells handlers apart by their addresses.

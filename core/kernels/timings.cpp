@@ -64,7 +64,8 @@ Stopwatch::~Stopwatch() {
   if (const auto found = timings.totals.find(*kind_); found != timings.totals.end()) {
     ++found->second.calls;
     found->second.time += end - start_;
-    if (timings.spans.size() < timings.spans.capacity()) timings.spans.push_back({&found->first, start_ - state().began, end - start_});
+    if (timings.spans.size() < timings.spans.capacity())
+      timings.spans.push_back({&found->first, start_ - state().began, end - start_});
   }
 }
 

@@ -1,4 +1,5 @@
-// Where the time of kernels and of generated code goes. Thread-safe, and for the whole process: XLA does not tell a call whose run it is in.
+// Where the time of kernels and of generated code goes. Thread-safe, and for the whole process: XLA does not tell a
+// call whose run it is in.
 #pragma once
 
 #include <chrono>
@@ -19,7 +20,7 @@ struct Timings {
   struct Kind {
     std::string_view target;
     Dimensions result;
-    Dimensions weights;  // the second operand, if there is one
+    Dimensions weights;                               // the second operand, if there is one
     std::pair<std::int64_t, std::int64_t> site = {};  // of generated code, which has no sizes
 
     auto operator<=>(const Kind&) const = default;
@@ -38,7 +39,7 @@ struct Timings {
 
   std::map<Kind, Total> totals;
   std::vector<Span> spans;  // the first ones to end
-  Seconds busy{};  // while any kernel ran, which is less than their sum if some ran side by side
+  Seconds busy{};           // while any kernel ran, which is less than their sum if some ran side by side
 };
 
 void start_timing();

@@ -81,8 +81,9 @@ bool Client::can_borrow(const void* data) const {
 Buffer Client::transfer(const void* data, const Shape& shape, size_t chip, Loan loan) const {
   if (shape.bytes() > 0 && data == nullptr) throw Error("cannot make a buffer from a null pointer");
 
-  const auto semantics =
-      loan == Loan::kToWrite ? PJRT_HostBufferSemantics_kMutableZeroCopy : loan == Loan::kToRead ? PJRT_HostBufferSemantics_kImmutableZeroCopy : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
+  const auto semantics = loan == Loan::kToWrite  ? PJRT_HostBufferSemantics_kMutableZeroCopy
+                         : loan == Loan::kToRead ? PJRT_HostBufferSemantics_kImmutableZeroCopy
+                                                 : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
   const auto made =
       OFFLOAD_PJRT_CALL(*owner_.api, PJRT_Client_BufferFromHostBuffer, .client = owner_.client.get(), .data = data,
                         .type = pjrt::to_buffer_type(shape.element), .dims = shape.dims.data(),

@@ -55,7 +55,8 @@ void Executable::check_arguments(std::span<const Buffer* const> arguments) const
   }
 }
 
-Executable::Launch Executable::launch(std::span<const Buffer* const> arguments, std::span<const int64_t> spared, int id) const {
+Executable::Launch Executable::launch(std::span<const Buffer* const> arguments, std::span<const int64_t> spared,
+                                      int id) const {
   check_arguments(arguments);
   const Owner& owner = handle_.get_deleter();
 
@@ -75,7 +76,8 @@ Executable::Launch Executable::launch(std::span<const Buffer* const> arguments, 
     launch.completion.events_.emplace_back(nullptr, owner);
   }
 
-  PJRT_ExecuteOptions options{.struct_size = PJRT_ExecuteOptions_STRUCT_SIZE, .launch_id = id,
+  PJRT_ExecuteOptions options{.struct_size = PJRT_ExecuteOptions_STRUCT_SIZE,
+                              .launch_id = id,
                               .non_donatable_input_indices = spared.data(),
                               .num_non_donatable_input_indices = spared.size()};
   OFFLOAD_PJRT_CALL(*owner.api, PJRT_LoadedExecutable_Execute, .executable = handle_.get(), .options = &options,

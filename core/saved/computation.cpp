@@ -37,10 +37,12 @@ void check_definition(const ir::Definitions& all, const ir::Definitions::key_typ
   const ir::Graph& graph = *all.at(key);
   const ir::Type scalar{key.second, {}};
   const auto is_scalar_code = [&](const ir::Op& op) {
-    return op.as<ir::Constant>() || std::ranges::all_of(op.results, [&](ir::ValueId x) { return graph.type(x).rank() == 0; });
+    return op.as<ir::Constant>() ||
+           std::ranges::all_of(op.results, [&](ir::ValueId x) { return graph.type(x).rank() == 0; });
   };
-  const bool is_valid = graph.types(graph.main.parameters) == ir::Types(static_cast<size_t>(info(key.first).arity), scalar) &&
-                        graph.types(graph.main.yields) == ir::Types{scalar} && !graph.any_op(std::not_fn(is_scalar_code));
+  const bool is_valid =
+      graph.types(graph.main.parameters) == ir::Types(static_cast<size_t>(info(key.first).arity), scalar) &&
+      graph.types(graph.main.yields) == ir::Types{scalar} && !graph.any_op(std::not_fn(is_scalar_code));
   if (!is_valid || depth > all.size()) throw ir::Error(fmt::format("{} is no function of numbers", name(key.first)));
   for (const auto& used : ir::elementary_functions(graph)) check_definition(all, used, depth + 1);
 }
@@ -69,7 +71,7 @@ backend::Options options_of(const Program& program) {
   return {.kernels = program.uses_kernels,
           .precision = program.precision,
           .accepts_emulation = !program.needs_float64.value_or(true),
- .definitions = definitions_of(program)};
+          .definitions = definitions_of(program)};
 }
 
 ir::Graph graph_of(const Program& program) {

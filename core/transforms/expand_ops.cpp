@@ -10,7 +10,8 @@ using namespace ir;
 
 class Expander : public Rewriter {
  public:
-  Expander(const Graph& graph, std::function<bool(const Op&)> expands) : Rewriter(graph), expands_(std::move(expands)) {}
+  Expander(const Graph& graph, std::function<bool(const Op&)> expands)
+      : Rewriter(graph), expands_(std::move(expands)) {}
 
  private:
   void rewrite(const Op& op) override {

@@ -113,7 +113,8 @@ class Planner {
 
   void assign(const Op& op) {
     if (is_loop(op) || op.as<Map>() || graph_.splat(op.result())) return;
-    if (policy_.is_scalar && (has_body(op.kind) || op.is(Trait::kForeign) || graph_.type(op.result()).rank() > 0)) return;
+    if (policy_.is_scalar && (has_body(op.kind) || op.is(Trait::kForeign) || graph_.type(op.result()).rank() > 0))
+      return;
     const Guard guard = demand_.of(op);
     if (graph_.defined_by(kSelect, op.result()) && join_arm(op, guard)) return;
     if (demand_.cost_under(guard) < policy_.least_cost) return;

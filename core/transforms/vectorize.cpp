@@ -98,7 +98,8 @@ class LaneAnalysis {
 
 class Vectorizer : public Rewriter {
  public:
-  Vectorizer(const Graph& graph, const std::function<bool(const Op&)>& keeps) : Rewriter(graph), analysis_(graph, keeps) {}
+  Vectorizer(const Graph& graph, const std::function<bool(const Op&)>& keeps)
+      : Rewriter(graph), analysis_(graph, keeps) {}
 
  private:
   // An op that varies.
@@ -134,7 +135,8 @@ class Vectorizer : public Rewriter {
   };
 
   void rewrite(const Op& op) override {
-    if (op.as<Map>()) return op.body.parameters.empty() || analysis_.lane(op.body.parameters[0]) ? inline_map(op) : copy(op);
+    if (op.as<Map>())
+      return op.body.parameters.empty() || analysis_.lane(op.body.parameters[0]) ? inline_map(op) : copy(op);
     if (op.as<While>()) return rewrite_loop(op);
     if (op.as<CustomGradient>()) return rewrite_custom(op);
     if (analysis_.rank(op.result()) == 0) return copy(op);

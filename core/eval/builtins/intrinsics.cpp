@@ -218,7 +218,9 @@ constexpr Builtin row(std::string_view name, size_t arity) {
 }
 
 template <ir::Function kFunction>
-Value multiply_add(const Operands& x) { return x.same(x(kFunction, x[0], x[1], x[2])); }
+Value multiply_add(const Operands& x) {
+  return x.same(x(kFunction, x[0], x[1], x[2]));
+}
 
 // Some of Base's digits depend on this, so the answer is the one that Julia's compiler gives on this processor.
 Value has_fma(Context& cx, const BuiltinCall& call) {

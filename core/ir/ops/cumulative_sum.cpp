@@ -42,7 +42,8 @@ ValueId expand(const CumulativeSum& op, Builder& b, const Values& in) {
   const int64_t later = (length - 1) / 2;
   const ValueId odd = expand(op, b, {b.apply(kAdd, {rows(x, 0, 2, pairs), rows(x, 1, 2, pairs)})});
   if (later == 0) return b.reshape(b.add(Concatenate{0}, {rows(x, 0, 1, 1), odd}), shape);
-  const ValueId even = b.add(Concatenate{0}, {rows(x, 0, 1, 1), b.apply(kAdd, {rows(odd, 0, 1, later), rows(x, 2, 2, later)})});
+  const ValueId even =
+      b.add(Concatenate{0}, {rows(x, 0, 1, 1), b.apply(kAdd, {rows(odd, 0, 1, later), rows(x, 2, 2, later)})});
   const auto layer = [&](ValueId totals) { return b.reshape(rows(totals, 0, 1, pairs), {1, pairs, columns}); };
   const ValueId woven = b.reshape(b.add(Concatenate{0}, {layer(even), layer(odd)}), {2 * pairs, columns});
   return b.reshape(length % 2 == 0 ? woven : b.add(Concatenate{0}, {woven, rows(even, pairs, 1, 1)}), shape);

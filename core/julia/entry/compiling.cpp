@@ -75,7 +75,8 @@ OFFLOAD_EXPORT Object offload_julia_stablehlo(Object vector, const Program* prog
 OFFLOAD_EXPORT Object offload_julia_operations(Object vector, const Program* program, bool has_kernels) {
   return guarded(vector, [&](Roots& roots) {
     const ir::Graph graph =
-        backend::pipeline_for(program->device()).optimize(program->translation().arrays.graph, {.has_kernels = has_kernels, .generates_code = false});
+        backend::pipeline_for(program->device())
+            .optimize(program->translation().arrays.graph, {.has_kernels = has_kernels, .generates_code = false});
     Objects rows;
     list_ops(roots, graph, graph.main, {}, rows);
     return roots.list(rows);

@@ -38,7 +38,8 @@ std::optional<xla::Shares> shares_of(const backend::Module& module, const kernel
 Object list_shares(Roots& roots, const xla::Shares& shares) {
   Objects rows;
   for (const auto& [place, share] : shares) {
-    rows.push_back(roots.list(Objects{roots.string(place ? *place.file : ""), roots.integer(place.line), roots.keep(jl_box_float64(share))}));
+    rows.push_back(roots.list(
+        Objects{roots.string(place ? *place.file : ""), roots.integer(place.line), roots.keep(jl_box_float64(share))}));
   }
   return roots.list(rows);
 }
@@ -65,17 +66,20 @@ OFFLOAD_EXPORT Object offload_julia_stop_timing(Object vector, const Program* pr
     for (const auto& [kind, total] : timings.totals) {
       const std::optional<xla::Shares> shares = shares_of(module, kind);
       if (!shares) continue;
-      rows.push_back(roots.list(Objects{
-          roots.string(kind.target), julia_size(roots, kind.result), julia_size(roots, kind.weights),
-          roots.integer(static_cast<int64_t>(total.calls)), in_seconds(roots, total.time), list_shares(roots, *shares)}));
+      rows.push_back(
+          roots.list(Objects{roots.string(kind.target), julia_size(roots, kind.result), julia_size(roots, kind.weights),
+                             roots.integer(static_cast<int64_t>(total.calls)), in_seconds(roots, total.time),
+                             list_shares(roots, *shares)}));
       numbers[&kind] = std::ssize(rows);
     }
     Objects spans;
     for (const auto& [kind, start, time] : timings.spans) {
       if (!numbers.contains(kind)) continue;
-      spans.push_back(roots.list(Objects{roots.integer(numbers.at(kind)), in_seconds(roots, start), in_seconds(roots, time)}));
+      spans.push_back(
+          roots.list(Objects{roots.integer(numbers.at(kind)), in_seconds(roots, start), in_seconds(roots, time)}));
     }
-    return roots.list(Objects{in_seconds(roots, timings.busy), roots.list(rows), roots.list(spans), list_shares(roots, module.xla_shares)});
+    return roots.list(Objects{in_seconds(roots, timings.busy), roots.list(rows), roots.list(spans),
+                              list_shares(roots, module.xla_shares)});
   });
 }
 

@@ -66,7 +66,8 @@ Record record_of(const Call& call) {
   Record made{decode_attribute(call, "effect", SIZE_MAX >> 1), {}};
   for (const Array& operand : std::span(call.operands).subspan(2)) {
     const std::size_t each = static_cast<std::size_t>(width(operand.element) + 7) / 8;
-    const std::size_t bytes = std::accumulate(operand.dimensions.begin(), operand.dimensions.end(), each, std::multiplies<>());
+    const std::size_t bytes =
+        std::accumulate(operand.dimensions.begin(), operand.dimensions.end(), each, std::multiplies<>());
     made.bytes.append(static_cast<const char*>(operand.data), bytes);
   }
   return made;
@@ -89,7 +90,8 @@ bool submit(std::int64_t token, const Call& call) {
 }
 
 void record(const Call& call, const Workers& /*workers*/) {
-  require(call.operands.size() >= 2 && call.operands[0].element == Element::kI64 && call.operands[1].element == Element::kI1,
+  require(call.operands.size() >= 2 && call.operands[0].element == Element::kI64 &&
+              call.operands[1].element == Element::kI1,
           "needs a token and a flag");
   std::int64_t token = *static_cast<const std::int64_t*>(call.operands[0].data) & ~kFailed;
   if (*static_cast<const bool*>(call.operands[1].data)) token = (token + 1) | (submit(token, call) ? 0 : kFailed);

@@ -9,6 +9,7 @@
 
 #include "core/kernels/support/machine.h"
 #include "core/kernels/support/standby.h"
+#include "core/kernels/support/subnormals.h"
 
 namespace offload::kernels {
 namespace {
@@ -26,6 +27,7 @@ class Loop {
   Loop(std::size_t tasks, std::size_t runs, const Workers::Body& body) : tasks_(tasks), body_(&body), taken_(runs) {}
 
   void work(std::size_t worker) noexcept {
+    const KeepSubnormals scope;
     const std::size_t runs = taken_.size();
     std::size_t done = 0;
     for (std::size_t i = 0; i < runs; ++i) {

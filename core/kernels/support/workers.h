@@ -11,7 +11,8 @@ class Workers {
   // Hands a job to the pool, which may run it at any later time, or at once.
   using Submit = std::function<void(std::function<void()>)>;
 
-  // Runs one task, and must not throw. No two tasks run at once with the same `worker`, which is less than count().
+  // Runs one task, with subnormal numbers kept, and must not throw. No two tasks run at once with the same `worker`,
+  // which is less than count().
   using Body = std::function<void(std::size_t task, std::size_t worker)>;
 
   // The calling thread alone.

@@ -6,13 +6,13 @@
 
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/codegen/generate.h"
 #include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
-#include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
-#include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/stages.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/pipeline/run_pass.h"
@@ -28,9 +28,11 @@ constexpr double kLeastArm = 4;
 
 class CodeGenerator : public Copier {
  public:
-  CodeGenerator(const Graph& graph, Builder& b, const xla::Request& request) : Copier(graph, b), b_(b), request_(request) {
+  CodeGenerator(const Graph& graph, Builder& b, const xla::Request& request)
+      : Copier(graph, b), b_(b), request_(request) {
     for (const auto& [key, definition] : request.definitions) {
-      definitions_[key] = std::make_shared<Graph>(to_loop_form(*definition, std::vector<bool>(definition->main.parameters.size())));
+      definitions_[key] =
+          std::make_shared<Graph>(to_loop_form(*definition, std::vector<bool>(definition->main.parameters.size())));
     }
   }
 
@@ -65,7 +67,8 @@ class CodeGenerator : public Copier {
     if (!has_body(op.kind)) return copy(op);
     const Values owned = op.as<While>() ? op.body.parameters : Values{};
     b_.open();
-    Values yields = generate_in(op.body, b_.parameters(source().types(op.body.parameters)), {owned.begin(), owned.end()});
+    Values yields =
+        generate_in(op.body, b_.parameters(source().types(op.body.parameters)), {owned.begin(), owned.end()});
     bind(op.results, b_.close(op.kind, std::move(operands), std::move(yields)));
   }
 
@@ -94,7 +97,9 @@ Graph to_loop_form(Graph graph, const std::vector<bool>& is_expendable) {
   run("lower_arrays", [&](const Graph& arrays) { return lower_arrays(arrays, is_expendable); }, graph);
   if (graph.has<While>()) run("parallelize_loops", parallelize_loops, graph);
   if (graph.has<While>()) run("distribute_loops", distribute_loops, graph);
-  run("form_branches", [](Graph flat) { return transforms::form_scalar_branches(std::move(flat), kLeastArm, scalar_cycles); }, graph);
+  run(
+      "form_branches",
+      [](Graph flat) { return transforms::form_scalar_branches(std::move(flat), kLeastArm, scalar_cycles); }, graph);
   run("order_reads", order_reads, graph);
   return graph;
 }

@@ -1,11 +1,8 @@
 #include "core/targets/cpu/pipeline.h"
 
+#include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
-#include "core/targets/cpu/arrays/lower_arrays.h"
-#include "core/transforms/vectorize.h"
-#include "core/transforms/lower_memory.h"
-#include "core/transforms/loops/merge_loops.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
@@ -15,8 +12,11 @@
 #include "core/transforms/expand_ops.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
+#include "core/transforms/loops/merge_loops.h"
+#include "core/transforms/lower_memory.h"
 #include "core/transforms/pipeline/forms.h"
 #include "core/transforms/pipeline/run_pass.h"
+#include "core/transforms/vectorize.h"
 
 namespace offload::cpu {
 namespace {
@@ -29,7 +29,8 @@ using namespace transforms;
 Graph lower_structure(Graph graph, bool has_kernels) {
   if (!has_kernels) return to_array_form(std::move(graph));
   const auto vectorize = [](const Graph& maps) {
-    return vectorize_except(maps, [&](const Op& map) { return !find_ops<While>(maps, map.body).empty() && can_lower(maps, map); });
+    return vectorize_except(
+        maps, [&](const Op& map) { return !find_ops<While>(maps, map.body).empty() && can_lower(maps, map); });
   };
   const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
   run("vectorize", vectorize, graph);

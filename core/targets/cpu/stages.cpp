@@ -40,7 +40,8 @@ class Cutter {
     // XLA is better at placing the large arrays between kernels, and a branch is taken only once.
     const bool is_for_kernels = op.as<CustomCall>() || (op.as<If>() && !find_ops<CustomCall>(graph_, op.body).empty());
     const bool is_generated = !is_for_kernels && can_lower(graph_, op);
-    if (!is_generated || stages_.empty() || !stages_.back().is_generated || held_.size() > kMostOps) start(is_generated);
+    if (!is_generated || stages_.empty() || !stages_.back().is_generated || held_.size() > kMostOps)
+      start(is_generated);
     stages_.back().ops.push_back(id);
     hold(id);
     graph_.for_each_use(op, [&](ValueId used) { use(used); });

@@ -15,7 +15,7 @@ struct Request {
   bool has_kernels = true;  // or else everything is left to XLA
   ir::Definitions definitions = {};
   std::vector<bool> is_donated = {};  // by parameter, if any is: whether the program may overwrite it
-  bool generates_code = true;  // or else a CPU's pipeline stops short of that, for a look at the ops
+  bool generates_code = true;         // or else a CPU's pipeline stops short of that, for a look at the ops
   // Is told of each source that a CPU's pipeline generates: what from, and its sites.
   std::function<void(const ir::Graph&, const ir::Kernel&, const std::vector<Shares>&)> note_generated = {};
 };

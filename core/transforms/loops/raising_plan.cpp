@@ -144,16 +144,16 @@ class Planner {
 
 }  // namespace
 
-  std::optional<Function> fold_of(const Graph& graph, const Op& op, bool into_first) {
-    const auto* kind = op.as<Elementwise>();
-    if (!kind) return std::nullopt;
-    const Function function = kind->function;
-    if (is_float(graph.type(op.result()).element)) {
-      return function == kFastAdd || function == kMax || function == kMin ? std::optional(function) : std::nullopt;
-    }
-    if (function == kSub && into_first) return kAdd;
-    return function != kEq && is_commutative(function) ? std::optional(function) : std::nullopt;
+std::optional<Function> fold_of(const Graph& graph, const Op& op, bool into_first) {
+  const auto* kind = op.as<Elementwise>();
+  if (!kind) return std::nullopt;
+  const Function function = kind->function;
+  if (is_float(graph.type(op.result()).element)) {
+    return function == kFastAdd || function == kMax || function == kMin ? std::optional(function) : std::nullopt;
   }
+  if (function == kSub && into_first) return kAdd;
+  return function != kEq && is_commutative(function) ? std::optional(function) : std::nullopt;
+}
 
 std::optional<RaisingPlan> plan_raising(const LoopAnalysis& analysis, const Op& loop) {
   return Planner(analysis, loop).run();

@@ -48,7 +48,7 @@ class LoopSimplifier : public Rewriter {
     While kind = *op.as<While>();
     if (counters.test) {
       const bool has_one_exit = without_negation(yields[0]) == without_negation(lookup(*counters.test));
-      kind = {counters.most_iterations, has_one_exit || (kind.is_counted && counters.limit_test)};
+      kind = {counters.most_iterations, has_one_exit || (kind.is_counted && counters.limit_test), kind.is_derived};
     }
     kind.is_counted &= kind.most_iterations > 0;
     Values results = b_.close(kind, operands, yields);
@@ -69,8 +69,10 @@ class LoopSimplifier : public Rewriter {
     const auto is_read = [&](const State& state) { return uses_[index(state.parameter)] > 0; };
     for (const State& state : std::span(states).subspan(1)) {
       if (is_read(state) || source().type(state.result).rank() > 0) continue;
-      const auto twin = std::ranges::find_if(states, [&](const State& other) { return other.next == state.next && is_read(other); });
-      if (twin != states.end()) bind(state.result, b_.select(lookup(loop.operands[0]), lookup(twin->result), lookup(state.first)));
+      const auto twin =
+          std::ranges::find_if(states, [&](const State& other) { return other.next == state.next && is_read(other); });
+      if (twin != states.end())
+        bind(state.result, b_.select(lookup(loop.operands[0]), lookup(twin->result), lookup(state.first)));
     }
   }
 

@@ -87,7 +87,8 @@ const std::vector<Row> kWellTyped = {
     {"custom_call %v {target = kernel, options = {a = 1, b = -2}, results = [i8[3]], overwritten = []}", "i8[3]"},
     {"record %n, %go, %v {effect = 2}", "i64"},
     {"mask_unused %features, %pooled {dims = 2}", "f32[5,6,2]"},
-    {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code, in_place = []}", "f32[12]"},
+    {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code, in_place = []}",
+     "f32[12]"},
     {"undefined {type = i8[3]}", "i8[3]"},
     {"cumulative_sum %v", "f32[12]"},
 };

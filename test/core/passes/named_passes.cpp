@@ -10,13 +10,13 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/ir/rewriter.h"
-#include "core/targets/cpu/delay_large_results.h"
-#include "core/targets/cpu/select/block_images.h"
-#include "core/targets/cpu/loops/distribute_loops.h"
 #include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/arrays/recompute_samples.h"
+#include "core/targets/cpu/delay_large_results.h"
+#include "core/targets/cpu/loops/distribute_loops.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
-#include "core/targets/cpu/arrays/recompute_samples.h"
+#include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
@@ -85,7 +85,8 @@ const std::vector<NamedPass>& all_passes() {
       {"legalize", legalize},
       {"legalize_for_gpu", legalize_for_gpu},
       {"legalize_for_tpu", legalize_for_tpu},
-      {"lower_arrays", [](const Graph& graph) { return lower_arrays(graph, std::vector<bool>(graph.main.parameters.size())); }},
+      {"lower_arrays",
+       [](const Graph& graph) { return lower_arrays(graph, std::vector<bool>(graph.main.parameters.size())); }},
       {"lower_memory", lower_memory},
       {"merge_loops", merge_loops},
       {"move_masks", move_masks},

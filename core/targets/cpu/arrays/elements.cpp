@@ -78,7 +78,8 @@ ValueId Elements::reinterpret(const Op& bitcast, ValueId at) {
   };
   const auto add_piece = [&](ValueId k, const Values& whole) { return Values{b_.apply(kOr, {whole[0], piece(k)})}; };
   const For folding{{static_cast<int64_t>(kOr)}};
-  return b_.add(bitcast.kind, b_.for_each(b_.integer(0), b_.integer(pieces), {b_.constant(word, 0)}, folding, add_piece));
+  return b_.add(bitcast.kind,
+                b_.for_each(b_.integer(0), b_.integer(pieces), {b_.constant(word, 0)}, folding, add_piece));
 }
 
 }  // namespace offload::cpu

@@ -47,7 +47,8 @@ class ReadFinder {
   // Returns whether it met a walk.
   bool visit(ValueId value, bool is_alike) {
     value = underlying(graph_, value);
-    const bool is_computed = graph_.type(value).rank() > 0 && (inlining_.is_inlined(value) || inlining_.is_pattern(value));
+    const bool is_computed =
+        graph_.type(value).rank() > 0 && (inlining_.is_inlined(value) || inlining_.is_pattern(value));
     if (!is_computed) {
       reads_.values.try_emplace(value, true).first->second &= is_alike && graph_.type(value).rank() > 0;
       return false;
@@ -68,7 +69,8 @@ class ReadFinder {
     const std::optional<Walk> walk = walk_of(graph_, op);
     if (!walk) return has_walk;
     // A walk further down has to tell this one's dimensions apart.
-    if (is_alike && graph_.type(op.result()).count() > 0) reads_.space.cut(has_walk ? walk->shape : walk->coalesced().shape);
+    if (is_alike && graph_.type(op.result()).count() > 0)
+      reads_.space.cut(has_walk ? walk->shape : walk->coalesced().shape);
     return has_walk || op.as<Iota>() || graph_.type(op.operands[0]).rank() > 0;
   }
 
@@ -112,7 +114,8 @@ bool Fusion::folds(const Space::Level& level) const {
 }
 
 bool Fusion::absorb(const Graph& graph, const Fusion& later) {
-  if (later.reads.space.count() != reads.space.count() || (folded && later.folded && folded != later.folded)) return false;
+  if (later.reads.space.count() != reads.space.count() || (folded && later.folded && folded != later.folded))
+    return false;
   if (ops.size() + later.ops.size() > kMostOps) return false;
   Reads joined = reads;
   if (!joined.space.cut(later.reads.space)) return false;

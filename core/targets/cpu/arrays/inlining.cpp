@@ -69,7 +69,8 @@ void Inlining::survey(const Region& region) {
     std::optional<int> ops;
     const auto is_uniform = [&](ValueId operand) { return of(underlying(graph_, operand)).is_uniform; };
     const bool is_spread = repeated_scalar(graph_, op.result()).has_value();
-    of(op.result()).is_uniform = is_spread || (op.is(Trait::kPointwise) && std::ranges::all_of(op.operands, is_uniform));
+    of(op.result()).is_uniform =
+        is_spread || (op.is(Trait::kPointwise) && std::ranges::all_of(op.operands, is_uniform));
     if (has_elements(op) && (is_cheap(graph_, op) || of(op.result()).is_uniform)) ops = op.is(Trait::kCopies) ? 0 : 1;
     for (size_t i = 0; i < op.operands.size(); ++i) {
       if (graph_.type(op.operands[i]).rank() == 0) continue;
@@ -117,7 +118,8 @@ bool Inlining::may_inline(const Op& op) const {
   const Info& own = info_[index(op.result())];
   if (!has_elements(op) || own.is_wanted_in_memory) return false;
   if (own.pattern_ops) return true;
-  return own.depth < kMostDepth && (!own.is_repeated || walk_of(graph_, op) || is_trivial(graph_, op)) && !is_overtaken(op);
+  return own.depth < kMostDepth && (!own.is_repeated || walk_of(graph_, op) || is_trivial(graph_, op)) &&
+         !is_overtaken(op);
 }
 
 // Whether a vector that the op reads is replaced before the op's elements are wanted.

@@ -42,7 +42,7 @@ class Inlining {
   struct Info {
     const ir::Region* region = nullptr;
     std::optional<int> pattern_ops;
-    bool is_uniform = false;  // all its elements are one scalar
+    bool is_uniform = false;       // all its elements are one scalar
     std::vector<int> replaced_at;  // the times of the ops that take over its memory
 
     std::optional<Frame> frame;

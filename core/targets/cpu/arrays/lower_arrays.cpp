@@ -54,7 +54,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       const Op& op = source().op(id);
       count_readers(op.body);
       if (!has_loops(op)) continue;
-      for (const auto& [value, is_alike] : find_reads(source(), inlining_, op).values) readers_[index(value)].insert(&op);
+      for (const auto& [value, is_alike] : find_reads(source(), inlining_, op).values)
+        readers_[index(value)].insert(&op);
     }
     for (const ValueId yield : region.yields) readers_[index(underlying(source(), yield))].insert(nullptr);
   }
@@ -122,10 +123,10 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       return bind(op.results, results);
     }
     Elements of = elements();
-    bind(op.result(), op.as<Dot>()           ? emit_product(source(), op, b_, of)
- : op.as<CumulativeSum>() ? emit_scan(source(), op, b_, of)
-                      : op.as<Concatenate>() ? concatenate(op)
-                                             : update(op, reads.space));
+    bind(op.result(), op.as<Dot>()             ? emit_product(source(), op, b_, of)
+                      : op.as<CumulativeSum>() ? emit_scan(source(), op, b_, of)
+                      : op.as<Concatenate>()   ? concatenate(op)
+                                               : update(op, reads.space));
   }
 
   // Fusions.
@@ -205,13 +206,16 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     const std::vector<Output> outputs = find_outputs(fusion);
     Space::Levels kept;
     Space::Levels folded;
-    for (const Space::Level& level : fusion.reads.space.levels()) (fusion.folds(level) ? folded : kept).push_back(level);
+    for (const Space::Level& level : fusion.reads.space.levels())
+      (fusion.folds(level) ? folded : kept).push_back(level);
     Values first;
     For outer;
     For inner;
     for (const Output& output : outputs) {
       const Type type = flat(source().type(output.op->result()));
-      first.push_back(output.is_total ? neutral(output) : output.replaced ? lookup(*output.replaced) : b_.add(Undefined{type}));
+      first.push_back(output.is_total   ? neutral(output)
+                      : output.replaced ? lookup(*output.replaced)
+                                        : b_.add(Undefined{type}));
       inner.folds.push_back(output.fold ? static_cast<int64_t>(*output.fold) : For::kNoFold);
       outer.folds.push_back(output.is_total ? inner.folds.back() : For::kNoFold);
     }
@@ -219,7 +223,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       const auto is_partial = [&](size_t i) { return outputs[i].fold && !outputs[i].is_total; };
       Values next = state;
       for (size_t i = 0; i < next.size(); ++i) next[i] = is_partial(i) ? neutral(outputs[i]) : state[i];
-      next = emit_nest(b_, folded, base, next, inner, [&](ValueId at, const Values& in) { return step(fusion, outputs, at, in); });
+      next = emit_nest(b_, folded, base, next, inner,
+                       [&](ValueId at, const Values& in) { return step(fusion, outputs, at, in); });
       for (size_t i = 0; i < next.size(); ++i) {
         if (is_partial(i)) next[i] = b_.store(state[i], position_among(fusion, base), next[i], b_.boolean(true));
       }
@@ -228,7 +233,9 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const ValueId result = outputs[i].op->result();
       const bool is_boxed = outputs[i].is_total && source().type(result).rank() > 0;
-      bind(result, is_boxed ? b_.store(b_.add(Undefined{flat(source().type(result))}), b_.integer(0), last[i], b_.boolean(true)) : last[i]);
+      bind(result,
+           is_boxed ? b_.store(b_.add(Undefined{flat(source().type(result))}), b_.integer(0), last[i], b_.boolean(true))
+                    : last[i]);
       own_.insert(result);
     }
   }
@@ -254,7 +261,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     for (const Op* op : fusion.ops) values[op] = op->as<Reduce>() ? of.of(op->operands[0], at) : of.compute(*op, at);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const ValueId value = values.at(outputs[i].op);
-      state[i] = outputs[i].fold ? b_.apply(*outputs[i].fold, {state[i], value}) : b_.store(state[i], at, value, b_.boolean(true));
+      state[i] = outputs[i].fold ? b_.apply(*outputs[i].fold, {state[i], value})
+                                 : b_.store(state[i], at, value, b_.boolean(true));
     }
     return state;
   }
@@ -295,7 +303,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     if (op.as<DynamicUpdate>()) {
       const Dims& box = source().type(in[1]).shape;
       if (whole.empty()) return lookup(in[1]);
-      return place(in[1], vector, corner(b_, whole, box, lookup({in.begin() + 2, in.end()})), {box, dense_strides(whole)});
+      return place(in[1], vector, corner(b_, whole, box, lookup({in.begin() + 2, in.end()})),
+                   {box, dense_strides(whole)});
     }
     const Type& values = source().type(in[2]);
     if (values.count() == 0) return vector;
@@ -312,7 +321,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       const ValueId position = store ? b_.apply(kAdd, {lookup(in[1]), walk.position(b_, at)}) : of.of(in[1], at);
       const ValueId mask = store ? of.of(in[3], at) : b_.apply(kUlt, {position, b_.integer(whole[0])});
       ValueId value = of.of(in[2], at);
-      if (const auto* folding = op.as<ScatterReduce>()) value = b_.apply(folding->function, {b_.load(state[0], position), value});
+      if (const auto* folding = op.as<ScatterReduce>())
+        value = b_.apply(folding->function, {b_.load(state[0], position), value});
       if (is_bound) bind(target, vector);
       return Values{b_.store(state[0], position, value, mask)};
     };

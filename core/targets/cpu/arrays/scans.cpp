@@ -16,7 +16,8 @@ constexpr int64_t kBlock = 64;
 
 class Scanner {
  public:
-  Scanner(Builder& b, Element element) : b_(b), element_(element), zero_(b.constant(element, *identity(kAdd, element))) {}
+  Scanner(Builder& b, Element element)
+      : b_(b), element_(element), zero_(b.constant(element, *identity(kAdd, element))) {}
 
   // Stores the totals of `count` terms, from position `start` of a vector on.
   ValueId scan(const Terms& terms, int64_t count, ValueId vector, ValueId start) {
@@ -24,7 +25,8 @@ class Scanner {
     const int64_t blocks = count / kBlock;
     const ValueId sums = fill(empty(blocks), blocks, [&](ValueId block, ValueId so_far) {
       const auto add_term = [&](ValueId i, const Values& sum) { return Values{b_.apply(kAdd, {sum[0], terms(i)})}; };
-      const Values sum = emit_nest(b_, std::array{Space::Level{kBlock, 1}}, first_of(block), {zero_}, {{static_cast<int64_t>(kAdd)}}, add_term);
+      const Values sum = emit_nest(b_, std::array{Space::Level{kBlock, 1}}, first_of(block), {zero_},
+                                   {{static_cast<int64_t>(kAdd)}}, add_term);
       return b_.store(so_far, block, sum[0], b_.boolean(true));
     });
     const ValueId none = b_.store(empty(blocks + 1), b_.integer(0), zero_, b_.boolean(true));
@@ -49,10 +51,12 @@ class Scanner {
 
   ValueId scan_block(const Terms& terms, ValueId first, int64_t count, ValueId before, ValueId vector, ValueId start) {
     if (count == 0) return vector;
-    return emit_ordered_nest(b_, std::array{Space::Level{count, 1}}, first, {vector, zero_}, [&](ValueId i, const Values& in) {
-      const ValueId sum = b_.apply(kAdd, {in[1], terms(i)});
-      return Values{b_.store(in[0], b_.apply(kAdd, {start, i}), b_.apply(kAdd, {before, sum}), b_.boolean(true)), sum};
-    })[0];
+    return emit_ordered_nest(
+        b_, std::array{Space::Level{count, 1}}, first, {vector, zero_}, [&](ValueId i, const Values& in) {
+          const ValueId sum = b_.apply(kAdd, {in[1], terms(i)});
+          return Values{b_.store(in[0], b_.apply(kAdd, {start, i}), b_.apply(kAdd, {before, sum}), b_.boolean(true)),
+                        sum};
+        })[0];
   }
 
   Builder& b_;

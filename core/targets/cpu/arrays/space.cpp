@@ -57,7 +57,8 @@ Values emit_ordered_nest(Builder& b, std::span<const Space::Level> levels, Value
   const auto own = [](const Values& all) { return Values(all.begin() + 2, all.end()); };
   const auto iteration = [&](const Values& in) {
     b.assume(in[1], {0, size - 1});
-    const Values next = emit_ordered_nest(b, levels.subspan(1), advanced(b, base, in[1], levels[0].stride), own(in), body);
+    const Values next =
+        emit_ordered_nest(b, levels.subspan(1), advanced(b, base, in[1], levels[0].stride), own(in), body);
     const ValueId is_last = b.apply(kEq, {in[1], b.integer(size - 1)});
     return concat({b.apply(kNot, {is_last}), b.apply(kAdd, {in[1], b.integer(1)})}, next);
   };

@@ -48,7 +48,8 @@ Value Arithmetic::call(std::string_view function, const std::vector<Value>& in) 
 
 Value Arithmetic::apply(Function function, std::vector<Value> in) {
   const int lanes = std::ranges::max(in, {}, &Value::lanes).lanes;
-  if (const std::optional<Value> known = decide(function, in)) return splat(*known, lanes);
+  if (const std::optional<Value> known = decide(function, in))
+    return known_flag(*known) ? *known : splat(*known, lanes);
   // LLVM takes one condition for all the lanes.
   for (Value& x : std::span(in).subspan(function == kSelect ? 1 : 0)) x = splat(x, lanes);
   const Element element = in.back().element;
@@ -185,7 +186,8 @@ Value Arithmetic::splat(const Value& x, int lanes) {
   if (!x.name.starts_with('%')) return {fmt::format("splat ({})", x), x.element, lanes};
   const std::string type = type_name(x.element, lanes);
   const std::string first = out_.assign("insertelement {} poison, {}, i64 0", type, x);
-  return {out_.assign("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", type, first, lanes), x.element, lanes};
+  return {out_.assign("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", type, first, lanes), x.element,
+          lanes};
 }
 
 Value Arithmetic::steps(Element element, int64_t stride, int lanes) {
@@ -204,7 +206,8 @@ Value Arithmetic::shuffle(const Value& x, std::span<const int> from) {
   if (from.size() == 1) return lane(x, integer(from[0]));
   std::vector<Value> each;
   for (const int source : from) each.push_back(constant(kI32, source < 0 ? x.lanes : source));
-  return {out_.assign("shufflevector {}, {} zeroinitializer, <{} x i32> <{}>", x, x.type(), from.size(), fmt::join(each, ", ")),
+  return {out_.assign("shufflevector {}, {} zeroinitializer, <{} x i32> <{}>", x, x.type(), from.size(),
+                      fmt::join(each, ", ")),
           x.element, static_cast<int>(from.size())};
 }
 
@@ -212,7 +215,8 @@ Value Arithmetic::fold(Function function, Value x) {
   std::vector<int> numbers(static_cast<size_t>(x.lanes));
   std::iota(numbers.begin(), numbers.end(), 0);
   for (size_t half = numbers.size() / 2; half > 0; half /= 2) {
-    x = apply(function, {shuffle(x, std::span(numbers).first(half)), shuffle(x, std::span(numbers).subspan(half, half))});
+    x = apply(function,
+              {shuffle(x, std::span(numbers).first(half)), shuffle(x, std::span(numbers).subspan(half, half))});
   }
   return x;
 }

@@ -124,7 +124,9 @@ std::string Assembly::finish(const Routine& entry) const {
   std::string text = fmt::format("{}\n{}define void @{}(ptr %runtime, ptr %buffers) #0 {{\n{}}}\n",
                                  fmt::join(declarations_, "\n"), text_, jit::kEntryName, entry.text());
   text += fmt::format("attributes #0 = {{ {} }}\n", kAttributes);
-  text += "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n!1 = !{!\"branch_weights\", i32 1, i32 2000}\n!2 = !{!\"memory\"}\n";
+  text +=
+      "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n!1 = !{!\"branch_weights\", i32 1, i32 2000}\n!2 = "
+      "!{!\"memory\"}\n";
   for (size_t node = kFirstTag; node < kFirstTag + 2 * kAliasTags; node += 2) {
     text += fmt::format("!{0} = !{{!\"{0}\", !2, i64 0}}\n!{1} = !{{!{0}, !{0}, i64 0}}\n", node, node + 1);
   }

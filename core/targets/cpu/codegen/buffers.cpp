@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/targets/cpu/arrays/views.h"
 #include "core/targets/cpu/codegen/assembly.h"
 #include "core/targets/cpu/loops/order_reads.h"
-#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 
@@ -114,9 +114,10 @@ size_t Buffers::fresh(const Type& type, std::optional<ValueId> result) {
   const int64_t bytes = bytes_of(type);
   const auto found = std::ranges::find(free_, bytes, [&](size_t slot) { return slots_[slot].bytes; });
   const auto home = result ? homes_.extract(*result) : decltype(homes_)::node_type();
-  const size_t slot = home                   ? home.mapped()
-                      : found != free_.end() ? free_.extract(found).value()
-                                             : add({bytes <= kMostStackBytes ? Memory::kStack : Memory::kScratch, bytes});
+  const size_t slot = home ? home.mapped()
+                      : found != free_.end()
+                          ? free_.extract(found).value()
+                          : add({bytes <= kMostStackBytes ? Memory::kStack : Memory::kScratch, bytes});
   written_.insert(slot);
   return slot;
 }
@@ -138,7 +139,8 @@ bool Buffers::dies_at(ValueId vector, const Op* user, const Region& region) cons
 }
 
 // A slot with the vector's elements, which may be changed to make `result`. A null user is the region's yields.
-size_t Buffers::take(ValueId vector, std::optional<ValueId> result, const Op* user, const Region& region, Moves& moves) {
+size_t Buffers::take(ValueId vector, std::optional<ValueId> result, const Op* user, const Region& region,
+                     Moves& moves) {
   vector = underlying(graph_, vector);
   // The yields and an If change nothing until they have read all that they need.
   const bool may_share = !user || user->as<If>();

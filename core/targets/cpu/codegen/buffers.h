@@ -40,8 +40,8 @@ class Buffers {
   struct Site {
     Moves before;
     Moves after_body;
-    Moves instead_of_body;   // of an If
-    size_t first_slot = 0;   // the slots that the body of a For has to itself start here
+    Moves instead_of_body;    // of an If
+    size_t first_slot = 0;    // the slots that the body of a For has to itself start here
     bool is_in_place = true;  // each iteration only stores to its state
     bool allocates = false;   // its body makes or moves some vector
   };
@@ -85,7 +85,8 @@ class Buffers {
   size_t add(Slot slot);
   size_t fresh(const ir::Type& type, std::optional<ir::ValueId> result);
   size_t read(ir::ValueId vector);
-  size_t take(ir::ValueId vector, std::optional<ir::ValueId> result, const ir::Op* user, const ir::Region& region, Moves& moves);
+  size_t take(ir::ValueId vector, std::optional<ir::ValueId> result, const ir::Op* user, const ir::Region& region,
+              Moves& moves);
   bool dies_at(ir::ValueId vector, const ir::Op* user, const ir::Region& region) const;
   void release(ir::ValueId vector);
   bool is_vector(ir::ValueId value) const { return graph_.type(value).rank() > 0; }

@@ -27,7 +27,8 @@ class Library {
     if (found != definitions_.end()) return math.call(defined(found->first, *found->second, lanes), in);
     const std::string symbol = fmt::format("@{}{}", ir::name(function), element == Element::kF32 ? "f" : "");
     const std::vector<std::string> types(in.size(), type_name(element));
-    source_.assembly.declare(fmt::format("declare {} {}({}) nounwind nobuiltin memory(none)", types[0], symbol, fmt::join(types, ", ")));
+    source_.assembly.declare(
+        fmt::format("declare {} {}({}) nounwind nobuiltin memory(none)", types[0], symbol, fmt::join(types, ", ")));
     Value all = constant(element, 0, lanes);
     for (int lane = 0; lane < lanes; ++lane) {
       std::vector<Value> scalars;
@@ -45,8 +46,10 @@ class Library {
     const Planned planned(graph, std::vector<bool>(graph.main.parameters.size()), processor_);
     const std::string type = type_name(key.second, lanes);
     const std::vector<std::string> types(graph.main.parameters.size(), type);
-    const auto inlining = graph.op_count() <= kMostInlinedOps ? Assembly::Inlining::kAlways : Assembly::Inlining::kNever;
-    std::string name = source_.assembly.define(type, fmt::to_string(fmt::join(types, ", ")), Writer::write_function(planned, source_, lanes), inlining);
+    const auto inlining =
+        graph.op_count() <= kMostInlinedOps ? Assembly::Inlining::kAlways : Assembly::Inlining::kNever;
+    std::string name = source_.assembly.define(type, fmt::to_string(fmt::join(types, ", ")),
+                                               Writer::write_function(planned, source_, lanes), inlining);
     return names_[{key, lanes}] = std::move(name);
   }
 
@@ -57,12 +60,14 @@ class Library {
 };
 
 // Of a region that runs so many times, without the loops that are sites of their own.
-void add_shares(const Planned& planned, const Region& region, double times, const std::set<const Op*>& sites, xla::Shares& shares) {
+void add_shares(const Planned& planned, const Region& region, double times, const std::set<const Op*>& sites,
+                xla::Shares& shares) {
   for (const OpId id : region.ops) {
     const Op& op = planned.graph.op(id);
     if (sites.contains(&op) || op.as<CustomCall>()) continue;
     if (op.place) shares[op.place] += times * scalar_cycles(planned.graph, op);
-    add_shares(planned, op.body, times * (is_loop(op) ? likely_iterations(planned.analysis.facts(), op) : 1), sites, shares);
+    add_shares(planned, op.body, times * (is_loop(op) ? likely_iterations(planned.analysis.facts(), op) : 1), sites,
+               shares);
   }
 }
 
@@ -80,7 +85,8 @@ Generated generate(const Graph& graph, const std::vector<bool>& is_expendable, c
   kernel.results.resize(planned.buffers.result_count());
   for (const auto& [parameter, result] : planned.buffers.overwritten()) {
     kernel.results[result] = graph.type(graph.main.parameters[parameter]);
-    kernel.overwritten.insert(kernel.overwritten.end(), {static_cast<int64_t>(parameter), static_cast<int64_t>(result)});
+    kernel.overwritten.insert(kernel.overwritten.end(),
+                              {static_cast<int64_t>(parameter), static_cast<int64_t>(result)});
   }
   if (source.scratch_bytes > 0) kernel.results.push_back({Element::kI8, {source.scratch_bytes}});
   for (size_t i = 0; i < graph.main.yields.size(); ++i) {
@@ -88,7 +94,8 @@ Generated generate(const Graph& graph, const std::vector<bool>& is_expendable, c
   }
   std::vector<xla::Shares> sites(source.sites.size());
   const std::set<const Op*> loops(source.sites.begin(), source.sites.end());
-  for (size_t i = 0; const Op* loop : source.sites) add_shares(planned, loop ? loop->body : graph.main, 1, loops, sites[i++]);
+  for (size_t i = 0; const Op* loop : source.sites)
+    add_shares(planned, loop ? loop->body : graph.main, 1, loops, sites[i++]);
   return {std::move(kernel), std::move(sites)};
 }
 

@@ -9,7 +9,8 @@
 namespace offload::cpu {
 
 struct Generated {
-  // Its first results are the graph's, though one that overwrites an operand has that one's shape. The rest are scratch.
+  // Its first results are the graph's, though one that overwrites an operand has that one's shape. The rest are
+  // scratch.
   ir::Kernel kernel;
   std::vector<xla::Shares> sites;  // see jit::Runtime
 };

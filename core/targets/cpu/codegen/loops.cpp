@@ -59,13 +59,15 @@ void Writer::write_loop(const Op& loop) {
     return;
   }
   const bool has_threads = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).least_chunk > 0;
-  const bool is_site = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).cycles >= kLeastSite;
+  const bool is_site = role_ == Role::kEntry && lane_count_ == 1 && planned_.schedule.plan(loop).cycles >= kLeastSite &&
+                       (!loop_ || loop.as<For>() || loop.as<While>()->is_counted);
   const size_t outer_site = site_;
   if (is_site) {
     runtime_.enter_site(site_ = source_.sites.size());
     source_.sites.push_back(&loop);
   }
-  const Scalars last = has_threads ? write_on_threads(loop, begin, end, first) : write_iterations(loop, begin, end, first);
+  const Scalars last =
+      has_threads ? write_on_threads(loop, begin, end, first) : write_iterations(loop, begin, end, first);
   if (is_site) runtime_.enter_site(site_ = outer_site);
   for (size_t i = 0; i < states.size(); ++i) values_[states[i].result] = last[i];
 }
@@ -75,26 +77,38 @@ Writer::Scalars Writer::write_iterations(const Op& loop, const Value& begin, con
   return has_lanes ? write_on_lanes(loop, begin, end, first) : write_in_order(loop, begin, end, first);
 }
 
+void Writer::write_paths(std::span<const OpId> ops, std::span<const analysis::Literal> shortcuts,
+                         const std::function<void()>& finish) {
+  for (; !shortcuts.empty() && !ops.empty(); ops = ops.subspan(1)) {
+    write(graph_.op(ops[0]));
+    const analysis::Literal shortcut = shortcuts[0];
+    if (graph_.defining_op(shortcut.value) != ops[0]) continue;
+    const auto assuming = [&](bool is_true) {
+      return [&, is_true] {
+        values_[shortcut.value] = constant(Element::kI1, is_true ? 1 : 0);
+        write_paths(ops.subspan(1), is_true == shortcut.is_true ? shortcuts.first(0) : shortcuts.subspan(1), finish);
+      };
+    };
+    const Value flags = value(shortcut.value);
+    if (flags.lanes == 1) return out_.branch(flags, assuming(true), assuming(false));
+    const auto for_each_lane = [&] {
+      values_[shortcut.value] = flags, write_paths(ops.subspan(1), shortcuts.subspan(1), finish);
+    };
+    return out_.branch(math_.any(shortcut.is_true ? math_(kNot, flags) : flags), for_each_lane,
+                       assuming(shortcut.is_true));
+  }
+  for (const OpId id : ops) write(graph_.op(id));
+  finish();
+}
+
 void Writer::write_body(const Op& loop, const std::function<void()>& finish) {
   if (role_ != Role::kFunction && planned_.schedule.plan(loop).may_run_long) runtime_.return_if_stopped();
   const Op* const outer = std::exchange(loop_, &loop);
-  const auto write_rest = [&](std::span<const OpId> ops) {
-    for (const OpId id : ops) write(graph_.op(id));
+  const std::vector<analysis::Literal>& shortcuts = planned_.schedule.plan(loop).shortcuts;
+  write_paths(loop.body.ops, std::span(shortcuts).first(lane_count_ == 1 ? shortcuts.size() : 0), [&] {
     write_moves(planned_.buffers.site(loop).after_body);
     finish();
-  };
-  const std::optional<analysis::Literal> shortcut = lane_count_ == 1 ? planned_.schedule.plan(loop).shortcut : std::nullopt;
-  const std::vector<OpId>& ops = loop.body.ops;
-  if (!shortcut) {
-    write_rest(ops);
-  } else {
-    const auto rest = std::ranges::find(ops, graph_.defining_op(shortcut->value)) + 1;
-    std::for_each(ops.begin(), rest, [&](OpId id) { write(graph_.op(id)); });
-    const auto assuming = [&](bool is_true) {
-      return [&, is_true] { values_[shortcut->value] = constant(Element::kI1, is_true ? 1 : 0), write_rest({rest, ops.end()}); };
-    };
-    out_.branch(value(shortcut->value), assuming(true), assuming(false));
-  }
+  });
   loop_ = outer;
 }
 
@@ -111,7 +125,8 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
 
   // Each lane's results are its state after its own last iteration.
   Variables kept;
-  for (size_t i = 0; diverges && i < states.size(); ++i) kept.push_back(out_.variable(spread(first[i], lanes_.stride(states[i].parameter))));
+  for (size_t i = 0; diverges && i < states.size(); ++i)
+    kept.push_back(out_.variable(spread(first[i], lanes_.stride(states[i].parameter))));
   const std::optional running = diverges ? std::optional(out_.variable(masked(enters))) : std::nullopt;
 
   const std::optional<Value> outer_mask = mask_;
@@ -120,10 +135,10 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
     if (counter) values_[loop.body.parameters[0]] = out_.get(*counter);
     for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
     write_body(loop, [&] {
-    for (size_t i = 0; i < states.size(); ++i) {
-      out_.set(current[i], conformed(states[i].next, states[i].parameter));
-      if (diverges) out_.set(kept[i], math_(kSelect, *mask_, vector(states[i].next), out_.get(kept[i])));
-    }
+      for (size_t i = 0; i < states.size(); ++i) {
+        out_.set(current[i], conformed(states[i].next, states[i].parameter));
+        if (diverges) out_.set(kept[i], math_(kSelect, *mask_, vector(states[i].next), out_.get(kept[i])));
+      }
     });
     if (counter) out_.set(*counter, math_(kAdd, out_.get(*counter), integer(1)));
     Value goes_on = counter ? is_before_end(out_.get(*counter)) : out_.get(current[0]);
@@ -136,7 +151,7 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
 }
 
 Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const Value& end, const Scalars& first) {
-  const Schedule::Plan plan = planned_.schedule.plan(loop);
+  const Schedule::Plan& plan = planned_.schedule.plan(loop);
   const std::vector<State> states = scalar_states(loop);
   lanes_ = Lanes::of_loop(graph_, loop);
   lane_count_ = plan.lanes;
@@ -154,10 +169,10 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
       values_[loop.body.parameters[0]] = math_(kSub, end, out_.get(left));
       for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
       write_body(loop, [&] {
-      for (size_t i = 0; i < states.size(); ++i) {
-        const Value next = vector(states[i].next);
-        out_.set(current[i], mask_ ? math_(kSelect, *mask_, next, out_.get(current[i])) : next);
-      }
+        for (size_t i = 0; i < states.size(); ++i) {
+          const Value next = vector(states[i].next);
+          out_.set(current[i], mask_ ? math_(kSelect, *mask_, next, out_.get(current[i])) : next);
+        }
       });
       out_.set(left, math_(kSub, out_.get(left), taken));
       return is_masked && plan.has_epilogue ? constant(Element::kI1, 0) : has_more();
@@ -183,7 +198,7 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
 
 // Each task leaves its scalars in a row of cells, and those are combined in order.
 Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, const Value& end, const Scalars& first) {
-  const Schedule::Plan plan = planned_.schedule.plan(loop);
+  const Schedule::Plan& plan = planned_.schedule.plan(loop);
   const std::vector<State> states = scalar_states(loop);
   const auto divided_up = [&](const Value& x, const Value& y) {
     return math_(kUdiv, math_(kAdd, x, math_(kSub, y, integer(1))), y);
@@ -198,8 +213,8 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
   task.captures_ = {this, out_.fresh_name(), 0, planned_.buffers.site(loop).first_slot};
   task.write_task(loop, begin, end, chunk, partials);
   out_.allocate(kCell * task.captures_.count, task.captures_.cells);
-  const std::string name = source_.assembly.define("void", "ptr %runtime, ptr noalias %captures, i64 %task, i64 %worker",
-                                                   task.out_, Assembly::Inlining::kNever);
+  const std::string name = source_.assembly.define(
+      "void", "ptr %runtime, ptr noalias %captures, i64 %task, i64 %worker", task.out_, Assembly::Inlining::kNever);
   runtime_.run_tasks(name, task.captures_.cells, tasks, planned_.processor.cores);
   runtime_.return_if_stopped();
   if (states.empty()) return {};
@@ -220,7 +235,8 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
 }
 
 // The operands are values of the function that starts it.
-void Writer::write_task(const Op& loop, const Value& begin, const Value& end, const Value& chunk, const std::string& partials) {
+void Writer::write_task(const Op& loop, const Value& begin, const Value& end, const Value& chunk,
+                        const std::string& partials) {
   const std::vector<State> states = scalar_states(loop);
   const Value size = capture(chunk);
   const Value from = math_(kAdd, capture(begin), math_(kMul, Value{"%task"}, size));

@@ -13,7 +13,9 @@ using enum Function;
 
 constexpr int64_t kLeastSharedCopy = int64_t{1} << 18;
 
-bool is_near(Stride stride) { return stride && stride != 0 && *stride >= -kMostShuffledStride && *stride <= kMostShuffledStride; }
+bool is_near(Stride stride) {
+  return stride && stride != 0 && *stride >= -kMostShuffledStride && *stride <= kMostShuffledStride;
+}
 
 // The run of memory from the lowest lane's element to the highest's.
 struct Window {
@@ -22,7 +24,8 @@ struct Window {
   std::vector<int> occupants;  // by place: the lane, or -1
 
   Window(int64_t stride, int lanes)
-      : start(std::min<int64_t>(stride * (lanes - 1), 0)), occupants(static_cast<size_t>(std::abs(stride) * lanes), -1) {
+      : start(std::min<int64_t>(stride * (lanes - 1), 0)),
+        occupants(static_cast<size_t>(std::abs(stride) * lanes), -1) {
     for (int lane = 0; lane < lanes; ++lane) {
       occupants[static_cast<size_t>(places.emplace_back(lane * stride - start))] = lane;
     }
@@ -63,7 +66,8 @@ void Memory::confine(Access& access) {
 }
 
 std::string Memory::pointer(const Access& access, const Value& position) {
-  return out_.assign("getelementptr {}, ptr {}, {}", type_name(in_memory(access.vector.element)), address(access.slot), position);
+  return out_.assign("getelementptr {}, ptr {}, {}", type_name(in_memory(access.vector.element)), address(access.slot),
+                     position);
 }
 
 // Twice as many positions of 32 bits fit in a register.
@@ -78,7 +82,8 @@ Value Memory::load(Access access) {
   confine(access);
   Value loaded{{}, element, access.lanes};
   const auto load_one = [&] {
-    return Value{out_.assign("load {}, ptr {}, align 1, {}", type, pointer(access, access.position), tag(access)), element};
+    return Value{out_.assign("load {}, ptr {}, align 1, {}", type, pointer(access, access.position), tag(access)),
+                 element};
   };
   if (access.lanes == 1 && access.mask) {
     const Routine::Variable result = out_.variable(constant(element, 0));
@@ -89,8 +94,9 @@ Value Memory::load(Access access) {
   } else if (is_near(access.stride)) {
     loaded = load_near(access);
   } else {
-    loaded.name = out_.assign("call {0} @llvm.masked.gather(<{1} x ptr> align 1 {2}, {3}, {0} zeroinitializer), {4}", type,
-                              access.lanes, pointers(access), access.mask.value_or(constant(Element::kI1, 1, access.lanes)), tag(access));
+    loaded.name = out_.assign("call {0} @llvm.masked.gather(<{1} x ptr> align 1 {2}, {3}, {0} zeroinitializer), {4}",
+                              type, access.lanes, pointers(access),
+                              access.mask.value_or(constant(Element::kI1, 1, access.lanes)), tag(access));
   }
   return from_memory(math_, loaded, access.vector.element);
 }
@@ -103,7 +109,8 @@ Value Memory::load_near(const Access& access) {
     run.name = out_.assign("load {}, ptr {}, align 1, {}", run.type(), at, tag(access));
   } else {
     const Value mask = math_.shuffle(access.mask.value_or(constant(Element::kI1, 1, access.lanes)), window.occupants);
-    run.name = out_.assign("call {0} @llvm.masked.load(ptr align 1 {1}, {2}, {0} zeroinitializer), {3}", run.type(), at, mask, tag(access));
+    run.name = out_.assign("call {0} @llvm.masked.load(ptr align 1 {1}, {2}, {0} zeroinitializer), {3}", run.type(), at,
+                           mask, tag(access));
   }
   return access.stride == 1 ? run : math_.shuffle(run, window.places);
 }
@@ -115,20 +122,23 @@ void Memory::store(Access access, const Value& value) {
     out_.write("store {}, ptr {}, align 1, {}", stored, pointer(access, access.position), tag(access));
   };
   if (access.lanes == 1 && access.is_erratic) {
-    const std::string either = out_.assign("select {}, ptr {}, ptr {}, !unpredictable !{{}}", *access.mask, pointer(access, access.position), out_.allocate(8));
+    const std::string either = out_.assign("select {}, ptr {}, ptr {}, !unpredictable !{{}}", *access.mask,
+                                           pointer(access, access.position), out_.allocate(8));
     return out_.write("store {}, ptr {}, align 1, {}", stored, either, tag(access));
   }
-  if (access.lanes == 1) return access.mask ? out_.branch(*access.mask, store_one, {}, Routine::Odds::kLikely) : store_one();
+  if (access.lanes == 1)
+    return access.mask ? out_.branch(*access.mask, store_one, {}, Routine::Odds::kLikely) : store_one();
   if (is_near(access.stride)) return store_near(access, stored);
-  out_.write("call void @llvm.masked.scatter({}, <{} x ptr> align 1 {}, {}), {}", stored, access.lanes, pointers(access),
-             access.mask.value_or(constant(Element::kI1, 1, access.lanes)), tag(access));
+  out_.write("call void @llvm.masked.scatter({}, <{} x ptr> align 1 {}, {}), {}", stored, access.lanes,
+             pointers(access), access.mask.value_or(constant(Element::kI1, 1, access.lanes)), tag(access));
 }
 
 void Memory::store_near(const Access& access, const Value& value) {
   const Window window(*access.stride, access.lanes);
   const std::string at = pointer(access, math_(kAdd, access.position, integer(window.start)));
   const Value run = access.stride == 1 ? value : math_.shuffle(value, window.occupants);
-  if (!access.mask && std::abs(*access.stride) == 1) return out_.write("store {}, ptr {}, align 1, {}", run, at, tag(access));
+  if (!access.mask && std::abs(*access.stride) == 1)
+    return out_.write("store {}, ptr {}, align 1, {}", run, at, tag(access));
   const Value mask = math_.shuffle(access.mask.value_or(constant(Element::kI1, 1, access.lanes)), window.occupants);
   out_.write("call void @llvm.masked.store({}, ptr align 1 {}, {}), {}", run, at, mask, tag(access));
 }
@@ -146,13 +156,14 @@ void Memory::copy(const std::string& to, const std::string& from, int64_t bytes)
   out_.write("call void @llvm.memcpy(ptr {}, ptr {}, i64 {}, i1 false)", to, from, bytes);
 }
 
-void Memory::move(const Moves& moves, const std::function<void(const std::string&, const std::string&, int64_t)>& copy_large) {
+void Memory::move(const Moves& moves,
+                  const std::function<void(const std::string&, const std::string&, int64_t)>& copy_large) {
   for (const auto& [is_swap, to_slot, from_slot] : moves) {
     const Slot& slot = buffers_.slots()[to_slot];
     const std::string to = address(to_slot);
     const std::string from = address(from_slot);
     if (!is_swap) {
-      slot.bytes >= kLeastSharedCopy && copy_large ? copy_large(to, from, slot.bytes) : copy(to, from, slot.bytes);
+      slot.bytes >= kLeastSharedCopy&& copy_large ? copy_large(to, from, slot.bytes) : copy(to, from, slot.bytes);
     } else if (slot.memory == Slot::Memory::kStack) {
       // LLVM makes registers only of memory whose address is fixed.
       const std::string spare = out_.allocate(slot.bytes);

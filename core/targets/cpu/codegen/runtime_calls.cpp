@@ -9,7 +9,8 @@ namespace offload::cpu {
 using namespace ir;
 
 std::string RuntimeCalls::member(size_t offset) {
-  return out_.in_prologue([&] { return out_.load_pointer(out_.offset("%runtime", integer(static_cast<int64_t>(offset)))); });
+  return out_.in_prologue(
+      [&] { return out_.load_pointer(out_.offset("%runtime", integer(static_cast<int64_t>(offset)))); });
 }
 
 std::string RuntimeCalls::array(const std::vector<std::string>& pointers) {
@@ -34,14 +35,15 @@ void RuntimeCalls::call_kernel(const Graph& graph, const Op& call, const std::ve
     numbers = join(join(std::move(numbers), Dims{static_cast<int64_t>(type.element), type.rank()}), type.shape);
   }
   for (const auto& [name, value] : kind.options) names.push_back(name), numbers.push_back(value);
-  const std::string succeeded =
-      out_.assign("call zeroext i1 {}(ptr %runtime, ptr {}, ptr {}, ptr {})", member(offsetof(jit::Runtime, call_kernel)),
-                  assembly_.strings(names), assembly_.table(Element::kI64, numbers), array(buffers));
+  const std::string succeeded = out_.assign("call zeroext i1 {}(ptr %runtime, ptr {}, ptr {}, ptr {})",
+                                            member(offsetof(jit::Runtime, call_kernel)), assembly_.strings(names),
+                                            assembly_.table(Element::kI64, numbers), array(buffers));
   out_.return_if({out_.assign("xor i1 {}, true", succeeded), Element::kI1});
 }
 
 void RuntimeCalls::copy(const std::string& to, const std::string& from, int64_t bytes) {
-  out_.write("call void {}(ptr %runtime, ptr {}, ptr {}, i64 {})", member(offsetof(jit::Runtime, copy)), to, from, bytes);
+  out_.write("call void {}(ptr %runtime, ptr {}, ptr {}, i64 {})", member(offsetof(jit::Runtime, copy)), to, from,
+             bytes);
 }
 
 void RuntimeCalls::settle(const std::vector<std::string>& from, const std::vector<std::string>& to, const Dims& bytes) {
@@ -57,7 +59,8 @@ void RuntimeCalls::enter_site(size_t site) {
 }
 
 void RuntimeCalls::return_if_stopped() {
-  const std::string flag = out_.assign("load atomic i32, ptr {} monotonic, align 4", member(offsetof(jit::Runtime, is_stopped)));
+  const std::string flag =
+      out_.assign("load atomic i32, ptr {} monotonic, align 4", member(offsetof(jit::Runtime, is_stopped)));
   out_.return_if({out_.assign("icmp ne i32 {}, 0", flag), Element::kI1});
 }
 

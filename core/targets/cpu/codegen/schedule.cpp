@@ -33,16 +33,20 @@ constexpr int kLongBody = 200;
 }  // namespace
 
 Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor)
-    : analysis_(analysis), implications_(analysis.graph()), graph_(analysis.graph()), facts_(analysis.facts()), buffers_(buffers), processor_(processor) {
+    : analysis_(analysis),
+      implications_(analysis.graph()),
+      graph_(analysis.graph()),
+      facts_(analysis.facts()),
+      buffers_(buffers),
+      processor_(processor) {
   choose_lanes(graph_.main);
   choose_threads(graph_.main);
   bound_time(graph_.main);
 }
 
 bool Schedule::calls_kernels(const Region& region) const {
-  return std::ranges::any_of(region.ops, [&](OpId id) {
-    return graph_.op(id).as<CustomCall>() || calls_kernels(graph_.op(id).body);
-  });
+  return std::ranges::any_of(
+      region.ops, [&](OpId id) { return graph_.op(id).as<CustomCall>() || calls_kernels(graph_.op(id).body); });
 }
 
 // These return the cycles that the best choice takes.
@@ -58,8 +62,9 @@ double Schedule::choose_lanes(const Region& region) {
 double Schedule::choose_lanes(const Op& loop) {
   const auto is_scalar = [&](ValueId result) { return graph_.type(result).rank() == 0; };
   const double iterations = likely_iterations(facts_, loop);
-  double each = std::max(choose_lanes(loop.body), std::ranges::any_of(loop.results, is_scalar) ? kCarriedLatency / 2 : 1);
-  plans_[&loop] = {.shortcut = find_shortcut(analysis_, implications_, loop)};
+  double each =
+      std::max(choose_lanes(loop.body), std::ranges::any_of(loop.results, is_scalar) ? kCarriedLatency / 2 : 1);
+  plans_[&loop] = {.shortcuts = find_shortcuts(analysis_, implications_, loop.body, &loop)};
   if (loop.as<For>() && !buffers_.site(loop).allocates && !calls_kernels(loop.body)) {
     const Lanes lanes = Lanes::of_loop(graph_, loop);
     Survey found{.carried = static_cast<int>(std::ranges::count_if(loop.results, is_scalar))};
@@ -105,7 +110,8 @@ int Schedule::count_lanes(const Op& loop, const Survey& found) const {
   int count = std::min(registers * per_register, kMostLanes);
   const double iterations = likely_iterations(facts_, loop);
   // The lanes left over should be few beside those that work.
-  while (count > 1 && (count >= 2 * iterations || (count > per_register && std::ceil(iterations / count) * count > 1.3 * iterations))) {
+  while (count > 1 && (count >= 2 * iterations ||
+                       (count > per_register && std::ceil(iterations / count) * count > 1.3 * iterations))) {
     count /= 2;
   }
   return count;
@@ -124,7 +130,8 @@ double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
   }
   if (op.as<If>()) return 1 + cycles(op.body, lanes, count);
   const double one = scalar_cycles(graph_, op);
-  const Element element = graph_.type(op.operands.empty() || op.is(Trait::kCopies) ? op.result() : op.operands.back()).element;
+  const Element element =
+      graph_.type(op.operands.empty() || op.is(Trait::kCopies) ? op.result() : op.operands.back()).element;
   const double registers = std::ceil(static_cast<double>(count * bytes_of(element)) / processor_.vector_bytes);
   if (op.as<Load>() || op.as<Store>()) {
     const Stride stride = lanes.stride(op.operands[1]);
@@ -142,7 +149,8 @@ void Schedule::choose_threads(const Region& region) {
     if (op.as<For>() && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
       const double vectors = is_eager() ? 1 : std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
-      if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes) plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
+      if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes)
+        plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
       if (plan.least_chunk > 0 || plan.lanes > 1) continue;
     }
     choose_threads(op.body);

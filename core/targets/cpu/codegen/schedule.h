@@ -6,8 +6,8 @@
 #include "core/analysis/loop_analysis.h"
 #include "core/targets/cpu/codegen/buffers.h"
 #include "core/targets/cpu/codegen/lanes.h"
-#include "core/targets/cpu/codegen/shortcuts.h"
 #include "core/targets/cpu/codegen/processor.h"
+#include "core/targets/cpu/codegen/shortcuts.h"
 
 namespace offload::cpu {
 
@@ -22,16 +22,16 @@ class Schedule {
     int lanes = 1;
     // Whether a second copy of the body takes the lanes left over, so that the first needs no mask.
     bool has_epilogue = false;
-    bool is_exact = false;  // no lanes are ever left over
+    bool is_exact = false;    // no lanes are ever left over
     int64_t least_chunk = 0;  // of iterations for a task, or 0 if it has no threads
-    double cycles = 0;  // of the whole loop, on one thread
+    double cycles = 0;        // of the whole loop, on one thread
     bool may_run_long = false;
-    std::optional<analysis::Literal> shortcut = {};  // see shortcuts.h
+    std::vector<analysis::Literal> shortcuts = {};
   };
 
   Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor);
 
-  Plan plan(const ir::Op& loop) const { return plans_.at(&loop); }
+  const Plan& plan(const ir::Op& loop) const { return plans_.at(&loop); }
 
  private:
   // What the lanes of a For would have to do.

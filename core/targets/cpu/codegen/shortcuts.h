@@ -5,14 +5,17 @@
 // copy does not need.
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "core/analysis/guards.h"
 #include "core/analysis/loop_analysis.h"
 
 namespace offload::cpu {
 
-// The outcome that saves the most, if any saves enough. An op of the body defines its value.
-std::optional<analysis::Literal> find_shortcut(const analysis::LoopAnalysis& analysis, const analysis::Implications& implications, const ir::Op& loop);
+// For the body of a loop, or with a null loop that of a function, where the arms of selects count too.
+// The outcomes that save the most, in the order of the body's ops that define them.
+std::vector<analysis::Literal> find_shortcuts(const analysis::LoopAnalysis& analysis,
+                                              const analysis::Implications& implications, const ir::Region& body,
+                                              const ir::Op* loop);
 
 }  // namespace offload::cpu

@@ -27,7 +27,8 @@ Writer::Writer(const Planned& planned, Source& source, Role role)
       graph_(planned.graph),
       source_(source),
       role_(role),
-      math_(out_, [this](Function function, const std::vector<Value>& in) { return source_.library(out_, function, in); }),
+      math_(out_,
+            [this](Function function, const std::vector<Value>& in) { return source_.library(out_, function, in); }),
       memory_(planned.buffers, out_, math_, [this](size_t slot) { return locate(slot); }),
       runtime_(source.assembly, out_),
       lanes_(planned.graph) {}
@@ -53,8 +54,11 @@ Routine Writer::write_function(const Planned& planned, Source& source, int lanes
   for (size_t i = 0; const ValueId parameter : graph.main.parameters) {
     writer.values_[parameter] = {fmt::format("%{}", i++), graph.type(parameter).element, lanes};
   }
-  writer.write(graph.main);
-  writer.out_.write("ret {}", writer.vector(graph.main.yields[0]));
+  const Routine::Variable result = writer.out_.variable(writer.value(graph.main.parameters[0]));
+  writer.write_paths(graph.main.ops,
+                     find_shortcuts(planned.analysis, analysis::Implications(graph), graph.main, nullptr),
+                     [&] { writer.out_.set(result, writer.vector(graph.main.yields[0])); });
+  writer.out_.write("ret {}", writer.out_.get(result));
   return std::move(writer.out_);
 }
 
@@ -114,7 +118,8 @@ std::string Writer::locate(size_t number) {
   const Buffers& buffers = planned_.buffers;
   const Slot& slot = buffers.slots()[number];
   if (slot.constant) return source_.assembly.table(slot.constant->type.element, slot.constant->bits);
-  if (role_ == Role::kTask && number < captures_.first_own_slot) return capture("ptr", captures_.from->memory_.address(number));
+  if (role_ == Role::kTask && number < captures_.first_own_slot)
+    return capture("ptr", captures_.from->memory_.address(number));
   if (slot.memory == Slot::Memory::kBuffer) return buffer(slot.buffer);
   if (slot.memory == Slot::Memory::kStack) {
     // To LLVM, a branch on memory that was never written is undefined.
@@ -123,7 +128,8 @@ std::string Writer::locate(size_t number) {
     return place;
   }
   const int64_t size = padded(slot.bytes);
-  const int64_t start = std::exchange(source_.scratch_bytes, source_.scratch_bytes + size * (role_ == Role::kTask ? planned_.processor.cores : 1));
+  const int64_t start = std::exchange(
+      source_.scratch_bytes, source_.scratch_bytes + size * (role_ == Role::kTask ? planned_.processor.cores : 1));
   const std::string first = out_.offset(buffer(graph_.main.parameters.size() + buffers.result_count()), integer(start));
   return role_ == Role::kTask ? out_.offset(first, math_(kMul, Value{"%worker"}, integer(size))) : first;
 }
@@ -143,7 +149,9 @@ void Writer::write(const Op& op) {
 }
 
 void Writer::write_moves(const Moves& moves) {
-  memory_.move(moves, role_ == Role::kEntry ? std::function<void(const std::string&, const std::string&, int64_t)>(std::bind_front(&RuntimeCalls::copy, &runtime_)) : nullptr);
+  memory_.move(moves, role_ == Role::kEntry ? std::function<void(const std::string&, const std::string&, int64_t)>(
+                                                  std::bind_front(&RuntimeCalls::copy, &runtime_))
+                                            : nullptr);
 }
 
 Value Writer::compute(const Op& op) {
@@ -152,22 +160,28 @@ Value Writer::compute(const Op& op) {
   if (const auto* kind = op.as<Constant>()) return constant(element, kind->bits[0]);
   if (op.as<Undefined>()) return constant(element, 0);
   if (op.as<Load>()) return memory_.load(access(op, is_vector ? lane_count_ : 1));
-  if (const Op* product = is_vector ? nullptr : transforms::match_scale(graph_, op.result())) return scale(op, *product);
+  if (const Op* product = is_vector ? nullptr : transforms::match_scale(graph_, op.result()))
+    return scale(op, *product);
   std::vector<Value> in;
-  for (const ValueId operand : op.operands) in.push_back(is_vector && lanes_.stride(operand) != 0 ? vector(operand) : value(operand));
+  for (const ValueId operand : op.operands)
+    in.push_back(is_vector && lanes_.stride(operand) != 0 && !known_flag(value(operand)) ? vector(operand)
+                                                                                         : value(operand));
   if (shares_its_product(op)) return math_(kAdd, math_(kMul, in[0], in[1]), in[2]);
-  if (const auto* kind = op.as<Elementwise>()) return math_.apply(kind->function, std::move(in));
-  if (const auto* kind = op.as<Convert>()) return math_.convert(in[0], element, kind->is_unsigned);
-  if (op.as<Bitcast>()) return math_.bitcast(in[0], element);
-  throw Error(fmt::format("{} is not of loop form", name(op.kind)));
+  const auto* convert = op.as<Convert>();
+  const Value result = op.as<Elementwise>() ? math_.apply(op.as<Elementwise>()->function, std::move(in))
+                       : convert            ? math_.convert(in[0], element, convert->is_unsigned)
+                                            : math_.bitcast(in[0], element);
+  return known_flag(result) || !is_vector ? result : math_.splat(result, lane_count_);
 }
 
 // Julia does not fuse a `muladd` whose product is needed by itself too, and the digits of `x^n` depend on that.
 bool Writer::shares_its_product(const Op& op) const {
   const auto is_its_product = [&](const Op* user) {
-    return user && graph_.defined_by(kMul, user->result()) && std::ranges::is_permutation(user->operands, std::span(op.operands).first(2));
+    return user && graph_.defined_by(kMul, user->result()) &&
+           std::ranges::is_permutation(user->operands, std::span(op.operands).first(2));
   };
-  return graph_.defined_by(kMulAdd, op.result()) && std::ranges::any_of(planned_.analysis.uses().of(op.operands[0]), is_its_product);
+  return graph_.defined_by(kMulAdd, op.result()) &&
+         std::ranges::any_of(planned_.analysis.uses().of(op.operands[0]), is_its_product);
 }
 
 // The tests for zero matter only if the product is NaN. Behind a branch, nothing has to wait for them.
@@ -202,8 +216,10 @@ void Writer::write_store(const Op& store) {
   if (known_flag(mask) == false) return;
   if (!known_flag(mask)) target.mask = masked(mask);
   // A check that fails ends the loop, so it nearly always passes.
-  const auto to_go_on = loop_ && loop_->as<While>() ? analysis::conjuncts(graph_, loop_->body.yields[0]) : std::set<std::pair<ValueId, bool>>();
-  target.is_erratic = loop_ && !known_flag(mask) && !std::ranges::includes(to_go_on, analysis::conjuncts(graph_, store.operands[3]));
+  const auto to_go_on = loop_ && loop_->as<While>() ? analysis::conjuncts(graph_, loop_->body.yields[0])
+                                                    : std::set<std::pair<ValueId, bool>>();
+  target.is_erratic =
+      loop_ && !known_flag(mask) && !std::ranges::includes(to_go_on, analysis::conjuncts(graph_, store.operands[3]));
   memory_.store(std::move(target), vector(store.operands[2]));
 }
 
@@ -254,7 +270,10 @@ void Writer::write_branch(const Op& branch) {
       out_.set(result, is_mixed ? math_(kSelect, condition, yielded, out_.get(result)) : yielded);
     }
   };
-  out_.branch(condition.lanes > 1 ? math_.any(masked(condition)) : condition, taken, [&] { write_moves(site.instead_of_body); });
+  const auto skipped = [&] { write_moves(site.instead_of_body); };
+  known_flag(condition) == false
+      ? skipped()
+      : out_.branch(condition.lanes > 1 ? math_.any(masked(condition)) : condition, taken, skipped);
   for (const auto& [i, result] : results) values_[branch.results[i]] = out_.get(result);
 }
 

@@ -16,7 +16,11 @@ namespace offload::cpu {
 // A graph, and what has been decided about it.
 struct Planned {
   Planned(const ir::Graph& loops, const std::vector<bool>& is_expendable, const Processor& target)
-      : graph(loops), processor(target), analysis(loops), buffers(loops, is_expendable), schedule(analysis, buffers, target) {}
+      : graph(loops),
+        processor(target),
+        analysis(loops),
+        buffers(loops, is_expendable),
+        schedule(analysis, buffers, target) {}
 
   const ir::Graph& graph;
   const Processor& processor;
@@ -29,7 +33,7 @@ struct Planned {
 struct Source {
   Assembly assembly;
   std::function<Value(Routine&, ir::Function, const std::vector<Value>&)> library;
-  int64_t scratch_bytes = 0;  // in a result after all the others
+  int64_t scratch_bytes = 0;                     // in a result after all the others
   std::vector<const ir::Op*> sites = {nullptr};  // see jit::Runtime
 };
 
@@ -84,9 +88,12 @@ class Writer {
   Scalars write_in_order(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   Scalars write_on_lanes(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   Scalars write_on_threads(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
-  void write_task(const ir::Op& loop, const Value& begin, const Value& end, const Value& chunk, const std::string& partials);
+  void write_task(const ir::Op& loop, const Value& begin, const Value& end, const Value& chunk,
+                  const std::string& partials);
   // Calls `finish` once the yields are known, on each path.
   void write_body(const ir::Op& loop, const std::function<void()>& finish);
+  void write_paths(std::span<const ir::OpId> ops, std::span<const analysis::Literal> shortcuts,
+                   const std::function<void()>& finish);
   std::optional<ir::Function> fold_of(const ir::Op& loop, const ir::State& state) const;
   Value neutral(const ir::Op& loop, const ir::State& state, int lanes) const;
   Value spread(const Value& x, Stride stride);
@@ -101,13 +108,13 @@ class Writer {
   Memory memory_;
   RuntimeCalls runtime_;
   Captures captures_;
-  std::unordered_map<ir::ValueId, Value> values_;  // of one with a stride, the first lane's
+  std::unordered_map<ir::ValueId, Value> values_;  // of one with a stride, the first lane's. A known flag is a scalar
 
   Lanes lanes_;
   int lane_count_ = 1;
   size_t site_ = 0;
   const ir::Op* loop_ = nullptr;  // the innermost
-  std::optional<Value> mask_;  // the lanes that are running, unless all are. At least one is
+  std::optional<Value> mask_;     // the lanes that are running, unless all are. At least one is
 };
 
 }  // namespace offload::cpu

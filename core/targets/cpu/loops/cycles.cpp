@@ -23,7 +23,8 @@ constexpr double kMostKnownIterations = 1 << 30;
 
 bool divides(const Op& op) {
   const auto* kind = op.as<Elementwise>();
-  return kind && (kind->function == kDiv || kind->function == kRem || kind->function == kUdiv || kind->function == kUrem);
+  return kind &&
+         (kind->function == kDiv || kind->function == kRem || kind->function == kUdiv || kind->function == kUrem);
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ bool has_vector_form(const Graph& graph, const Op& op) {
 }
 
 double most_iterations(const IntegerFacts& facts, const Op& loop) {
-  if (const auto* kind = loop.as<While>()) return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
+  if (const auto* kind = loop.as<While>())
+    return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
   const Range indices = facts.range(loop.body.parameters[0]);
   return static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
 }

@@ -26,7 +26,8 @@ struct Versions {
 
 // Follows a state through inner loops, and through the ops that `pass_on`. Nothing unless each loop yields a version
 // for it, and for nothing else.
-std::optional<Versions> trace(const LoopAnalysis& analysis, const State& state, const std::function<bool(const Op&)>& pass_on) {
+std::optional<Versions> trace(const LoopAnalysis& analysis, const State& state,
+                              const std::function<bool(const Op&)>& pass_on) {
   Versions versions;
   std::vector<State> carriers = {state};
   size_t yields = 0;
@@ -41,7 +42,8 @@ std::optional<Versions> trace(const LoopAnalysis& analysis, const State& state, 
       } else if (!is_loop(*user)) {
         versions.users.insert(user);
         if (pass_on(*user)) pending.push_back(user->result());
-      } else if (std::ranges::count(user->operands, value) == 1 && std::ranges::count(inner, value, &State::first) == 1) {
+      } else if (std::ranges::count(user->operands, value) == 1 &&
+                 std::ranges::count(inner, value, &State::first) == 1) {
         const State& carrier = carriers.emplace_back(*std::ranges::find(inner, value, &State::first));
         if (user->as<While>() && carrier.result == user->result()) return std::nullopt;
         pending.insert(pending.end(), {carrier.parameter, carrier.result});
@@ -57,14 +59,16 @@ std::optional<Versions> trace(const LoopAnalysis& analysis, const State& state, 
 // The function that folds things into a scalar, if their order does not matter and nothing else in the loop uses it.
 std::optional<Function> find_fold(const LoopAnalysis& analysis, const State& state) {
   const Graph& graph = analysis.graph();
-  const std::optional<Versions> versions = trace(analysis, state, [](const Op& op) { return op.as<Elementwise>() != nullptr; });
+  const std::optional<Versions> versions =
+      trace(analysis, state, [](const Op& op) { return op.as<Elementwise>() != nullptr; });
   if (!versions) return std::nullopt;
   const auto is_version = [&](ValueId x) { return versions->all.contains(x); };
   std::optional<Function> function;
   for (const Op* user : versions->users) {
     const auto count = std::ranges::count_if(user->operands, is_version);
     if (graph.defined_by(kSelect, user->result()) && count == 2 && !is_version(user->operands[0])) continue;
-    const std::optional<Function> own = count == 1 ? transforms::fold_of(graph, *user, is_version(user->operands[0])) : std::nullopt;
+    const std::optional<Function> own =
+        count == 1 ? transforms::fold_of(graph, *user, is_version(user->operands[0])) : std::nullopt;
     if (!own || function.value_or(*own) != own) return std::nullopt;
     function = own;
   }
@@ -72,7 +76,8 @@ std::optional<Function> find_fold(const LoopAnalysis& analysis, const State& sta
 }
 
 // False if two accesses to a vector may meet in a way that no distance describes, or are too close for a For.
-bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const State& state, Independence& found) {
+bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const State& state,
+                   Independence& found) {
   const std::optional<std::vector<Access>> accesses = find_nested_accesses(analysis, state);
   if (!accesses || accesses->size() > kMostAccesses) return false;
   for (const Access& store : *accesses) {
@@ -94,7 +99,8 @@ bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction
 }  // namespace
 
 std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& analysis, const State& state) {
-  const std::optional<Versions> versions = trace(analysis, state, [](const Op& op) { return op.as<Store>() != nullptr; });
+  const std::optional<Versions> versions =
+      trace(analysis, state, [](const Op& op) { return op.as<Store>() != nullptr; });
   if (!versions) return std::nullopt;
   std::vector<Access> accesses;
   for (const Op* user : versions->users) {
@@ -105,7 +111,8 @@ std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& anal
   return accesses;
 }
 
-std::optional<Independence> find_independence(const LoopAnalysis& analysis, const Op& loop, const Induction& induction) {
+std::optional<Independence> find_independence(const LoopAnalysis& analysis, const Op& loop,
+                                              const Induction& induction) {
   Independence found;
   for (const State& state : states_of(loop)) {
     if (state.result == loop.result() || induction.steps().contains(state.parameter)) continue;

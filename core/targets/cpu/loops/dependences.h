@@ -22,6 +22,7 @@ struct Independence {
   std::set<std::pair<ir::Affine, int64_t>> distances = {};
 };
 
-std::optional<Independence> find_independence(const analysis::LoopAnalysis& analysis, const ir::Op& loop, const Induction& induction);
+std::optional<Independence> find_independence(const analysis::LoopAnalysis& analysis, const ir::Op& loop,
+                                              const Induction& induction);
 
 }  // namespace offload::cpu

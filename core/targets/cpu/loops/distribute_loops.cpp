@@ -50,7 +50,8 @@ class Distributor : public IterationRewriter {
       const ValueId count = b_.apply(kMin, {b_.apply(kMin, {left, in[1]}), b_.integer(plan.block)});
       Values stored = compute_ahead(loop, plan, state, count);
       const ValueId taken = b_.apply(kMin, {stored.back(), count});
-      const Values next = plan.rest ? take_rest_side_by_side(loop, plan, state, taken, stored) : take_in_order(loop, plan, state, taken, stored);
+      const Values next = plan.rest ? take_rest_side_by_side(loop, plan, state, taken, stored)
+                                    : take_in_order(loop, plan, state, taken, stored);
       const ValueId has_more = b_.apply(kAnd, {b_.apply(kEq, {taken, count}), b_.apply(kLt, {count, left})});
       const ValueId size = b_.apply(kMin, {b_.apply(kAdd, {in[1], in[1]}), b_.integer(plan.block)});
       return concat({plan.knows_flag ? has_more : b_.apply(kAnd, {has_more, next[0]}), size}, next);
@@ -78,7 +79,8 @@ class Distributor : public IterationRewriter {
       return analysis().owner(literal.value) != &loop || (id && plan.ahead.contains(*id));
     };
     Values first;
-    for (const ValueId value : plan.stored) first.push_back(b_.add(Undefined{{source().type(value).element, {plan.block}}}));
+    for (const ValueId value : plan.stored)
+      first.push_back(b_.add(Undefined{{source().type(value).element, {plan.block}}}));
     first.push_back(count);
     For kind{Dims(plan.stored.size(), For::kNoFold)};
     kind.folds.push_back(static_cast<int64_t>(kMin));
@@ -92,7 +94,8 @@ class Distributor : public IterationRewriter {
           rewrite_ops({{}, {id}, {}});
         }
       }
-      if (plan.knows_flag && !plan.induction.is_counted()) passes = b_.apply(kAnd, {passes, lookup(loop.body.yields[0])});
+      if (plan.knows_flag && !plan.induction.is_counted())
+        passes = b_.apply(kAnd, {passes, lookup(loop.body.yields[0])});
       own.back() = b_.select(passes, own.back(), b_.apply(kMin, {own.back(), place}));
       // A value is stored under its guard, so that lanes that do not need it can skip it.
       for (size_t k = 0; k < plan.stored.size(); ++k) {
@@ -126,14 +129,17 @@ class Distributor : public IterationRewriter {
       rewrite_ops({{}, {id}, {}});
       for (const ValueId result : source().op(id).results) {
         const auto found = std::ranges::find(plan.stored, result);
-        if (found != plan.stored.end()) bind(result, b_.load(stored[static_cast<size_t>(found - plan.stored.begin())], place));
+        if (found != plan.stored.end())
+          bind(result, b_.load(stored[static_cast<size_t>(found - plan.stored.begin())], place));
       }
     }
   }
 
-  Values take_rest_side_by_side(const Op& loop, const Plan& plan, const Values& state, ValueId count, const Values& stored) {
+  Values take_rest_side_by_side(const Op& loop, const Plan& plan, const Values& state, ValueId count,
+                                const Values& stored) {
     const bool outer = std::exchange(is_settled_, true);
-    Values next = take_side_by_side(loop, plan.induction, *plan.rest, state, count, [&](ValueId place) { rewrite_rest(loop, plan, stored, place); });
+    Values next = take_side_by_side(loop, plan.induction, *plan.rest, state, count,
+                                    [&](ValueId place) { rewrite_rest(loop, plan, stored, place); });
     is_settled_ = outer;
     return next;
   }

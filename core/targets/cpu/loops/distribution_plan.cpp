@@ -39,7 +39,8 @@ class Planner {
     find_early_loads();
     for (const OpId id : loop_.body.ops) consider(id);
     plan_.knows_flag = is_ready(loop_.body.yields[0]);
-    if (plan_.knows_flag && !plan_.induction.is_counted()) plan_.rest = find_independence(analysis_, loop_, plan_.induction);
+    if (plan_.knows_flag && !plan_.induction.is_counted())
+      plan_.rest = find_independence(analysis_, loop_, plan_.induction);
     if (plan_.rest && !plan_.rest->distances.empty()) plan_.rest.reset();
 
     if (plan_.rest) keep_only_checks();
@@ -57,7 +58,8 @@ class Planner {
   // Those of the loop's own vectors that no other iteration's store can reach.
   void find_early_loads() {
     for (const State& state : states_of(loop_)) {
-      const auto accesses = graph_.type(state.result).rank() > 0 ? find_nested_accesses(analysis_, state) : std::nullopt;
+      const auto accesses =
+          graph_.type(state.result).rank() > 0 ? find_nested_accesses(analysis_, state) : std::nullopt;
       if (!accesses) continue;
       for (const Access& load : *accesses) {
         const auto reaches = [&](const Access& store) {
@@ -80,7 +82,8 @@ class Planner {
 
   bool is_bounded(const Op& op) const {
     if (!is_loop(op) || plan_.induction.is_counted()) return true;
-    return op.as<For>() ? most_iterations(analysis_.facts(), op) < kShortLoop : Induction(analysis_, op).is_bounded_within(loop_);
+    return op.as<For>() ? most_iterations(analysis_.facts(), op) < kShortLoop
+                        : Induction(analysis_, op).is_bounded_within(loop_);
   }
 
   // Also finds the most that an operand costs.
@@ -119,7 +122,8 @@ class Planner {
       bool stays = false;
       for (const ValueId result : op.results) {
         if (!needed.contains(result)) continue;
-        const bool is_stored = plan_.ahead.contains(id) && costs_.at(result) > (plan_.rest ? kWorthThreads : kCostOfStoring);
+        const bool is_stored =
+            plan_.ahead.contains(id) && costs_.at(result) > (plan_.rest ? kWorthThreads : kCostOfStoring);
         if (is_stored) plan_.stored.push_back(result), gain -= plan_.rest ? 0 : kCostOfStoring;
         stays |= !is_stored;
       }
@@ -135,7 +139,9 @@ class Planner {
     std::set<OpId> ahead;
     for (const OpId id : loop_.body.ops | std::views::reverse) {
       const Op& op = graph_.op(id);
-      if (std::ranges::none_of(op.results, [&](ValueId result) { return checked.contains(result); }) && !plan_.unbounded.contains(&op)) continue;
+      if (std::ranges::none_of(op.results, [&](ValueId result) { return checked.contains(result); }) &&
+          !plan_.unbounded.contains(&op))
+        continue;
       ahead.insert(id);
       graph_.for_each_use(op, [&](ValueId used) { checked.insert(used); });
     }

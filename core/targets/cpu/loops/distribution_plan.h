@@ -13,7 +13,7 @@ struct DistributionPlan {
   std::set<ir::OpId> ahead = {};
   // Those inner loops that might not end in an iteration that the While never gets to.
   std::set<const ir::Op*> unbounded = {};
-  ir::Values stored = {};  // what the rest takes from that work. It computes cheaper values again
+  ir::Values stored = {};   // what the rest takes from that work. It computes cheaper values again
   bool knows_flag = false;  // the work ahead shows where the loop ends
   std::optional<Independence> rest = {};
   int64_t block = 0;

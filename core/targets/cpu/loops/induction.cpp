@@ -44,7 +44,8 @@ std::optional<int64_t> Induction::pace(const Affine& form) const {
       return std::nullopt;
     }
   }
-  return Range{total.constant, total.constant}.within({-kMostPace, kMostPace}) ? std::optional(total.constant) : std::nullopt;
+  return Range{total.constant, total.constant}.within({-kMostPace, kMostPace}) ? std::optional(total.constant)
+                                                                               : std::nullopt;
 }
 
 // An inequality is turned so that it holds, with the lesser on the left.
@@ -65,7 +66,8 @@ std::optional<Induction::Test> Induction::as_test(ValueId flag, bool holds) cons
   const Test test{function, holds, facts.affine(left), facts.affine(right), *left_pace - *right_pace};
   if (function == kEq) return holds ? std::nullopt : std::optional(test);
   const Range limit = facts.range(left_pace == 0 ? left : right);
-  if (function == kUlt || function == kUle) return right_pace == 0 && limit.within({0, kNever}) ? std::optional(test) : std::nullopt;
+  if (function == kUlt || function == kUle)
+    return right_pace == 0 && limit.within({0, kNever}) ? std::optional(test) : std::nullopt;
   // A longer step could wrap around instead of passing the limit.
   return test.pace == 1 || (test.pace > 1 && limit.within({-kNever, kNever})) ? std::optional(test) : std::nullopt;
 }
@@ -102,7 +104,8 @@ ValueId Induction::emit_passes(Builder& b, const Test& test, const Lookup& looku
   }
   // An unsigned number that goes down passes until it goes below zero.
   const bool is_strict = test.function == kLt || test.function == kUlt;
-  const ValueId room = test.pace < 0 ? left : b.apply(kSub, {b.apply(kSub, {right, left}), b.integer(is_strict ? 1 : 0)});
+  const ValueId room =
+      test.pace < 0 ? left : b.apply(kSub, {b.apply(kSub, {right, left}), b.integer(is_strict ? 1 : 0)});
   const ValueId passes = b.apply(kAdd, {b.apply(kUmin, {b.apply(kUdiv, {room, pace}), never}), b.integer(1)});
   ValueId count = b.select(b.apply(test.function, {left, right}), passes, b.integer(0));
   if (test.function != kLe) return count;

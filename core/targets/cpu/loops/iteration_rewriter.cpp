@@ -44,7 +44,8 @@ Values IterationRewriter::for_iterations(const Op& loop, const Induction& induct
 }
 
 Values IterationRewriter::take_side_by_side(const Op& loop, const Induction& induction, const Independence& plan,
-                                            Values state, ValueId count, const std::function<void(ValueId)>& rewrite_body) {
+                                            Values state, ValueId count,
+                                            const std::function<void(ValueId)>& rewrite_body) {
   Values first;
   for (const State& own : plan.states) first.push_back(state[number_of(loop, own.parameter)]);
   const Values last = for_iterations(loop, induction, state, count, first, plan.kind, [&](ValueId before, Values own) {

@@ -17,8 +17,9 @@ class IterationRewriter : public analysis::LoopRewriter {
                             const std::function<ir::Values(ir::ValueId, const ir::Values&)>& iteration);
 
   // The While's state after them, with its flag as it was. `rewrite_body` takes the place of `rewrite_ops`.
-  ir::Values take_side_by_side(const ir::Op& loop, const Induction& induction, const Independence& plan, ir::Values state,
-                               ir::ValueId count, const std::function<void(ir::ValueId)>& rewrite_body = {});
+  ir::Values take_side_by_side(const ir::Op& loop, const Induction& induction, const Independence& plan,
+                               ir::Values state, ir::ValueId count,
+                               const std::function<void(ir::ValueId)>& rewrite_body = {});
 };
 
 }  // namespace offload::cpu

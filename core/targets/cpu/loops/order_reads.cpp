@@ -66,7 +66,8 @@ class Order {
       const size_t i = pending.back();
       pending.pop_back();
       if (status_[i] == Status::kBeingPlaced || found.size() > kMostMoved) return {};
-      if (status_[i] == Status::kWaiting && found.insert(i).second) pending.insert(pending.end(), needs_[i].begin(), needs_[i].end());
+      if (status_[i] == Status::kWaiting && found.insert(i).second)
+        pending.insert(pending.end(), needs_[i].begin(), needs_[i].end());
     }
     return found;
   }

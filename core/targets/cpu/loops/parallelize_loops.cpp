@@ -21,7 +21,8 @@ class Parallelizer : public IterationRewriter {
   void rewrite(const Op& op) override {
     if (!op.as<While>()) return copy(op);
     const Induction induction(analysis(), op);
-    const std::optional<Independence> plan = induction.is_counted() ? find_independence(analysis(), op, induction) : std::nullopt;
+    const std::optional<Independence> plan =
+        induction.is_counted() ? find_independence(analysis(), op, induction) : std::nullopt;
     if (!plan || plan->states.empty()) return copy_loop(op, lookup(op.operands));
     const Values first = lookup(op.operands);
     bind(op.body.parameters, first);
@@ -40,7 +41,8 @@ class Parallelizer : public IterationRewriter {
       size = b_.apply(kUmin, {size, iterations_to_meet(apart, pace)});
     }
     const Values first = lookup(loop.operands);
-    const ValueId is_worthwhile = b_.apply(kLe, {b_.apply(kMin, {count, b_.integer(is_eager() ? 2 : kLeastBlock)}), size});
+    const ValueId is_worthwhile =
+        b_.apply(kLe, {b_.apply(kMin, {count, b_.integer(is_eager() ? 2 : kLeastBlock)}), size});
     const auto take_block = [&](const Values& in) {
       const ValueId taken = b_.apply(kMin, {in[1], size});
       const ValueId left = b_.apply(kSub, {in[1], taken});
