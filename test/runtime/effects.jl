@@ -46,7 +46,7 @@ end
 
 @testset "an atomic field is not read just once for a whole loop" begin
     work(control, x) = (while !(@atomic control.stop); x = cos.(x); end; sum(x))
-    @test occursin("`@atomic` field in a loop", sprint(showerror, refusal(work, Control(false), ones(9))))
+    @test occursin("`@atomic` field more than once", sprint(showerror, refusal(work, Control(false), ones(9))))
     @test agrees((control, x) -> (@atomic control.stop) ? x : -x, rng -> (Control(rand(rng, Bool)), rand(rng, 9)))
 end
 

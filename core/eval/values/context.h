@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -150,6 +151,7 @@ struct Context {
   std::vector<CallSite> first_effect;
   std::map<StateName, ShownState> shown;
   size_t token = 0;  // see Signature
+  std::set<std::tuple<size_t, Object, size_t>> atomic_accesses;  // of an input's field, to read or to write
 
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those

@@ -63,7 +63,7 @@ class Writer {
   Value vector(ir::ValueId id);
   // The value in the form that `like` has.
   Value conformed(ir::ValueId id, ir::ValueId like) { return lanes_.stride(like) ? value(id) : vector(id); }
-  std::string locate(size_t slot);
+  std::string locate(size_t number);
   std::string buffer(size_t number);
   std::string capture(const std::string& type, const std::string& name);
   Value capture(const Value& outer);
