@@ -13,8 +13,7 @@ from safetensors.numpy import load_file
 def numba_call(name, arguments):
     import numba_loops
 
-    # Transposed, an array has Julia's indices and Julia's order in memory.
-    return getattr(numba_loops, name), [x.T if x.ndim else x.item() for x in arguments]
+    return getattr(numba_loops, name), [np.asfortranarray(x) if x.ndim else x.item() for x in arguments]
 
 
 def jax_call(name, arguments):
@@ -24,7 +23,8 @@ def jax_call(name, arguments):
     import jax_arrays
 
     compiled = jax.jit(getattr(jax_arrays, name))
-    return lambda *xs: jax.block_until_ready(compiled(*xs)), [jax.device_put(x) for x in arguments]
+    # Transposed, a row-major array has Julia's order in memory.
+    return lambda *xs: jax.block_until_ready(compiled(*xs)), [jax.device_put(x.T.copy()) for x in arguments]
 
 
 def main(kind, name, file, seconds):

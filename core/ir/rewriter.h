@@ -28,6 +28,7 @@ class Copier {
   // What stands for a value of the source in the new graph.
   ValueId lookup(ValueId old) const;
   Values lookup(const Values& old) const;
+  bool is_bound(ValueId old) const { return copies_[index(old)].has_value(); }
   void bind(ValueId old, ValueId replacement) { copies_[index(old)] = replacement; }
   void bind(const Values& old, const Values& replacements);
 

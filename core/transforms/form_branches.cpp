@@ -56,13 +56,6 @@ Demand::Filter ignoring_checks(const Graph& graph) {
   };
 }
 
-// What a loop goes on under holds in all its iterations but the last.
-Demand::Filter ignoring_exits(const Implications& implications, const Region& body) {
-  return [goes_on = implications.given(body.yields[0], true)](const Op& /*choice*/, const Guard& implied) {
-    return without(implied, goes_on);
-  };
-}
-
 struct Policy {
   double least_cost = 0;
   Demand::Cost cost_of = analysis::cost_of;
@@ -226,10 +219,18 @@ class BranchFormer : public Copier {
   void rewrite(const Op& op) override {
     if (!has_body(op.kind) || op.as<Call>()) return copy(op);
     open_body(op);
-    const Demand::Filter filter = op.as<While>() ? ignoring_exits(implications_, op.body) : nullptr;
+    // What a loop goes on under holds in all its iterations but the last.
+    const Guard goes_on = op.as<While>() ? implications_.given(op.body.yields[0], true) : Guard();
+    const auto filter = [&](const Op& /*choice*/, Guard implied) {
+      std::erase_if(implied, [&](const Literal& literal) { return !is_in_scope(literal.value); });
+      return without(implied, goes_on);
+    };
     Values yields = form(op.body, filter, lookup(op.body.parameters));
     bind(op.results, b_.close(op.kind, lookup(op.operands), std::move(yields)));
   }
+
+  // An arm further out may have kept a part of a condition to itself.
+  bool is_in_scope(ValueId value) const { return !in_arms_.contains(source().definition(value)) || is_bound(value); }
 
   void emit_arm(const Block& arm, const std::unordered_map<ValueId, ValueId>& fallbacks) {
     std::unordered_set<const Op*> own;
