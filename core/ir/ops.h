@@ -272,12 +272,14 @@ struct While {
 // (begin, end, state...): replaces the state by what the body yields for it, for each i64 from `begin` up to but not
 // including `end`, which is the body's first parameter. It promises that the iterations may run in any order, or side
 // by side. No iteration touches an element of a vector that another stores, and each scalar state is either only folded
-// into, or never read.
+// into, or never read. The exception is a *cursor*: the position of stores that share a mask, which moves on by one
+// when they are made. Iterations that have one may run side by side, but not out of order.
 struct For {
   static constexpr int64_t kNoFold = -1;
-  Dims folds;  // by state: the number of the commutative Function that folds into it
+  static constexpr int64_t kCursor = -2;
+  Dims folds;  // by state: one of those, or the number of the commutative Function that folds into it
   std::optional<Function> fold(size_t state) const {
-    return folds[state] == kNoFold ? std::nullopt : std::optional(static_cast<Function>(folds[state]));
+    return folds[state] < 0 ? std::nullopt : std::optional(static_cast<Function>(folds[state]));
   }
   OFFLOAD_OP(For, "for", visit("folds", op.folds))
 };

@@ -21,10 +21,9 @@ namespace {
 // variables, unroll short loops so that small vectors become registers too, and tidy the loops that are left.
 constexpr const char* kPasses =
     "always-inline,globaldce,function(sroa<preserve-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-"
-    "full),"
-    "sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),sink,"
-    "simplifycfg)";
+    "jump-threading,correlated-propagation,loop-mssa(licm<allowspeculation>),"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<allowspeculation>),loop-load-elim,sink,simplifycfg)";
 
 using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;

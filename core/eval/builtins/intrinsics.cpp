@@ -36,6 +36,7 @@ class Operands {
   ValueId like(ValueId id, int64_t value) const { return b_.constant(element(id), value); }
   ValueId lowest(ValueId id) const { return like(id, int64_t{1} << (bits(id) - 1)); }
   ValueId is_negative(ValueId id) const { return (*this)(kLt, id, like(id, 0)); }
+  bool is_from(ir::Function function, ValueId id) const { return b_.graph().defined_by(function, id) != nullptr; }
   // Whether a float is 0.0 or -0.0 whatever the data.
   bool is_zero(ValueId id) const {
     const ir::Graph& graph = b_.graph();
@@ -177,7 +178,11 @@ ValueId copy_sign(const Operands& x, ValueId magnitude, ValueId sign) {
   return x(kSelect, x.is_negative(x.as_integer(sign)), x(kNeg, positive), positive);
 }
 
-Value truncate_float(const Operands& x) { return x.same(copy_sign(x, x(kFloor, x(kAbs, x[0])), x[0])); }
+// `floor(Int, x)` truncates what is whole already, to check that it is.
+Value truncate_float(const Operands& x) {
+  const bool is_whole = x.is_from(kFloor, x[0]) || x.is_from(kCeil, x[0]) || x.is_from(kRound, x[0]);
+  return x.same(is_whole ? x[0] : copy_sign(x, x(kFloor, x(kAbs, x[0])), x[0]));
+}
 
 Value float_is_equal(const Operands& x) {
   const ValueId both_nan = x(kNot, x(kOr, x(kEq, x[0], x[0]), x(kEq, x[1], x[1])));

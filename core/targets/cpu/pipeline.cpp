@@ -13,6 +13,7 @@
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
 #include "core/transforms/loops/merge_loops.h"
+#include "core/transforms/loops/nest_tapes.h"
 #include "core/transforms/lower_memory.h"
 #include "core/transforms/pipeline/forms.h"
 #include "core/transforms/pipeline/run_pass.h"
@@ -34,7 +35,10 @@ Graph lower_structure(Graph graph, bool has_kernels) {
   };
   const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
   run("vectorize", vectorize, graph);
-  if (graph.any_op(is_derived)) run("merge_loops", merge_loops, graph);
+  if (graph.any_op(is_derived)) {
+    run("merge_loops", merge_loops, graph);
+    run("nest_tapes", nest_tapes, graph);
+  }
   if (graph.has<Load>()) run("lower_fixed_loads", lower_fixed_loads, graph);
   return graph;
 }

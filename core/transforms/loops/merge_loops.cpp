@@ -50,13 +50,15 @@ Values spread(const Values& leading, const Leaders& leaders) {
   return values;
 }
 
-// States that start equal are taken to stay so, until an iteration shows otherwise. The builder's sharing is the proof.
+// States that start equal are taken to stay so, until an iteration shows otherwise. The builder's sharing is the proof,
+// once the inner loops are merged too.
 Leaders find_leaders(const Graph& graph, const Values& start, const Closure& iteration) {
   for (Leaders leaders = refine(Leaders(start.size()), start);;) {
     Builder trial;
     const Values state = spread(trial.inputs(graph.types(gather(start, leaders))), leaders);
     const Values fixed = trial.inputs(graph.types(iteration.captured));
-    Leaders finer = refine(leaders, inline_graph(trial, iteration.graph, concat(state, fixed)));
+    Values next = inline_graph(trial, iteration.graph, concat(state, fixed));
+    Leaders finer = refine(leaders, merge_loops(std::move(trial).finish(std::move(next))).main.yields);
     if (finer == leaders) return leaders;
     leaders = std::move(finer);
   }

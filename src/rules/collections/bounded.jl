@@ -38,6 +38,25 @@ end
     return most === nothing ? original(Base._collect, like, itr, known, size) : collect_bounded(eltype(itr), itr, most)
 end
 
+# Base looks for each true bit in a loop of its own.
+function collect_where(item::Any, ::Type{T}, mask::AbstractArray{Bool}) where {T}
+    positions = Iterators.filter(i -> @inbounds(mask[i]), 1:length(mask))
+    return collect_bounded(T, Iterators.map(item, positions), length(mask))
+end
+
+is_open_mask(mask::AbstractArray{Bool})::Bool = is_static(size(mask)) && !is_static(count(mask))
+
+@rule function Base.findall(mask::Union{BitVector,Vector{Bool}})
+    return is_open_mask(mask) ? collect_where(identity, Int, mask) : original(findall, mask)
+end
+
+@rule function Base._unsafe_getindex(
+    style::IndexLinear, x::Array{T}, index::Base.LogicalIndex{Int,<:Union{BitArray,Array{Bool}}},
+) where {T}
+    isbitstype(T) && is_open_mask(index.mask) || return original(Base._unsafe_getindex, style, x, index)
+    return collect_where(i -> @inbounds(x[i]), T, index.mask)
+end
+
 @rule function Base.filter(keep::Any, x::Union{StridedArray,AbstractRange})
     most = isbitstype(eltype(x)) ? most_items(x) : nothing
     return most === nothing ? original(filter, keep, x) : collect_bounded(eltype(x), Iterators.filter(keep, x), most)

@@ -35,6 +35,7 @@
 #include "core/transforms/form_branches.h"
 #include "core/transforms/join_updates.h"
 #include "core/transforms/loops/merge_loops.h"
+#include "core/transforms/loops/nest_tapes.h"
 #include "core/transforms/loops/promote_memory.h"
 #include "core/transforms/loops/raise_loops.h"
 #include "core/transforms/loops/simplify_loops.h"
@@ -89,6 +90,7 @@ const std::vector<NamedPass>& all_passes() {
        [](const Graph& graph) { return lower_arrays(graph, std::vector<bool>(graph.main.parameters.size())); }},
       {"lower_memory", lower_memory},
       {"merge_loops", merge_loops},
+      {"nest_tapes", nest_tapes},
       {"move_masks", move_masks},
       {"order_reads", order_reads},
       {"parallelize_loops", parallelize_loops},

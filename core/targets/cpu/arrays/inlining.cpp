@@ -25,6 +25,12 @@ bool is_alike(const Graph& graph, const Op& load, const Op& store) {
          load.as<Load>()->shape == graph.type(store.operands[2]).shape;
 }
 
+// Whether it is a run of another vector's elements, any of which is as easily found there.
+bool is_window(const Graph& graph, ValueId tensor) {
+  const Op* load = graph.defined_by<Load>(underlying(graph, tensor));
+  return load && !graph.splat(load->operands[1]) && walk_of(graph, *load)->coalesced().strides == Dims{1};
+}
+
 bool is_cheap(const Graph& graph, const Op& op) {
   if (!op.as<Elementwise>() && !op.as<Convert>()) return op.is(Trait::kCopies) || op.as<Iota>();
   const bool is_of_floats = op.as<Elementwise>() && is_float(graph.type(op.operands[0]).element);
@@ -45,8 +51,10 @@ Reading reading(const Graph& graph, const Op& op, size_t operand) {
   const Type& result = graph.type(op.result());
   if (op.as<Bitcast>()) return type.count() == result.count() ? kAlike : type.count() > result.count() ? kOnce : kMany;
   if (op.as<Elementwise>() || op.as<Convert>() || op.as<Reshape>() || op.as<Barrier>()) return kAlike;
-  if (op.as<Gather>()) return operand == 0 ? kInMemory : kAlike;
-  if (op.as<Load>() && !graph.splat(op.operands[1])) return kInMemory;
+  if (op.as<Gather>() && operand == 1) return kAlike;
+  if (op.as<Gather>() || (op.as<Load>() && !graph.splat(op.operands[1]))) {
+    return is_window(graph, op.operands[operand]) ? kMany : kInMemory;
+  }
   if (const std::optional<Walk> walk = walk_of(graph, op)) return walk->repeats() ? kMany : kOnce;
   if (op.is(Trait::kUpdatesPart)) return operand == 0 ? kReplaces : kOnce;
   if (op.as<Reduce>() || op.as<Concatenate>()) return kOnce;

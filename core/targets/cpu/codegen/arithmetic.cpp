@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace offload::cpu {
@@ -128,8 +129,30 @@ Value Arithmetic::on_integers(Function function, const std::vector<Value>& in) {
   // clang-format on
 }
 
-// The processor traps on a divisor of zero, and on the least integer over -1.
+// Only floats have a vector instruction for it. Below 2^52, no quotient is near enough an integer to round to it.
 Value Arithmetic::divide(Function function, const Value& x, const Value& y) {
+  // LLVM has shifts and multiplications for these.
+  const std::optional<int64_t> divisor = known_integer(y);
+  const bool is_easy = divisor && (x.element != kI64 || std::has_single_bit(static_cast<uint64_t>(*divisor)));
+  if (x.lanes == 1 || is_easy) return divide_each(function, x, y);
+  const bool is_unsigned = function == kUdiv || function == kUrem;
+  const auto as_floats = [&] {
+    const Value ratio = apply(kDiv, {convert(x, kF64, is_unsigned), convert(y, kF64, is_unsigned)});
+    const Value quotient = convert(convert(ratio, kI64, false), x.element, false);
+    return function == kDiv || function == kUdiv ? quotient : apply(kSub, {x, apply(kMul, {quotient, y})});
+  };
+  if (x.element != kI64) return as_floats();
+  const Value shift = like(x, is_unsigned ? 0 : int64_t{1} << 51);
+  const Value bits = apply(kOr, {apply(kAdd, {x, shift}), apply(kAdd, {y, shift})});
+  const Routine::Variable result = out_.variable(x);
+  out_.branch(
+      any(apply(kUle, {like(x, int64_t{1} << 52), bits})), [&] { out_.set(result, divide_each(function, x, y)); },
+      [&] { out_.set(result, as_floats()); }, Routine::Odds::kUnlikely);
+  return out_.get(result);
+}
+
+// The processor traps on a divisor of zero, and on the least integer over -1.
+Value Arithmetic::divide_each(Function function, const Value& x, const Value& y) {
   if (function == kUdiv || function == kUrem) return binary(name(function), x, apply(kUmax, {y, like(y, 1)}));
   const Value is_risky = apply(kUle, {apply(kAdd, {y, like(y, 1)}), like(y, 1)});
   const Value divisor = apply(kSelect, {is_risky, like(y, 1), y});
@@ -219,6 +242,12 @@ Value Arithmetic::fold(Function function, Value x) {
               {shuffle(x, std::span(numbers).first(half)), shuffle(x, std::span(numbers).subspan(half, half))});
   }
   return x;
+}
+
+Value Arithmetic::count(const Value& flags) {
+  const std::string bits = out_.assign("bitcast {} to i{}", flags, flags.lanes);
+  const std::string ones = out_.assign("call i{0} @llvm.ctpop(i{0} {1})", flags.lanes, bits);
+  return {flags.lanes == width(kI64) ? ones : out_.assign("zext i{} {} to i64", flags.lanes, ones)};
 }
 
 Value Arithmetic::any(const Value& flags) {

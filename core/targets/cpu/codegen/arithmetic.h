@@ -33,6 +33,7 @@ class Arithmetic {
   // All the lanes, of which there are a power of two, folded into one.
   Value fold(ir::Function function, Value x);
   Value any(const Value& flags);
+  Value count(const Value& flags);
 
   Value call(std::string_view function, const std::vector<Value>& in);
 
@@ -40,6 +41,7 @@ class Arithmetic {
   Value on_floats(ir::Function function, const std::vector<Value>& in);
   Value on_integers(ir::Function function, const std::vector<Value>& in);
   Value divide(ir::Function function, const Value& x, const Value& y);
+  Value divide_each(ir::Function function, const Value& x, const Value& y);
   Value binary(std::string_view instruction, const Value& x, const Value& y);
   Value compare(std::string_view instruction, const Value& x, const Value& y);
   Value cast(std::string_view instruction, const Value& x, ir::Element to);

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <charconv>
+
 #include "core/jit/abi.h"
 
 namespace offload::cpu {
@@ -35,6 +37,13 @@ Value constant(Element element, int64_t bits, int lanes) {
   if (element == Element::kF64) text = fmt::format("0x{:016X}", static_cast<uint64_t>(bits));
   if (element == Element::kF32) text = fmt::format("bitcast (i32 {} to float)", bits);
   return {lanes == 1 ? text : fmt::format("splat ({} {})", type_name(element), text), element, lanes};
+}
+
+std::optional<int64_t> known_integer(const Value& x) {
+  const size_t start = x.name.starts_with("splat") ? x.name.rfind(' ') + 1 : 0;
+  int64_t number = 0;
+  const bool is_number = std::from_chars(x.name.data() + start, x.name.data() + x.name.size(), number).ec == std::errc();
+  return is_number ? std::optional(number) : std::nullopt;
 }
 
 std::string Routine::allocate(int64_t bytes, std::string name) {

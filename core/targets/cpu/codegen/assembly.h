@@ -34,6 +34,8 @@ Value constant(ir::Element element, int64_t bits, int lanes = 1);
 inline std::optional<bool> known_flag(const Value& x) {
   return x.name == "true" || x.name == "false" ? std::optional(x.name == "true") : std::nullopt;
 }
+// For a constant integer, which may be in each lane.
+std::optional<int64_t> known_integer(const Value& x);
 inline Value integer(int64_t value) { return constant(ir::Element::kI64, value); }
 
 // An i1 takes a byte of memory.

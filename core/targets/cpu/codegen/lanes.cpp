@@ -22,8 +22,12 @@ Stride plus(Stride a, Stride b, std::optional<int64_t> factor) {
 Lanes Lanes::of_loop(const Graph& graph, const Op& loop) {
   Lanes lanes(graph);
   lanes.strides_[loop.body.parameters[0]] = 1;
-  for (const State& state : states_of(loop)) {
-    if (graph.type(state.parameter).rank() == 0) lanes.strides_[state.parameter] = std::nullopt;
+  for (size_t i = 0; const State& state : states_of(loop)) {
+    if (loop.as<For>()->folds[i++] == For::kCursor) {
+      lanes.cursors_.insert(state.parameter);
+    } else if (graph.type(state.parameter).rank() == 0) {
+      lanes.strides_[state.parameter] = std::nullopt;
+    }
   }
   lanes.visit(loop.body);
   return lanes;

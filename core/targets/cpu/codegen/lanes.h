@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "core/ir/graph.h"
@@ -26,6 +27,10 @@ class Lanes {
     return found == strides_.end() ? Stride(0) : found->second;
   }
 
+  // A cursor is that of the first lane that stores.
+  bool is_cursor(ir::ValueId value) const { return cursors_.contains(value); }
+  bool has_cursors() const { return !cursors_.empty(); }
+
   // Whether the lanes may take different numbers of iterations of an inner loop.
   bool diverges(const ir::Op& loop) const;
 
@@ -37,6 +42,7 @@ class Lanes {
 
   const ir::Graph* graph_;
   std::unordered_map<ir::ValueId, Stride> strides_;
+  std::set<ir::ValueId> cursors_;
 };
 
 }  // namespace offload::cpu

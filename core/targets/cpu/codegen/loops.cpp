@@ -77,11 +77,11 @@ Writer::Scalars Writer::write_iterations(const Op& loop, const Value& begin, con
   return has_lanes ? write_on_lanes(loop, begin, end, first) : write_in_order(loop, begin, end, first);
 }
 
-void Writer::write_paths(std::span<const OpId> ops, std::span<const analysis::Literal> shortcuts,
+void Writer::write_paths(std::span<const OpId> ops, std::span<const Shortcut> shortcuts,
                          const std::function<void()>& finish) {
   for (; !shortcuts.empty() && !ops.empty(); ops = ops.subspan(1)) {
     write(graph_.op(ops[0]));
-    const analysis::Literal shortcut = shortcuts[0];
+    const analysis::Literal shortcut = shortcuts[0].outcome;
     if (graph_.defining_op(shortcut.value) != ops[0]) continue;
     const auto assuming = [&](bool is_true) {
       return [&, is_true] {
@@ -90,7 +90,9 @@ void Writer::write_paths(std::span<const OpId> ops, std::span<const analysis::Li
       };
     };
     const Value flags = value(shortcut.value);
-    if (flags.lanes == 1) return out_.branch(flags, assuming(true), assuming(false));
+    using enum Routine::Odds;
+    const Routine::Odds odds = !shortcuts[0].is_exit ? kUnknown : shortcut.is_true ? kUnlikely : kLikely;
+    if (flags.lanes == 1) return out_.branch(flags, assuming(true), assuming(false), odds);
     const auto for_each_lane = [&] {
       values_[shortcut.value] = flags, write_paths(ops.subspan(1), shortcuts.subspan(1), finish);
     };
@@ -104,7 +106,7 @@ void Writer::write_paths(std::span<const OpId> ops, std::span<const analysis::Li
 void Writer::write_body(const Op& loop, const std::function<void()>& finish) {
   if (role_ != Role::kFunction && planned_.schedule.plan(loop).may_run_long) runtime_.return_if_stopped();
   const Op* const outer = std::exchange(loop_, &loop);
-  const std::vector<analysis::Literal>& shortcuts = planned_.schedule.plan(loop).shortcuts;
+  const std::vector<Shortcut>& shortcuts = planned_.schedule.plan(loop).shortcuts;
   write_paths(loop.body.ops, std::span(shortcuts).first(lane_count_ == 1 ? shortcuts.size() : 0), [&] {
     write_moves(planned_.buffers.site(loop).after_body);
     finish();
@@ -150,13 +152,27 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
   return contents(out_, diverges ? kept : current);
 }
 
+Value Writer::next_on_lanes(const State& state) {
+  const Value current = value(state.parameter);
+  const Value next = vector(state.next);
+  if (!lanes_.is_cursor(state.parameter)) return mask_ ? math_(kSelect, *mask_, next, current) : next;
+  // The condition itself is known sooner than what it selects.
+  const Op* choice = graph_.defined_by(kSelect, state.next);
+  const bool is_plain = choice && choice->operands[2] == state.parameter;
+  const Value moves = is_plain ? value(choice->operands[0]) : math_(kNot, math_(kEq, next, current));
+  return math_(kAdd, current, math_.count(math_.splat(masked(moves), lane_count_)));
+}
+
 Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const Value& end, const Scalars& first) {
   const Schedule::Plan& plan = planned_.schedule.plan(loop);
   const std::vector<State> states = scalar_states(loop);
   lanes_ = Lanes::of_loop(graph_, loop);
   lane_count_ = plan.lanes;
   Variables current;
-  for (const State& state : states) current.push_back(out_.variable(neutral(loop, state, plan.lanes)));
+  for (size_t i = 0; i < states.size(); ++i) {
+    const bool is_cursor = lanes_.is_cursor(states[i].parameter);
+    current.push_back(out_.variable(is_cursor ? first[i] : neutral(loop, states[i], plan.lanes)));
+  }
 
   const Value count = math_(kSub, math_(kMax, begin, end), begin);
   const Routine::Variable left = out_.variable(count);
@@ -169,10 +185,7 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
       values_[loop.body.parameters[0]] = math_(kSub, end, out_.get(left));
       for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
       write_body(loop, [&] {
-        for (size_t i = 0; i < states.size(); ++i) {
-          const Value next = vector(states[i].next);
-          out_.set(current[i], mask_ ? math_(kSelect, *mask_, next, out_.get(current[i])) : next);
-        }
+        for (size_t i = 0; i < states.size(); ++i) out_.set(current[i], next_on_lanes(states[i]));
       });
       out_.set(left, math_(kSub, out_.get(left), taken));
       return is_masked && plan.has_epilogue ? constant(Element::kI1, 0) : has_more();
@@ -188,7 +201,7 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
   for (size_t i = 0; i < states.size(); ++i) {
     if (const std::optional<Function> fold = fold_of(loop, states[i])) {
       last[i] = math_(*fold, first[i], math_.fold(*fold, last[i]));
-    } else {
+    } else if (last[i].lanes > 1) {
       const Value lane = math_(kAnd, math_(kSub, count, integer(1)), integer(plan.lanes - 1));
       last[i] = math_(kSelect, math_(kLt, begin, end), math_.lane(last[i], lane), first[i]);
     }

@@ -36,6 +36,8 @@ class Memory {
   // An element outside the vector is zero to a load, and a store leaves it out.
   Value load(Access access);
   void store(Access access, const Value& value);
+  // Stores the lanes that the mask has side by side, from one position on.
+  void append(Access access, const Value& value);
 
   // Of a scalar that is alone at an address.
   Value load(const std::string& address, ir::Element element);

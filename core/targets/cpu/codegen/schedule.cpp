@@ -17,6 +17,7 @@ using enum Function;
 constexpr double kVectorAccess = 1.5;
 constexpr double kGatherPerLane = 1.2;
 constexpr double kScatterPerLane = 3;
+constexpr double kCompress = 4;
 constexpr double kCarriedLatency = 3;  // of an iteration that waits for the one before
 constexpr double kVectorSetUp = 6;
 constexpr double kTask = 8000;
@@ -70,7 +71,7 @@ double Schedule::choose_lanes(const Op& loop) {
     Survey found{.carried = static_cast<int>(std::ranges::count_if(loop.results, is_scalar))};
     const double set_up = kVectorSetUp * (1 + found.carried);
     survey(loop.body, lanes, found);
-    const int count = count_lanes(loop, found);
+    const int count = count_lanes(loop, lanes, found);
     const double with_lanes = (std::ceil(iterations / count) * cycles(loop.body, lanes, count) + set_up) / iterations;
     if (count > 1 && (with_lanes < each || is_eager())) {
       each = with_lanes;
@@ -102,8 +103,10 @@ void Schedule::survey(const Region& region, const Lanes& lanes, Survey& found) c
 }
 
 // Several registers for each value give the processor something to do while it waits for a carried one.
-int Schedule::count_lanes(const Op& loop, const Survey& found) const {
+int Schedule::count_lanes(const Op& loop, const Lanes& lanes, const Survey& found) const {
+  if (lanes.has_cursors() && !processor_.can_compress && !is_eager()) return 1;
   int registers = found.ops > kLongBody ? 1 : found.carried == 0 ? (found.ops > kShortBody / 2 ? 1 : 2) : 4;
+  if (lanes.has_cursors()) registers = 1;
   if (found.diverges || found.ops > kShortBody) registers = std::min(registers, 2);
   while (registers > 1 && registers * (found.carried + 1) >= processor_.vector_registers) registers /= 2;
   const int per_register = processor_.vector_bytes / static_cast<int>(found.widest == 0 ? 8 : found.widest);
@@ -136,6 +139,7 @@ double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
   if (op.as<Load>() || op.as<Store>()) {
     const Stride stride = lanes.stride(op.operands[1]);
     if (stride == 0 && op.as<Load>()) return one;
+    if (lanes.is_cursor(op.operands[1])) return kCompress;
     const bool is_near = stride && stride != 0 && *stride >= -kMostShuffledStride && *stride <= kMostShuffledStride;
     if (is_near) return kVectorAccess * registers * static_cast<double>(std::abs(*stride));
     return count * (op.as<Load>() ? kGatherPerLane : kScatterPerLane);
@@ -146,7 +150,8 @@ double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
 void Schedule::choose_threads(const Region& region) {
   for (const OpId id : region.ops) {
     const Op& op = graph_.op(id);
-    if (op.as<For>() && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
+    const bool has_any_order = op.as<For>() && std::ranges::count(op.as<For>()->folds, For::kCursor) == 0;
+    if (has_any_order && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
       const double vectors = is_eager() ? 1 : std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
       if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes)

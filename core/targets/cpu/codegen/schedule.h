@@ -26,7 +26,7 @@ class Schedule {
     int64_t least_chunk = 0;  // of iterations for a task, or 0 if it has no threads
     double cycles = 0;        // of the whole loop, on one thread
     bool may_run_long = false;
-    std::vector<analysis::Literal> shortcuts = {};
+    std::vector<Shortcut> shortcuts = {};
   };
 
   Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor);
@@ -47,7 +47,7 @@ class Schedule {
   void choose_threads(const ir::Region& region);
   double bound_time(const ir::Region& region);
   void survey(const ir::Region& region, const Lanes& lanes, Survey& found) const;
-  int count_lanes(const ir::Op& loop, const Survey& found) const;
+  int count_lanes(const ir::Op& loop, const Lanes& lanes, const Survey& found) const;
   double cycles(const ir::Region& region, const Lanes& lanes, int count) const;
   double cycles(const ir::Op& op, const Lanes& lanes, int count) const;
   bool calls_kernels(const ir::Region& region) const;

@@ -21,6 +21,7 @@ constexpr size_t kMostCandidates = 32;
 constexpr size_t kMostShortcuts = 3;
 constexpr size_t kMostCopiedOps = 64;
 constexpr size_t kMostOps = 2000;
+constexpr size_t kMostOpsForExits = 600;  // in all the copies
 
 // The flag without which an op changes nothing.
 std::optional<ValueId> switch_of(const Op& op) {
@@ -29,8 +30,8 @@ std::optional<ValueId> switch_of(const Op& op) {
                                          : std::nullopt;
 }
 
-// It is nothing if an inner loop or a long arm would be in both copies.
-double saving(const LoopAnalysis& analysis, const Implications& implications, const Region& body, Literal literal) {
+// Nothing if an inner loop or a long arm would be in both copies.
+std::optional<double> saving(const LoopAnalysis& analysis, const Implications& implications, const Region& body, Literal literal) {
   using Outcome = Implications::Outcome;
   const Graph& graph = analysis.graph();
   std::unordered_set<ValueId> needed;
@@ -51,7 +52,7 @@ double saving(const LoopAnalysis& analysis, const Implications& implications, co
       // These skip themselves.
       total += has_body(op.kind) ? 1 : scalar_cycles(graph, op);
     } else if (is_loop(op) || (op.as<If>() && op.body.ops.size() > kMostCopiedOps)) {
-      return 0;
+      return std::nullopt;
     } else {
       graph.for_each_use(op, need);
     }
@@ -61,32 +62,42 @@ double saving(const LoopAnalysis& analysis, const Implications& implications, co
 
 }  // namespace
 
-std::vector<Literal> find_shortcuts(const LoopAnalysis& analysis, const Implications& implications, const Region& body,
+std::vector<Shortcut> find_shortcuts(const LoopAnalysis& analysis, const Implications& implications, const Region& body,
                                     const Op* loop) {
   const Graph& graph = analysis.graph();
   if (body.ops.size() > kMostOps) return {};
   const Guard to_go_on = loop && loop->as<While>() ? implications.given(body.yields[0], true) : Guard();
+  const auto is_own = [&](const Literal& literal) {
+    return analysis.owner(literal.value) == loop && graph.definition(literal.value);
+  };
   std::set<Literal> candidates;
   for (const OpId id : body.ops) {
     const Op& op = graph.op(id);
     const bool is_choice = !loop && (op.as<If>() || graph.defined_by(Function::kSelect, op.result()));
     const std::optional<ValueId> flag = is_choice ? op.operands[0] : op.as<If>() ? std::nullopt : switch_of(op);
     for (const Literal& literal : flag ? without(implications.given(*flag, true), to_go_on) : Guard()) {
-      const bool is_own = analysis.owner(literal.value) == loop && graph.definition(literal.value);
-      if (is_own && candidates.size() < kMostCandidates) candidates.insert({!literal, is_choice ? literal : !literal});
+      if (is_own(literal) && candidates.size() < kMostCandidates) candidates.insert({!literal, is_choice ? literal : !literal});
     }
   }
   std::multimap<double, Literal, std::greater<>> by_saving;
-  for (const Literal& literal : candidates) by_saving.emplace(saving(analysis, implications, body, literal), literal);
-  std::vector<Literal> best;
-  for (const auto& [saved, literal] : by_saving) {
-    const bool is_new = std::ranges::none_of(
-        best, [&](const Literal& other) { return graph.definition(other.value) == graph.definition(literal.value); });
-    if (saved > kLeastSaving && is_new && best.size() < kMostShortcuts) best.push_back(literal);
+  for (const Literal& literal : candidates) {
+    by_saving.emplace(saving(analysis, implications, body, literal).value_or(0), literal);
   }
-  std::ranges::sort(
-      best, {}, [&](const Literal& literal) { return std::ranges::find(body.ops, graph.defining_op(literal.value)); });
-  return best;
+  std::map<ptrdiff_t, Shortcut> chosen;  // by the place of the op in the body
+  const auto choose = [&](Shortcut shortcut) {
+    chosen.emplace(std::ranges::find(body.ops, graph.defining_op(shortcut.outcome.value)) - body.ops.begin(), shortcut);
+  };
+  for (const auto& [saved, literal] : by_saving) {
+    if (saved > kLeastSaving && chosen.size() < kMostShortcuts) choose({literal});
+  }
+  if (to_go_on.size() * body.ops.size() <= kMostOpsForExits) {
+    for (const Literal& literal : to_go_on) {
+      const bool is_check = is_own(literal) && literal.value != analysis.counters(*loop).limit_test;
+      if (is_check && saving(analysis, implications, body, !literal)) choose({!literal, /*is_exit=*/true});
+    }
+  }
+  const auto in_order = std::views::values(chosen);
+  return {in_order.begin(), in_order.end()};
 }
 
 }  // namespace offload::cpu

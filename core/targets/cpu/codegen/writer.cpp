@@ -215,6 +215,7 @@ void Writer::write_store(const Op& store) {
   const Value mask = value(store.operands[3]);
   if (known_flag(mask) == false) return;
   if (!known_flag(mask)) target.mask = masked(mask);
+  if (lanes_.is_cursor(store.operands[1])) return memory_.append(std::move(target), vector(store.operands[2]));
   // A check that fails ends the loop, so it nearly always passes.
   const auto to_go_on = loop_ && loop_->as<While>() ? analysis::conjuncts(graph_, loop_->body.yields[0])
                                                     : std::set<std::pair<ValueId, bool>>();

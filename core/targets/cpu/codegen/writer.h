@@ -86,13 +86,14 @@ class Writer {
   void write_loop(const ir::Op& loop);
   Scalars write_iterations(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   Scalars write_in_order(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
+  Value next_on_lanes(const ir::State& state);
   Scalars write_on_lanes(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   Scalars write_on_threads(const ir::Op& loop, const Value& begin, const Value& end, const Scalars& first);
   void write_task(const ir::Op& loop, const Value& begin, const Value& end, const Value& chunk,
                   const std::string& partials);
   // Calls `finish` once the yields are known, on each path.
   void write_body(const ir::Op& loop, const std::function<void()>& finish);
-  void write_paths(std::span<const ir::OpId> ops, std::span<const analysis::Literal> shortcuts,
+  void write_paths(std::span<const ir::OpId> ops, std::span<const Shortcut> shortcuts,
                    const std::function<void()>& finish);
   std::optional<ir::Function> fold_of(const ir::Op& loop, const ir::State& state) const;
   Value neutral(const ir::Op& loop, const ir::State& state, int lanes) const;

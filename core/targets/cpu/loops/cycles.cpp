@@ -1,7 +1,6 @@
 #include "core/targets/cpu/loops/cycles.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -41,11 +40,7 @@ double scalar_cycles(const Graph& graph, const Op& op) {
 bool is_eager() { return std::getenv("OFFLOAD_EAGER_LOOPS") != nullptr; }
 
 bool has_vector_form(const Graph& graph, const Op& op) {
-  if (!divides(op)) return true;
-  const Element element = graph.type(op.result()).element;
-  if (is_float(element)) return op.as<Elementwise>()->function == kDiv;
-  const std::optional<int64_t> divisor = graph.splat(op.operands[1]);
-  return divisor > 0 && (element != Element::kI64 || std::has_single_bit(static_cast<uint64_t>(*divisor)));
+  return !graph.defined_by(kRem, op.result()) || !is_float(graph.type(op.result()).element);
 }
 
 double most_iterations(const IntegerFacts& facts, const Op& loop) {

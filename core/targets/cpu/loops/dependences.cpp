@@ -75,6 +75,27 @@ std::optional<Function> find_fold(const LoopAnalysis& analysis, const State& sta
   return function == kFastAdd ? kAdd : function;
 }
 
+// If a state is a cursor, the stores that it is the position of. Each is all that happens to its vector.
+std::vector<const Op*> find_appends(const LoopAnalysis& analysis, const Op& loop, const State& state) {
+  const Graph& graph = analysis.graph();
+  const Uses& uses = analysis.uses();
+  const Op* choice = graph.defined_by(kSelect, state.next);
+  if (!choice || choice->operands[2] != state.parameter || uses.of(state.next).size() > 1) return {};
+  const Op* step = graph.defined_by(kAdd, choice->operands[1]);
+  if (!step || offset_from(graph, state.parameter, step->result()) != 1 || !uses.are_only(step->result(), {choice}))
+    return {};
+  const std::vector<State> states = states_of(loop);
+  const auto appends = [&](const Op* op) {
+    if (!op || !op->as<Store>() || op->operands[2] == state.parameter || op->operands[3] != choice->operands[0])
+      return false;
+    const auto vector = std::ranges::find(states, op->result(), &State::next);
+    return vector != states.end() && uses.of(vector->parameter) == std::vector{op} && uses.of(vector->next).size() == 1;
+  };
+  std::vector<const Op*> stores = uses.of(state.parameter);
+  std::erase_if(stores, [&](const Op* user) { return user == choice || user == step; });
+  return std::ranges::all_of(stores, appends) ? stores : std::vector<const Op*>();
+}
+
 // False if two accesses to a vector may meet in a way that no distance describes, or are too close for a For.
 bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const State& state,
                    Independence& found) {
@@ -113,18 +134,24 @@ std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& anal
 
 std::optional<Independence> find_independence(const LoopAnalysis& analysis, const Op& loop,
                                               const Induction& induction) {
+  std::set<ValueId> appending;  // the cursors and their vectors
+  for (const State& state : states_of(loop)) {
+    for (const Op* store : find_appends(analysis, loop, state)) appending.insert({state.parameter, store->operands[0]});
+  }
   Independence found;
   for (const State& state : states_of(loop)) {
     if (state.result == loop.result() || induction.steps().contains(state.parameter)) continue;
-    std::optional<Function> fold;
+    const bool appends = appending.contains(state.parameter);
+    int64_t fold = For::kNoFold;
     if (analysis.graph().type(state.result).rank() > 0) {
-      if (!add_distances(analysis, loop, induction, state, found)) return std::nullopt;
+      if (!appends && !add_distances(analysis, loop, induction, state, found)) return std::nullopt;
     } else if (!analysis.uses().of(state.parameter).empty()) {
-      fold = find_fold(analysis, state);
-      if (!fold) return std::nullopt;
+      const std::optional<Function> function = find_fold(analysis, state);
+      if (!function && !appends) return std::nullopt;
+      fold = function ? static_cast<int64_t>(*function) : For::kCursor;
     }
     found.states.push_back(state);
-    found.kind.folds.push_back(fold ? static_cast<int64_t>(*fold) : For::kNoFold);
+    found.kind.folds.push_back(fold);
   }
   const auto has_loop = [&](OpId id) { return has_body(analysis.graph().op(id).kind); };
   const bool may_measure = found.distances.size() <= kMostDistances && std::ranges::none_of(loop.body.ops, has_loop);

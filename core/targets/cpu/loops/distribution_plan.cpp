@@ -100,11 +100,12 @@ class Planner {
            std::ranges::all_of(op.body.ops, [&](OpId id) { return is_independent(graph_.op(id), before); });
   }
 
-  // Counting and loading are much the same either way.
+  // Counting and loading are much the same either way, and so are checks, which the processor predicts.
   double saving(const Op& op) const {
     const bool is_index = graph_.type(op.result()) == Type{Element::kI64, {}} && !has_body(op.kind) &&
                           plan_.induction.pace(analysis_.facts().affine(op.result()));
-    if (is_index || op.as<Load>() || !has_vector_form(graph_, op)) return 0;
+    const bool is_check = graph_.type(op.result()).element == Element::kI1 && !has_body(op.kind) && !plan_.rest;
+    if (is_index || is_check || op.as<Load>() || !has_vector_form(graph_, op)) return 0;
     return kSaving * total_cycles(graph_, analysis_.facts(), op);
   }
 
