@@ -68,9 +68,11 @@ void check_not_shared(Context& cx, const BuiltinCall& call, size_t order) {
   const auto* object = call[0].as<Reference>();
   if (call.size() <= order || !object || !cx.heap[object->cell].input) return;
   if (type_of(cx, call[order]) != cx.known.symbol_type || call[order].object() == cx.host.symbol("not_atomic")) return;
-  if (cx.atomic_accesses.emplace(*cx.heap[object->cell].input, call[1].object(), order).second && cx.unrollable.empty()) return;
+  if (cx.atomic_accesses.emplace(*cx.heap[object->cell].input, call[1].object(), order).second && cx.unrollable.empty())
+    return;
   refuse(cx, "using an `@atomic` field more than once, as a loop does",
-         "Other threads would not be heard until the program had ended. Keep this in Julia, and offload the work between.");
+         "Other threads would not be heard until the program had ended. Keep this in Julia, and offload the work "
+         "between.");
 }
 
 Value get_field(Context& cx, const BuiltinCall& call) {

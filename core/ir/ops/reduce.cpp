@@ -81,6 +81,9 @@ Simpler simplify(const Reduce& op, const Simplification& site) {
   const auto neutral = identity(op.function, site.type.element);
   const int64_t count = site.operand_type(0).count();
   if (count == 0 || site.graph().splat(site.in[0]) == neutral) return site.b.splat(site.type, neutral.value_or(0));
+  const bool picks_one = op.function == kMin || op.function == kMax;
+  if (const auto bits = picks_one ? site.graph().splat(site.in[0]) : std::nullopt)
+    return site.b.splat(site.type, *bits);
   return count == site.type.count() ? site.b.reshape(site.in[0], site.type.shape) : Simpler();
 }
 

@@ -11,8 +11,11 @@
 #include "core/targets/cpu/codegen/generate.h"
 #include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
+#include "core/targets/cpu/loops/drop_dead_fills.h"
+#include "core/targets/cpu/loops/fuse_columns.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/loops/tile_loops.h"
 #include "core/targets/cpu/stages.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/pipeline/run_pass.h"
@@ -97,6 +100,11 @@ Graph to_loop_form(Graph graph, const std::vector<bool>& is_expendable) {
   run("lower_arrays", [&](const Graph& arrays) { return lower_arrays(arrays, is_expendable); }, graph);
   if (graph.has<While>()) run("parallelize_loops", parallelize_loops, graph);
   if (graph.has<While>()) run("distribute_loops", distribute_loops, graph);
+  if (graph.has<For>()) {
+    run("drop_dead_fills", drop_dead_fills, graph);
+    run("fuse_columns", fuse_columns, graph);
+    run("tile_loops", tile_loops, graph);
+  }
   run(
       "form_branches",
       [](Graph flat) { return transforms::form_scalar_branches(std::move(flat), kLeastArm, scalar_cycles); }, graph);

@@ -14,8 +14,11 @@
 #include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
+#include "core/targets/cpu/loops/drop_dead_fills.h"
+#include "core/targets/cpu/loops/fuse_columns.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/loops/tile_loops.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
@@ -78,6 +81,7 @@ const std::vector<NamedPass>& all_passes() {
       {"delay_large_results", delay_large_results},
       {"distribute_loops", distribute_loops},
       {"divide_exactly", divide_exactly},
+      {"drop_dead_fills", drop_dead_fills},
       {"drop_zero_signs", drop_zero_signs},
       {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
@@ -90,8 +94,8 @@ const std::vector<NamedPass>& all_passes() {
        [](const Graph& graph) { return lower_arrays(graph, std::vector<bool>(graph.main.parameters.size())); }},
       {"lower_memory", lower_memory},
       {"merge_loops", merge_loops},
-      {"nest_tapes", nest_tapes},
       {"move_masks", move_masks},
+      {"nest_tapes", nest_tapes},
       {"order_reads", order_reads},
       {"parallelize_loops", parallelize_loops},
       {"pin_rounding", pin_rounding},
@@ -106,9 +110,11 @@ const std::vector<NamedPass>& all_passes() {
       {"form_branches", [](const Graph& graph) { return form_branches(graph, 64); }},
       {"promote_memory", [](const Graph& graph) { return promote_memory(LoopAnalysis(graph)).value_or(graph); }},
       {"block_images", block_images, false},
+      {"fuse_columns", fuse_columns, false},
       {"fuse_rows", fuse_rows, false},
       {"outline_gpu_kernels", outline_gpu_kernels, false},
       {"select_kernels", select_kernels, false},
+      {"tile_loops", tile_loops, false},
       {"pull_back", [](const Graph& graph) { return differentiate(graph, true); }, false},
       {"push_forward", [](const Graph& graph) { return differentiate(graph, false); }, false},
   };

@@ -42,7 +42,8 @@ Value constant(Element element, int64_t bits, int lanes) {
 std::optional<int64_t> known_integer(const Value& x) {
   const size_t start = x.name.starts_with("splat") ? x.name.rfind(' ') + 1 : 0;
   int64_t number = 0;
-  const bool is_number = std::from_chars(x.name.data() + start, x.name.data() + x.name.size(), number).ec == std::errc();
+  const bool is_number =
+      std::from_chars(x.name.data() + start, x.name.data() + x.name.size(), number).ec == std::errc();
   return is_number ? std::optional(number) : std::nullopt;
 }
 

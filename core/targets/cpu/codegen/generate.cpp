@@ -66,8 +66,7 @@ void add_shares(const Planned& planned, const Region& region, double times, cons
     const Op& op = planned.graph.op(id);
     if (sites.contains(&op) || op.as<CustomCall>()) continue;
     if (op.place) shares[op.place] += times * scalar_cycles(planned.graph, op);
-    add_shares(planned, op.body, times * (is_loop(op) ? likely_iterations(planned.analysis.facts(), op) : 1), sites,
-               shares);
+    add_shares(planned, op.body, times * (is_loop(op) ? likely_iterations(planned.analysis, op) : 1), sites, shares);
   }
 }
 

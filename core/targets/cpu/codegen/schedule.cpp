@@ -21,6 +21,7 @@ constexpr double kCompress = 4;
 constexpr double kCarriedLatency = 3;  // of an iteration that waits for the one before
 constexpr double kVectorSetUp = 6;
 constexpr double kTask = 8000;
+constexpr double kLoneTask = 32000;
 constexpr double kLongRun = 1e8;
 
 // How much longer a loop takes for waiting on its slowest lane.
@@ -37,7 +38,6 @@ Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffer
     : analysis_(analysis),
       implications_(analysis.graph()),
       graph_(analysis.graph()),
-      facts_(analysis.facts()),
       buffers_(buffers),
       processor_(processor) {
   choose_lanes(graph_.main);
@@ -62,7 +62,7 @@ double Schedule::choose_lanes(const Region& region) {
 
 double Schedule::choose_lanes(const Op& loop) {
   const auto is_scalar = [&](ValueId result) { return graph_.type(result).rank() == 0; };
-  const double iterations = likely_iterations(facts_, loop);
+  const double iterations = likely_iterations(analysis_, loop);
   double each =
       std::max(choose_lanes(loop.body), std::ranges::any_of(loop.results, is_scalar) ? kCarriedLatency / 2 : 1);
   plans_[&loop] = {.shortcuts = find_shortcuts(analysis_, implications_, loop.body, &loop)};
@@ -78,7 +78,7 @@ double Schedule::choose_lanes(const Op& loop) {
       const bool is_fixed = graph_.splat(loop.operands[0]) && graph_.splat(loop.operands[1]);
       plans_[&loop] = {.lanes = count,
                        .has_epilogue = found.ops <= kShortBody && iterations >= count,
-                       .is_exact = is_fixed && std::fmod(most_iterations(facts_, loop), count) == 0};
+                       .is_exact = is_fixed && std::fmod(most_iterations(analysis_, loop), count) == 0};
     }
   }
   iteration_cycles_[&loop] = each;
@@ -111,7 +111,7 @@ int Schedule::count_lanes(const Op& loop, const Lanes& lanes, const Survey& foun
   while (registers > 1 && registers * (found.carried + 1) >= processor_.vector_registers) registers /= 2;
   const int per_register = processor_.vector_bytes / static_cast<int>(found.widest == 0 ? 8 : found.widest);
   int count = std::min(registers * per_register, kMostLanes);
-  const double iterations = likely_iterations(facts_, loop);
+  const double iterations = likely_iterations(analysis_, loop);
   // The lanes left over should be few beside those that work.
   while (count > 1 && (count >= 2 * iterations ||
                        (count > per_register && std::ceil(iterations / count) * count > 1.3 * iterations))) {
@@ -129,7 +129,7 @@ double Schedule::cycles(const Region& region, const Lanes& lanes, int count) con
 double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
   if (is_loop(op)) {
     const double each = std::max(cycles(op.body, lanes, count), kCarriedLatency);
-    return likely_iterations(facts_, op) * (lanes.diverges(op) ? kDivergence * (each + 2) : each);
+    return likely_iterations(analysis_, op) * (lanes.diverges(op) ? kDivergence * (each + 2) : each);
   }
   if (op.as<If>()) return 1 + cycles(op.body, lanes, count);
   const double one = scalar_cycles(graph_, op);
@@ -148,13 +148,16 @@ double Schedule::cycles(const Op& op, const Lanes& lanes, int count) const {
 }
 
 void Schedule::choose_threads(const Region& region) {
+  // Between loops that one thread runs, the data have to move to the other cores and back each time.
+  const auto is_serial = [&](OpId id) { return graph_.op(id).as<While>() || graph_.op(id).as<CustomCall>(); };
+  const double task = &region != &graph_.main && std::ranges::any_of(region.ops, is_serial) ? kLoneTask : kTask;
   for (const OpId id : region.ops) {
     const Op& op = graph_.op(id);
     const bool has_any_order = op.as<For>() && std::ranges::count(op.as<For>()->folds, For::kCursor) == 0;
     if (has_any_order && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
-      const double vectors = is_eager() ? 1 : std::ceil(kTask / iteration_cycles_.at(&op) / plan.lanes);
-      if (most_iterations(facts_, op) >= 2 * vectors * plan.lanes)
+      const double vectors = is_eager() ? 1 : std::ceil(task / iteration_cycles_.at(&op) / plan.lanes);
+      if (most_iterations(analysis_, op) >= 2 * vectors * plan.lanes)
         plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
       if (plan.least_chunk > 0 || plan.lanes > 1) continue;
     }
@@ -168,9 +171,9 @@ double Schedule::bound_time(const Region& region) {
   for (const OpId id : region.ops) {
     const Op& op = graph_.op(id);
     const double once = has_body(op.kind) ? bound_time(op.body) + 1 : scalar_cycles(graph_, op);
-    const bool is_long = is_loop(op) && once * most_iterations(facts_, op) > kLongRun;
+    const bool is_long = is_loop(op) && once * most_iterations(analysis_, op) > kLongRun;
     if (is_long) plans_.at(&op).may_run_long = true;
-    total += is_loop(op) && !is_long ? once * most_iterations(facts_, op) : once;
+    total += is_loop(op) && !is_long ? once * most_iterations(analysis_, op) : once;
   }
   return total;
 }

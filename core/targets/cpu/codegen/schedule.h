@@ -55,7 +55,6 @@ class Schedule {
   const analysis::LoopAnalysis& analysis_;
   const analysis::Implications implications_;
   const ir::Graph& graph_;
-  const ir::IntegerFacts& facts_;
   const Buffers& buffers_;
   const Processor& processor_;
   std::unordered_map<const ir::Op*, Plan> plans_;

@@ -31,7 +31,8 @@ std::optional<ValueId> switch_of(const Op& op) {
 }
 
 // Nothing if an inner loop or a long arm would be in both copies.
-std::optional<double> saving(const LoopAnalysis& analysis, const Implications& implications, const Region& body, Literal literal) {
+std::optional<double> saving(const LoopAnalysis& analysis, const Implications& implications, const Region& body,
+                             Literal literal) {
   using Outcome = Implications::Outcome;
   const Graph& graph = analysis.graph();
   std::unordered_set<ValueId> needed;
@@ -63,7 +64,7 @@ std::optional<double> saving(const LoopAnalysis& analysis, const Implications& i
 }  // namespace
 
 std::vector<Shortcut> find_shortcuts(const LoopAnalysis& analysis, const Implications& implications, const Region& body,
-                                    const Op* loop) {
+                                     const Op* loop) {
   const Graph& graph = analysis.graph();
   if (body.ops.size() > kMostOps) return {};
   const Guard to_go_on = loop && loop->as<While>() ? implications.given(body.yields[0], true) : Guard();
@@ -76,7 +77,8 @@ std::vector<Shortcut> find_shortcuts(const LoopAnalysis& analysis, const Implica
     const bool is_choice = !loop && (op.as<If>() || graph.defined_by(Function::kSelect, op.result()));
     const std::optional<ValueId> flag = is_choice ? op.operands[0] : op.as<If>() ? std::nullopt : switch_of(op);
     for (const Literal& literal : flag ? without(implications.given(*flag, true), to_go_on) : Guard()) {
-      if (is_own(literal) && candidates.size() < kMostCandidates) candidates.insert({!literal, is_choice ? literal : !literal});
+      if (is_own(literal) && candidates.size() < kMostCandidates)
+        candidates.insert({!literal, is_choice ? literal : !literal});
     }
   }
   std::multimap<double, Literal, std::greater<>> by_saving;

@@ -43,24 +43,32 @@ bool has_vector_form(const Graph& graph, const Op& op) {
   return !graph.defined_by(kRem, op.result()) || !is_float(graph.type(op.result()).element);
 }
 
-double most_iterations(const IntegerFacts& facts, const Op& loop) {
+double most_iterations(const analysis::LoopAnalysis& analysis, const Op& loop) {
   if (const auto* kind = loop.as<While>())
     return kind->most_iterations > 0 ? static_cast<double>(kind->most_iterations) : INFINITY;
+  const IntegerFacts& facts = analysis.facts();
   const Range indices = facts.range(loop.body.parameters[0]);
-  return static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
+  double most = static_cast<double>(indices.high) - static_cast<double>(indices.low) + 1;
+  const Op* least = analysis.graph().defined_by(kMin, loop.operands[1]);
+  for (const ValueId end : least ? least->operands : Values{loop.operands[1]}) {
+    const Affine length = facts.affine(end).plus(facts.affine(loop.operands[0]), -1);
+    if (length.terms.empty() && length.constant > 0) most = std::min(most, static_cast<double>(length.constant));
+  }
+  return most;
 }
 
-double likely_iterations(const IntegerFacts& facts, const Op& loop) {
-  const double most = most_iterations(facts, loop);
+double likely_iterations(const analysis::LoopAnalysis& analysis, const Op& loop) {
+  const double most = most_iterations(analysis, loop);
   const bool is_counted = loop.as<For>() || loop.as<While>()->is_counted;
   return is_counted && most <= kMostKnownIterations ? most : std::min(most, kUnknownIterations);
 }
 
-double total_cycles(const Graph& graph, const IntegerFacts& facts, const Op& op) {
+double total_cycles(const analysis::LoopAnalysis& analysis, const Op& op) {
+  const Graph& graph = analysis.graph();
   if (!has_body(op.kind)) return scalar_cycles(graph, op);
   double once = 1;
-  for (const OpId id : op.body.ops) once += total_cycles(graph, facts, graph.op(id));
-  return is_loop(op) ? once * likely_iterations(facts, op) : once;
+  for (const OpId id : op.body.ops) once += total_cycles(analysis, graph.op(id));
+  return is_loop(op) ? once * likely_iterations(analysis, op) : once;
 }
 
 }  // namespace offload::cpu

@@ -1,7 +1,7 @@
 // Rough times for the ops of loop form, in cycles of a processor that starts several instructions in each.
 #pragma once
 
-#include "core/ir/integer_facts.h"
+#include "core/analysis/loop_analysis.h"
 
 namespace offload::cpu {
 
@@ -12,11 +12,11 @@ double scalar_cycles(const ir::Graph& graph, const ir::Op& op);
 bool has_vector_form(const ir::Graph& graph, const ir::Op& op);
 
 // Of a While or a For. The first may be infinite.
-double most_iterations(const ir::IntegerFacts& facts, const ir::Op& loop);
-double likely_iterations(const ir::IntegerFacts& facts, const ir::Op& loop);
+double most_iterations(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
+double likely_iterations(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
 
 // Of any op, with no lanes.
-double total_cycles(const ir::Graph& graph, const ir::IntegerFacts& facts, const ir::Op& op);
+double total_cycles(const analysis::LoopAnalysis& analysis, const ir::Op& op);
 
 // With OFFLOAD_EAGER_LOOPS in the environment, a loop gets lanes, threads and blocks wherever it can, however little it
 // gains. Tests on small arrays then take the paths that large ones do.

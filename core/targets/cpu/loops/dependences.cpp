@@ -132,6 +132,14 @@ std::optional<std::vector<Access>> find_nested_accesses(const LoopAnalysis& anal
   return accesses;
 }
 
+std::optional<int64_t> fixed_iterations(const Graph& graph, const Op& loop) {
+  const std::optional<int64_t> begin = graph.splat(loop.operands[0]);
+  const std::optional<int64_t> end = graph.splat(loop.operands[1]);
+  int64_t count = 0;
+  return begin && end && !__builtin_sub_overflow(*end, *begin, &count) && count > 0 ? std::optional(count)
+                                                                                    : std::nullopt;
+}
+
 std::optional<Independence> find_independence(const LoopAnalysis& analysis, const Op& loop,
                                               const Induction& induction) {
   std::set<ValueId> appending;  // the cursors and their vectors

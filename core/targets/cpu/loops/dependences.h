@@ -14,6 +14,9 @@ namespace offload::cpu {
 std::optional<std::vector<analysis::Access>> find_nested_accesses(const analysis::LoopAnalysis& analysis,
                                                                   const ir::State& state);
 
+// How many iterations a For takes, if its bounds are constants and it takes some.
+std::optional<int64_t> fixed_iterations(const ir::Graph& graph, const ir::Op& loop);
+
 // How the iterations of a While can be those of a For, were it not for its flag.
 struct Independence {
   std::vector<ir::State> states = {};  // but for the flag and the counters

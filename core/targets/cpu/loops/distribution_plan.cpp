@@ -19,10 +19,13 @@ constexpr double kWorthThreads = 12;
 
 // The share of an op's time that lanes save.
 constexpr double kSaving = 0.8;
+// The share of an iteration's time that is worth saving.
+constexpr double kLeastShare = 0.15;
 
 // In iterations. A block of cheap ones stays in the first cache, and one of costly ones has enough for each thread.
 constexpr int64_t kShortBlock = 512;
 constexpr int64_t kLongBlock = 32768;
+constexpr int64_t kSearchBlock = 1 << 20;
 constexpr int64_t kEagerBlock = 5;
 constexpr int64_t kLeastIterations = 24;
 constexpr double kShortLoop = 1 << 30;
@@ -48,7 +51,12 @@ class Planner {
     if (is_eager()) return plan_.block = kEagerBlock, std::move(plan_);
     // A loop with no bound may well be short, and a block costs as much as many cheap iterations.
     if (gain < (most > 0 && plan_.rest ? 0 : kLeastGain)) return std::nullopt;
-    plan_.block = std::min(gain > kWorthThreads || plan_.rest ? kLongBlock : kShortBlock, most > 0 ? most : kLongBlock);
+    // Beside an inner loop it is little, and much of it may be for iterations that skip that loop.
+    const double each = total_cycles(analysis_, loop_) / likely_iterations(analysis_, loop_);
+    if (!plan_.rest && gain < kLeastShare * each) return std::nullopt;
+    const bool only_searches = plan_.rest && plan_.rest->states.empty();
+    plan_.block = only_searches ? kSearchBlock : gain > kWorthThreads || plan_.rest ? kLongBlock : kShortBlock;
+    if (most > 0) plan_.block = std::min(plan_.block, most);
     return std::move(plan_);
   }
 
@@ -82,7 +90,7 @@ class Planner {
 
   bool is_bounded(const Op& op) const {
     if (!is_loop(op) || plan_.induction.is_counted()) return true;
-    return op.as<For>() ? most_iterations(analysis_.facts(), op) < kShortLoop
+    return op.as<For>() ? most_iterations(analysis_, op) < kShortLoop
                         : Induction(analysis_, op).is_bounded_within(loop_);
   }
 
@@ -100,13 +108,14 @@ class Planner {
            std::ranges::all_of(op.body.ops, [&](OpId id) { return is_independent(graph_.op(id), before); });
   }
 
-  // Counting and loading are much the same either way, and so are checks, which the processor predicts.
+  // Counting and loading are much the same either way. So are the checks of a loop that may well be short.
   double saving(const Op& op) const {
     const bool is_index = graph_.type(op.result()) == Type{Element::kI64, {}} && !has_body(op.kind) &&
                           plan_.induction.pace(analysis_.facts().affine(op.result()));
-    const bool is_check = graph_.type(op.result()).element == Element::kI1 && !has_body(op.kind) && !plan_.rest;
+    const bool is_check = graph_.type(op.result()).element == Element::kI1 && !has_body(op.kind) && !plan_.rest &&
+                          loop_.as<While>()->most_iterations == 0;
     if (is_index || is_check || op.as<Load>() || !has_vector_form(graph_, op)) return 0;
-    return kSaving * total_cycles(graph_, analysis_.facts(), op);
+    return kSaving * total_cycles(analysis_, op);
   }
 
   // Returns the cycles that each iteration gains.
