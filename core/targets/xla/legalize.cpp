@@ -68,7 +68,9 @@ class Legalizer : public Rewriter {
   }
 
   ValueId scatter_last_writers(const Values& in) {
-    const ValueId is_last = b_.is_last_writer(in[1], b_.type(in[0]).count());
+    const int64_t length = b_.type(in[0]).count();
+    const ValueId is_inside = b_.apply(kUlt, {in[1], b_.integer(length)});
+    const ValueId is_last = b_.apply(kAnd, {is_inside, b_.is_last_writer(in[1], length)});
     return b_.add(Scatter{true}, {in[0], b_.select(is_last, in[1], b_.integer(-1)), in[2]});
   }
 

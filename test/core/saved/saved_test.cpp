@@ -98,6 +98,7 @@ const std::string kStructured = R"((%x: f32[8], %n: i64) {
 
 Program holding(const std::string& ir) {
   Program program;
+  program.manifest = formats::Json::Object();
   program.ir = copy_of(ir);
   program.parameters = {{0, 0, {ir::Element::kF32, {8}}}, {1, 0, {ir::Element::kI64, {}}}};
   program.results = {program.parameters[0].type};
