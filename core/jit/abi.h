@@ -28,8 +28,10 @@ using Task = void (*)(Runtime* runtime, const void* captures, int64_t task, int6
 
 // Generated code finds these by their offsets.
 struct Runtime {
-  // Runs each task below `tasks`, on workers whose numbers are below `most_workers`.
-  void (*run_tasks)(Runtime*, Task, const void* captures, int64_t tasks, int64_t most_workers) = nullptr;
+  // Runs each task below `tasks`, on workers whose numbers are below `most_workers`. Each is likely to take
+  // as long as `weight` of the shortest tasks.
+  void (*run_tasks)(Runtime*, Task, const void* captures, int64_t tasks, int64_t weight,
+                    int64_t most_workers) = nullptr;
 
   // Runs a kernel, and returns whether it succeeded. `names` has the target and then each attribute's name, each with a
   // zero byte after it. `numbers` has how many operands, results and attributes there are; then for each array its

@@ -69,7 +69,8 @@ class Execution : public Runtime {
     stopwatch_.emplace(kernels::Timings::Kind{kTarget, {}, {}, {code_, site_ = site}});
   }
 
-  void share(Task task, const void* captures, int64_t tasks, int64_t most_workers) {
+  void share(Task task, const void* captures, int64_t tasks, int64_t weight, int64_t most_workers) {
+    tasks_so_far_ += tasks * (weight - 1);
     for_each(tasks, most_workers, [&](size_t i, size_t worker) {
       task(this, captures, static_cast<int64_t>(i), static_cast<int64_t>(worker));
     });

@@ -55,7 +55,7 @@ end
     @test agrees_every_way(stores, rng -> (randn(rng, 100),); exact = true)
 end
 
-@testset "tiles of $m×$n" for (m, n) in ((255, 300), (256, 256), (301, 290))
+@testset "tiles of $m×$n" for (m, n) in ((255, 320), (256, 256), (320, 290), (301, 290), (4100, 257))
     function inner_transpose!(B, A)
         for i in 2:size(A, 1), j in 3:(size(A, 2) - 1)
             B[j, i] += A[i, j] * A[i, 1]

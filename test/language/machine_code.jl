@@ -121,7 +121,8 @@ end
 end
 
 @testset "a product of $T, $m×$k by $k×$n" for T in (Float32, Float64, Int), (m, k, n) in
-                                                ((3, 5, 1), (70, 9, 6), (255, 33, 7), (256, 33, 13), (130, 127, 127), (130, 128, 128))
+                                                ((3, 5, 1), (70, 9, 6), (255, 33, 7), (256, 33, 13), (130, 127, 127), (130, 128, 128),
+                                                 (7, 600, 600), (333, 257, 48), (333, 513, 49), (70, 60, 1200))
     @test agrees((A, B, C) -> (A * B, C' * B), rng -> map(dims -> T.(rand(rng, -9:9, dims)), ((m, k), (k, n), (k, m))); exact = true, seeds = 1:1)
 end
 
@@ -144,4 +145,9 @@ end
         println(hash(repr(@offload sums(x))))
         """
     @test in_new_process(script) == in_new_process(script; launcher = `taskset --cpu-list 0`)
+end
+
+@testset "a large product keeps subnormal numbers" begin
+    inputs(rng) = (Float32.(rand(rng, 0:9, 600, 600)) .* nextfloat(0.0f0), Float32.(rand(rng, 0:9, 600, 300)))
+    @test agrees(*, inputs; exact = true, seeds = 1:1)
 end

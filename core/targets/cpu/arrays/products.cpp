@@ -1,6 +1,10 @@
 #include "core/targets/cpu/arrays/products.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "core/targets/cpu/arrays/views.h"
+#include "core/targets/cpu/codegen/processor.h"
 
 namespace offload::cpu {
 namespace {
@@ -15,20 +19,45 @@ constexpr int64_t kColumnsAtOnce = 6;
 // With so many rows, a strip of them stays in the cache while the right matrix goes by, and each thread has some.
 constexpr int64_t kRowsForStrips = 256;
 
-// In multiply-adds. XLA's Float32 products pack their operands, which pays from here on.
+// In multiply-adds. From here on it pays to copy the left matrix, a panel at a time, into the order in which it is
+// read.
 constexpr int64_t kLargeProduct = int64_t{1} << 21;
+// A panel fits the second cache. Short runs of memory are read slowly, so it is taller if it serves only a few columns.
+constexpr int64_t kPanelStrips = 4;
+constexpr int64_t kPanelDepth = 256;
+constexpr int64_t kFewColumns = 48;
+constexpr int64_t kTaller = 4;
+constexpr int64_t kMostBlocksPerPanel = 96;
+constexpr int64_t kLeastBlocksPerPanel = 8;
+
+int64_t divide_up(int64_t x, int64_t y) { return (x + y - 1) / y; }
 
 struct Sizes {
   int64_t rows = 0;
   int64_t depth = 0;
   int64_t columns = 0;
   int64_t batch = 0;
+  int64_t strip_rows = 0;  // as many as fill the registers
+  int64_t panel_strips = kPanelStrips;
+  int64_t panel_depth = kPanelDepth;
 
   Sizes(const Graph& graph, const Op& dot)
       : rows(graph.type(dot.result()).size(0)),
         depth(graph.type(dot.operands[0]).size(1)),
         columns(graph.type(dot.result()).size(1)),
-        batch(product(std::span(graph.type(dot.result()).shape).subspan(2))) {}
+        batch(product(std::span(graph.type(dot.result()).shape).subspan(2))) {
+    const Processor& processor = Processor::host();
+    const int64_t vectors = std::bit_floor(static_cast<uint64_t>(processor.vector_registers / (kColumnsAtOnce + 1)));
+    strip_rows = vectors * processor.vector_bytes * 8 / width(graph.type(dot.result()).element);
+    if (columns <= kFewColumns) panel_strips *= kTaller, panel_depth /= kTaller;
+    while (panel_strips > 1 && strips() * batch < panel_strips * processor.cores) panel_strips /= 2;
+  }
+
+  int64_t strips() const { return divide_up(rows, strip_rows); }
+
+  bool has_panels() const {
+    return columns > kColumnsAtOnce && 2 * rows >= strip_rows && rows * depth * columns >= kLargeProduct;
+  }
 };
 
 class ProductWriter {
@@ -38,57 +67,160 @@ class ProductWriter {
 
   ValueId write() {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.rows * sizes_.columns * sizes_.batch}}});
-    return over(sizes_.batch, empty, [&](ValueId matrix, ValueId result) {
-      const int64_t blocks = sizes_.columns / kColumnsAtOnce;
-      const int64_t rest = sizes_.columns % kColumnsAtOnce;
-      const auto blocks_of = [&](ValueId row, ValueId block, ValueId so_far) {
-        return write_row(matrix, row, sum(0, {{block, kColumnsAtOnce}}), kColumnsAtOnce, so_far);
-      };
-      const bool has_strips = sizes_.rows >= kRowsForStrips;
-      result = over(has_strips ? sizes_.rows : blocks, result, [&](ValueId outer, ValueId so_far) {
-        return over(has_strips ? blocks : sizes_.rows, so_far, [&](ValueId inner, ValueId vector) {
-          return has_strips ? blocks_of(outer, inner, vector) : blocks_of(inner, outer, vector);
-        });
+    if (sizes_.has_panels()) return write_by_panels(empty);
+    return over(sizes_.batch, empty, [&](ValueId matrix, ValueId result) { return write_in_place(matrix, result); });
+  }
+
+ private:
+  using Iteration = std::function<ValueId(ValueId, ValueId)>;
+
+  ValueId write_in_place(ValueId matrix, ValueId result) {
+    const auto write_row = [&](ValueId row, ValueId first, int64_t count, ValueId vector) {
+      Values columns;
+      for (int64_t j = 0; j < count; ++j) columns.push_back(sum(j, {{first, 1}}));
+      const Values totals = add_terms(matrix, b_.integer(0), b_.integer(sizes_.depth), columns,
+                                      Values(columns.size(), zero()), [&](ValueId k) { return left(matrix, row, k); });
+      for (size_t j = 0; j < totals.size(); ++j)
+        vector = b_.store(vector, place(matrix, row, columns[j]), totals[j], b_.boolean(true));
+      return vector;
+    };
+    const int64_t blocks = sizes_.columns / kColumnsAtOnce;
+    const int64_t rest = sizes_.columns % kColumnsAtOnce;
+    const bool has_strips = sizes_.rows >= kRowsForStrips;
+    result = over(has_strips ? sizes_.rows : blocks, result, [&](ValueId outer, ValueId so_far) {
+      return over(has_strips ? blocks : sizes_.rows, so_far, [&](ValueId inner, ValueId vector) {
+        const ValueId first = sum(0, {{has_strips ? inner : outer, kColumnsAtOnce}});
+        return write_row(has_strips ? outer : inner, first, kColumnsAtOnce, vector);
       });
-      return over(rest > 0 ? sizes_.rows : 0, result, [&](ValueId row, ValueId so_far) {
-        return write_row(matrix, row, b_.integer(sizes_.columns - rest), rest, so_far);
+    });
+    return over(rest > 0 ? sizes_.rows : 0, result, [&](ValueId row, ValueId so_far) {
+      return write_row(row, b_.integer(sizes_.columns - rest), rest, so_far);
+    });
+  }
+
+  // The left matrix's strips from `strip` on, in its columns from `start` on.
+  struct Panel {
+    ValueId matrix;
+    ValueId strip;
+    ValueId start;
+    ValueId elements = {};
+  };
+
+  // Each task has some strips and some blocks of columns, and goes through the depth in order.
+  ValueId write_by_panels(ValueId result) {
+    const int64_t bands = divide_up(sizes_.strips(), sizes_.panel_strips);
+    const int64_t cores = Processor::host().cores;
+    const int64_t blocks = divide_up(sizes_.columns, kColumnsAtOnce);
+    const int64_t for_threads = bands * sizes_.batch % cores == 0 ? 1 : divide_up(2 * cores, bands * sizes_.batch);
+    const int64_t group = std::clamp(divide_up(blocks, std::max(for_threads, divide_up(blocks, kMostBlocksPerPanel))),
+                                     std::min(blocks, kLeastBlocksPerPanel), blocks);
+    const Dims tasks = {bands, divide_up(blocks, group), sizes_.batch};
+    const int64_t slices = divide_up(sizes_.depth, sizes_.panel_depth);
+    return over(product(tasks), result, [&](ValueId task, ValueId vector) {
+      const auto digit = [&](Dims strides) { return Walk{tasks, std::move(strides)}.position(b_, task); };
+      const auto add_slice = [&](const Values& in) {
+        b_.assume(in[1], {0, slices - 1});
+        const Panel panel =
+            pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})});
+        const ValueId next = over_part(digit({0, group, 0}), group, blocks, in[2],
+                                       [&](ValueId block, ValueId so_far) { return add_block(panel, block, so_far); });
+        const ValueId done = sum(1, {{in[1], 1}});
+        return Values{b_.apply(kLt, {done, b_.integer(slices)}), done, next};
+      };
+      return b_.loop({b_.boolean(true), b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
+    });
+  }
+
+  // `iteration` gets a row of the matrix, and where that row starts in the panel.
+  ValueId over_rows(const Panel& panel, ValueId vector,
+                    const std::function<ValueId(ValueId, ValueId, ValueId)>& iteration) {
+    return over_part(panel.strip, sizes_.panel_strips, sizes_.strips(), vector, [&](ValueId strip, ValueId so_far) {
+      return over(sizes_.strip_rows, so_far, [&](ValueId i, ValueId state) {
+        const ValueId start =
+            sum(0, {{i, 1}, {remainder(strip, sizes_.panel_strips), sizes_.strip_rows * sizes_.panel_depth}});
+        return iteration(sum(0, {{strip, sizes_.strip_rows}, {i, 1}}), start, state);
       });
     });
   }
 
- private:
-  ValueId over(int64_t count, ValueId vector, const std::function<ValueId(ValueId, ValueId)>& iteration) {
-    if (count <= 1) return count == 0 ? vector : iteration(b_.integer(0), vector);
+  ValueId in_panel(ValueId start, ValueId k) {
+    return sum(0, {{start, 1}, {remainder(k, sizes_.panel_depth), sizes_.strip_rows}});
+  }
+
+  Panel pack(Panel panel) {
+    const ValueId empty = b_.add(Undefined{{element_, {sizes_.strip_rows * sizes_.panel_strips * sizes_.panel_depth}}});
+    panel.elements = over_part(panel.start, sizes_.panel_depth, sizes_.depth, empty, [&](ValueId k, ValueId so_far) {
+      return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
+        return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
+      });
+    });
+    return panel;
+  }
+
+  // A block that the matrix's edge cuts short has its last column several times.
+  ValueId add_block(const Panel& panel, ValueId block, ValueId result) {
+    Values columns;
+    for (int64_t j = 0; j < kColumnsAtOnce; ++j) {
+      columns.push_back(b_.apply(kMin, {sum(j, {{block, kColumnsAtOnce}}), b_.integer(sizes_.columns - 1)}));
+    }
+    return over_rows(panel, result, [&](ValueId row, ValueId start, ValueId vector) {
+      const ValueId is_first = b_.apply(kEq, {panel.start, b_.integer(0)});
+      Values totals;
+      for (const ValueId column : columns)
+        totals.push_back(b_.select(is_first, zero(), b_.load(vector, place(panel.matrix, row, column))));
+      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, sizes_.panel_depth, sizes_.depth), columns,
+                         totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
+      const ValueId is_inside = b_.apply(kLt, {row, b_.integer(sizes_.rows)});
+      for (size_t j = 0; j < totals.size(); ++j)
+        vector = b_.store(vector, place(panel.matrix, row, columns[j]), totals[j], is_inside);
+      return vector;
+    });
+  }
+
+  // Adds the products of one row's elements with those of each column.
+  Values add_terms(ValueId matrix, ValueId begin, ValueId end, const Values& columns, const Values& first,
+                   const std::function<ValueId(ValueId)>& element_of_row) {
+    const For folding{Dims(columns.size(), static_cast<int64_t>(kAdd))};
+    return b_.for_each(begin, end, first, folding, [&](ValueId k, Values totals) {
+      const ValueId x = element_of_row(k);
+      for (size_t j = 0; ValueId& total : totals) {
+        const ValueId at = sum(0, {{k, 1}, {columns[j++], sizes_.depth}, {matrix, sizes_.depth * sizes_.columns}});
+        const ValueId y = elements_.of(dot_.operands[1], at);
+        total = is_float(element_) ? b_.apply(kMulAdd, {x, y, total}) : b_.apply(kAdd, {total, b_.apply(kMul, {x, y})});
+      }
+      return totals;
+    });
+  }
+
+  ValueId left(ValueId matrix, ValueId row, ValueId k) {
+    return elements_.of(dot_.operands[0], sum(0, {{row, 1}, {k, sizes_.rows}, {matrix, sizes_.rows * sizes_.depth}}));
+  }
+
+  ValueId place(ValueId matrix, ValueId row, ValueId column) {
+    return sum(0, {{row, 1}, {column, sizes_.rows}, {matrix, sizes_.rows * sizes_.columns}});
+  }
+
+  ValueId remainder(ValueId x, int64_t power_of_two) { return b_.apply(kAnd, {x, b_.integer(power_of_two - 1)}); }
+  ValueId zero() { return b_.constant(element_, 0); }
+
+  ValueId end_of(ValueId begin, int64_t count, int64_t limit) {
+    return b_.apply(kMin, {sum(count, {{begin, 1}}), b_.integer(limit)});
+  }
+
+  ValueId over_part(ValueId begin, int64_t count, int64_t limit, ValueId vector, const Iteration& iteration) {
     const auto body = [&](ValueId i, const Values& state) { return Values{iteration(i, state[0])}; };
-    return b_.for_each(b_.integer(0), b_.integer(count), {vector}, {{For::kNoFold}}, body)[0];
+    return b_.for_each(begin, end_of(begin, count, limit), {vector}, {{For::kNoFold}}, body)[0];
+  }
+
+  ValueId over(int64_t count, ValueId vector, const Iteration& iteration) {
+    if (count <= 1) return count == 0 ? vector : iteration(b_.integer(0), vector);
+    return over_part(b_.integer(0), count, count, vector, iteration);
   }
 
   ValueId sum(int64_t constant, std::initializer_list<std::pair<ValueId, int64_t>> terms) {
     Affine total{constant, {}};
     for (const auto& [value, factor] : terms) total = total.plus(b_.facts().affine(value), factor);
     return b_.sum(total);
-  }
-
-  // Stores `count` elements of one row, from `column` on.
-  ValueId write_row(ValueId matrix, ValueId row, ValueId column, int64_t count, ValueId result) {
-    const auto [rows, depth, columns, batch] = sizes_;
-    const auto add_terms = [&](ValueId k, Values totals) {
-      const ValueId x = elements_.of(dot_.operands[0], sum(0, {{row, 1}, {k, rows}, {matrix, rows * depth}}));
-      for (int64_t j = 0; ValueId& total : totals) {
-        const ValueId at = sum(j++ * depth, {{k, 1}, {column, depth}, {matrix, depth * columns}});
-        const ValueId y = elements_.of(dot_.operands[1], at);
-        total = is_float(element_) ? b_.apply(kMulAdd, {x, y, total}) : b_.apply(kAdd, {total, b_.apply(kMul, {x, y})});
-      }
-      return totals;
-    };
-    const auto size = static_cast<size_t>(count);
-    const Values totals = b_.for_each(b_.integer(0), b_.integer(depth), Values(size, b_.constant(element_, 0)),
-                                      {Dims(size, static_cast<int64_t>(kAdd))}, add_terms);
-    for (int64_t j = 0; const ValueId total : totals) {
-      const ValueId at = sum(j++ * rows, {{row, 1}, {column, rows}, {matrix, rows * columns}});
-      result = b_.store(result, at, total, b_.boolean(true));
-    }
-    return result;
   }
 
   const Op& dot_;
@@ -102,15 +234,14 @@ class ProductWriter {
 
 bool suits_loops(const Graph& graph, const Op& dot) {
   const Element element = graph.type(dot.result()).element;
-  if (element != Element::kF32) return element == Element::kF64 || (!is_float(element) && element != Element::kI1);
-  const auto [rows, depth, columns, batch] = Sizes(graph, dot);
-  return columns <= kColumnsAtOnce || rows * depth * columns < kLargeProduct;
+  return is_float(element) ? width(element) > 16 : element != Element::kI1;
 }
 
 // For a few columns the left matrix is read once, along whichever way it lies. For more, its columns must be in order.
 Reading product_reading(const Graph& graph, const Op& dot, size_t operand) {
-  if (operand == 1) return Reading::kMany;
-  return Sizes(graph, dot).columns <= kColumnsAtOnce ? Reading::kOnce : Reading::kInMemory;
+  const Sizes sizes(graph, dot);
+  if (operand == 1) return sizes.has_panels() ? Reading::kInMemory : Reading::kMany;
+  return sizes.columns <= kColumnsAtOnce ? Reading::kOnce : sizes.has_panels() ? Reading::kMany : Reading::kInMemory;
 }
 
 ValueId emit_product(const Graph& source, const Op& dot, Builder& b, Elements& elements) {

@@ -6,7 +6,7 @@
 
 namespace offload::cpu {
 
-// Whether loops suit a Dot better than XLA's library does.
+// Whether a Dot can be loops, which add up in its own type.
 bool suits_loops(const ir::Graph& graph, const ir::Op& dot);
 
 Reading product_reading(const ir::Graph& graph, const ir::Op& dot, size_t operand);

@@ -228,7 +228,7 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
   out_.allocate(kCell * task.captures_.count, task.captures_.cells);
   const std::string name = source_.assembly.define(
       "void", "ptr %runtime, ptr noalias %captures, i64 %task, i64 %worker", task.out_, Assembly::Inlining::kNever);
-  runtime_.run_tasks(name, task.captures_.cells, tasks, planned_.processor.cores);
+  runtime_.run_tasks(name, task.captures_.cells, tasks, plan.task_weight, planned_.processor.cores);
   runtime_.return_if_stopped();
   if (states.empty()) return {};
 

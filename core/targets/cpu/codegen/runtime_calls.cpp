@@ -22,9 +22,10 @@ std::string RuntimeCalls::array(const std::vector<std::string>& pointers) {
   return cells;
 }
 
-void RuntimeCalls::run_tasks(const std::string& task, const std::string& captures, const Value& tasks, int workers) {
-  out_.write("call void {}(ptr %runtime, ptr {}, ptr {}, {}, i64 {})", member(offsetof(jit::Runtime, run_tasks)), task,
-             captures, tasks, workers);
+void RuntimeCalls::run_tasks(const std::string& task, const std::string& captures, const Value& tasks, int64_t weight,
+                             int workers) {
+  out_.write("call void {}(ptr %runtime, ptr {}, ptr {}, {}, i64 {}, i64 {})",
+             member(offsetof(jit::Runtime, run_tasks)), task, captures, tasks, weight, workers);
 }
 
 void RuntimeCalls::call_kernel(const Graph& graph, const Op& call, const std::vector<std::string>& buffers) {

@@ -10,7 +10,7 @@ class RuntimeCalls {
  public:
   RuntimeCalls(Assembly& assembly, Routine& out) : assembly_(assembly), out_(out) {}
 
-  void run_tasks(const std::string& task, const std::string& captures, const Value& tasks, int workers);
+  void run_tasks(const std::string& task, const std::string& captures, const Value& tasks, int64_t weight, int workers);
   // The function returns if the kernel fails. `buffers` are those of the operands and then the results.
   void call_kernel(const ir::Graph& graph, const ir::Op& call, const std::vector<std::string>& buffers);
   void copy(const std::string& to, const std::string& from, int64_t bytes);

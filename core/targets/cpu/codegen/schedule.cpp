@@ -24,6 +24,11 @@ constexpr double kTask = 8000;
 constexpr double kLoneTask = 32000;
 constexpr double kLongRun = 1e8;
 
+constexpr double kMostWeight = 64;
+// A loop whose count is the same for all lanes and has no bound, such as a number of time steps, is likely to be so
+// many times as long as one that depends on each lane's data.
+constexpr double kOpenFactor = 32;
+
 // How much longer a loop takes for waiting on its slowest lane.
 constexpr double kDivergence = 1.5;
 
@@ -48,6 +53,14 @@ Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffer
 bool Schedule::calls_kernels(const Region& region) const {
   return std::ranges::any_of(
       region.ops, [&](OpId id) { return graph_.op(id).as<CustomCall>() || calls_kernels(graph_.op(id).body); });
+}
+
+bool Schedule::repeats_freely(const Region& region, const Lanes& lanes) const {
+  return std::ranges::any_of(region.ops, [&](OpId id) {
+    const Op& op = graph_.op(id);
+    const bool is_open = is_loop(op) && !lanes.diverges(op) && most_iterations(analysis_, op) > kLongRun;
+    return is_open || repeats_freely(op.body, lanes);
+  });
 }
 
 // These return the cycles that the best choice takes.
@@ -90,7 +103,7 @@ void Schedule::survey(const Region& region, const Lanes& lanes, Survey& found) c
   for (const OpId id : region.ops) {
     const Op& op = graph_.op(id);
     const Element element = graph_.type(op.result()).element;
-    found.ops += is_elementary(op) ? kShortBody / 2 : 1;
+    if (op.as<Store>() || is_vector(op.result())) found.ops += is_elementary(op) ? kShortBody / 2 : 1;
     if (op.as<Store>() || (is_vector(op.result()) && (op.as<Load>() || is_float(element)))) {
       found.widest = std::max(found.widest, bytes_of(element));
     }
@@ -156,7 +169,10 @@ void Schedule::choose_threads(const Region& region) {
     const bool has_any_order = op.as<For>() && std::ranges::count(op.as<For>()->folds, For::kCursor) == 0;
     if (has_any_order && buffers_.site(op).is_in_place && !calls_kernels(op.body)) {
       Plan& plan = plans_.at(&op);
-      const double vectors = is_eager() ? 1 : std::ceil(task / iteration_cycles_.at(&op) / plan.lanes);
+      const bool is_open = repeats_freely(op.body, Lanes::of_loop(graph_, op));
+      const double each = iteration_cycles_.at(&op) * plan.lanes * (is_open ? kOpenFactor : 1);
+      const double vectors = is_eager() ? 1 : std::ceil(task / each);
+      plan.task_weight = static_cast<int64_t>(std::clamp(each / kTask, 1.0, kMostWeight));
       if (most_iterations(analysis_, op) >= 2 * vectors * plan.lanes)
         plan.least_chunk = static_cast<int64_t>(vectors) * plan.lanes;
       if (plan.least_chunk > 0 || plan.lanes > 1) continue;

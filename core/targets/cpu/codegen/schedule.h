@@ -24,6 +24,7 @@ class Schedule {
     bool has_epilogue = false;
     bool is_exact = false;    // no lanes are ever left over
     int64_t least_chunk = 0;  // of iterations for a task, or 0 if it has no threads
+    int64_t task_weight = 1;  // see jit::Runtime
     double cycles = 0;        // of the whole loop, on one thread
     bool may_run_long = false;
     std::vector<Shortcut> shortcuts = {};
@@ -50,6 +51,7 @@ class Schedule {
   int count_lanes(const ir::Op& loop, const Lanes& lanes, const Survey& found) const;
   double cycles(const ir::Region& region, const Lanes& lanes, int count) const;
   double cycles(const ir::Op& op, const Lanes& lanes, int count) const;
+  bool repeats_freely(const ir::Region& region, const Lanes& lanes) const;
   bool calls_kernels(const ir::Region& region) const;
 
   const analysis::LoopAnalysis& analysis_;

@@ -17,6 +17,10 @@ using enum Function;
 constexpr int64_t kSide = 32;
 constexpr int64_t kEagerSide = 2;
 constexpr int64_t kLeastSides = 8;
+// Without tiles, the cache keeps a line for each of so many iterations, unless they are a multiple of so many bytes
+// apart.
+constexpr int64_t kMostLines = 4096;
+constexpr int64_t kPeriod = 512;
 
 class Tiler : public LoopRewriter {
  public:
@@ -67,7 +71,10 @@ class Tiler : public LoopRewriter {
       const Op& op = source().op(id);
       if (!op.as<Load>() && !op.as<Store>()) return false;
       Affine position = analysis().facts().affine(op.operands[1]);
-      return position.terms[outer.body.parameters[0]] == 1 && position.terms[inner.body.parameters[0]] >= side_;
+      const int64_t stride = position.terms[inner.body.parameters[0]];
+      const int64_t per_period = kPeriod * 8 / std::max(width(source().type(op.result()).element), 8);
+      const bool evicts = stride % per_period == 0 || fixed_iterations(source(), inner) > kMostLines || is_eager();
+      return position.terms[outer.body.parameters[0]] == 1 && stride >= side_ && evicts;
     });
   }
 
