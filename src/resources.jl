@@ -29,7 +29,7 @@ a program that is too large where [`Offload.compile`](@ref) would throw.
 - `code_bytes`, `argument_bytes`, `result_bytes`, `temporary_bytes`, and `total_bytes`, which counts memory once if an
   argument is updated in place.
 - `flops`, `transcendentals`, `bytes_accessed`: estimates, or `missing`. They count a loop's body once, and leave out
-  Offload's own kernels.
+  Offload's own kernels and generated code.
 - `kernel_launches`, `host_waits`: on a GPU, how many kernels it starts, and in how many places the host waits for it,
   to learn whether a loop starts or goes on. A loop's body counts once. On other devices they are `missing`.
 - `from_cache`: whether the executable came from the disk cache, and not from XLA's compiler.

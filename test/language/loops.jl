@@ -1,6 +1,6 @@
 # Loop raising: which loops become array operations, and that they still do what Julia's do.
 
-include("../../benchmarks/julia/scalar_loops.jl")
+include("../reference/scalar_loops.jl")
 
 "Whether `f` gives Julia's bits, with only `loops` of its loops left."
 function raises(f, inputs; loops = 0, exact = true, seeds = 1:4)

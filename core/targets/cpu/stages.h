@@ -19,7 +19,7 @@ struct Stage {
 // An op that costs nothing until its elements are read. Each generated stage that reads them has a copy of it.
 bool is_free(const ir::Graph& graph, const ir::Op& op);
 
-// XLA gets the kernels outside loops, large products, convolutions, and the loops and branches around those. The last
+// XLA gets the kernels outside loops, convolutions, and the loops and branches around those. The last
 // stage has no ops, and stands for the region's yields.
 std::vector<Stage> cut_into_stages(const ir::Graph& graph, const ir::Region& region);
 
