@@ -38,7 +38,7 @@ class Loop {
         (*body_)(task, worker);
       }
     }
-    if (done > 0 && (finished_ += done) == tasks_) finished_.notify_one();
+    if (done > 0 && finished_.fetch_add(done) + done == tasks_) finished_.notify_one();
   }
 
   void wait() const {

@@ -82,7 +82,7 @@ class CodeGenerator : public Copier {
     for (const ValueId input : inputs) is_expendable.push_back(may_overwrite(input));
     const Graph loops = to_loop_form(std::move(arrays), is_expendable);
     const Builder::From from(b_, source().op(stage.ops.back()).place);
-    auto [kernel, sites] = generate(loops, is_expendable, definitions_, Processor::host());
+    auto [kernel, sites] = generate(loops, is_expendable, definitions_, jit::Processor::host());
     if (request_.note_generated) request_.note_generated(loops, kernel, sites);
     Unpacker made(b_.add_all(std::move(kernel), lookup(inputs)));
     for (const ValueId old : results) bind(old, b_.reshape(made.one(), source().type(old).shape));

@@ -18,3 +18,5 @@ vector(types = REALS) = wrapped(numbers(types, pick(9, 40, 1, 0)))
 @case x -> collect(Iterators.takewhile(!iszero, x)) (vector(),) exact = true
 @case x -> filter(>(0), x) (pick(identity, x -> reshape(x, 2, :))(numbers(REALS, pick(8, 0))),) exact = true
 @case n -> filter(isodd, 1:(n & 7)) (number(Int),)
+@case findall (vector() .> 0,) exact = true
+@case x -> x[x .> 0] (vector(),) exact = true

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/jit/processor.h"
 #include "core/targets/cpu/arrays/views.h"
-#include "core/targets/cpu/codegen/processor.h"
 
 namespace offload::cpu {
 namespace {
@@ -46,7 +46,7 @@ struct Sizes {
         depth(graph.type(dot.operands[0]).size(1)),
         columns(graph.type(dot.result()).size(1)),
         batch(product(std::span(graph.type(dot.result()).shape).subspan(2))) {
-    const Processor& processor = Processor::host();
+    const jit::Processor& processor = jit::Processor::host();
     const int64_t vectors = std::bit_floor(static_cast<uint64_t>(processor.vector_registers / (kColumnsAtOnce + 1)));
     strip_rows = vectors * processor.vector_bytes * 8 / width(graph.type(dot.result()).element);
     if (columns <= kFewColumns) panel_strips *= kTaller, panel_depth /= kTaller;
@@ -109,7 +109,7 @@ class ProductWriter {
   // Each task has some strips and some blocks of columns, and goes through the depth in order.
   ValueId write_by_panels(ValueId result) {
     const int64_t bands = divide_up(sizes_.strips(), sizes_.panel_strips);
-    const int64_t cores = Processor::host().cores;
+    const int64_t cores = jit::Processor::host().cores;
     const int64_t blocks = divide_up(sizes_.columns, kColumnsAtOnce);
     const int64_t for_threads = bands * sizes_.batch % cores == 0 ? 1 : divide_up(2 * cores, bands * sizes_.batch);
     const int64_t group = std::clamp(divide_up(blocks, std::max(for_threads, divide_up(blocks, kMostBlocksPerPanel))),

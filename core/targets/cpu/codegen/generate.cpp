@@ -17,7 +17,7 @@ constexpr size_t kMostInlinedOps = 160;
 
 class Library {
  public:
-  Library(Source& source, const Definitions& definitions, const Processor& processor)
+  Library(Source& source, const Definitions& definitions, const jit::Processor& processor)
       : source_(source), definitions_(definitions), processor_(processor) {}
 
   Value call(Routine& out, Function function, const std::vector<Value>& in) {
@@ -55,7 +55,7 @@ class Library {
 
   Source& source_;
   const Definitions& definitions_;
-  const Processor& processor_;
+  const jit::Processor& processor_;
   std::map<std::pair<Definitions::key_type, int>, std::string> names_;
 };
 
@@ -73,7 +73,7 @@ void add_shares(const Planned& planned, const Region& region, double times, cons
 }  // namespace
 
 Generated generate(const Graph& graph, const std::vector<bool>& is_expendable, const Definitions& definitions,
-                   const Processor& processor) {
+                   const jit::Processor& processor) {
   const Planned planned(graph, is_expendable, processor);
   Source source;
   Library library(source, definitions, processor);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/ir/definitions.h"
-#include "core/targets/cpu/codegen/processor.h"
+#include "core/jit/processor.h"
 #include "core/targets/xla/pipeline.h"
 
 namespace offload::cpu {
@@ -18,6 +18,6 @@ struct Generated {
 // LLVM's assembly for a graph in loop form. An elementary function is its definition, which is in loop form too, or
 // else the C library's. The code may write to a parameter that `is_expendable`.
 Generated generate(const ir::Graph& graph, const std::vector<bool>& is_expendable, const ir::Definitions& definitions,
-                   const Processor& processor);
+                   const jit::Processor& processor);
 
 }  // namespace offload::cpu

@@ -39,7 +39,7 @@ constexpr int kLongBody = 200;
 
 }  // namespace
 
-Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor)
+Schedule::Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const jit::Processor& processor)
     : analysis_(analysis),
       implications_(analysis.graph()),
       graph_(analysis.graph()),

@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "core/analysis/loop_analysis.h"
+#include "core/jit/processor.h"
 #include "core/targets/cpu/codegen/buffers.h"
 #include "core/targets/cpu/codegen/lanes.h"
-#include "core/targets/cpu/codegen/processor.h"
 #include "core/targets/cpu/codegen/shortcuts.h"
 
 namespace offload::cpu {
@@ -30,7 +30,7 @@ class Schedule {
     std::vector<Shortcut> shortcuts = {};
   };
 
-  Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const Processor& processor);
+  Schedule(const analysis::LoopAnalysis& analysis, const Buffers& buffers, const jit::Processor& processor);
 
   const Plan& plan(const ir::Op& loop) const { return plans_.at(&loop); }
 
@@ -58,7 +58,7 @@ class Schedule {
   const analysis::Implications implications_;
   const ir::Graph& graph_;
   const Buffers& buffers_;
-  const Processor& processor_;
+  const jit::Processor& processor_;
   std::unordered_map<const ir::Op*, Plan> plans_;
   std::unordered_map<const ir::Op*, double> iteration_cycles_;
 };

@@ -15,7 +15,7 @@ namespace offload::cpu {
 
 // A graph, and what has been decided about it.
 struct Planned {
-  Planned(const ir::Graph& loops, const std::vector<bool>& is_expendable, const Processor& target)
+  Planned(const ir::Graph& loops, const std::vector<bool>& is_expendable, const jit::Processor& target)
       : graph(loops),
         processor(target),
         analysis(loops),
@@ -23,7 +23,7 @@ struct Planned {
         schedule(analysis, buffers, target) {}
 
   const ir::Graph& graph;
-  const Processor& processor;
+  const jit::Processor& processor;
   const analysis::LoopAnalysis analysis;
   const Buffers buffers;
   const Schedule schedule;

@@ -31,17 +31,18 @@ class Tiler : public LoopRewriter {
     if (op.as<While>()) return copy_loop(op, lookup(op.operands));
     const Op* inner = find_inner_loop(op);
     if (!inner || !goes_across(op, *inner)) return copy(op);
-    const Values last = for_tiles(op, lookup({op.operands.begin() + 2, op.operands.end()}), [&](ValueId j, Values in) {
-      return for_tiles(*inner, in, [&](ValueId i, const Values& state) {
-        return copy_tile(op, j, state, [&] {
-          for (const OpId id : op.body.ops) {
-            if (&source().op(id) != inner) rewrite_ops({{}, {id}, {}});
-          }
-          const Values first = lookup({inner->operands.begin() + 2, inner->operands.end()});
-          bind(inner->results, copy_tile(*inner, i, first, [&] { rewrite_ops(inner->body); }));
+    const Values last =
+        for_tiles(op, lookup({op.operands.begin() + 2, op.operands.end()}), [&](ValueId j, const Values& in) {
+          return for_tiles(*inner, in, [&](ValueId i, const Values& state) {
+            return copy_tile(op, j, state, [&] {
+              for (const OpId id : op.body.ops) {
+                if (&source().op(id) != inner) rewrite_ops({{}, {id}, {}});
+              }
+              const Values first = lookup({inner->operands.begin() + 2, inner->operands.end()});
+              bind(inner->results, copy_tile(*inner, i, first, [&] { rewrite_ops(inner->body); }));
+            });
+          });
         });
-      });
-    });
     bind(op.results, last);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace offload::cpu {
+namespace offload::jit {
 
 // What generated code is shaped for.
 struct Processor {
@@ -12,4 +12,4 @@ struct Processor {
   static const Processor& host();
 };
 
-}  // namespace offload::cpu
+}  // namespace offload::jit
