@@ -60,6 +60,7 @@ mutable struct Executable
     const assumptions::Assumptions
     const options::Options
     const work::Float64  # an estimate of its operations on array elements
+    const is_on_cpu::Bool
     const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
 end
 
@@ -100,20 +101,34 @@ end
 
 free(executable::Executable)::Nothing = @ccall $(@entry free)(executable.handle::Ptr{Cvoid})::Cvoid
 
+"The effort that a translation may take, and what the core then says of it; see core/eval/values/budget.h."
+mutable struct Bill
+    const allowance::Int  # negative for no limit
+    spent::Int
+    work::Float64  # if it was refused, the operations on array elements that it had seen
+    is_over::Bool  # whether it was refused for its effort
+end
+
+Bill(allowance::Int = -1) = Bill(allowance, 0, 0.0, false)
+
 # A function of its own can be precompiled, which the body of a task cannot.
-@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions)::Core.SimpleVector
+@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill)
+    questions, device = assumptions.questions, core_name(options.device)
     try
-        return @core translate(call::Any, assumptions.questions::Any, core_name(options.device)::Any, options::Any)
+        return @core translate(call::Any, questions::Any, device::Any, options::Any, bill::Ref{Bill})
     finally
         set_logger_apart!(assumptions)
     end
 end
 
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
-function translate(call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions())::Executable
-    handle, references, work = with_large_stack(() -> ask_core(call, options, assumptions))::Core.SimpleVector
+function translate(
+    call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill(),
+)::Executable
+    made = with_large_stack(() -> ask_core(call, options, assumptions, bill))::Core.SimpleVector
+    handle, references, work, is_on_cpu = made
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    return finalizer(free, Executable(handle, references, assumptions, options, work, example))
+    return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example))
 end
 
 "The paths of the arrays among its inputs that it resizes."

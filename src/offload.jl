@@ -17,25 +17,33 @@ function run_offloaded(call::Vector{Any}, options::Options)
     key = cache_key(call, options)
     found = try_cached(key, call, CALL)
     found isa Pair && return last(found)
+    account = Sections.account_for(key)
+    Sections.is_in_debt(account, call) && return Sections.run_natively(account, call)
     executable = translate_whole(call, options)
     executable === nothing || return run_new(key, executable, call, found)
-    run = Sections.Run(call, options)
+    # Arrays that the user has put on a device stay there.
+    may_race = Sections.HAS_RACES[] && !any(Sections.has_wrappers, call)
+    run, scale = Sections.Run(call, options; may_race), Sections.scale_of(call)
     try
         return Sections.run_split(run, call)
     finally
-        run.executions == 0 && warn_of_fallback(key, call)
+        is_first = (@atomic account.runs) == 0
+        Sections.close!(run, scale)
+        run.executions > 0 ? warn_of_neglect(key, run) : is_first && warn_of_fallback(key, call)
     end
 end
 
 "The executable for all of a call, or `nothing` if it has to be split."
 function translate_whole(call::Vector{Any}, options::Options)::Union{Executable,Nothing}
     Sections.whole_excuse(call, options) === nothing || return nothing
-    assumptions = Assumptions()
+    account = Sections.account_for(cache_key(call, options))
+    assumptions, bill = Assumptions(), Bill(Sections.FIRST_BUDGET ÷ 2)
     try
-        return translate(call, options, assumptions)
+        return translate(call, options, assumptions, bill)
     catch error
         error isa Union{CompileError,InternalError} || rethrow()
-        Sections.note_refusal(call, options, Sections.Excuse(error), assumptions)
+        @atomic account.budget -= bill.spent
+        Sections.note_refusal(call, options, Sections.Excuse(error, bill), assumptions)
         return nothing
     end
 end
@@ -45,6 +53,19 @@ function warn_of_fallback(key::CacheKey, call::Vector{Any})::Nothing
     excuse = Sections.whole_excuse(call, last(key))
     why = excuse === nothing ? "" : excuse.refusal === nothing ? excuse.reason : headline(excuse.refusal)
     @warn "Nothing in $(callee_name(call[1])) was offloaded, so Julia ran all of it. $why\nOffload.explain tells more."
+    return nothing
+end
+
+"The user is told of a part with so many operations on array elements, if Julia runs it since it does not compile."
+const WORK_TO_MENTION = 2^22
+
+function warn_of_neglect(key::CacheKey, run::Sections.Run)::Nothing
+    worst = argmax(visit -> visit.neglected, values(run.visits))
+    worst.neglected >= WORK_TO_MENTION && worst.excuse.refusal !== nothing || return nothing
+    is_first_warning(:neglect, key) || return nothing
+    site = Sections.call_site(worst.part.region.body, worst.part.region.entry)
+    @warn "Julia runs costly array work in $(name_of(site)) at $(location(site)). $(headline(worst.excuse.refusal))\n" *
+          "Offload.explain tells more."
     return nothing
 end
 

@@ -10,7 +10,8 @@ for (f, types) in (
     (translate, (Vector{Any}, Options)), (build, (Executable,)), (free, (Executable,)),
     (try_run, (Executable, Vector{Any}, Purpose)), (run_cached, (Vector{Any}, Options)), (stats, ()),
     (run_offloaded, (Vector{Any}, Options)), (Sections.call_split, (Sections.Run, Vector{Any}, Nothing)),
-    (Sections.write_piece, (Sections.Region, Tuple)), (ask_core, (Vector{Any}, Options, Assumptions)), (begin_exit, ()),
+    (Sections.write_piece, (Sections.Region, Tuple)), (ask_core, (Vector{Any}, Options, Assumptions, Bill)),
+    (begin_exit, ()),
     (compile, (Any, Any, Vararg{Any})), (to_device, (Any,)), (all, (typeof(still_holds), Vector{Any})),
     (parse_call, (String, Module, LineNumberNode, Tuple{Expr})), (is_dotted, (Expr,)), (fuse, (Expr, LineNumberNode)),
 )

@@ -6,6 +6,9 @@ ENV["OFFLOAD_CACHE_MB"] = 0
 # Many tests look at the code for the CPU. Those in gpu.jl name their device.
 get!(ENV, "OFFLOAD_DEVICE", "cpu")
 
+# No time may decide what is offloaded.
+Offload.Sections.HAS_RACES[] = false
+
 "What `f` throws, as it is shown, or else an empty string."
 message_of(f) = try f(); "" catch error; sprint(showerror, error) end
 

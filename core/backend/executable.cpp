@@ -4,11 +4,13 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <future>
 
 #include "core/backend/cache.h"
 #include "core/backend/cuda/cuda.h"
 #include "core/backend/machine_code.h"
 #include "core/backend/queue.h"
+#include "core/support/progress.h"
 
 namespace offload::backend {
 namespace {
@@ -44,8 +46,9 @@ Executable::Executable(const Device& device, const Module& module)
       parameters_(module.parameters),
       reused_(module.reused),
       in_place_(module.in_place),
-      may_run_long_(module.may_run_long),
-      code_(load_machine_code(module.sources)) {
+      may_run_long_(module.may_run_long) {
+  // XLA's program names the machine code, and does not need it until it runs.
+  std::future<jit::Code> code = std::async(std::launch::async, [&] { return load_machine_code(module.sources); });
   runtime::CompileOptions options = module.options;
   if (const runtime::Plugin& plugin = device.platform().plugin(); plugin.is_for_gpus()) {
     options.flags.merge(cuda::compiler_flags(plugin));
@@ -53,6 +56,7 @@ Executable::Executable(const Device& device, const Module& module)
   options.chips.clear();
   for (const size_t chip : device.chips()) options.chips.push_back(device.platform().chips()[chip].id);
   if (!compile_lavishly(module, options)) compile(module, options);
+  code_ = code.get();
   results_ = result_layouts(compilation(), module, device.chips().size());
   const runtime::MemoryUse use = compilation().memory();
   allocated_ = use.results - use.reused + use.temporaries;
@@ -71,6 +75,7 @@ bool Executable::compile_lavishly(const Module& module, runtime::CompileOptions 
 }
 
 void Executable::compile(const Module& module, const runtime::CompileOptions& options) {
+  const Activity activity("XLA");
   loaded_.reset();
   if (device_.platform().can_run()) return load(module, options);
   unloaded_ = device_.platform().topology().compile(module.stablehlo, options);

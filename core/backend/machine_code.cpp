@@ -8,6 +8,7 @@
 #include "core/backend/cache.h"
 #include "core/jit/compiler.h"
 #include "core/kernels/support/machine.h"
+#include "core/support/progress.h"
 
 namespace offload::backend {
 namespace {
@@ -27,6 +28,7 @@ jit::Code load(const std::string& source, const std::optional<Cache>& cache) {
 }  // namespace
 
 jit::Code load_machine_code(std::span<const std::string> sources) {
+  const Activity activity("LLVM");
   const std::optional<Cache> cache = Cache::from_environment();
   const auto all = std::make_shared<std::vector<jit::Code>>(sources.size());
   std::atomic<size_t> next = 0;

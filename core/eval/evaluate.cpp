@@ -9,18 +9,23 @@
 #include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/shown_state.h"
+#include "core/support/progress.h"
 
 namespace offload::eval {
 namespace {
 
 // Nothing if it took new decisions, which the next try follows from the start.
-std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions) {
+std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions,
+                                       Budget& budget) {
+  const Activity activity("evaluate");
   const size_t decided = decisions.count();
-  Context cx(host, {call_builtin, call_primitive}, decisions);
+  Context cx(host, {call_builtin, call_primitive}, decisions, budget);
+  budget.start();
   try {
     Values arguments = {Static{cx.known.enter}};
     for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
     const Value returned = call(cx, std::move(arguments));
+    budget.note(cx.usage(), cx.builder.graph());
     decide_shown_state(cx);
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
@@ -29,21 +34,26 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {
+    budget.note(cx.usage(), cx.builder.graph());
     // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
     for (const ir::ValueId suspect : refusal.suspects) {
       if (decisions.count() == decided) specialize(cx, suspect);
     }
-    if (decisions.count() == decided) throw;
+    // Isolation may have hidden what the refused code needed.
+    const bool may_do_better = cx.has_used_summaries && refusal.excess == Refusal::Excess::kNone;
+    if (decisions.count() == decided && !may_do_better) throw;
+    if (decisions.count() == decided) decisions.uses_summaries = false;
     return std::nullopt;
   }
 }
 
 }  // namespace
 
-Evaluation evaluate(Host& host, std::span<const Object> call) {
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
   Decisions decisions;
   while (true) {
-    if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions)) return *std::move(evaluation);
+    if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget))
+      return *std::move(evaluation);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/eval/values/budget.h"
 #include "core/eval/values/host.h"
 #include "core/eval/values/refusal.h"
 #include "core/ir/graph.h"
@@ -18,6 +19,6 @@ struct Evaluation {
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
 // for what cannot be compiled.
-Evaluation evaluate(Host& host, std::span<const Object> call);
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget);
 
 }  // namespace offload::eval

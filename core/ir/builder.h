@@ -38,6 +38,7 @@ class Builder {
   Builder& operator=(const Builder&) = delete;
 
   const Graph& graph() const { return graph_; }
+  const Place& current_place() const { return place_; }
   const IntegerFacts& facts() const { return facts_; }
   const Type& type(ValueId value) const { return graph_.type(value); }
 

@@ -1,5 +1,7 @@
 #include "core/ir/graph.h"
 
+#include "core/support/progress.h"
+
 #include <utility>
 
 namespace offload::ir {
@@ -38,6 +40,8 @@ ValueId Graph::create_parameter(Type type) {
 }
 
 OpId Graph::create_op(Kind kind, Values operands, Region body, Place place) {
+  constexpr size_t kOpsBetweenPolls = 4096;
+  if ((op_count() + 1) % kOpsBetweenPolls == 0) Activity::poll();
   const auto id = static_cast<OpId>(ops_.size());
   Values results;
   for (Type& type : infer(kind, {types(operands), types(body.parameters), types(body.yields)})) {

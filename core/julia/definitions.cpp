@@ -17,7 +17,8 @@ ir::Graph evaluate_definition(Roots& roots, Host& host, Key key) {
   const auto [function, element] = key;
   const Object call =
       roots.call(callbacks().definition_call, {roots.string(name(function)), roots.integer(width(element))});
-  const auto [graph, signature, first_effect] = eval::evaluate(host, items(call));
+  eval::Budget unlimited;
+  const auto [graph, signature, first_effect] = eval::evaluate(host, items(call), unlimited);
   // The signature has the arguments in their order, and the graph as it came to them.
   std::vector<size_t> inputs = signature.parameters;
   std::ranges::sort(inputs);

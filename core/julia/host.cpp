@@ -222,24 +222,30 @@ const eval::Target* Host::make_target(Object match) {
   return &targets_.emplace_back(std::move(target));
 }
 
+// A type with a `where`, such as `Pairs{Symbol}`, is a new object each time it is made.
+Object Host::intern(Object type) {
+  Objects& alike = interned_[jl_object_id(raw(type))];
+  const auto found = std::ranges::find_if(alike, [&](Object other) { return is_identical(type, other); });
+  return found == alike.end() ? alike.emplace_back(type) : *found;
+}
+
 const eval::Target* Host::resolve(std::span<const eval::DispatchKey> call, Object declared) {
   Key key(call.begin(), call.end());
+  for (auto& [object, is_value] : key) {
+    if (is_value && !jl_is_datatype(raw(object))) object = intern(object);
+  }
   if (declared) key.push_back({declared, false});
   if (const auto found = resolved_.find(key); found != resolved_.end()) return found->second;
   Objects types;
-  for (const auto& [object, is_value] : call) {
+  for (const auto& [object, is_value] : std::span(key).first(call.size())) {
     const bool is_exact = is_value && !jl_has_free_typevars(raw(object));
     types.push_back(is_exact   ? roots_.keep(jl_apply_type1(raw(handle(jl_type_type)), raw(object)))
                     : is_value ? type_of(object)
                                : object);
   }
   const Object signature = tuple_type(types);
-  // A type with a `where`, such as `Pairs{Symbol}`, is a new object each time it is made, but its signatures are
-  // shared.
-  const Key shared = {{nullptr, false}, {signature, true}, {declared, false}};
-  if (const auto found = resolved_.find(shared); found != resolved_.end()) return found->second;
   const Object match = ask(callbacks().lookup, {signature, declared ? declared : known_.nothing});
-  return resolved_[key] = resolved_[shared] = make_target(match);
+  return resolved_[key] = make_target(match);
 }
 
 const eval::Code& Host::code(const eval::Target& target) {

@@ -61,6 +61,7 @@ class Host final : public eval::Host {
   void assume(Object answer, Object function, std::span<const Object> arguments);
   Object ask(Object function, std::initializer_list<Object> arguments);
   const eval::Target* make_target(Object match);
+  Object intern(Object type);
 
   Roots& roots_;
   Roots assumptions_;
@@ -68,6 +69,7 @@ class Host final : public eval::Host {
   eval::Known known_;
   std::unordered_map<Object, eval::TypeInfo> types_;
   std::unordered_map<Key, const eval::Target*, KeyHash> resolved_;
+  std::unordered_map<uintptr_t, Objects> interned_;  // by `objectid`
   std::deque<eval::Target> targets_;
   std::unordered_map<const void*, eval::Code> codes_;  // by method, or by target if it is generated
   std::unordered_map<Key, Object, KeyHash> answers_;

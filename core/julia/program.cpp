@@ -1,15 +1,21 @@
 #include "core/julia/program.h"
 
 #include <algorithm>
+#include <future>
+#include <thread>
 
+#include "core/analysis/work.h"
 #include "core/eval/evaluate.h"
 #include "core/julia/caller.h"
 #include "core/julia/definitions.h"
 #include "core/julia/device.h"
+#include "core/julia/shutdown.h"
 #include "core/transforms/pipeline/forms.h"
 
 namespace offload::julia {
 namespace {
+
+constexpr std::chrono::milliseconds kBetweenPolls(20);
 
 driver::Residents find_residents(Roots& roots, const std::vector<signature::Input>& inputs,
                                  std::span<const Object> call) {
@@ -42,9 +48,10 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 backend::Options options)
+                 backend::Options options, eval::Budget& budget)
     : device_(device) {
-  eval::Evaluation evaluation = eval::evaluate(host, call);
+  Progress progress(start_);
+  eval::Evaluation evaluation = eval::evaluate(host, call, budget);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
@@ -58,6 +65,8 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     const CollectorFree scope;
     structured_ = {transforms::simplify_structure(std::move(evaluation.graph)), std::move(evaluation.signature)};
   }
+  if (!budget.pay_for_code(structured_.graph.op_count(), analysis::estimate_work(structured_.graph)))
+    throw eval::over_budget({});
   if (device_->is_one_cpu() && options.kernels) options.definitions = find_definitions(roots, host, structured_.graph);
   {
     const CollectorFree scope;
@@ -68,8 +77,15 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
 }
 
 void Program::load() {
+  Progress progress(start_);
   const CollectorFree scope;
-  executable_.emplace(*device_, translation_.module);
+  const Activity activity("machine code");
+  std::packaged_task compile(
+      [&device = *device_, module = translation_.module] { return backend::Executable(device, module); });
+  std::future<backend::Executable> compiled = compile.get_future();
+  std::thread([visit = std::make_unique<Visit>(), task = std::move(compile)]() mutable { task(); }).detach();
+  while (compiled.wait_for(kBetweenPolls) != std::future_status::ready) Activity::poll();
+  executable_.emplace(compiled.get());
   count(Counter::kCompilations);
 }
 

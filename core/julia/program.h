@@ -5,7 +5,9 @@
 
 #include "core/backend/executable.h"
 #include "core/driver/driver.h"
+#include "core/eval/values/budget.h"
 #include "core/julia/host.h"
+#include "core/julia/progress.h"
 
 namespace offload::julia {
 
@@ -14,9 +16,9 @@ class Program {
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
   // that the call's arrays are on, or else the default.
   Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-          backend::Options options);
+          backend::Options options, eval::Budget& budget);
 
-  // Has XLA compile it.
+  // Has XLA and LLVM compile it. Neither can be stopped, so if the wait is interrupted they finish unheeded.
   void load();
 
   const driver::Computation& structured() const { return structured_; }
@@ -28,6 +30,7 @@ class Program {
   Objects references() const;
 
  private:
+  const Clock::time_point start_ = Clock::now();
   const backend::Device* device_;
   driver::Computation structured_;
   driver::Translation translation_;

@@ -10,14 +10,16 @@ module Sections
 using Core: CodeInfo, EnterNode, GotoIfNot, GotoNode, NewvarNode, ReturnNode, SlotNumber, SSAValue
 using Random: Random
 
-using ..Offload: Offload, Assumptions, CallSite, CompileError, Executable, InternalError, OnDevice, Options
+using ..Offload: Offload, Assumptions, Bill, CallSite, CompileError, Executable, InternalError, OnDevice, Options
 using ..Offload: InputPath, SignatureMismatch, @core, is_current, is_library, settle
 
 include("body.jl")
 include("partition.jl")
 include("pieces.jl")
+include("race.jl")
 include("plan.jl")
 include("variables.jl")
+include("account.jl")
 include("run.jl")
 include("attempt.jl")
 include("driver.jl")

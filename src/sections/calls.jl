@@ -74,14 +74,23 @@ function note_refusal(call::Vector{Any}, options::Options, excuse::Excuse, assum
     return rest_on!(plan, assumptions)
 end
 
-function Run(call::Vector{Any}, options::Options)
-    return Run(options, Base.moduleroot(parentmodule(typeof(without_wrappers(call[1])))))
+function Run(call::Vector{Any}, options::Options; may_race::Bool = false)
+    account = account_for(Offload.cache_key(call, options))
+    return Run(options, account, may_race, Base.moduleroot(parentmodule(typeof(without_wrappers(call[1])))))
 end
 
 "Make a call in sections, and return its result as the user sees it."
 function run_split(run::Run, call::Vector{Any})
     result = invokelatest(call_split, run, lowered_call(call), nothing)
     return any(has_wrappers, call) ? Offload.leave_on_device(for_device(result)) : for_host(result)
+end
+
+"Enter a finished run of a call, whose arguments had that `scale`, in its account."
+function close!(run::Run, scale::NTuple{2,Int})::Nothing
+    earn!(run)
+    @atomic run.account.runs += 1
+    run.may_race && @atomic run.account.debt = Debt(-run.saving, scale, Base.get_world_counter())
+    return nothing
 end
 
 "Why a call does not compile whole, if that is known."

@@ -41,10 +41,10 @@ function drive(run::Run, frame::Frame, pc::Int)::Int
     return pc
 end
 
-const IDLE_LOOP = Excuse("the iterations of this loop have too little array work", "", nothing, false)
+const IDLE_LOOP = Excuse("the iterations of this loop have too little array work")
 
 # A section knows nothing of the exception that is being handled, which `rethrow` needs.
-const IN_CATCH = Excuse("it is within a `catch`", "", nothing, false)
+const IN_CATCH = Excuse("it is within a `catch`")
 
 function drive_try(run::Run, frame::Frame, enter::Int)::Int
     push!(frame.open_tries, enter)
@@ -64,8 +64,10 @@ end
 function run_part(run::Run, frame::Frame, entry::Int)::Int
     visit = visit!(run, frame.plan, part_at(frame.plan, entry))
     region = visit.part.region
+    run.saving -= SECONDS_PER_REGION
     verdict = run.catches > 0 ? IN_CATCH : attempt(run, visit, inputs_of(frame, region, for_device))
     verdict isa Recut && return entry
+    verdict isa Lap && return run_lap(run, frame, visit, verdict)
     return verdict isa Excuse ? run_on_host(run, frame, visit, verdict) : leave!(frame, region, verdict, from_device)
 end
 
@@ -76,17 +78,37 @@ function inputs_of(frame::Frame, region::Region, release::Function)::Vector{Any}
     end
 end
 
-function run_on_host(run::Run, frame::Frame, visit::Visit, excuse::Excuse)::Int
+"Have Julia run a section, to see how long that takes."
+function run_lap(run::Run, frame::Frame, visit::Visit, lap::Lap)::Int
     (; region, piece) = visit.part
+    inputs = inputs_of(frame, region, for_host)
+    (; value, time, gctime, compile_time) = @timed piece(inputs...)
+    update_race!(race -> on_host(race, time - gctime - compile_time), visit, lap.kind)
+    # The loop around it is not to be judged by a lap.
+    run.saving += lap.likely_saving
+    return leave!(frame, region, value, from_host)
+end
+
+function run_on_host(run::Run, frame::Frame, visit::Visit, excuse::Excuse)::Int
     visit.host_runs += 1
     visit.excuse = excuse
+    work = run.work
+    next = run_natively_or_split(run, frame, visit.part, excuse)
+    visit.neglected = max(visit.neglected, excuse.bill.work - 2 * (run.work - work))
+    return next
+end
+
+function run_natively_or_split(run::Run, frame::Frame, part::Part, excuse::Excuse)::Int
+    (; region, piece) = part
     call = lone_call(region)
     operands = call === nothing ? nothing : Base.mapany(node -> operand(frame, node), call.args)
     if operands === nothing || any(held -> held isa Unset, operands)
         return leave!(frame, region, piece(inputs_of(frame, region, for_host)...), from_host)
     end
     result = excuse.may_split ? call_split(run, operands, excuse.refusal) : call_natively(operands)
-    foreach(output -> frame.variables[output] = result, writes(frame.body, region.entry))
+    for output in writes(frame.body, region.entry)
+        frame.variables[output] = result
+    end
     return region.entry + 1
 end
 
@@ -101,7 +123,7 @@ end
 "Store what a piece has returned, as `hold` of each value, and return the statement to go on from."
 function leave!(frame::Frame, region::Region, @nospecialize(outcome::Outcome), hold::Function)::Int
     (; target, outputs) = region.exits[exit_number(outcome)]
-    values = Base.mapany(contents(outcome)) do value
+    values = Base.mapany(contents(outcome)) do @nospecialize(value)
         value isa Passed ? frame.variables[region.inputs[typeof(value).parameters[1]]] : hold(value)
     end
     result = target in (RETURNED, THREW) ? popfirst!(values) : nothing

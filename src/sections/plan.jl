@@ -6,20 +6,25 @@ struct Excuse
     hint::String
     refusal::Union{CompileError,Nothing}
     may_split::Bool  # if it is a call, parts of the callee may do better
+    bill::Bill  # of the translation that was refused
 end
 
-Excuse(refusal::CompileError) = Excuse("Offload cannot compile " * refusal.construct, refusal.hint, refusal, true)
+Excuse(reason::String, hint::String = ""; may_split::Bool = false) = Excuse(reason, hint, nothing, may_split, Bill())
 
-"A region and its piece, with the kinds of input for which it is not offloaded."
+function Excuse(refusal::CompileError, bill::Bill = Bill())
+    return Excuse("Offload cannot compile " * refusal.construct, refusal.hint, refusal, true, bill)
+end
+
+"A region and its piece, with what is known for each kind of input."
 mutable struct Part
     const region::Region
     const piece::Piece
-    const excuses::Dict{Any,Excuse}
+    const verdicts::Dict{Any,Union{Excuse,Race}}
 end
 
-Part(region::Region) = Part(region, Piece(region), Dict{Any,Excuse}())
+Part(region::Region) = Part(region, Piece(region), Dict{Any,Union{Excuse,Race}}())
 
-"`body` is an `Excuse` if the method is not split. Hold `lock` for the rest, and for the excuses of its parts."
+"`body` is an `Excuse` if the method is not split. Hold `lock` for the rest, and for the verdicts of its parts."
 mutable struct Plan
     const body::Union{Body,Excuse}
     const lock::ReentrantLock
@@ -41,7 +46,7 @@ function Plan(@nospecialize(signature::DataType))
 end
 
 function read_body(found::Union{Core.SimpleVector,Nothing})::Union{Body,Excuse}
-    unsplit(why::String) = Excuse("it is not split, since " * why, "Put the array work in a function.", nothing, false)
+    unsplit(why::String) = Excuse("it is not split, since " * why, "Put the array work in a function.")
     found === nothing && return unsplit("no method matches")
     method, parameters = found
     is_library(method.module) && return unsplit("it is part of Julia")

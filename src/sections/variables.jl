@@ -55,5 +55,8 @@ function bulk(values::Vector{Any})::NTuple{2,Int}
     return elements, largest
 end
 
-"What decides whether a region is left to Julia: the types of its inputs, and their bulk to within a factor of four."
-kind_of(values::Vector{Any})::Tuple = (Base.typesof(values...), map(n -> ndigits(n; base = 4), bulk(values)))
+"The `bulk` to within a factor of four."
+scale_of(values::Vector{Any})::NTuple{2,Int} = map(n -> ndigits(n; base = 4), bulk(values))
+
+"What decides whether a region is left to Julia."
+kind_of(values::Vector{Any})::Tuple{DataType,NTuple{2,Int}} = (Base.typesof(values...), scale_of(values))

@@ -95,12 +95,13 @@ end
 
 "Any array work is offloaded, since the arrays here are small. Some programs have none, and that need not be said."
 function compare_sections(@nospecialize(f), inputs, wanted)::Verdict
-    least = Offload.Sections.LEAST_WORK
-    before, least[] = least[], 1
+    least, has_races = Offload.Sections.LEAST_WORK, Offload.Sections.HAS_RACES
+    before = least[], has_races[]
+    least[], has_races[] = 1, false
     try
         return with_logger(() -> compare_calls(offload(f), inputs, wanted), NullLogger())
     finally
-        least[] = before
+        least[], has_races[] = before
     end
 end
 

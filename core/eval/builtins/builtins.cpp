@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/eval/control/call.h"
+#include "core/eval/control/prefix.h"
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/inputs.h"
@@ -40,7 +41,7 @@ Value egal(Context& cx, const Value& a, const Value& b) {
   if (info.category == Category::kScalar) {
     const ir::Bitcast bits{ir::integer_of_width(width(info.element))};
     const ir::ValueId x = cx.builder.add(bits, {lift(cx, a)});
-    return scalar(cx, cx.known.bool_type, cx.builder.apply(Function::kEq, {x, cx.builder.add(bits, {lift(cx, b)})}));
+    return scalar(cx, cx.known.bool_type, compare_integers(cx, Function::kEq, x, cx.builder.add(bits, {lift(cx, b)})));
   }
   if (!info.is_cell()) refuse(cx, "comparing a string that is made from run-time values", "Compare the values.");
   const auto original = [&](const Value& object) {
@@ -49,6 +50,8 @@ Value egal(Context& cx, const Value& a, const Value& b) {
     return id;
   };
   if (original(a) == original(b)) return boolean(cx, true);
+  if (cx.isolation && cx.isolation->stand_ins.contains(original(a)) && cx.isolation->stand_ins.contains(original(b)))
+    throw NotIsolated{};
   const auto x = cx.heap[original(a)].input;
   const auto y = cx.heap[original(b)].input;
   if (x && y) cx.table.inputs[*x].is_exclusive = true;

@@ -4,6 +4,7 @@
 
 #include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
+#include "core/eval/control/prefix.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
 
@@ -29,6 +30,9 @@ class Operands {
   Element element(ValueId id) const { return b_.type(id).element; }
   int bits(ValueId id) const { return width(element(id)); }
   ValueId operator()(ir::Function function, std::same_as<ValueId> auto... in) const {
+    if constexpr (sizeof...(in) == 2) {
+      if (cx_.prefix && !info(function).comparison.empty()) return compare_integers(cx_, function, in...);
+    }
     return b_.apply(function, {in...});
   }
   bool is_in_loop() const { return b_.depth() > 0; }

@@ -62,6 +62,7 @@ Value Frame::run(Values arguments) {
     arguments.back() = rest;
   }
   arguments.resize(code_.variable_count());
+  const size_t thrown = cx_.thrown.size();
   State start{0, cx_.guard, std::move(arguments)};
   Worklist waiting;
   if (flow_[0].loop == kNone) {
@@ -72,6 +73,7 @@ Value Frame::run(Values arguments) {
   drain(waiting, kNone);
   Alternative result = returns_.size() == 1 ? std::move(returns_[0]) : merge(cx_, returns_);
   cx_.guard = result.condition;
+  if (returns_.size() > 1) flatten_guard(cx_, thrown);
   return std::move(result.value);
 }
 
@@ -84,18 +86,21 @@ Iteration Frame::run_iteration(State start) {
 
 Iteration Frame::drain(Worklist& waiting, size_t loop) {
   while (true) {
-    const auto next = std::ranges::find_if(
-        waiting, [&](const auto& entry) { return entry.second.pc != loop && flow_.is_within(entry.second.pc, loop); });
-    if (next == waiting.end()) break;
-    State state = std::move(waiting.extract(next).mapped());
+    const auto next = std::ranges::find_if(waiting.states, [&](const auto& entry) {
+      return entry.second.pc != loop && flow_.is_within(entry.second.pc, loop);
+    });
+    if (next == waiting.states.end()) break;
+    State state = std::move(waiting.states.extract(next).mapped());
+    join(state, waiting);
     if (flow_[state.pc].loop == loop) {
       advance(std::move(state), waiting);
     } else {
+      waiting.fork(cx_.thrown.size());
       for (State& exit : run_loop(cx_, *this, std::move(state))) enqueue(std::move(exit), waiting);
     }
   }
   Iteration iteration;
-  for (auto& [rank, state] : waiting) {
+  for (auto& [rank, state] : waiting.states) {
     if (state.pc == loop) {
       iteration.again = std::move(state);
     } else {
@@ -111,10 +116,11 @@ void Frame::advance(State state, Worklist& waiting) {
   do {
     cx_.stack.back().pc = state.pc;
     if (++cx_.steps % kStepsBetweenPolls == 0) check_limits(cx_);
-    if (!flow_.is_reducible() && flow_[state.pc].is_join) count_visit(state.pc, !waiting.empty() || !returns_.empty());
+    if (!flow_.is_reducible() && flow_[state.pc].is_join)
+      count_visit(state.pc, !waiting.states.empty() || !returns_.empty());
     state.pc = execute(state, waiting);
     if (state.pc == kNone || !cx_.is_reachable()) return;
-  } while (state.pc != loop && flow_[state.pc].loop == loop && (!flow_[state.pc].is_join || waiting.empty()));
+  } while (state.pc != loop && flow_[state.pc].loop == loop && (!flow_[state.pc].is_join || waiting.states.empty()));
   state.guard = cx_.guard;
   enqueue(std::move(state), waiting);
 }
@@ -127,10 +133,21 @@ void Frame::count_visit(size_t pc, bool has_forked) {
          "Enter each loop at its top.");
 }
 
+// The state is about to run, and may be all that is left of some forks.
+void Frame::join(State& state, Worklist& waiting) {
+  size_t thrown = kNone;
+  for (auto& forks = waiting.forks; !forks.empty() && forks.back().waiting >= waiting.states.size(); forks.pop_back()) {
+    thrown = forks.back().thrown;
+  }
+  cx_.guard = state.guard;
+  flatten_guard(cx_, thrown);
+  state.guard = cx_.guard;
+}
+
 void Frame::enqueue(State state, Worklist& waiting) {
-  const auto found = waiting.find(flow_[state.pc].rank);
-  if (found == waiting.end()) {
-    waiting.emplace(flow_[state.pc].rank, std::move(state));
+  const auto found = waiting.states.find(flow_[state.pc].rank);
+  if (found == waiting.states.end()) {
+    waiting.states.emplace(flow_[state.pc].rank, std::move(state));
     return;
   }
   State& merged = found->second;
@@ -148,6 +165,7 @@ void Frame::catch_exceptions(size_t from, const State& state, Worklist& waiting)
   const auto [guard, exception] = merge(cx_, thrown);
   State handler{code_.statements[enter].target, guard, state.variables};
   handler.variables[code_.variable_of(enter)] = exception;
+  waiting.fork(from);
   enqueue(std::move(handler), waiting);
 }
 
@@ -240,6 +258,7 @@ size_t Frame::branch(const Statement& statement, const State& state, Worklist& w
   const Condition jumps = cx_.conditions.without(cx_.guard, truth);
   if (jumps == cx_.guard) return statement.target;
   if (jumps != Condition::kNever) {
+    waiting.fork(cx_.thrown.size());
     enqueue({statement.target, jumps, state.variables}, waiting);
     cx_.guard = cx_.conditions.both(cx_.guard, truth);
   }

@@ -42,11 +42,22 @@ class Frame {
   uint32_t start_time() const { return start_time_; }
 
  private:
-  using Worklist = std::map<size_t, State>;  // by rank
+  // A point where paths parted: how many states waited, and how many exceptions had been thrown.
+  struct Fork {
+    size_t waiting = 0;
+    size_t thrown = 0;
+  };
+  struct Worklist {
+    std::map<size_t, State> states;  // by rank
+    std::vector<Fork> forks;         // those that have not joined again, the latest last
+
+    void fork(size_t thrown) { forks.push_back({states.size(), thrown}); }
+  };
 
   Iteration drain(Worklist& waiting, size_t loop);
   void advance(State state, Worklist& waiting);
   void count_visit(size_t pc, bool has_forked);
+  void join(State& state, Worklist& waiting);
   void enqueue(State state, Worklist& waiting);
   void catch_exceptions(size_t from, const State& state, Worklist& waiting);
 

@@ -93,9 +93,13 @@ int64_t require_bits(Context& cx, ValueId id, std::string_view role) {
     if (const auto bits = origins.example(id)) return *bits;
     if (is_new) throw Restart{};
   }
-  refuse(cx, fmt::format("{} that depends on run-time data", role),
-         "Types and sizes must follow from the arguments' types and sizes, and from integer arguments. Compute this "
-         "value outside the compiled function and pass it in, or use a fixed size with a mask.");
+  Refusal refusal = make_refusal(
+      cx, fmt::format("{} that depends on run-time data", role),
+      "Types and sizes must follow from the arguments' types and sizes, and from integer arguments. Compute this "
+      "value outside the compiled function and pass it in, or use a fixed size with a mask.",
+      {});
+  refusal.static_depth = cx.builder.depth(id);
+  throw Refusal(refusal);
 }
 
 }  // namespace

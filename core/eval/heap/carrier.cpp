@@ -4,10 +4,32 @@
 
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/values/objects.h"
 
 namespace offload::eval {
 
 using enum Condition;
+
+namespace {
+
+Value with_scalars_of(Context& cx, const Value& value, const Value& other) {
+  const auto is_plain = [](const Value& v) {
+    return v.object() || v.as<Dynamic>() || (v.as<Struct>() && !v.as<Struct>()->is_deferred);
+  };
+  if (!is_plain(value) || !is_plain(other) || is_identical(cx, value, other)) return value;
+  const TypeInfo& info = info_of(cx, value);
+  if (info.category == Category::kScalar) return is_same_kind(cx, value, other) ? other : value;
+  // The item and the state that `iterate` returns are a tuple whose type may change with the item's.
+  if (info.category != Category::kStruct || info_of(cx, other).category != Category::kStruct ||
+      field_count(cx, value) != field_count(cx, other)) {
+    return value;
+  }
+  Values fields = fields_of(cx, value);
+  for (size_t i = 0; Value& field : fields) field = with_scalars_of(cx, field, field_of(cx, other, i++));
+  return make_struct(cx, type_of(cx, value), std::move(fields));
+}
+
+}  // namespace
 
 Carrier::Carrier(Context& cx, const Values& roots, uint32_t youngest_fixed)
     : cx_(cx),
@@ -24,6 +46,11 @@ Carrier::Carrier(Context& cx, const Values& roots, uint32_t youngest_fixed)
   }
   // A carried cell may come to stand for any other, so it has to exist wherever the region runs.
   for (const auto& [id, carried] : cells_) cx.heap.edit(id).born = cx.conditions.either(cx.heap[id].born, guard_);
+}
+
+void Carrier::anticipate(const Values& later) {
+  for (size_t i = 0; i < later.size(); ++i)
+    roots_[i].widen(cx_, with_scalars_of(cx_, *entry_.roots[i], later[i]), depth_);
 }
 
 Pattern& Carrier::add_root() {

@@ -30,6 +30,9 @@ class Carrier {
   // The greatest change to any pattern since this was last asked.
   Pattern::Change take_change() { return std::exchange(change_, Pattern::Change::kNone); }
 
+  // Widens the roots' patterns for the scalars that differ in `later`, without evaluating the region.
+  void anticipate(const Values& later);
+
   // The end of the region that began at `start`: the roots again under `condition`, and each cell that was written.
   // The patterns widen to include it.
   Load collect(const Heap::Checkpoint& start, Condition condition, const Values& roots);

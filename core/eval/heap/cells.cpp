@@ -26,9 +26,7 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   }
   if (!value.as<Reference>()) return value;
   const CellId id = cx.heap.resolve(value.as<Reference>()->cell);
-  // An input Array's elements are no object of the caller's, apart from that Array.
-  const std::optional<size_t>& input = cx.heap[id].input;
-  if (how == Copy::kOutline && input && cx.table.inputs[*input].source != Input::Source::kStorage) return value;
+  if (how == Copy::kOutline && is_callers(cx, id)) return value;
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};
@@ -84,6 +82,13 @@ class Adopter {
 const Cell& look(Context& cx, CellId id) {
   if (cx.heap[id].input) read_input(cx, id);
   return cx.heap[id];
+}
+
+bool is_callers(const Context& cx, CellId id) {
+  if (cx.isolation && cx.isolation->stand_ins.contains(id)) return cx.isolation->stand_ins.at(id);
+  // An input Array's elements are no object of the caller's, apart from that Array.
+  const std::optional<size_t>& input = cx.heap[id].input;
+  return input && cx.table.inputs[*input].source != Input::Source::kStorage;
 }
 
 CellId allocate(Context& cx, Cell cell) {

@@ -8,6 +8,9 @@ namespace offload::eval {
 // The cell, with its contents filled in if it is an input.
 const Cell& look(Context& cx, CellId id);
 
+// Whether it is an object that the compiled function was given, or stands in for one.
+bool is_callers(const Context& cx, CellId id);
+
 CellId allocate(Context& cx, Cell cell);
 Value make_object(Context& cx, Object type, Values fields);
 

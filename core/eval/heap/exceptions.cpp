@@ -1,5 +1,7 @@
 #include "core/eval/heap/exceptions.h"
 
+#include <ranges>
+
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/construction.h"
 #include "core/eval/heap/merge.h"
@@ -7,6 +9,9 @@
 
 namespace offload::eval {
 namespace {
+
+// Up to this size a guard stays as it is, and keeps all that is known about its branches.
+constexpr uint32_t kMostTerms = 32;
 
 Value world(Context& cx) { return Static{cx.host.box(cx.known.uint_type, static_cast<int64_t>(cx.host.world()))}; }
 
@@ -23,6 +28,18 @@ Value only_if(Context& cx, Condition is_thrown, const Value& value) {
   return Dynamic{number->type, cx.builder.select(cx.conditions.emit(is_thrown), number->id, zero)};
 }
 
+// The objects that were made for an exception exist exactly where it is thrown, however that is spelt.
+void respell_births(Context& cx, const Value& value, Condition old, Condition now) {
+  for_each_reference(value, [&](CellId id) {
+    const Condition born = cx.heap[id].born;
+    if (born == now || cx.conditions.without(born, old) != Condition::kNever) return;
+    const Value all = contents(cx, id);
+    set_contents(cx, id, all);
+    cx.heap.edit(id).born = now;
+    respell_births(cx, all, old, now);
+  });
+}
+
 }  // namespace
 
 Value raise(Context& cx, const Value& exception) {
@@ -36,6 +53,27 @@ Value raise(Context& cx, const Value& exception) {
   }
   cx.guard = Condition::kNever;
   return {};
+}
+
+void flatten_guard(Context& cx, size_t from) {
+  Conditions& conditions = cx.conditions;
+  if (from >= cx.thrown.size() || conditions.terms(cx.guard) <= kMostTerms) return;
+  const std::span thrown = std::span(cx.thrown).subspan(from);
+  Condition before = cx.guard;
+  for (const Alternative& exception : std::views::reverse(thrown))
+    before = conditions.either(before, exception.condition);
+  const Condition elsewhere = conditions.without(cx.alive, before);
+  cx.guard = before;
+  for (auto& [condition, exception] : thrown) {
+    const Condition old = condition;
+    Condition holds = conditions.negate(conditions.given(old, before));
+    if (conditions.terms(holds) > 1) holds = conditions.name(holds);
+    before = conditions.without(before, old);
+    condition = conditions.without(cx.guard, holds);
+    cx.guard = conditions.both(cx.guard, holds);
+    if (condition != old) respell_births(cx, exception, old, condition);
+  }
+  if (cx.open_tries == 0) cx.alive = conditions.either(elsewhere, cx.guard);
 }
 
 Alternatives take_catchable(Context& cx, size_t from) {

@@ -20,6 +20,11 @@ bool check(Context& cx, Condition holds, const std::function<Value()>& fail);
 // The value, on the paths where it is defined.
 Value check_defined(Context& cx, const Value& value, const std::function<Value()>& fail);
 
+// For where the arms of a branch have joined, with the position of the first exception that they threw. The guard then
+// says which arm was taken and that its checks held, and the guards of many such branches would multiply. So once it is
+// large, each of those exceptions gets a Bool of its own, and the guard only says that none of them is set.
+void flatten_guard(Context& cx, size_t from);
+
 // Takes the exceptions from position `from` on off the context, for a `catch`. It leaves those of a run that gives up.
 Alternatives take_catchable(Context& cx, size_t from);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/eval/heap/cells.h"
 #include "core/eval/values/layout.h"
 #include "core/eval/values/limits.h"
 #include "core/eval/values/objects.h"
@@ -197,6 +198,14 @@ Value import_root(Context& cx, Object object, Source source, Object root, Object
   return import(cx, std::move(input), object, source == Source::kConstant ? Numbers::kConstant : Numbers::kDynamic);
 }
 
+// These are the only way to objects that a call's arguments do not reach.
+Value find_root(Context& cx, std::pair<Object, Object> key, const auto& import_new) {
+  auto found = cx.table.roots.find(key);
+  if (found == cx.table.roots.end()) found = cx.table.roots.emplace(key, import_new()).first;
+  if (cx.isolation) for_each_reference(found->second, [](CellId /*id*/) { throw NotIsolated{}; });
+  return found->second;
+}
+
 }  // namespace
 
 Value import_argument(Context& cx, Object argument, size_t position) {
@@ -210,28 +219,26 @@ Value import_argument(Context& cx, Object argument, size_t position) {
 
 Value import_literal(Context& cx, Object literal) {
   if (is_inert(cx, literal)) return Static{literal};
-  const auto key = std::pair(literal, Object{});
-  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
-  const std::string path = fmt::format("(the constant at {})", fmt::ptr(literal));
-  return cx.table.roots[key] = import_root(cx, literal, Source::kConstant, literal, nullptr, path);
+  return find_root(cx, {literal, Object{}}, [&] {
+    const std::string path = fmt::format("(the constant at {})", fmt::ptr(literal));
+    return import_root(cx, literal, Source::kConstant, literal, nullptr, path);
+  });
 }
 
 Value import_global(Context& cx, Object module, Object name) {
-  const auto key = std::pair(module, name);
-  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
-  const auto [value, is_const] = cx.host.binding(module, name);
-  if (is_const && value && is_inert(cx, value)) return cx.table.roots[key] = Static{value};
-  const std::string path = fmt::format("{}.{}", cx.host.show(module), cx.host.show(name));
-  return cx.table.roots[key] = is_const && value
-                                   ? import_root(cx, value, Source::kConstant, value, nullptr, path, module)
-                                   : import_root(cx, value, Source::kGlobal, module, name, path, module);
+  return find_root(cx, {module, name}, [&] {
+    const auto [value, is_const] = cx.host.binding(module, name);
+    if (is_const && value && is_inert(cx, value)) return Value(Static{value});
+    const std::string path = fmt::format("{}.{}", cx.host.show(module), cx.host.show(name));
+    return is_const && value ? import_root(cx, value, Source::kConstant, value, nullptr, path, module)
+                             : import_root(cx, value, Source::kGlobal, module, name, path, module);
+  });
 }
 
 Value import_per_call(Context& cx, Object make, Object example, Object finish) {
-  const auto key = std::pair(make, example);
-  if (const auto found = cx.table.roots.find(key); found != cx.table.roots.end()) return found->second;
-  return cx.table.roots[key] =
-             import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
+  return find_root(cx, {make, example}, [&] {
+    return import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
+  });
 }
 
 void read_input(Context& cx, CellId id) { fill_cell(cx, id, nullptr); }

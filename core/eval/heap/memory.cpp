@@ -97,11 +97,13 @@ ir::Values load_from(Context& cx, ir::Values vectors, ValueId offset, const ir::
 // Looking among objects by a run-time position evaluates what follows once for each, so unrolling is better.
 void prefer_static_position(Context& cx, const Value& position, size_t count) {
   const int depth = cx.builder.depth(lift(cx, position));
-  if ((depth > 0 && cx.unrollable[static_cast<size_t>(depth) - 1]) || count > limits::kAlternatives) {
-    refuse(cx, fmt::format("a run-time index into a collection of {} objects that are not plain data", count),
-           "Keep the data in arrays of numbers, or of immutable structs with concrete field types.",
-           {lift(cx, position)});
-  }
+  const bool is_unrollable = depth > 0 && cx.unrollable[static_cast<size_t>(depth) - 1];
+  if (!is_unrollable && count <= limits::kAlternatives) return;
+  Refusal refusal = make_refusal(
+      cx, fmt::format("a run-time index into a collection of {} objects that are not plain data", count),
+      "Keep the data in arrays of numbers, or of immutable structs with concrete field types.", {lift(cx, position)});
+  if (is_unrollable) refusal.walk_depth = depth;
+  throw Refusal(refusal);
 }
 
 Condition is_position(Context& cx, const Value& position, size_t index) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/exceptions.h"
 #include "core/eval/values/limits.h"
 #include "core/eval/values/objects.h"
 
@@ -183,6 +184,7 @@ Value split(Context& cx, const Value& value, const std::function<Value(const Val
   const Value narrowed = narrow(cx, value);
   if (!narrowed.as<Choice>()) return use(narrowed);
   const Condition before = cx.guard;
+  const size_t thrown = cx.thrown.size();
   Alternatives outcomes;
   for (const auto& [condition, alternative] : narrowed.as<Choice>()->alternatives) {
     cx.guard = cx.conditions.both(before, condition);
@@ -192,6 +194,7 @@ Value split(Context& cx, const Value& value, const std::function<Value(const Val
   }
   Alternative merged = merge(cx, outcomes);
   cx.guard = merged.condition;
+  flatten_guard(cx, thrown);
   return std::move(merged.value);
 }
 

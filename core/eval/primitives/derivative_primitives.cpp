@@ -52,6 +52,8 @@ Value map_holders(Context& cx, const Value& value, const FloatFunction& function
 
 ir::Values gradient(Context& cx, const Value& number, const ir::Values& variables,
                     autodiff::Use use = autodiff::Use::kFinal) {
+  const auto is_own = [&](ValueId id) { return cx.builder.graph().defined_by<ir::Variable>(id) != nullptr; };
+  if (cx.isolation && !std::ranges::all_of(variables, is_own)) throw NotIsolated{};
   const ValueId output = lift(cx, number);
   const ValueId one = cx.builder.real(cx.builder.type(output).element, 1);
   return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use); });

@@ -12,6 +12,7 @@ using enum Condition;
 constexpr size_t kMaxSupport = 16;
 // A number that records which arm of a branch was taken is tested with the condition of that branch, up to this depth.
 constexpr size_t kMaxChoices = 8;
+constexpr uint32_t kManyTerms = 1 << 30;
 constexpr size_t kStepsBetweenPolls = 1 << 16;
 
 uint32_t id(Condition condition) { return static_cast<uint32_t>(condition); }
@@ -29,7 +30,7 @@ void Conditions::count_step() {
 Condition Conditions::make(uint32_t variable, Condition yes, Condition no) {
   if (yes == no) return yes;
   const auto [at, added] = unique_.try_emplace({variable, id(yes), id(no)}, static_cast<Condition>(nodes_.size()));
-  if (added) nodes_.push_back({variable, yes, no});
+  if (added) nodes_.push_back({variable, yes, no, std::min(terms(yes) + terms(no), kManyTerms)});
   return at->second;
 }
 
@@ -77,23 +78,36 @@ Condition Conditions::given(Condition condition, Condition known) {
 }
 
 Condition Conditions::of(ir::ValueId boolean) {
-  const ir::Graph& graph = builder_.graph();
-  if (const auto bits = graph.splat(boolean)) return *bits != 0 ? kAlways : kNever;
+  if (const auto bits = builder_.graph().splat(boolean)) return *bits != 0 ? kAlways : kNever;
   if (const auto found = meanings_.find(boolean); found != meanings_.end()) return found->second;
-  Condition meaning = make(static_cast<uint32_t>(index(boolean)) + 1, kAlways, kNever);
-  const ir::Op* conjunction = graph.defined_by(ir::Function::kAnd, boolean);
-  if (const ir::Op* negation = graph.defined_by(ir::Function::kNot, boolean)) {
-    meaning = negate(of(negation->operands[0]));
-  } else if (const ir::Op* equality = graph.defined_by(ir::Function::kEq, boolean)) {
+  if (const std::optional<Condition> meaning = analyze(boolean)) return meanings_[boolean] = *meaning;
+  return meanings_[boolean] = new_variable(boolean);
+}
+
+Condition Conditions::name(Condition condition) { return new_variable(emit(condition)); }
+
+Condition Conditions::new_variable(ir::ValueId boolean) {
+  booleans_.push_back(boolean);
+  return make(static_cast<uint32_t>(booleans_.size() - 1), kAlways, kNever);
+}
+
+// Nothing if it is to be a variable of its own.
+std::optional<Condition> Conditions::analyze(ir::ValueId boolean) {
+  const ir::Graph& graph = builder_.graph();
+  if (const ir::Op* negation = graph.defined_by(ir::Function::kNot, boolean)) return negate(of(negation->operands[0]));
+  if (const ir::Op* equality = graph.defined_by(ir::Function::kEq, boolean)) {
     const auto bits = graph.splat(equality->operands[1]);
     const bool is_integer = !is_float(graph.type(equality->operands[1]).element);
-    if (bits && is_integer) meaning = when_chosen(equality->operands[0], *bits, kMaxChoices).value_or(meaning);
-  } else if (const ir::Op* op = conjunction ? conjunction : graph.defined_by(ir::Function::kOr, boolean)) {
-    const Condition a = of(op->operands[0]);
-    const Condition b = of(op->operands[1]);
-    if (support(a).size() + support(b).size() <= kMaxSupport) meaning = conjunction ? both(a, b) : either(a, b);
+    return bits && is_integer ? when_chosen(equality->operands[0], *bits, kMaxChoices) : std::nullopt;
   }
-  return meanings_[boolean] = meaning;
+  const ir::Op* conjunction = graph.defined_by(ir::Function::kAnd, boolean);
+  const ir::Op* op = conjunction ? conjunction : graph.defined_by(ir::Function::kOr, boolean);
+  if (!op) return std::nullopt;
+  const auto [older, newer] = std::minmax({op->operands[0], op->operands[1]});
+  const Condition a = of(older);
+  const Condition b = of(newer);
+  if (support(a).size() + support(b).size() > kMaxSupport) return std::nullopt;
+  return conjunction ? both(a, b) : either(a, b);
 }
 
 std::optional<Condition> Conditions::when_chosen(ir::ValueId value, int64_t bits, size_t depth) {
@@ -108,7 +122,7 @@ std::optional<Condition> Conditions::when_chosen(ir::ValueId value, int64_t bits
 ir::ValueId Conditions::emit(Condition condition) {
   if (condition == kNever || condition == kAlways) return builder_.boolean(condition == kAlways);
   const Node top = node(condition);
-  const auto test = static_cast<ir::ValueId>(top.variable - 1);
+  const ir::ValueId test = booleans_[top.variable];
   if (const auto found = emitted_.find(condition); found != emitted_.end()) return found->second;
   const ir::ValueId yes = emit(top.yes);
   const ir::ValueId result = builder_.select(test, yes, emit(top.no));
@@ -123,7 +137,7 @@ ir::Values Conditions::support(Condition condition) const {
     const Condition next = pending.back();
     pending.pop_back();
     if (!seen.insert(next).second) continue;
-    booleans.push_back(static_cast<ir::ValueId>(node(next).variable - 1));
+    booleans.push_back(booleans_[node(next).variable]);
     pending.insert(pending.end(), {node(next).yes, node(next).no});
   }
   std::ranges::sort(booleans);

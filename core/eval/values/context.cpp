@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/eval/values/limits.h"
+#include "core/support/progress.h"
 
 namespace offload::eval {
 
@@ -39,17 +40,25 @@ Alternatives Attempt::take_thrown() {
 
 void check_limits(Context& cx) {
   cx.host.poll();
+  Activity::poll();
   constexpr int64_t kPatience = 200'000;
   if (cx.last_decision && cx.steps > 2 * *cx.last_decision + kPatience) throw Restart{};
   const auto enforce = [&](bool holds, auto limit, std::string_view what, const char* hint) {
-    if (!holds)
-      throw Refusal{fmt::format("a program that needs more than {} {}", limit, what), hint, cx.stack, {}, true};
+    if (holds) return;
+    throw Refusal{fmt::format("a program that needs more than {} {}", limit, what),
+                  hint,
+                  cx.stack,
+                  {},
+                  true,
+                  Refusal::Excess::kOverLimit};
   };
   const char* endless = "Look for a loop that never ends, or for recursion whose depth depends on run-time values.";
   enforce(cx.steps <= limits::kSteps, limits::kSteps, "steps of evaluation", endless);
   enforce(cx.builder.graph().op_count() <= limits::kOps, limits::kOps, "operations", endless);
   enforce(cx.conditions.work() <= limits::kConditionSteps, limits::kConditionSteps, "steps to tell its branches apart",
-          "Choose between numbers at run time, not between objects: keep a population as the columns of one matrix.");
+          "Each run-time choice between objects, such as arrays or dictionary entries, multiplies the cases. Choose "
+          "between numbers, or between the columns of one matrix.");
+  if (!cx.budget.note(cx.usage(), cx.builder.graph())) throw over_budget(cx.stack);
 }
 
 ir::ValueId note_site(Context& cx, ir::ValueId value) {
@@ -57,10 +66,14 @@ ir::ValueId note_site(Context& cx, ir::ValueId value) {
   return value;
 }
 
-void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects) {
+Refusal make_refusal(const Context& cx, std::string construct, std::string hint, ir::Values suspects) {
   const ir::Values branches = cx.conditions.support(cx.guard);
   suspects.insert(suspects.end(), branches.begin(), branches.end());
-  throw Refusal{std::move(construct), std::move(hint), cx.stack, std::move(suspects)};
+  return {std::move(construct), std::move(hint), cx.stack, std::move(suspects)};
+}
+
+void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects) {
+  throw make_refusal(cx, std::move(construct), std::move(hint), std::move(suspects));
 }
 
 }  // namespace offload::eval

@@ -1,12 +1,14 @@
 // The state of one evaluation, which every part of the evaluator shares.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "core/eval/values/budget.h"
 #include "core/eval/values/flow.h"
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
@@ -34,6 +36,7 @@ struct Decisions {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
+  bool uses_summaries = true;
 
   size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
 };
@@ -112,9 +115,34 @@ struct RolledLoop {
   bool is_counted = false;  // it showed no run-time exit
 };
 
+// What is known of how to roll a loop.
+struct LoopShape {
+  RolledLoop facts;
+  int peeled = 0;  // iterations that are needed beforehand
+  int period = 1;  // iterations in the IR loop's body
+};
+
+// The calls of one method instance so far; see summaries.h.
+struct CallHistory {
+  std::vector<std::shared_ptr<const struct Summary>> summaries;
+  int costly_calls = 0;
+  int unused = 0;          // summaries made since one was last used again
+  bool is_ripe = false;    // it is worth summaries
+  bool is_barred = false;  // it could not be isolated
+};
+
+// A call that is being evaluated for abstract arguments.
+struct Isolation {
+  const Target* target = nullptr;
+  std::map<CellId, bool> stand_ins;  // for the objects that those reach, with whether each is the caller's
+};
+
+// Thrown when that call needs more than those tell.
+struct NotIsolated {};
+
 struct Context;
-// Refuses the program if its evaluation has grown too long, and lets the user stop it. Restarts one that has long been
-// looking for further decisions in vain.
+// Refuses the program if its evaluation has grown too long or is over its budget, and lets the user stop it. Restarts
+// one that has long been looking for further decisions in vain.
 void check_limits(Context& cx);
 
 // The functions that have no Julia code to evaluate. Many of them make calls themselves, so calls find them here.
@@ -124,13 +152,14 @@ struct Natives {
 };
 
 struct Context {
-  Context(Host& julia, Natives own, Decisions& so_far)
-      : host(julia), natives(own), known(julia.known()), decisions(so_far) {}
+  Context(Host& julia, Natives own, Decisions& so_far, Budget& left)
+      : host(julia), natives(own), known(julia.known()), decisions(so_far), budget(left) {}
 
   Host& host;
   Natives natives;
   const Known& known;
   Decisions& decisions;
+  Budget& budget;
   ir::Builder builder;
   Conditions conditions{builder, [this] { check_limits(*this); }};
   Heap heap;
@@ -155,8 +184,13 @@ struct Context {
 
   std::vector<CallSite> stack;
   std::vector<Activation> activations;  // one for each of those
+  std::unordered_map<const Target*, CallHistory> instances;
+  Isolation* isolation = nullptr;
+  bool may_summarize = true;
+  bool has_used_summaries = false;
   int64_t steps = 0;
   std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
+  struct Prefix* prefix = nullptr;       // the innermost that is being evaluated; see prefix.h
   bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
   bool is_rewriting = false;             // stores may put back what is there; see Primitives.rewriting
   int derivative_order = 0;              // how many differentiations are waiting for the result of this code
@@ -164,11 +198,14 @@ struct Context {
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
   std::vector<LaneAccesses*> lanes;                              // outermost first
   std::vector<bool> unrollable;  // for each open IR region: whether its iterations can be evaluated one by one instead
-  std::unordered_map<ir::ValueId, RolledLoop> loops;                            // by first result
-  std::unordered_map<LoopKey, std::tuple<RolledLoop, int, int>> rolled_before;  // with its peeled iterations and period
+  std::unordered_map<ir::ValueId, RolledLoop> loops;  // by first result
+  std::unordered_map<LoopKey, LoopShape> rolled_before;
+  std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
+  std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
 
+  Usage usage() const { return {steps, conditions.work(), builder.graph().op_count(), instances.size()}; }
   bool is_reachable() const { return guard != Condition::kNever; }
 };
 
@@ -216,6 +253,7 @@ class Scoped {
 // Remembers where a value comes from, in case differentiation has to refuse it.
 ir::ValueId note_site(Context& cx, ir::ValueId value);
 
+Refusal make_refusal(const Context& cx, std::string construct, std::string hint, ir::Values suspects);
 [[noreturn]] void refuse(const Context& cx, std::string construct, std::string hint, ir::Values suspects = {});
 
 }  // namespace offload::eval

@@ -45,6 +45,7 @@ CellId Heap::resolve(CellId id) const {
 
 Cell& Heap::edit(CellId id) {
   id = resolve(id);
+  oldest_edited_ = std::min(oldest_edited_, static_cast<uint32_t>(id));
   Entry& entry = cells_[index(id)];
   if (checkpoints_ > 0 && std::exchange(entry.saved_in, epoch_) != epoch_) log_.emplace_back(id, entry.cell);
   return entry.cell;

@@ -2,9 +2,11 @@
 // other paths, so states meet without touching the heap, and an array's updates form one chain that XLA does in place.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/eval/values/value.h"
@@ -58,6 +60,22 @@ class Heap {
     uint32_t time_;
   };
 
+  // Notices edits of the cells that are older than it. Watches nest.
+  class Watch {
+   public:
+    explicit Watch(Heap& heap) : heap_(heap), time_(heap.now()), outer_(std::exchange(heap.oldest_edited_, time_)) {}
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch() { heap_.oldest_edited_ = std::min(heap_.oldest_edited_, outer_); }
+
+    bool has_edited_older() const { return heap_.oldest_edited_ < time_; }
+
+   private:
+    Heap& heap_;
+    uint32_t time_;
+    uint32_t outer_;
+  };
+
   // A cell's id is its birth time.
   uint32_t now() const { return static_cast<uint32_t>(cells_.size()); }
   CellId add(Cell cell);
@@ -80,6 +98,7 @@ class Heap {
   std::vector<std::pair<CellId, Cell>> log_;
   uint64_t epoch_ = 1;
   int checkpoints_ = 0;
+  uint32_t oldest_edited_ = 0;
 };
 
 }  // namespace offload::eval

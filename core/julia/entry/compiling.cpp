@@ -39,27 +39,41 @@ void list_ops(Roots& roots, const ir::Graph& graph, const ir::Region& region, co
 
 }  // namespace
 
+// As in src/executable.jl.
+struct Bill {
+  int64_t allowance = -1;
+  int64_t spent = 0;
+  double work = 0;
+  bool is_over = false;
+};
+
 // `interrupt` is set from Ctrl-C until Julia throws, which it does only once the core has returned.
 OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions, const std::atomic<int>* interrupt) {
   return guarded(vector, [&](Roots& /*roots*/) {
     Callbacks::install(functions);
     jit::watch(*interrupt);
+    Progress::watch(*interrupt);
     return nothing();
   });
 }
 
-// Returns a pointer to the program, the objects to keep alive with it, and an estimate of its work.
+// Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, and whether it
+// is for one CPU device.
 OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device,
-                                              Object options) {
+                                              Object options, Bill* bill) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
+    eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance));
     try {
       auto program = std::make_unique<Program>(
-          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options));
+          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget);
+      bill->spent = budget.spent();
       const Object references = roots.list(program->references());
       const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
-      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work});
+      const Object is_on_cpu = boolean(program->device().is_one_cpu());
+      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu});
     } catch (const eval::Refusal& refusal) {
+      *bill = {bill->allowance, budget.spent(), budget.work(), refusal.excess == eval::Refusal::Excess::kOverBudget};
       throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host
     }
   });

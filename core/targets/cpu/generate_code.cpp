@@ -9,6 +9,7 @@
 #include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/codegen/generate.h"
+#include "core/targets/cpu/like_stages.h"
 #include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
 #include "core/targets/cpu/loops/drop_dead_fills.h"
@@ -48,14 +49,36 @@ class CodeGenerator : public Copier {
       for (const ValueId input : stage.inputs) last_users[input] = &stage;
       owned.insert(stage.results.begin(), stage.results.end());
     }
+    std::vector<StageGraph> graphs;
+    std::vector<Values> inputs;
     for (const Stage& stage : stages) {
-      const auto is_expendable = [&](ValueId input) { return owned.contains(input) && last_users.at(input) == &stage; };
-      stage.is_generated ? generate_for(stage, is_expendable) : rewrite_ops({{}, stage.ops, {}});
+      if (!stage.is_generated) continue;
+      auto [arrays, captured] = close_over(source(), {{}, stage.ops, {stage.results.begin(), stage.results.end()}});
+      std::vector<bool>& is_expendable = graphs.emplace_back(StageGraph{std::move(arrays), {}}).is_expendable;
+      for (const ValueId input : captured)
+        is_expendable.push_back(owned.contains(input) && last_users.at(input) == &stage);
+      inputs.push_back(std::move(captured));
+    }
+    SharedStages shared = share_like_stages(std::move(graphs));
+    std::vector<Compiled> functions;
+    for (StageGraph& graph : shared.functions) functions.push_back(generate_from(std::move(graph)));
+    for (size_t i = 0; const Stage& stage : stages) {
+      if (stage.is_generated) {
+        call(stage, functions[shared.uses[i].function], lookup(inputs[i]), shared.uses[i].tables);
+        ++i;
+      } else {
+        rewrite_ops({{}, stage.ops, {}});
+      }
     }
     return provided(region.yields);
   }
 
  private:
+  struct Compiled {
+    Graph loops;
+    Generated code;
+  };
+
   // XLA computes the free ops that it needs itself.
   Values provided(const Values& values) {
     for (const ValueId value : values) {
@@ -75,17 +98,19 @@ class CodeGenerator : public Copier {
     bind(op.results, b_.close(op.kind, std::move(operands), std::move(yields)));
   }
 
-  void generate_for(const Stage& stage, const std::function<bool(ValueId)>& may_overwrite) {
-    const Values results(stage.results.begin(), stage.results.end());
-    auto [arrays, inputs] = close_over(source(), {{}, stage.ops, results});
-    std::vector<bool> is_expendable;
-    for (const ValueId input : inputs) is_expendable.push_back(may_overwrite(input));
-    const Graph loops = to_loop_form(std::move(arrays), is_expendable);
+  Compiled generate_from(StageGraph stage) const {
+    Graph loops = to_loop_form(std::move(stage.graph), stage.is_expendable);
+    Generated code = generate(loops, stage.is_expendable, definitions_, jit::Processor::host());
+    return {std::move(loops), std::move(code)};
+  }
+
+  void call(const Stage& stage, const Compiled& function, Values operands, const std::vector<Constant>& tables) {
     const Builder::From from(b_, source().op(stage.ops.back()).place);
-    auto [kernel, sites] = generate(loops, is_expendable, definitions_, jit::Processor::host());
-    if (request_.note_generated) request_.note_generated(loops, kernel, sites);
-    Unpacker made(b_.add_all(std::move(kernel), lookup(inputs)));
-    for (const ValueId old : results) bind(old, b_.reshape(made.one(), source().type(old).shape));
+    const auto& [kernel, sites] = function.code;
+    if (request_.note_generated) request_.note_generated(function.loops, kernel, sites);
+    for (const Constant& table : tables) operands.push_back(b_.add(table));
+    Unpacker made(b_.add_all(kernel, std::move(operands)));
+    for (const ValueId old : stage.results) bind(old, b_.reshape(made.one(), source().type(old).shape));
   }
 
   Builder& b_;

@@ -1,10 +1,13 @@
 #include "core/targets/cpu/stages.h"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/arrays/views.h"
+#include "core/targets/cpu/like_stages.h"
 
 namespace offload::cpu {
 namespace {
@@ -15,17 +18,60 @@ using namespace ir;
 // memory between calls better than one call does within itself.
 constexpr size_t kMostOps = 600;
 
+// How many ops on either side tell one place for a cut from another.
+constexpr size_t kContext = 12;
+
+size_t count_ops(const Graph& graph, const Op& op) {
+  size_t count = 1;
+  for (const OpId inner : op.body.ops) count += count_ops(graph, graph.op(inner));
+  return count;
+}
+
+bool is_generated(const Graph& graph, const Op& op) {
+  // XLA is better at placing the large arrays between kernels, and a branch is taken only once.
+  const bool is_for_kernels = op.as<CustomCall>() || (op.as<If>() && !find_ops<CustomCall>(graph, op.body).empty());
+  return !is_for_kernels && can_lower(graph, op);
+}
+
+// The end of the stage that starts a run of ops. A cut is chosen by the ops around it, not by a count, so that where a
+// program repeats itself its stages do too. It had best be before an op that nothing is fused into.
+size_t choose_cut(const Graph& graph, std::span<const OpId> ops) {
+  std::optional<std::tuple<bool, uint64_t, size_t>> best;
+  size_t count = 0;
+  for (size_t at = 0; at < ops.size(); ++at) {
+    const Op& op = graph.op(ops[at]);
+    if (count >= kMostOps / 3) {
+      uint64_t hash = 0;
+      for (size_t i = at - std::min(at, kContext); i < std::min(at + kContext, ops.size()); ++i)
+        hash = (hash + sketch(graph, graph.op(ops[i]))) * 0x9e3779b97f4a7c15;
+      const std::tuple candidate(!op.is(Trait::kProduct | Trait::kHasBody) && !op.as<Concatenate>(), hash, at);
+      best = std::min(best.value_or(candidate), candidate);
+    }
+    if (count > kMostOps) return get<size_t{2}>(*best);
+    count += count_ops(graph, op);
+  }
+  return ops.size();
+}
+
 class Cutter {
  public:
   explicit Cutter(const Graph& graph) : graph_(graph) {}
 
   std::vector<Stage> run(const Region& region) && {
+    std::vector<OpId> run;
     for (const OpId id : region.ops) {
-      if (!is_free(graph_, graph_.op(id))) add(id);
+      if (is_free(graph_, graph_.op(id))) continue;
+      if (is_generated(graph_, graph_.op(id))) {
+        run.push_back(id);
+        continue;
+      }
+      add_run(std::exchange(run, {}));
+      start(false);
+      add(id);
     }
+    add_run(run);
     start(false);
     for (const ValueId yield : region.yields) use(yield);
-    for (Stage& stage : stages_) std::ranges::sort(stage.ops);
     return std::move(stages_);
   }
 
@@ -35,16 +81,20 @@ class Cutter {
     held_.clear();
   }
 
+  void add_run(std::span<const OpId> ops) {
+    while (!ops.empty()) {
+      const size_t count = choose_cut(graph_, ops);
+      start(true);
+      for (const OpId id : ops.first(count)) add(id);
+      ops = ops.subspan(count);
+    }
+  }
+
   void add(OpId id) {
     const Op& op = graph_.op(id);
-    // XLA is better at placing the large arrays between kernels, and a branch is taken only once.
-    const bool is_for_kernels = op.as<CustomCall>() || (op.as<If>() && !find_ops<CustomCall>(graph_, op.body).empty());
-    const bool is_generated = !is_for_kernels && can_lower(graph_, op);
-    if (!is_generated || stages_.empty() || !stages_.back().is_generated || held_.size() > kMostOps)
-      start(is_generated);
-    stages_.back().ops.push_back(id);
     hold(id);
     graph_.for_each_use(op, [&](ValueId used) { use(used); });
+    stages_.back().ops.push_back(id);
     for (const ValueId result : op.results) stage_of_[result] = stages_.size() - 1;
   }
 
@@ -58,8 +108,8 @@ class Cutter {
     if (id && held_.contains(*id)) return;
     if (id && is_free(graph_, graph_.op(*id))) {
       held_.insert(*id);
-      if (stages_.back().is_generated) stages_.back().ops.push_back(*id);
       for (const ValueId operand : graph_.op(*id).operands) use(operand);
+      if (stages_.back().is_generated) stages_.back().ops.push_back(*id);
       return;
     }
     stages_.back().inputs.insert(value);

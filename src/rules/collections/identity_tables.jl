@@ -28,10 +28,13 @@ function check_changeable(table::IdentityTable)::Nothing
     return refuse("changing an `IdDict` or `IdSet` that the compiled function did not make", "Change a `copy` of it.")
 end
 
+# On every path, since a table that had one of several lists would need all that follows done for each of them.
 function enlarge!(table::IdentityTable)::Memory{Any}
-    old = entries(table)
-    larger = copyto!(Memory{Any}(undef, max(4 * length(old), 32)), old)
-    return setfield!(table, table isa IdDict ? :ht : :list, larger)
+    return Primitives.unconditionally() do
+        old = entries(table)
+        larger = copyto!(Memory{Any}(undef, max(4 * length(old), 32)), old)
+        setfield!(table, table isa IdDict ? :ht : :list, larger)
+    end
 end
 
 function insert_entry!(table::IdentityTable, key::Any, value::Any)

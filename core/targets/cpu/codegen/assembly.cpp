@@ -14,8 +14,9 @@ using namespace ir;
 // Further groups share these, which only makes LLVM more careful.
 constexpr size_t kAliasTags = 32;
 
-// Metadata is numbered: the two odds, the root of the alias tags, and then two nodes for each of those.
-constexpr size_t kFirstTag = 3;
+// Metadata is numbered: the two odds, the root of the alias tags, two nodes that forbid unrolling, and two for each
+// tag.
+constexpr size_t kFirstTag = 5;
 
 // Without the widths, LLVM would split vectors of 512 bits.
 constexpr std::string_view kAttributes = R"(nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512")";
@@ -84,13 +85,13 @@ void Routine::branch(const Value& condition, const std::function<void()>& taken,
   start(after);
 }
 
-void Routine::repeat(const Value& enters, const std::function<Value()>& iteration) {
+void Routine::repeat(const Value& enters, const std::function<Value()>& iteration, bool may_unroll) {
   const std::string head = label();
   const std::string after = label();
   write("br {}, label %{}, label %{}", enters, head, after);
   start(head);
   const Value goes_on = iteration();
-  write("br {}, label %{}, label %{}", goes_on, head, after);
+  write("br {}, label %{}, label %{}{}", goes_on, head, after, may_unroll ? "" : ", !llvm.loop !3");
   start(after);
 }
 
@@ -136,7 +137,7 @@ std::string Assembly::finish(const Routine& entry) const {
   text += fmt::format("attributes #0 = {{ {} }}\n", kAttributes);
   text +=
       "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n!1 = !{!\"branch_weights\", i32 1, i32 2000}\n!2 = "
-      "!{!\"memory\"}\n";
+      "!{!\"memory\"}\n!3 = distinct !{!3, !4}\n!4 = !{!\"llvm.loop.unroll.disable\"}\n";
   for (size_t node = kFirstTag; node < kFirstTag + 2 * kAliasTags; node += 2) {
     text += fmt::format("!{0} = !{{!\"{0}\", !2, i64 0}}\n!{1} = !{{!{0}, !{0}, i64 0}}\n", node, node + 1);
   }

@@ -89,7 +89,7 @@ class Routine {
   void branch(const Value& condition, const std::function<void()>& taken, const std::function<void()>& otherwise = {},
               Odds odds = Odds::kUnknown);
   // Runs `iteration` if `enters`, and again as long as it returns true.
-  void repeat(const Value& enters, const std::function<Value()>& iteration);
+  void repeat(const Value& enters, const std::function<Value()>& iteration, bool may_unroll = true);
   void return_if(const Value& condition);
 
   // The annotation of an access to some memory. Those to different `group`s do not overlap.

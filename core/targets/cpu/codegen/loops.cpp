@@ -132,22 +132,25 @@ Writer::Scalars Writer::write_in_order(const Op& loop, const Value& begin, const
   const std::optional running = diverges ? std::optional(out_.variable(masked(enters))) : std::nullopt;
 
   const std::optional<Value> outer_mask = mask_;
-  out_.repeat(running ? math_.any(out_.get(*running)) : enters, [&] {
-    if (running) mask_ = out_.get(*running);
-    if (counter) values_[loop.body.parameters[0]] = out_.get(*counter);
-    for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
-    write_body(loop, [&] {
-      for (size_t i = 0; i < states.size(); ++i) {
-        out_.set(current[i], conformed(states[i].next, states[i].parameter));
-        if (diverges) out_.set(kept[i], math_(kSelect, *mask_, vector(states[i].next), out_.get(kept[i])));
-      }
-    });
-    if (counter) out_.set(*counter, math_(kAdd, out_.get(*counter), integer(1)));
-    Value goes_on = counter ? is_before_end(out_.get(*counter)) : out_.get(current[0]);
-    if (!running) return goes_on;
-    out_.set(*running, masked(goes_on));
-    return math_.any(out_.get(*running));
-  });
+  out_.repeat(
+      running ? math_.any(out_.get(*running)) : enters,
+      [&] {
+        if (running) mask_ = out_.get(*running);
+        if (counter) values_[loop.body.parameters[0]] = out_.get(*counter);
+        for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
+        write_body(loop, [&] {
+          for (size_t i = 0; i < states.size(); ++i) {
+            out_.set(current[i], conformed(states[i].next, states[i].parameter));
+            if (diverges) out_.set(kept[i], math_(kSelect, *mask_, vector(states[i].next), out_.get(kept[i])));
+          }
+        });
+        if (counter) out_.set(*counter, math_(kAdd, out_.get(*counter), integer(1)));
+        Value goes_on = counter ? is_before_end(out_.get(*counter)) : out_.get(current[0]);
+        if (!running) return goes_on;
+        out_.set(*running, masked(goes_on));
+        return math_.any(out_.get(*running));
+      },
+      may_unroll());
   mask_ = outer_mask;
   return contents(out_, diverges ? kept : current);
 }
@@ -178,18 +181,21 @@ Writer::Scalars Writer::write_on_lanes(const Op& loop, const Value& begin, const
   const Routine::Variable left = out_.variable(count);
   const auto run = [&](bool is_masked) {
     const auto has_more = [&] { return math_(kUle, integer(is_masked ? 1 : plan.lanes), out_.get(left)); };
-    out_.repeat(has_more(), [&] {
-      const Value taken = is_masked ? math_(kUmin, out_.get(left), integer(plan.lanes)) : integer(plan.lanes);
-      const Value numbers = Arithmetic::steps(Element::kI32, 1, plan.lanes);
-      if (is_masked) mask_ = math_(kUlt, numbers, math_.convert(taken, Element::kI32, true));
-      values_[loop.body.parameters[0]] = math_(kSub, end, out_.get(left));
-      for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
-      write_body(loop, [&] {
-        for (size_t i = 0; i < states.size(); ++i) out_.set(current[i], next_on_lanes(states[i]));
-      });
-      out_.set(left, math_(kSub, out_.get(left), taken));
-      return is_masked && plan.has_epilogue ? constant(Element::kI1, 0) : has_more();
-    });
+    out_.repeat(
+        has_more(),
+        [&] {
+          const Value taken = is_masked ? math_(kUmin, out_.get(left), integer(plan.lanes)) : integer(plan.lanes);
+          const Value numbers = Arithmetic::steps(Element::kI32, 1, plan.lanes);
+          if (is_masked) mask_ = math_(kUlt, numbers, math_.convert(taken, Element::kI32, true));
+          values_[loop.body.parameters[0]] = math_(kSub, end, out_.get(left));
+          for (size_t i = 0; i < states.size(); ++i) values_[states[i].parameter] = out_.get(current[i]);
+          write_body(loop, [&] {
+            for (size_t i = 0; i < states.size(); ++i) out_.set(current[i], next_on_lanes(states[i]));
+          });
+          out_.set(left, math_(kSub, out_.get(left), taken));
+          return is_masked && plan.has_epilogue ? constant(Element::kI1, 0) : has_more();
+        },
+        may_unroll());
   };
   if (plan.has_epilogue || plan.is_exact) run(false);
   if (!plan.is_exact) run(true);

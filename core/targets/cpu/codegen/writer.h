@@ -97,6 +97,8 @@ class Writer {
                    const std::function<void()>& finish);
   std::optional<ir::Function> fold_of(const ir::Op& loop, const ir::State& state) const;
   Value neutral(const ir::Op& loop, const ir::State& state, int lanes) const;
+  // A loop that runs once in a call would save nanoseconds, and LLVM's time grows with the square of a block's length.
+  bool may_unroll() const { return loop_ != nullptr || role_ == Role::kFunction; }
   Value spread(const Value& x, Stride stride);
   Value masked(const Value& flags) { return mask_ ? math_(ir::Function::kAnd, *mask_, flags) : flags; }
 
