@@ -51,26 +51,23 @@ Graph Builder::finish(Values yields) && {
   return std::move(graph_);
 }
 
-OpId Builder::place(Kind kind, Values operands, Region body, int depth) {
-  const OpId id = graph_.create_op(std::move(kind), std::move(operands), std::move(body), place_);
+OpId Builder::place(OpId id, int depth) {
   regions_.at(static_cast<size_t>(depth)).ops.push_back(id);
   depths_.resize(graph_.value_count(), depth);
   return id;
 }
 
 ValueId Builder::add(Kind kind, Values operands) {
-  const Type result = infer(kind, {graph_.types(operands), {}, {}}).front();
+  Types results = infer(kind, {graph_.types(operands), {}, {}});
   const auto* elementwise = get_if<Elementwise>(&kind);
   if (elementwise && is_commutative(elementwise->function) && graph_.splat(operands[0])) {
     std::swap(operands[0], operands[1]);
   }
-  if (const auto simpler = simplify(kind, {*this, operands, result})) return *simpler;
+  if (const auto simpler = simplify(kind, {*this, operands, results.front()})) return *simpler;
 
   const size_t key = hash(kind, operands);
-  for (auto [at, end] = shared_.equal_range(key); at != end; ++at) {
-    const Op& op = graph_.op(at->second);
-    if (op.operands == operands && op.kind == kind) return op.result();
-  }
+  const auto is_equal = [&](OpId id) { return graph_.op(id).operands == operands && graph_.op(id).kind == kind; };
+  if (const std::optional<OpId> equal = shared_.find(key, is_equal)) return graph_.op(*equal).result();
   int needed = 0;
   for (const ValueId operand : operands) needed = std::max(needed, depth(operand));
 
@@ -83,9 +80,10 @@ ValueId Builder::add(Kind kind, Values operands) {
     if (trivial || std::ranges::none_of(form->terms, inner)) return sum(*form);
   }
 
-  const OpId id = place(std::move(kind), std::move(operands), {}, needed);
+  const OpId id =
+      place(graph_.create_op({std::move(kind), std::move(operands), {}, {}, place_}, std::move(results)), needed);
   const Op& op = graph_.op(id);
-  shared_.emplace(key, id);
+  shared_.insert(key, id);
   facts_.learn(op);
   if (form) sums_.emplace(*form, op.result());
   return op.result();
@@ -125,7 +123,8 @@ Values Builder::close(Kind kind, Values operands, Values yields) {
   for (const OpId inner : op.body.ops) {
     for (const ValueId id : graph_.op(inner).results) depths_[index(id)] = std::numeric_limits<int>::max();
   }
-  return graph_.op(place(std::move(op.kind), std::move(op.operands), std::move(op.body), needed)).results;
+  const OpId id = graph_.create_op(std::move(op.kind), std::move(op.operands), std::move(op.body), place_);
+  return graph_.op(place(id, needed)).results;
 }
 
 void Builder::abandon() { regions_.pop_back(); }

@@ -6,12 +6,12 @@
 
 #include <functional>
 #include <map>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "core/ir/graph.h"
 #include "core/ir/integer_facts.h"
+#include "core/support/hash_index.h"
 
 namespace offload::ir {
 
@@ -106,7 +106,7 @@ class Builder {
   ValueId is_last_writer(ValueId at, int64_t length);
 
  private:
-  OpId place(Kind kind, Values operands, Region body, int depth);
+  OpId place(OpId id, int depth);
 
   Graph graph_;
   Place place_;
@@ -114,7 +114,7 @@ class Builder {
   std::vector<Region> regions_{1};
   std::vector<int> depths_;  // by value: how many bodies enclose its definition
   // An op in a closed region has an operand from that region, so it is never found again and needs no removal.
-  std::unordered_multimap<size_t, OpId> shared_;
+  HashIndex<OpId> shared_;
   std::map<Affine, ValueId> sums_;
 };
 

@@ -1,8 +1,8 @@
 #include "core/ir/graph.h"
 
-#include "core/support/progress.h"
-
 #include <utility>
+
+#include "core/support/progress.h"
 
 namespace offload::ir {
 
@@ -40,15 +40,19 @@ ValueId Graph::create_parameter(Type type) {
 }
 
 OpId Graph::create_op(Kind kind, Values operands, Region body, Place place) {
+  Types results = infer(kind, {types(operands), types(body.parameters), types(body.yields)});
+  return create_op({std::move(kind), std::move(operands), {}, std::move(body), place}, std::move(results));
+}
+
+OpId Graph::create_op(Op op, Types results) {
   constexpr size_t kOpsBetweenPolls = 4096;
   if ((op_count() + 1) % kOpsBetweenPolls == 0) Activity::poll();
   const auto id = static_cast<OpId>(ops_.size());
-  Values results;
-  for (Type& type : infer(kind, {types(operands), types(body.parameters), types(body.yields)})) {
-    results.push_back(static_cast<ValueId>(values_.size()));
+  for (Type& type : results) {
+    op.results.push_back(static_cast<ValueId>(values_.size()));
     values_.push_back({std::move(type), id});
   }
-  ops_.push_back({std::move(kind), std::move(operands), std::move(results), std::move(body), place});
+  ops_.push_back(std::move(op));
   return id;
 }
 

@@ -109,6 +109,8 @@ class Graph {
   ValueId create_parameter(Type type);
   // Creates an op, with results typed by its rule, but puts it in no region.
   OpId create_op(Kind kind, Values operands, Region body = {}, Place place = {});
+  // The same, where the rule has been asked already.
+  OpId create_op(Op op, Types results);
 
   // Calls `visit` for each use of a value by the op, or by anything in its body.
   void for_each_use(const Op& op, const std::function<void(ValueId)>& visit) const;

@@ -18,6 +18,10 @@ using namespace ir;
 // memory between calls better than one call does within itself.
 constexpr size_t kMostOps = 600;
 
+// A longer body is cut into stages of its own, and XLA runs its loop or branch. Scalar ops do not count, since a stage
+// of those would take less time than XLA does to call it.
+constexpr size_t kMostArrayOpsInBody = 1200;
+
 // How many ops on either side tell one place for a cut from another.
 constexpr size_t kContext = 12;
 
@@ -27,7 +31,14 @@ size_t count_ops(const Graph& graph, const Op& op) {
   return count;
 }
 
+size_t count_array_ops(const Graph& graph, const Op& op) {
+  size_t count = op.body.ops.empty() && graph.type(op.result()).rank() > 0 && !is_free(graph, op) ? 1 : 0;
+  for (const OpId inner : op.body.ops) count += count_array_ops(graph, graph.op(inner));
+  return count;
+}
+
 bool is_generated(const Graph& graph, const Op& op) {
+  if ((op.as<While>() || op.as<If>()) && count_array_ops(graph, op) > kMostArrayOpsInBody) return false;
   // XLA is better at placing the large arrays between kernels, and a branch is taken only once.
   const bool is_for_kernels = op.as<CustomCall>() || (op.as<If>() && !find_ops<CustomCall>(graph, op.body).empty());
   return !is_for_kernels && can_lower(graph, op);
