@@ -28,11 +28,11 @@ static(x::Any, role::String) = uncompiled()
 "Whether `x` is a mutable object that was there before the compiled function ran."
 is_input(x::Any) = uncompiled()
 
-"How many run-time Bools decide whether this code runs."
-branches() = uncompiled()
+"How many run-time Bools decide whether this code runs: in all, or `since` a mutable object was made."
+branches(since::Any...) = uncompiled()
 
 "Make those of them that are inputs part of the signature."
-fix_flags() = uncompiled()
+fix_flags(since::Any...) = uncompiled()
 
 "`f()` on every path, even those that do not come here. It is for bookkeeping that they cannot see, and must not throw."
 unconditionally(f::Any) = uncompiled()
@@ -103,6 +103,9 @@ thoroughly(f::Any) = uncompiled()
 
 "Stop the compilation with a `CompileError`."
 refuse(construct::String, hint::String) = uncompiled()
+
+"An `Int` that stands for one which cannot be had. It is refused only if an outcome of the call depends on it."
+unavailable(construct::String, hint::String) = uncompiled()
 
 "As `refuse`, at the end of the method that `f(args...)` calls."
 refuse_call(construct::String, hint::String, f::Any, args::Any...) = uncompiled()

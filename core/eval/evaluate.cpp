@@ -9,6 +9,7 @@
 #include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/shown_state.h"
+#include "core/eval/primitives/unavailable.h"
 #include "core/support/progress.h"
 
 namespace offload::eval {
@@ -16,7 +17,7 @@ namespace {
 
 // Nothing if it took new decisions, which the next try follows from the start.
 std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objects, Decisions& decisions,
-                                       Budget& budget) {
+                                       Budget& budget, size_t& guesses) {
   const Activity activity("evaluate");
   const size_t decided = decisions.count();
   Context cx(host, {call_builtin, call_primitive}, decisions, budget);
@@ -30,15 +31,18 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
     Signature signature = describe_outcome(cx, returned, results);
-    return Evaluation{std::move(cx.builder).finish(std::move(results)), std::move(signature), cx.first_effect};
+    ir::Graph graph = without_unavailable(cx, std::move(cx.builder).finish(std::move(results)));
+    return Evaluation{std::move(graph), std::move(signature), cx.first_effect};
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {
     budget.note(cx.usage(), cx.builder.graph());
     // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
+    // Taking more of those each time keeps the number of tries logarithmic.
     for (const ir::ValueId suspect : refusal.suspects) {
-      if (decisions.count() == decided) specialize(cx, suspect);
+      if (decisions.count() <= decided + guesses / 2) specialize(cx, suspect);
     }
+    guesses += decisions.count() - decided;
     // Isolation may have hidden what the refused code needed.
     const bool may_do_better = cx.has_used_summaries && refusal.excess == Refusal::Excess::kNone;
     if (decisions.count() == decided && !may_do_better) throw;
@@ -51,8 +55,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
 
 Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
   Decisions decisions;
+  size_t guesses = 0;
   while (true) {
-    if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget))
+    if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))
       return *std::move(evaluation);
   }
 }

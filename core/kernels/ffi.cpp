@@ -17,10 +17,9 @@ namespace ffi = ::xla::ffi;
 
 // XLA's pool can have more threads than the process has cores, and those would only take turns.
 Workers workers_of(ffi::ThreadPool& pool) {
-  static auto* const standby = new Standby;  // XLA's threads may outlive this library's statics.
+  static auto* const standby = new Standby(usable_cores() - 1);  // XLA's threads may outlive this library's statics.
   const auto submit = [&pool](Standby::Job job) {
-    if (standby->hand_over(job)) return;
-    pool.Schedule([first = std::move(job)]() mutable { standby->serve(std::move(first)); });
+    standby->submit(std::move(job), [&](Standby::Job serve) { pool.Schedule(std::move(serve)); });
   };
   return {std::min(static_cast<std::size_t>(pool.num_threads()) + 1, usable_cores()), submit};
 }

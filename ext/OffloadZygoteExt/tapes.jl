@@ -15,8 +15,8 @@ end
 
 @rule function Zygote._push!(tape::Vector{Any}, item::Any)
     # The type of a gradient depends on the branches taken, so each flag in a model would double the types to allow for.
-    Primitives.fix_flags()
-    is_static(length(tape)) && Primitives.branches() <= MOST_BRANCHES || refuse_loop()
+    Primitives.fix_flags(tape)
+    is_static(length(tape)) && Primitives.branches(tape) <= MOST_BRANCHES || refuse_loop()
     unconditionally(() -> push!(tape, Empty()))
     @inbounds tape[end] = item
     return nothing

@@ -122,3 +122,8 @@ end
     @test readlines(process) == ["InterruptException", "9.0"]
     close(watchdog)
 end
+
+@testset "more kinds of exception than one variable can hold" begin
+    f = written_out(i -> "x[1] == $i && throw(DomainError($i, \"not $i\"))", 300, "x", "", "x[2]")
+    @test invokelatest(agrees, f, rng -> (rand(rng, 1:400, 2),); seeds = 1:12)
+end

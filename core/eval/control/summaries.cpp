@@ -32,8 +32,10 @@ struct Circumstances {
 struct Summary {
   Circumstances circumstances;
   Abstraction arguments;
-  Abstraction outcome;  // whether it returns, the result, and the exception
-  ir::Graph graph;      // from the arguments' numbers and `captured` to the outcome's
+  Abstraction outcome;  // whether it returns, and the result
+  Abstraction exception;
+  size_t outcome_numbers = 0;
+  ir::Graph graph;  // from the arguments' numbers and `captured` to the outcome's and the exception's
   ir::Values captured;
 };
 
@@ -76,7 +78,7 @@ bool has_address(Context& cx, const Abstraction::Node& node) {
 
 Summary summarize(Context& cx, const Target& target, CallStyle style, const Abstracted& given) {
   ir::Builder& b = cx.builder;
-  Summary summary{circumstances_of(cx, style), given.abstraction, {}, {}, {}};
+  Summary summary{circumstances_of(cx, style), given.abstraction, {}, {}, 0, {}, {}};
   Attempt attempt(cx);
   b.open();
   cx.unrollable.push_back(false);
@@ -93,16 +95,19 @@ Summary summarize(Context& cx, const Target& target, CallStyle style, const Abst
   const Value result = narrow(cx, Frame(cx, target, {.inbounds = style.inbounds}).run(std::move(arguments)));
   if (!cx.is_reachable() || result.as<Choice>() || !changed_cells(cx, entry).empty()) throw NotIsolated{};
   const auto [fails, exception] = merge(cx, attempt.take_thrown());
-  const Values values = {boolean(cx, cx.conditions.negate(fails)), result, exception};
-  Abstracted outcome = abstract_results(cx, values, objects);
+  Abstracted outcome = abstract_results(cx, {boolean(cx, cx.conditions.negate(fails)), result}, objects);
+  Abstracted thrown = abstract_results(cx, {exception}, objects);
+  const ir::Values yields = ir::concat(outcome.numbers, thrown.numbers);
 
-  auto [graph, captured] = close_over(b.graph(), {b.innermost().parameters, b.innermost().ops, outcome.numbers});
+  auto [graph, captured] = close_over(b.graph(), {b.innermost().parameters, b.innermost().ops, yields});
   summary.graph = transforms::remove_dead_code(std::move(graph));
   // A loop must not start where the call is not made.
   const bool has_loop = !ir::find_ops<ir::While>(summary.graph, summary.graph.main).empty();
   const bool is_closed = std::ranges::all_of(captured, [&](ir::ValueId value) { return b.depth(value) == 0; });
   if (has_loop || !is_closed || has_address(cx, outcome.abstraction.roots[1])) throw NotIsolated{};
   summary.outcome = std::move(outcome.abstraction);
+  summary.exception = std::move(thrown.abstraction);
+  summary.outcome_numbers = outcome.numbers.size();
   summary.captured = std::move(captured);
   return summary;
 }
@@ -110,8 +115,14 @@ Summary summarize(Context& cx, const Target& target, CallStyle style, const Abst
 Value apply(Context& cx, const Summary& summary, Abstracted given) {
   cx.has_used_summaries = true;
   const ir::Values numbers = inline_graph(cx.builder, summary.graph, ir::concat(given.numbers, summary.captured));
-  const Values outcome = instantiate(cx, summary.outcome, numbers, given.objects);
-  return check(cx, truth_of(cx, outcome[0]), [&] { return raise(cx, outcome[2]); }) ? outcome[1] : Value();
+  std::vector<CellId> objects = given.objects;
+  const Values outcome = instantiate(cx, summary.outcome, numbers, objects);
+  // Its objects are made only where it is thrown, so that they can share cells with those of other exceptions.
+  const auto fail = [&] {
+    return raise(
+        cx, instantiate(cx, summary.exception, std::span(numbers).subspan(summary.outcome_numbers), given.objects)[0]);
+  };
+  return check(cx, truth_of(cx, outcome[0]), fail) ? outcome[1] : Value();
 }
 
 // Null if there is none, and none is to be made.

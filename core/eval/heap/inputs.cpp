@@ -100,7 +100,8 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
   }
   Values fields;
   for (size_t i = 0; i < info.fields.size(); ++i) {
-    fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
+    const Numbers own = info.fields[i].is_structure ? Numbers::kStructure : numbers;
+    fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), own));
   }
   return make_struct(cx, type, std::move(fields));
 }

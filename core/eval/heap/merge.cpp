@@ -87,6 +87,24 @@ Alternatives both_sides(Context& cx, Condition condition, const Value& yes, cons
   return all;
 }
 
+// Of the value, or of any of its parts.
+size_t most_kinds(const Value& value) {
+  size_t most = 1;
+  if (const auto* record = value.as<Struct>()) {
+    for (const Value& field : record->fields) most = std::max(most, most_kinds(field));
+  } else if (const auto* choice = value.as<Choice>()) {
+    most = choice->alternatives.size();
+    for (const Alternative& option : choice->alternatives) most = std::max(most, most_kinds(option.value));
+  }
+  return most;
+}
+
+void join(Context& cx, Alternative& all, const Alternative& path) {
+  if (path.condition == kNever) return;
+  all.condition = cx.conditions.either(all.condition, path.condition);
+  all.value = choose(cx, cx.conditions.given(path.condition, all.condition), path.value, all.value);
+}
+
 }  // namespace
 
 bool is_identical(Context& cx, const Value& a, const Value& b) {
@@ -157,11 +175,14 @@ Value choose_lazily(Context& cx, Condition condition, const Value& yes, const Va
 
 Alternative merge(Context& cx, const Alternatives& paths) {
   Alternative all{kNever, {}};
-  for (const auto& [condition, value] : paths) {
-    if (condition == kNever) continue;
-    all.condition = cx.conditions.either(all.condition, condition);
-    all.value = choose(cx, cx.conditions.given(condition, all.condition), value, all.value);
-  }
+  for (const Alternative& path : paths) join(cx, all, path);
+  return all;
+}
+
+Alternative merge_some(Context& cx, std::span<const Alternative>& paths) {
+  constexpr size_t kMostKinds = 16;
+  Alternative all{kNever, {}};
+  for (; !paths.empty() && most_kinds(all.value) < kMostKinds; paths = paths.subspan(1)) join(cx, all, paths.front());
   return all;
 }
 

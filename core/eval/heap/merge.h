@@ -27,6 +27,8 @@ Value choose_lazily(Context& cx, Condition condition, const Value& yes, const Va
 
 // The value of whichever path is taken, and the condition that one is. No two paths may overlap.
 Alternative merge(Context& cx, const Alternatives& paths);
+// The same for as many of the first as have a few kinds of value between them, which it removes from `paths`.
+Alternative merge_some(Context& cx, std::span<const Alternative>& paths);
 
 // The value, given that `known` holds.
 Value narrow(Context& cx, const Value& value, Condition known);

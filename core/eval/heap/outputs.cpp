@@ -22,9 +22,16 @@ class Describer {
   Signature run(const Value& returned) && {
     signature_.can_return = cx_.is_reachable();
     std::vector<std::pair<Condition, Recipe>> endings;
-    if (const auto [failed, exception] = merge(cx_, cx_.thrown); failed != Condition::kNever) {
-      endings.emplace_back(failed, Recipe{Kind::kThrow, nullptr, 0, {describe(exception, failed)}});
+    std::vector<std::pair<Condition, Recipe>> exceptions;
+    Condition has_failed = Condition::kNever;
+    // A program may have more kinds of exception than one value can be.
+    for (std::span<const Alternative> rest = cx_.thrown; !rest.empty();) {
+      const auto [failed, exception] = merge_some(cx_, rest);
+      if (failed != Condition::kNever) add_options(exception, failed, Holder::kOther, exceptions);
+      has_failed = cx_.conditions.either(has_failed, failed);
     }
+    if (!exceptions.empty())
+      endings.emplace_back(has_failed, Recipe{Kind::kThrow, nullptr, 0, {choice(std::move(exceptions))}});
     if (cx_.is_reachable()) endings.emplace_back(cx_.guard, describe(returned, cx_.guard));
     signature_.outcome = choice(std::move(endings));
     for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
@@ -69,10 +76,15 @@ class Describer {
     }
     if (value.as<Undefined>()) return {};
     std::vector<std::pair<Condition, Recipe>> options;
-    // With `known` in them, the conditions are evidently not needed where it is false.
-    for (const auto& [condition, option] : alternatives(value))
-      options.emplace_back(cx_.conditions.both(condition, known), describe(option, known, holder));
+    add_options(value, known, holder, options);
     return choice(std::move(options));
+  }
+
+  // With `known` in them, the conditions are evidently not needed where it is false.
+  void add_options(const Value& value, Condition known, Holder holder,
+                   std::vector<std::pair<Condition, Recipe>>& options) {
+    for (const auto& [condition, option] : alternatives(narrow(cx_, value, known)))
+      options.emplace_back(cx_.conditions.both(condition, known), describe(option, known, holder));
   }
 
   Recipe choice(std::vector<std::pair<Condition, Recipe>> options) {

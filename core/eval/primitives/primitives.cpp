@@ -15,6 +15,7 @@
 #include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/identity_table.h"
 #include "core/eval/primitives/shown_state.h"
+#include "core/eval/primitives/unavailable.h"
 
 namespace offload::eval {
 namespace {
@@ -96,13 +97,22 @@ Value is_input(Context& cx, Arguments in) {
   return boolean(cx, reference && cx.heap[reference->cell].input.has_value());
 }
 
-Value branches(Context& cx, Arguments /*in*/) {
-  return integer(cx, std::ssize(cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))));
+// The Bools of the branches that have led here, since an object was made if one is given. A check is no branch.
+ir::Values branch_flags(Context& cx, Arguments since) {
+  Condition known = cx.alive;
+  if (const Reference* object = since.empty() ? nullptr : since[0].as<Reference>()) {
+    known = cx.conditions.both(known, cx.heap[object->cell].born);
+    for (size_t i = 0; cx.open_tries > 0 && i < cx.thrown.size(); ++i)
+      known = cx.conditions.without(known, cx.thrown[i].condition);
+  }
+  return cx.conditions.support(cx.conditions.given(cx.guard, known));
 }
 
-Value fix_flags(Context& cx, Arguments /*in*/) {
+Value branches(Context& cx, Arguments in) { return integer(cx, std::ssize(branch_flags(cx, in))); }
+
+Value fix_flags(Context& cx, Arguments in) {
   bool is_new = false;
-  for (const ir::ValueId flag : cx.conditions.support(cx.conditions.given(cx.guard, cx.alive))) {
+  for (const ir::ValueId flag : branch_flags(cx, in)) {
     if (cx.table.integers.contains(flag)) is_new |= specialize(cx, flag);
   }
   if (is_new) throw Restart{};
@@ -147,6 +157,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"rethrow_handled", rethrow},
     {"may_give_up", [](Context& cx, Arguments /*in*/) { return boolean(cx, cx.may_give_up); }},
     {"thoroughly", thoroughly},
+    {"unavailable", [](Context& cx, Arguments in) { return unavailable(cx, text(cx, in[0]), text(cx, in[1])); }},
     {"refuse_call", refuse_call},
     {"refuse", [](Context& cx, Arguments in) -> Value { refuse(cx, text(cx, in[0]), text(cx, in[1])); }},
 });

@@ -196,6 +196,7 @@ struct Context {
   int derivative_order = 0;              // how many differentiations are waiting for the result of this code
   Shortcuts shortcuts;
   std::unordered_map<ir::ValueId, std::vector<CallSite>> sites;  // of the values that may prove to have no derivative
+  std::vector<Refusal> unavailable;                              // see unavailable.h
   std::vector<LaneAccesses*> lanes;                              // outermost first
   std::vector<bool> unrollable;  // for each open IR region: whether its iterations can be evaluated one by one instead
   std::unordered_map<ir::ValueId, RolledLoop> loops;  // by first result

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <deque>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -21,27 +23,31 @@ bool poll_for(std::chrono::microseconds patience, const auto& is_ready) {
   return true;
 }
 
-// The threads that have finished a job and stand by for another. It must outlive them. Thread-safe.
+// Threads that are borrowed from a pool to help with loops. One that has finished a job stands by for another. Since
+// the pool's own work waits meanwhile, only so many are borrowed at once. It must outlive them. Thread-safe.
 class Standby {
  public:
   using Job = std::function<void()>;
 
-  explicit Standby(std::chrono::microseconds patience = kPatience) : patience_(patience) {}
+  explicit Standby(size_t most_threads, std::chrono::microseconds patience = kPatience)
+      : most_threads_(most_threads), patience_(patience) {}
 
-  // Runs `job`, and then those that this thread is handed, until none comes in time.
-  void serve(Job job) noexcept;
-
-  // Moves `job` to one of the threads, if there is any.
-  bool hand_over(Job& job);
+  // Gives `job` to a thread that stands by, or else to a further one, by way of `borrow`. If there can be none, it
+  // waits for the next that is free. Once more jobs wait than there are threads, the oldest is dropped.
+  void submit(Job job, const std::function<void(Job)>& borrow);
 
  private:
   struct Post;
 
+  void serve(Job job) noexcept;
   Job await_job() noexcept;
 
+  size_t most_threads_;
   std::chrono::microseconds patience_;
   std::mutex mutex_;
+  size_t threads_ = 0;
   Post* first_ = nullptr;  // of a list through the stacks of the waiting threads
+  std::deque<Job> backlog_;
 };
 
 }  // namespace offload::kernels

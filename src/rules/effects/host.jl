@@ -29,6 +29,12 @@ end
 
 @rule Base.tls_world_age() = typemax(UInt)
 
+# Each is a new one, so none can be made in advance. As the id of a log message that is not given, it is never needed.
+@rule function Base.gensym(::String)
+    unknown = Primitives.unavailable("a `gensym`", "Make it outside the compiled function.")
+    return deferred(Symbol, Symbol, unknown)
+end
+
 # A message with run-time values in it is put together on the host, if it turns out to be needed.
 @rule Base.string(parts::Any...) = deferred(String, string, parts...)
 @rule Base.print_to_string(parts::Any...) = deferred(String, Base.print_to_string, parts...)

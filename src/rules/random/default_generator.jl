@@ -15,7 +15,11 @@ example_seeded()::Tuple{Xoshiro} = (example_generator(),)
 
 @rule Random.get_tls_seed() = only(Primitives.per_call(last_seeded, example_seeded))
 
-@rule function Random.rand(::Random.RandomDevice, ::Random.Sampler)
-    return refuse("random numbers from the operating system, as for a UUID or a generator without a seed",
-                  "Draw them outside the compiled function, or use a seeded Xoshiro or the default generator.")
+const NO_ENTROPY = ("random numbers from the operating system, as for a UUID or a generator without a seed",
+                    "Draw them outside the compiled function, or use a seeded Xoshiro or the default generator.")
+
+# A progress bar has a UUID, even if the logger does not show it.
+@rule function Random.rand(::Random.RandomDevice, sampler::Random.Sampler)
+    sampler isa Random.SamplerType{UInt128} || refuse(NO_ENTROPY...)
+    return Primitives.from_halves(UInt128, Primitives.unavailable(NO_ENTROPY...), Primitives.unavailable(NO_ENTROPY...))
 end

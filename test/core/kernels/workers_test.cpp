@@ -53,25 +53,30 @@ TEST(WorkersTest, SmallJobsStayOnTheCallingThread) {
   EXPECT_EQ(workers.limited_to(1e30).count(), 8U);
 }
 
-TEST(StandbyTest, TakesNoJobWithoutAThread) {
-  Standby standby;
-  int runs = 0;
-  Standby::Job job = [&] { ++runs; };
-  standby.serve(job);
-  EXPECT_FALSE(standby.hand_over(job));
-  job();
-  EXPECT_EQ(runs, 2);
+TEST(StandbyTest, BorrowsOnlySoManyThreadsAndKeepsTheNewestJobs) {
+  Standby standby(2, std::chrono::microseconds(0));
+  std::vector<Standby::Job> borrowed;
+  std::vector<int> runs;
+  const auto submit = [&](int number) {
+    standby.submit([&runs, number] { runs.push_back(number); },
+                   [&](const Standby::Job& job) { borrowed.push_back(job); });
+  };
+  for (int number = 0; number < 9; ++number) submit(number);
+  ASSERT_EQ(borrowed.size(), 2);
+  for (const Standby::Job& serve : std::exchange(borrowed, {})) serve();
+  EXPECT_EQ(runs, (std::vector{0, 7, 8, 1}));
+  submit(9);
+  EXPECT_EQ(borrowed.size(), 1);
 }
 
 TEST(StandbyTest, RunsEachJobOnceHoweverSoonItsThreadsGiveUp) {
   constexpr int kJobs = 300;
   for (const int patience : {0, 20, 20'000}) {
-    Standby standby{std::chrono::microseconds(patience)};
+    Standby standby(kJobs, std::chrono::microseconds(patience));
     std::atomic<int> runs = 0;
     std::vector<std::jthread> threads;
     for (int i = 0; i < kJobs; ++i) {
-      Standby::Job job = [&] { ++runs; };
-      if (!standby.hand_over(job)) threads.emplace_back([&standby, job] { standby.serve(job); });
+      standby.submit([&] { ++runs; }, [&](const Standby::Job& serve) { threads.emplace_back(serve); });
       std::this_thread::yield();
     }
     threads.clear();

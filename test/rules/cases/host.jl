@@ -6,6 +6,8 @@ using Printf
 @case x -> (join(x, ", "), Base.print_to_string(x[1]), Base.limitrepr(x)) (numbers(NUMBERS, 2),)
 @case x -> join((2v for v in x), '-') (numbers(REALS, 3),)
 @case (io, x) -> join(io, x, ", ") (IOBuffer(), numbers(REALS, 2)) refused = "printing to a buffer"
+@case x -> (gensym("id"); 2x) (number(Int),)
+@case () -> gensym("id") () refused = "gensym"
 @case n -> Base.dims2string((n, 2)) (number(Int),)
 @case (x, keep) -> x[keep] + x (numbers(REALS, 2), numbers(Bool, 2)) exact = true
 @case x -> Core.Compiler.return_type(v -> v + x, Tuple{Int}) (number(NUMBERS),)

@@ -13,3 +13,5 @@ count() = pick(2100, 100, 5, 0)
 @case shuffle! (generator(), numbers(REALS, pick(20, 0))) exact = true
 @case (x, seed) -> (Random.seed!(seed); rand!(x)) (numbers(FLOATS, 9), number(INTEGERS)) exact = true
 @case () -> rand(RandomDevice(), UInt64) () refused = "operating system"
+@case () -> rand(RandomDevice(), UInt128) >> 64 () refused = "operating system"
+@case x -> (rand(RandomDevice(), UInt128); 2x) (numbers(FLOATS, 9),)
