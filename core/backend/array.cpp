@@ -42,6 +42,11 @@ runtime::Buffer upload_tile(const Device& device, const Layout& layout, size_t c
 }  // namespace
 
 Array Array::upload(const Device& device, Layout layout, const void* data) {
+  if (layout.is_packed) {
+    Array scalar(device, std::move(layout), {});
+    std::memcpy(&scalar.bits_, data, scalar.shape().bytes());
+    return scalar;
+  }
   if (!device.platform().can_run()) return {device, std::move(layout), {}};
   device.require_room(static_cast<int64_t>(layout.sharding.tile_shape(layout.shape).bytes()));
   std::vector<runtime::Buffer> tiles;
@@ -54,13 +59,19 @@ Array Array::upload(const Device& device, Layout layout, const void* data) {
 
 Array Array::borrow(const Device& device, Layout layout, const void* data, runtime::Loan loan) {
   const runtime::Client& client = device.platform().client();
-  if (!layout.sharding.is_replicated() || !client.can_borrow(data)) return upload(device, std::move(layout), data);
+  if (layout.is_packed || !layout.sharding.is_replicated() || !client.can_borrow(data))
+    return upload(device, std::move(layout), data);
   std::vector<runtime::Buffer> tiles;
   for (const size_t chip : device.chips()) tiles.push_back(client.borrow(data, layout.shape, chip, loan));
   return {device, std::move(layout), std::move(tiles), loan};
 }
 
+void Array::await() const {
+  for (const runtime::Buffer& tile : tiles_) tile.await();
+}
+
 void Array::download(void* destination) const {
+  if (layout_.is_packed) return static_cast<void>(std::memcpy(destination, &bits_, shape().bytes()));
   device_->platform().client();  // throws if there are no elements
   if (device_->is_one_cpu()) {
     return tiles_[0].read(

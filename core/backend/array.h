@@ -14,6 +14,7 @@ namespace offload::backend {
 struct Layout {
   runtime::Shape shape;
   runtime::Sharding sharding = {};
+  bool is_packed = false;  // a scalar that stays on the host, and has no tiles; see packing.h
 
   bool operator==(const Layout&) const = default;
 };
@@ -39,6 +40,7 @@ class Array {
   // By position among the device's chips.
   const runtime::Buffer& tile(size_t chip) const { return tiles_.at(chip); }
 
+  void await() const;
   // Waits for the elements, and copies all `shape().bytes()` of them.
   void download(void* destination) const;
   // The same, but calls `use` with them, in place if they are in the host's memory.
@@ -49,6 +51,7 @@ class Array {
   Layout layout_;
   std::vector<runtime::Buffer> tiles_;
   runtime::Loan loan_;
+  int64_t bits_ = 0;  // if it is packed
 };
 
 }  // namespace offload::backend

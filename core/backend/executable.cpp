@@ -43,7 +43,9 @@ std::vector<Layout> result_layouts(const runtime::Compilation& compilation, cons
 
 Executable::Executable(const Device& device, const Module& module)
     : device_(device),
-      parameters_(module.parameters),
+      packed_parameters_(module.packed_parameters),
+      packed_results_(module.packed_results),
+      parameters_(packed_parameters_.unpack(module.parameters)),
       reused_(module.reused),
       in_place_(module.in_place),
       may_run_long_(module.may_run_long) {
@@ -57,7 +59,8 @@ Executable::Executable(const Device& device, const Module& module)
   for (const size_t chip : device.chips()) options.chips.push_back(device.platform().chips()[chip].id);
   if (!compile_lavishly(module, options)) compile(module, options);
   code_ = code.get();
-  results_ = result_layouts(compilation(), module, device.chips().size());
+  buffers_ = result_layouts(compilation(), module, device.chips().size());
+  results_ = packed_results_.unpack(buffers_);
   const runtime::MemoryUse use = compilation().memory();
   allocated_ = use.results - use.reused + use.temporaries;
 }
@@ -84,8 +87,8 @@ void Executable::compile(const Module& module, const runtime::CompileOptions& op
 void Executable::load(const Module& module, const runtime::CompileOptions& options) {
   const runtime::Client& client = device_.platform().client();
   std::vector<runtime::Shape> tiles;
-  tiles.reserve(parameters_.size());
-  for (const auto& [shape, sharding] : parameters_) tiles.push_back(sharding.tile_shape(shape));
+  tiles.reserve(module.parameters.size());
+  for (const Layout& layout : module.parameters) tiles.push_back(layout.sharding.tile_shape(layout.shape));
 
   const std::optional<Cache> cache = Cache::from_environment();
   // Without the list of source locations, so that moving code in its file changes nothing.
@@ -111,6 +114,19 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, RunO
                                        to_string(parameters_[i].shape), device_.name()));
     }
   }
+  if (packed_parameters_.is_empty()) return packed_results_.unpack(run_packed(arguments, options));
+  if (arguments.size() != parameters_.size())
+    throw runtime::Error("a program has been given too few or too many arguments");
+  std::optional<Array> scalars;
+  return packed_results_.unpack(run_packed(packed_parameters_.pack(arguments, scalars), options));
+}
+
+bool Executable::is_among(size_t parameter, const std::vector<int64_t>& packed) const {
+  return !packed_parameters_.contains(parameter) &&
+         std::ranges::binary_search(packed, static_cast<int64_t>(packed_parameters_.packed_position(parameter)));
+}
+
+std::vector<Array> Executable::run_packed(std::span<const Array* const> arguments, RunOptions options) const {
   const size_t chips = device_.chips().size();
   std::vector<const runtime::Buffer*> tiles;
   tiles.reserve(chips * arguments.size());
@@ -135,12 +151,12 @@ std::vector<Array> Executable::run(std::span<const Array* const> arguments, RunO
   }
 
   std::vector<Array> results;
-  results.reserve(results_.size());
-  for (size_t i = 0; i < results_.size(); ++i) {
+  results.reserve(buffers_.size());
+  for (size_t i = 0; i < buffers_.size(); ++i) {
     std::vector<runtime::Buffer> parts;
     parts.reserve(chips);
-    for (size_t chip = 0; chip < chips; ++chip) parts.push_back(std::move(buffers[chip * results_.size() + i]));
-    results.emplace_back(device_, results_[i], std::move(parts));
+    for (size_t chip = 0; chip < chips; ++chip) parts.push_back(std::move(buffers[chip * buffers_.size() + i]));
+    results.emplace_back(device_, buffers_[i], std::move(parts));
   }
   return results;
 }

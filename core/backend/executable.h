@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,10 +29,8 @@ class Executable {
   const std::vector<Layout>& results() const { return results_; }
   const runtime::Compilation& compilation() const { return loaded_ ? loaded_->compilation() : unloaded_.value(); }
   // Whether a result takes over a parameter's memory, and whether it then writes only the elements that it changes.
-  bool reuses(size_t parameter) const { return std::ranges::count(reused_, static_cast<int64_t>(parameter)) > 0; }
-  bool is_in_place(size_t parameter) const {
-    return std::ranges::count(in_place_, static_cast<int64_t>(parameter)) > 0;
-  }
+  bool reuses(size_t parameter) const { return is_among(parameter, reused_); }
+  bool is_in_place(size_t parameter) const { return is_among(parameter, in_place_); }
   bool is_from_cache() const { return is_from_cache_; }
 
   // Whether it has generated code in a loop that may take longer than a user would wait.
@@ -44,13 +41,19 @@ class Executable {
   std::vector<Array> run(std::span<const Array* const> arguments, RunOptions options = {}) const;
 
  private:
+  bool is_among(size_t parameter, const std::vector<int64_t>& packed) const;
+  std::vector<Array> run_packed(std::span<const Array* const> arguments, RunOptions options) const;
   bool compile_lavishly(const Module& module, runtime::CompileOptions options);
   void compile(const Module& module, const runtime::CompileOptions& options);
   void load(const Module& module, const runtime::CompileOptions& options);
 
   const Device& device_;
+  Packing packed_parameters_;
+  Packing packed_results_;
   std::vector<Layout> parameters_;
   std::vector<Layout> results_;
+  // These are of the packed lists.
+  std::vector<Layout> buffers_;  // of the results
   std::vector<int64_t> reused_;
   std::vector<int64_t> in_place_;
   bool may_run_long_ = false;

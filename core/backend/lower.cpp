@@ -28,17 +28,38 @@ ir::Dims shape_at(const Port& port, const ir::Type& type) {
   return port.dims ? ir::Dims(port.dims->rbegin(), port.dims->rend()) : type.shape;
 }
 
-ir::Graph reshape_boundary(const ir::Graph& graph, const Boundary& boundary) {
-  ir::Builder b;
-  ir::Values arguments;
-  for (const ir::Type& type : graph.types(graph.main.parameters)) {
-    const ir::ValueId given = b.input({type.element, shape_at(port(boundary.parameters, arguments.size()), type)});
-    arguments.push_back(b.reshape(given, type.shape));
+Packing choose_packing(const ir::Types& types, const std::vector<Port>& ports) {
+  std::vector<std::optional<runtime::Shape>> scalars(types.size());
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (types[i].rank() == 0 && !port(ports, i).dims) scalars[i] = shape_of(types[i]);
   }
+  return Packing(std::move(scalars));
+}
+
+// That of the packed parameters. The results of one chip need none.
+Boundary pack_boundary(Boundary boundary, const Module& module) {
+  std::vector<Port> ports;
+  for (size_t i = 0; Port& port : boundary.parameters) {
+    if (port.reused_by) port.reused_by = module.packed_results.packed_position(*port.reused_by);
+    if (!module.packed_parameters.contains(i++)) ports.push_back(std::move(port));
+  }
+  if (!boundary.parameters.empty() && !module.packed_parameters.is_empty()) ports.emplace_back();
+  boundary.parameters = std::move(ports);
+  return boundary;
+}
+
+ir::Graph fit_to_boundary(const ir::Graph& graph, const Boundary& boundary, const Module& module) {
+  ir::Builder b;
+  ir::Types types = graph.types(graph.main.parameters);
+  for (size_t i = 0; i < types.size(); ++i) types[i].shape = shape_at(port(boundary.parameters, i), types[i]);
+  ir::Values arguments = module.packed_parameters.add_inputs(b, types);
+  for (size_t i = 0; i < types.size(); ++i)
+    arguments[i] = b.reshape(arguments[i], graph.type(graph.main.parameters[i]).shape);
   ir::Values results = ir::inline_graph(b, graph, arguments);
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = b.reshape(results[i], shape_at(port(boundary.results, i), b.type(results[i])));
   }
+  results = module.packed_results.pack(b, results);
   return transforms::remove_dead_code(std::move(b).finish(std::move(results)));
 }
 
@@ -118,12 +139,17 @@ void partition(const Boundary& boundary, size_t chips, Module& module, xla::Opti
 }
 
 Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t chips, const Options& options,
-                 const Boundary& boundary, const runtime::Plugin* plugin = nullptr) {
+                 const Boundary& given, const runtime::Plugin* plugin = nullptr) {
+  Module module;
+  if (given.may_pack) {
+    module.packed_parameters = choose_packing(arrays.types(arrays.main.parameters), given.parameters);
+    module.packed_results = choose_packing(arrays.types(arrays.main.yields), given.results);
+  }
+  const Boundary boundary = pack_boundary(given, module);
   const bool is_cpu = &pipeline == &cpu::kPipeline;
   const bool is_gpu = &pipeline == &gpu::kPipeline;
   xla::Request request{options.kernels && chips == 1, options.definitions};
   for (const Port& parameter : boundary.parameters) request.is_donated.push_back(parameter.reused_by.has_value());
-  Module module;
   request.note_generated = [&](const ir::Graph& loops, const ir::Kernel& kernel,
                                const std::vector<xla::Shares>& sites) {
     list_kernels(loops, module.kernels);
@@ -134,7 +160,7 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
       for (const auto& [place, share] : shares) total[place] += share;
     }
   };
-  const ir::Graph graph = pipeline.optimize(reshape_boundary(arrays, boundary), request);
+  const ir::Graph graph = pipeline.optimize(fit_to_boundary(arrays, given, module), request);
   const std::vector<int> uses = graph.count_uses();
   add_xla_shares(graph, graph.main, module.xla_shares);
   xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend/array.h"
+#include "core/backend/packing.h"
 #include "core/ir/graph.h"
 #include "core/runtime/types/compile_options.h"
 #include "core/targets/xla/pipeline.h"
@@ -41,8 +42,10 @@ struct Port {
 struct Boundary {
   std::vector<Port> parameters = {};
   std::vector<Port> results = {};
+  bool may_pack = false;
 };
 
+// Its parameters and results are XLA's: the packed ones.
 struct Module {
   std::string stablehlo;
   std::vector<Layout> parameters = {};
@@ -58,6 +61,8 @@ struct Module {
   bool may_run_long = false;
   runtime::CompileOptions options = {};  // but for the chips
   runtime::Settings lavish_flags = {};   // further ones that trade memory for speed
+  Packing packed_parameters = {};
+  Packing packed_results = {};
 };
 
 runtime::Shape shape_of(const ir::Type& type);

@@ -46,7 +46,8 @@ Translation translate(const Computation& structured, const backend::Device& devi
   Computation arrays{backend::lower_structure(structured.graph, device, options), structured.signature};
   const bool may_lend = device.is_one_cpu() && options.kernels;
   fit_signature(arrays, residents, /*may_patch=*/device.is_one_cpu(), may_lend);
-  const backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device, may_lend);
+  backend::Boundary boundary = plan_boundary(arrays.graph, arrays.signature, residents, device, may_lend);
+  boundary.may_pack = may_lend;
   backend::Module module =
       backend::lower(without_patched_arrays(arrays.graph, arrays.signature), device, options, boundary);
   return {std::move(arrays), std::move(module)};

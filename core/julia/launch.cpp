@@ -57,7 +57,7 @@ class Launch {
     std::vector<backend::Array> results = executable_.run(arguments, {purpose_ != Purpose::kTrial, is_interruptible_});
     count(Counter::kExecutions);
     if (!signature_.effects.empty()) {  // The log is complete only then.
-      for (const backend::Array& result : results) result.tile(0).await();
+      for (const backend::Array& result : results) result.await();
     }
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (!is_resident) continue;

@@ -127,3 +127,16 @@ end
     f = written_out(i -> "x[1] == $i && throw(DomainError($i, \"not $i\"))", 300, "x", "", "x[2]")
     @test invokelatest(agrees, f, rng -> (rand(rng, 1:400, 2),); seeds = 1:12)
 end
+
+@testset "a long loop over objects within a try" begin
+    function update!(xs, is_frozen)
+        try
+            for (x, skips) in zip(xs, is_frozen)
+                skips || (x .= sqrt.(x))
+            end
+        finally
+            xs[1][1] = 0
+        end
+    end
+    @test agrees(update!, rng -> ([rand(rng, 8) .- 0.0005 for _ in 1:300], rand(rng, Bool, 300)); seeds = 1:6)
+end

@@ -71,3 +71,9 @@ end
     @test agrees(p -> p ? reinterpret(Int32, p) : Int32(0), rng -> (rand(rng, Bool),); seeds = 1:6)
     @test agrees(x -> x > 0 ? reinterpret(Bool, x) : false, rng -> (rand(rng, Int16),); seeds = 1:6)
 end
+
+@testset "$n scalars of each type cross to the device and back" for n in (1, 2, 5, 6, 40)
+    types = (Bool, Int8, UInt16, Float16, Int32, Float32, UInt64, Float64, Char)
+    shifted(xs, v) = (v .+= 1; (map(x -> x isa Bool ? !x : x isa Char ? x : -x, xs), 2v))
+    @test agrees(shifted, rng -> (Tuple(rand(rng, types[mod1(i, 9)]) for i in 1:n), rand(rng, 600)); exact = true)
+end

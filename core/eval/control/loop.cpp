@@ -92,6 +92,14 @@ class Loop {
     return std::move(prefix.exits);
   }
 
+  // An exception is no run-time exit, even if this frame catches it.
+  const State* find_exit(const Exits& exits) const {
+    const size_t enter = loop_.frame.flow()[loop_.entry.pc].handler;
+    const size_t handler = enter == Statement::kNone ? enter : loop_.frame.code().statements[enter].target;
+    const auto found = std::ranges::find_if(exits, [&](const State& exit) { return exit.pc != handler; });
+    return found == exits.end() ? nullptr : &*found;
+  }
+
   std::optional<Exits> probe() {
     Attempt attempt(cx_);
     const ir::Graph& graph = cx_.builder.graph();
@@ -100,7 +108,7 @@ class Loop {
     State state = loop_.entry;
     Exits exits;
     for (int iterations = 0; iterations < kProbeIterations && graph.op_count() - first_op < kProbeOps &&
-                             cx_.steps - first_step < kProbeSteps && exits.empty();) {
+                             cx_.steps - first_step < kProbeSteps && !find_exit(exits);) {
       const size_t before = graph.op_count();
       if (!loop_.take_iteration(state, exits)) {
         attempt.keep();
@@ -109,7 +117,7 @@ class Loop {
       if (loop_.second.empty()) loop_.second = loop_.live_values(state);
       if (graph.op_count() > before) ++iterations;
     }
-    shape_.facts.is_counted = exits.empty();
+    shape_.facts.is_counted = !find_exit(exits);
     return std::nullopt;
   }
 
@@ -132,7 +140,8 @@ class Loop {
 
   Exits take_iterations(State state, Exits exits, int64_t& iterations) {
     for (; loop_.take_iteration(state, exits); ++iterations) {
-      const int64_t most = exits.empty() ? limits::kUnrolledIterations : limits::kUnrolledIterationsWithExit;
+      const State* exit = find_exit(exits);
+      const int64_t most = exit ? limits::kUnrolledIterationsWithExit : limits::kUnrolledIterations;
       if (iterations < most) continue;
       cx_.stack.back().pc = loop_.entry.pc;
       if (!obstacle_) {
@@ -143,8 +152,7 @@ class Loop {
                     {}};
       }
       if (obstacle_->walk_depth > cx_.builder.depth()) obstacle_->walk_depth = 0;
-      if (!exits.empty())
-        std::ranges::copy(cx_.conditions.support(exits[0].guard), std::back_inserter(obstacle_->suspects));
+      if (exit) std::ranges::copy(cx_.conditions.support(exit->guard), std::back_inserter(obstacle_->suspects));
       throw Refusal(*obstacle_);
     }
     return exits;

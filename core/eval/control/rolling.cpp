@@ -218,6 +218,7 @@ class Roller {
     const std::vector<Condition> ways = take_partition(cx_, closed.exits.size(), in);
     for (size_t i = 0; const Exit& exit : closed.exits) {
       cx_.guard = cx_.conditions.both(start.guard, ways[i++]);
+      for (const auto& [variable, root] : exit.variables) carrier.confine(root);
       if (exit.pc == Statement::kNone) {
         raise(cx_, roots[exit.variables[0].second]);
         continue;

@@ -225,4 +225,10 @@ Values Carrier::instantiate(std::span<const ir::ValueId>& in) const {
   return roots;
 }
 
+void Carrier::confine(size_t result) const {
+  auto item = std::ranges::find(order_, decltype(order_)::value_type(result));
+  for (++item; item != order_.end() && holds_alternative<CellId>(*item); ++item)
+    cx_.heap.edit(get<CellId>(*item)).born = cx_.guard;
+}
+
 }  // namespace offload::eval

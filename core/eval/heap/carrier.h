@@ -42,6 +42,9 @@ class Carrier {
   ir::Values flatten(const Load& load) const;
   // Writes the carried cells, and returns the roots. Takes what it needs off `in`.
   Values instantiate(std::span<const ir::ValueId>& in) const;
+  // Says that a result is needed only under the present guard. The objects that it alone has exist only there, and so
+  // can share cells with those of other paths.
+  void confine(size_t result) const;
 
  private:
   struct Carried {
