@@ -107,9 +107,10 @@ mutable struct Bill
     spent::Int
     work::Float64  # if it was refused, the operations on array elements that it had seen
     is_over::Bool  # whether it was refused for its effort
+    blames_loop::Bool  # or for a limit, and mostly spent it in one unrolled loop
 end
 
-Bill(allowance::Int = -1) = Bill(allowance, 0, 0.0, false)
+Bill(allowance::Int = -1) = Bill(allowance, 0, 0.0, false, false)
 
 # A function of its own can be precompiled, which the body of a task cannot.
 @noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill)

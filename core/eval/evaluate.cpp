@@ -37,6 +37,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     return std::nullopt;
   } catch (const Refusal& refusal) {
     budget.note(cx.usage(), cx.builder.graph());
+    if (refusal.excess == Refusal::Excess::kOverBudget) throw;
     // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
     // Taking more of those each time keeps the number of tries logarithmic.
     for (const ir::ValueId suspect : refusal.suspects) {

@@ -31,7 +31,7 @@ const RISE_FOR_RETRY = 4
 function attempt(run::Run, visit::Visit, values::Vector{Any})
     (; plan, part) = visit
     kind = kind_of(values)
-    known = @lock plan.lock get(part.verdicts, kind, nothing)
+    known = @lock plan.lock get(() -> get(plan.futile, part.region.entry, nothing), part.verdicts, kind)
     known isa Excuse && still_holds(known, run) && return known
     known isa Race && wants_lap(run, known) && return Lap(kind, max(known.saving, 0))
 

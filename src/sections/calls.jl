@@ -5,9 +5,9 @@ call_natively(call::Vector{Any}) = from_host(for_host(call[1])(Base.mapany(for_h
 signature_of(call::Vector{Any})::DataType = Base.typesof(Base.mapany(for_device, call)...)
 
 "Make a call that does not compile whole, with its parts offloaded if it is worth looking for any."
-function call_split(run::Run, call::Vector{Any}, refusal::Union{CompileError,Nothing})
+function call_split(run::Run, call::Vector{Any}, excuse::Union{Excuse,Nothing})
     call = without_splats(call)
-    plan = plan_for(signature_of(call), run.options, refusal)
+    plan = plan_for(signature_of(call), run.options, excuse)
     is_promising(run, plan, call) || return call_natively(with_callback_split(run, call))
     return is_idle!(run, plan, 0) ? call_natively(call) : run_frame(run, plan, call)
 end
@@ -66,7 +66,7 @@ end
 
 "Remember why a call does not compile whole, for as long as `assumptions` hold."
 function note_refusal(call::Vector{Any}, options::Options, excuse::Excuse, assumptions::Assumptions)::Nothing
-    plan = plan_for(signature_of(lowered_call(call)), options, excuse.refusal)
+    plan = plan_for(signature_of(lowered_call(call)), options, excuse)
     @lock plan.lock begin
         plan.boundaries[0] = excuse
         push!(plan.refused_whole, assumptions)

@@ -105,7 +105,7 @@ function run_natively_or_split(run::Run, frame::Frame, part::Part, excuse::Excus
     if operands === nothing || any(held -> held isa Unset, operands)
         return leave!(frame, region, piece(inputs_of(frame, region, for_host)...), from_host)
     end
-    result = excuse.may_split ? call_split(run, operands, excuse.refusal) : call_natively(operands)
+    result = excuse.may_split ? call_split(run, operands, excuse) : call_natively(operands)
     for output in writes(frame.body, region.entry)
         frame.variables[output] = result
     end

@@ -30,6 +30,7 @@ mutable struct Plan
     const lock::ReentrantLock
     const partition::Partition
     const boundaries::Dict{Int,Excuse}  # why there is a cut, for those that are not the consequence of another
+    const futile::Dict{Int,Excuse}      # the calls that are known not to compile whole
     const parts::Dict{Int,Part}         # by entry, under the present cuts; a whole loop is at minus its header
     const known::Dict{Any,Part}         # all so far, so that a new cut keeps the executables that it does not touch
     const assumptions::Vector{Assumptions}
@@ -42,7 +43,7 @@ function Plan(@nospecialize(signature::DataType))
     assumptions = Assumptions()
     found = Offload.find_method(signature, nothing)
     push!(assumptions.questions, Core.svec(found, Offload.find_method, signature, nothing))
-    return Plan(read_body(found), ReentrantLock(), Partition(), Dict(), Dict(), Dict(), [assumptions], [])
+    return Plan(read_body(found), ReentrantLock(), Partition(), Dict(), Dict(), Dict(), Dict(), [assumptions], [])
 end
 
 function read_body(found::Union{Core.SimpleVector,Nothing})::Union{Body,Excuse}
@@ -63,16 +64,25 @@ function find_plan(@nospecialize(signature::DataType), options::Options)::Union{
     return (@lock plan.lock all(is_current, plan.assumptions)) ? plan : nothing
 end
 
-"The same, or else a new one, which starts from the `refusal` of the whole call if there was one."
-function plan_for(@nospecialize(signature::DataType), options::Options, refusal::Union{CompileError,Nothing})::Plan
+"The same, or else a new one, which starts from the `excuse` for the whole call if there is one."
+function plan_for(@nospecialize(signature::DataType), options::Options, excuse::Union{Excuse,Nothing})::Plan
     plan = find_plan(signature, options)
     plan === nothing || return plan
     plan = Plan(signature)
-    if plan.body isa Body && refusal !== nothing
-        site = findlast(site -> site.method === plan.body.method && site.statement > 0, refusal.stack)
-        site === nothing || cut!(plan, refusal.stack[site].statement, Excuse(refusal))
-    end
+    plan.body isa Body && excuse !== nothing && excuse.refusal !== nothing && inherit!(plan, plan.body, excuse)
     return @lock PLANS PLANS[][(signature, options)] = plan
+end
+
+# A loop that is too long to unroll takes long to be found out, so the calls that lead to it are not tried again.
+function inherit!(plan::Plan, body::Body, excuse::Excuse)::Nothing
+    stack = (excuse.refusal::CompileError).stack
+    site = findlast(site -> site.method === body.method && site.statement > 0, stack)
+    site === nothing && return nothing
+    pc = stack[site].statement
+    leads_to_loop = excuse.bill.blames_loop && !any(loop -> pc in loop, body.loops)
+    leads_to_loop ? isolate!(plan, pc, excuse) : cut!(plan, pc, excuse)
+    leads_to_loop && (plan.futile[pc] = excuse)
+    return nothing
 end
 
 function part_at(plan::Plan, entry::Int)::Part

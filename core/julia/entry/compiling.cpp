@@ -45,6 +45,7 @@ struct Bill {
   int64_t spent = 0;
   double work = 0;
   bool is_over = false;
+  bool blames_loop = false;
 };
 
 // `interrupt` is set from Ctrl-C until Julia throws, which it does only once the core has returned.
@@ -73,7 +74,8 @@ OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object
       const Object is_on_cpu = boolean(program->device().is_one_cpu());
       return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu});
     } catch (const eval::Refusal& refusal) {
-      *bill = {bill->allowance, budget.spent(), budget.work(), refusal.excess == eval::Refusal::Excess::kOverBudget};
+      *bill = {bill->allowance, budget.spent(), budget.work(), refusal.excess == eval::Refusal::Excess::kOverBudget,
+               refusal.is_explained};
       throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host
     }
   });
