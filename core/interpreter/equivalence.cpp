@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -15,6 +16,7 @@ namespace {
 using namespace ir;
 
 constexpr unsigned kTrials = 4;
+constexpr std::array kFillers = {0, 1, -7, 100};
 constexpr int64_t kBudget = int64_t{1} << 22;
 
 // Integers are small, so that many are good indices, counts and Bools.
@@ -45,6 +47,19 @@ std::string show(Element element, Scalar x) {
   return is_float(element) ? fmt::format("{}", float_value(element, *x)) : fmt::format("{}", *x);
 }
 
+std::optional<std::string> find_difference(const Tensors& expected, const Tensors& actual) {
+  for (size_t r = 0; r < expected.size(); ++r) {
+    const Element element = expected[r].type.element;
+    for (int64_t i = 0; i < expected[r].type.count(); ++i) {
+      const Scalar a = expected[r][i];
+      const Scalar b = actual.at(r)[i];
+      if (a && !(b && is_near(element, *a, *b)))
+        return fmt::format("element {} of result {} from {} to {}", i, r, show(element, a), show(element, b));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 int check_equivalent(const Graph& before, const Graph& after, std::string_view pass) {
@@ -57,16 +72,14 @@ int check_equivalent(const Graph& before, const Graph& after, std::string_view p
     const std::optional<Tensors> actual = expected ? interpret(after, arguments, 4 * kBudget) : std::nullopt;
     if (!expected || !actual) continue;
     ++compared;
-    for (size_t r = 0; r < expected->size(); ++r) {
-      const Element element = (*expected)[r].type.element;
-      for (int64_t i = 0; i < (*expected)[r].type.count(); ++i) {
-        const Scalar a = (*expected)[r][i];
-        const Scalar b = actual->at(r)[i];
-        if (!a || (b && is_near(element, *a, *b))) continue;
-        throw Error(fmt::format("{} changed element {} of result {} from {} to {}, on the inputs of seed {}", pass, i,
-                                r, show(element, a), show(element, b), seed));
-      }
-    }
+    const std::optional<std::string> difference = find_difference(*expected, *actual);
+    // A branch on an unspecified condition is unspecified, even if what follows is the same whichever way it goes.
+    const auto agrees_with = [&](int filler) {
+      const std::optional<Tensors> filled = interpret(after, arguments, 4 * kBudget, filler);
+      return filled && !find_difference(*expected, *filled);
+    };
+    if (difference && !(after.has<If>() && std::ranges::all_of(kFillers, agrees_with)))
+      throw Error(fmt::format("{} changed {}, on the inputs of seed {}", pass, *difference, seed));
   }
   return compared;
 }

@@ -17,12 +17,13 @@ struct GivenUp {};
 
 class Interpreter {
  public:
-  Interpreter(const Graph& graph, int64_t budget) : graph_(graph), values_(graph.value_count()), budget_(budget) {}
+  Interpreter(const Graph& graph, int64_t budget, std::optional<int> filler)
+      : graph_(graph), values_(graph.value_count()), budget_(budget), filler_(filler) {}
 
   Tensors run(const Region& region, Tensors arguments) {
     spend(1);
     bind(region.parameters, std::move(arguments));
-    for (const OpId id : region.ops) bind(graph_.op(id).results, run(graph_.op(id)));
+    for (const OpId id : region.ops) bind(graph_.op(id).results, filled(run(graph_.op(id))));
     return lookup(region.yields);
   }
 
@@ -45,11 +46,21 @@ class Interpreter {
     return {std::move(result)};
   }
 
+  Tensors filled(Tensors results) const {
+    if (!filler_) return results;
+    for (auto& [type, elements] : results) {
+      const int64_t bits =
+          is_float(type.element) ? float_bits(type.element, *filler_) : canonical_bits(type.element, *filler_);
+      std::ranges::replace(elements, Scalar(), Scalar(bits));
+    }
+    return results;
+  }
+
   Tensors run_expansion(const Op& op, Tensors in) const {
     Builder b;
     const ValueId result = expand(op.kind, b, b.inputs(graph_.types(op.operands)));
     const Graph expansion = std::move(b).finish({result});
-    return Interpreter(expansion, budget_).run(expansion.main, std::move(in));
+    return Interpreter(expansion, budget_, filler_).run(expansion.main, std::move(in));
   }
 
   Tensors run_loop(const Op& op, Tensors state) {
@@ -133,15 +144,17 @@ class Interpreter {
   const Graph& graph_;
   Tensors values_;
   int64_t budget_;
+  std::optional<int> filler_;
   int maps_ = 0;
   std::set<const Op*> spoiled_;
 };
 
 }  // namespace
 
-std::optional<Tensors> interpret(const Graph& graph, const Tensors& arguments, int64_t budget) {
+std::optional<Tensors> interpret(const Graph& graph, const Tensors& arguments, int64_t budget,
+                                 std::optional<int> filler) {
   try {
-    return Interpreter(graph, budget).run(graph.main, arguments);
+    return Interpreter(graph, budget, filler).run(graph.main, arguments);
   } catch (const GivenUp&) {
     return std::nullopt;
   }
