@@ -98,6 +98,8 @@ function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
 end
 
 function fixed_options(@nospecialize(T::DataType))::Core.SimpleVector
+    find_method(Tuple{typeof(Rules.options_of),Type{T}}, nothing) === nothing ||
+        return Core.svec(invokelatest(Rules.options_of, T)...)
     package = Core.apply_type(Val, owner_of(T.name.module))
     find_method(Tuple{typeof(Rules.fixes_options),package}, nothing) === nothing && return Core.svec()
     is_option(i::Int) = fieldtype(T, i) <: Union{Nothing,Bool,Int,Tuple{Vararg{Int}}}

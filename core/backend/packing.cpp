@@ -2,15 +2,13 @@
 
 #include <utility>
 
+#include "core/transforms/words.h"
+
 namespace offload::backend {
 namespace {
 
-using enum ir::Element;
-
 // Fewer are not worth the code that packs them.
 constexpr size_t kLeastScalars = 6;
-
-ir::Element bits_of(ir::Element element) { return element == kI1 ? kI1 : ir::integer_of_width(width(element)); }
 
 }  // namespace
 
@@ -26,29 +24,18 @@ ir::Values Packing::add_inputs(ir::Builder& b, const ir::Types& types) const {
     if (!contains(i)) values[i] = b.input(types[i]);
   }
   if (is_empty()) return values;
-  const ir::ValueId vector = b.input({kI64, {static_cast<int64_t>(count_)}});
+  const ir::ValueId vector = b.input({ir::Element::kI64, {static_cast<int64_t>(count_)}});
   for (size_t i = 0; i < types.size(); ++i) {
-    if (!contains(i)) continue;
-    const ir::ValueId word = b.load(vector, b.integer(static_cast<int64_t>(positions_[i])));
-    const ir::Element element = types[i].element;
-    values[i] = element == kI1 ? b.apply(ir::Function::kLt, {b.integer(0), word})
-                               : b.add(ir::Bitcast{element}, {b.add(ir::Convert{bits_of(element)}, {word})});
+    if (contains(i)) values[i] = transforms::load_word(b, vector, positions_[i], types[i].element);
   }
   return values;
 }
 
 ir::Values Packing::pack(ir::Builder& b, const ir::Values& results) const {
   ir::Values packed;
-  ir::Values words;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!contains(i)) {
-      packed.push_back(results[i]);
-      continue;
-    }
-    const ir::ValueId bits = b.add(ir::Bitcast{bits_of(b.type(results[i]).element)}, {results[i]});
-    words.push_back(b.reshape(b.add(ir::Convert{kI64, /*is_unsigned=*/true}, {bits}), {1}));
-  }
-  if (!is_empty()) packed.push_back(b.add(ir::Concatenate{0}, std::move(words)));
+  ir::Values scalars;
+  for (size_t i = 0; i < results.size(); ++i) (contains(i) ? scalars : packed).push_back(results[i]);
+  if (!is_empty()) packed.push_back(transforms::store_words(b, scalars));
   return packed;
 }
 

@@ -25,6 +25,13 @@ Has a method for each package in whose structs the integer and `Bool` fields are
 function fixes_options end
 
 """
+    options_of(::Type)
+
+The names of the fields that are part of the signature, for a type whose package does not fix all its options.
+"""
+function options_of end
+
+"""
     folds(::Val{owner}, f, args...)
 
 Has a method for each call that runs natively if its arguments are static and Julia finds a method of `owner`'s for it.

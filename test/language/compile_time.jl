@@ -103,6 +103,12 @@ end
     @test differentiates((W, xs) -> sum(abs2, states(W ./ 4, xs)), inputs; forward = false)
 end
 
+@testset "a loop with $n steps of array code in its body" for n in (100, 700)
+    f = written_out(i -> i == 1 ? "for _ in 1:count" : i == n ? "end" : "x = reverse(sqrt.(x .+ y[$(i % 7 + 1)]))", n,
+                    "x, y, count", "", "x")
+    @test invokelatest(agrees, f, rng -> (rand(rng, 20), rand(rng, 7) .- 0.1, rand(rng, 0:3)); seeds = 1:5)
+end
+
 @testset "Ctrl-C ends a compilation" begin
     script = """
         using Offload

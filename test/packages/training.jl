@@ -136,3 +136,20 @@ end
     model(rng) = Flux.Chain(Flux.Dense(normal(rng, 2, 3), normal(rng, 2), tanh), Flux.Scale(normal(rng, 2)))
     test_passes(flat_loss, rng -> (normal(rng, 12), model(rng), normal(rng, 3, 4)))
 end
+
+@testset "Flux.train! over $name is one execution" for (name, rule, make) in (
+    ("a shuffling loader whose last batch is smaller", Flux.OptimiserChain(Flux.ClipNorm(1), Flux.Adam()),
+     data -> Flux.DataLoader(data; batchsize = 8, shuffle = true)),
+    ("repeated data, with a bare rule", nothing, data -> Iterators.repeated(data, 30)),
+)
+    function trained(train!)
+        Random.seed!(5)
+        model = Flux.Chain(Flux.Dense(4 => 6, tanh), Flux.Dense(6 => 3))
+        data = make((randn(Float32, 4, 203), Flux.onehotbatch(rand(1:3, 203), 1:3)))
+        state = rule === nothing ? Flux.Descent(0.1) : Flux.setup(rule, model)
+        foreach(_ -> train!(flux_loss, model, data, state), 1:2)
+        return Flux.state(model)
+    end
+    got, executions = counting_executions(() -> trained(offload(Flux.train!)))
+    @test executions == 2 && same(trained(Flux.train!), got)
+end

@@ -20,6 +20,7 @@
 #include "core/targets/cpu/stages.h"
 #include "core/transforms/form_branches.h"
 #include "core/transforms/pipeline/run_pass.h"
+#include "core/transforms/words.h"
 
 namespace offload::cpu {
 namespace {
@@ -53,11 +54,13 @@ class CodeGenerator : public Copier {
     std::vector<Values> inputs;
     for (const Stage& stage : stages) {
       if (!stage.is_generated) continue;
-      auto [arrays, captured] = close_over(source(), {{}, stage.ops, {stage.results.begin(), stage.results.end()}});
+      auto [arrays, captured] = close_stage(stage);
       std::vector<bool>& is_expendable = graphs.emplace_back(StageGraph{std::move(arrays), {}}).is_expendable;
       for (const ValueId input : captured)
         is_expendable.push_back(owned.contains(input) && last_users.at(input) == &stage);
       inputs.push_back(std::move(captured));
+      for (size_t i = 0; i < stage.packed.size(); ++i)
+        words_[stage.packed[i]] = {stage.packed[0], i, std::ssize(stage.packed)};
     }
     SharedStages shared = share_like_stages(std::move(graphs));
     std::vector<Compiled> functions;
@@ -78,6 +81,37 @@ class CodeGenerator : public Copier {
     Graph loops;
     Generated code;
   };
+
+  // Where a packed scalar is. The first of a stage's stands for their buffer.
+  struct Word {
+    ValueId first{};
+    size_t position = 0;
+    int64_t count = 0;
+  };
+
+  Closure close_stage(const Stage& stage) const {
+    const Values results(stage.results.begin(), stage.results.end());
+    Closure plain = close_over(source(), {{}, stage.ops, concat(results, stage.packed)});
+    const auto is_packed = [&](ValueId input) { return words_.contains(input); };
+    if (stage.packed.empty() && std::ranges::none_of(plain.captured, is_packed)) return plain;
+    Builder b;
+    Values captured;
+    Values arguments;
+    std::unordered_map<ValueId, ValueId> buffers;
+    for (const ValueId input : plain.captured) {
+      if (!is_packed(input)) {
+        captured.push_back(input), arguments.push_back(b.input(source().type(input)));
+        continue;
+      }
+      const auto [first, position, count] = words_.at(input);
+      if (!buffers.contains(first)) captured.push_back(first), buffers[first] = b.input({Element::kI64, {count}});
+      arguments.push_back(transforms::load_word(b, buffers.at(first), position, source().type(input).element));
+    }
+    Unpacker made(inline_graph(b, plain.graph, arguments));
+    Values yields = made.some(results.size());
+    if (!stage.packed.empty()) yields.push_back(transforms::store_words(b, made.rest()));
+    return {std::move(b).finish(std::move(yields)), std::move(captured)};
+  }
 
   // XLA computes the free ops that it needs itself.
   Values provided(const Values& values) {
@@ -111,11 +145,13 @@ class CodeGenerator : public Copier {
     for (const Constant& table : tables) operands.push_back(b_.add(table));
     Unpacker made(b_.add_all(kernel, std::move(operands)));
     for (const ValueId old : stage.results) bind(old, b_.reshape(made.one(), source().type(old).shape));
+    if (!stage.packed.empty()) bind(stage.packed[0], made.one());
   }
 
   Builder& b_;
   const xla::Request& request_;
   Definitions definitions_;
+  std::unordered_map<ValueId, Word> words_;
 };
 
 }  // namespace

@@ -22,6 +22,8 @@ constexpr size_t kMostOps = 600;
 // of those would take less time than XLA does to call it.
 constexpr size_t kMostArrayOpsInBody = 1200;
 
+constexpr int64_t kLeastPacked = 4;
+
 // How many ops on either side tell one place for a cut from another.
 constexpr size_t kContext = 12;
 
@@ -83,10 +85,24 @@ class Cutter {
     add_run(run);
     start(false);
     for (const ValueId yield : region.yields) use(yield);
+    pack_scalars();
     return std::move(stages_);
   }
 
  private:
+  void pack_scalars() {
+    std::set<ValueId> for_xla;
+    for (const Stage& stage : stages_) {
+      if (!stage.is_generated) for_xla.insert(stage.inputs.begin(), stage.inputs.end());
+    }
+    const auto can_pack = [&](ValueId result) { return graph_.type(result).rank() == 0 && !for_xla.contains(result); };
+    for (Stage& stage : stages_) {
+      if (!stage.is_generated || std::ranges::count_if(stage.results, can_pack) < kLeastPacked) continue;
+      std::ranges::copy_if(stage.results, std::back_inserter(stage.packed), can_pack);
+      std::erase_if(stage.results, can_pack);
+    }
+  }
+
   void start(bool is_generated) {
     stages_.push_back({{}, is_generated});
     held_.clear();

@@ -14,6 +14,9 @@ struct Stage {
   bool is_generated = false;
   std::set<ir::ValueId> inputs = {};
   std::set<ir::ValueId> results = {};  // that later stages use
+  // Further results: scalars that only generated stages use. They share one buffer, since XLA's time grows with the
+  // square of the number of buffers.
+  ir::Values packed = {};
 };
 
 // An op that costs nothing until its elements are read. Each generated stage that reads them has a copy of it.
