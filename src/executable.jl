@@ -104,13 +104,14 @@ free(executable::Executable)::Nothing = @ccall $(@entry free)(executable.handle:
 "The effort that a translation may take, and what the core then says of it; see core/eval/values/budget.h."
 mutable struct Bill
     const allowance::Int  # negative for no limit
+    const is_familiar::Bool  # whether the same code has been compiled for several other sizes
     spent::Int
     work::Float64  # if it was refused, the operations on array elements that it had seen
     is_over::Bool  # whether it was refused for its effort
     blames_loop::Bool  # or for a limit, and mostly spent it in one unrolled loop
 end
 
-Bill(allowance::Int = -1) = Bill(allowance, 0, 0.0, false, false)
+Bill(allowance::Int = -1; is_familiar::Bool = false) = Bill(allowance, is_familiar, 0, 0.0, false, false)
 
 # A function of its own can be precompiled, which the body of a task cannot.
 @noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill)

@@ -18,17 +18,18 @@ function run_offloaded(call::Vector{Any}, options::Options)
     found = try_cached(key, call, CALL)
     found isa Pair && return last(found)
     account = Sections.account_for(key)
-    Sections.is_in_debt(account, call) && return Sections.run_natively(account, call)
+    standing = Sections.standing_for(account, call)
+    Sections.is_for_julia(standing) && return Sections.run_natively(account, standing, call)
     executable = translate_whole(call, options)
     executable === nothing || return run_new(key, executable, call, found)
     # Arrays that the user has put on a device stay there.
     may_race = Sections.HAS_RACES[] && !any(Sections.has_wrappers, call)
-    run, scale = Sections.Run(call, options; may_race), Sections.scale_of(call)
+    run = Sections.Run(call, options; may_race)
     try
         return Sections.run_split(run, call)
     finally
         is_first = (@atomic account.runs) == 0
-        Sections.close!(run, scale)
+        Sections.close!(run, standing)
         run.executions > 0 ? warn_of_neglect(key, run) : is_first && warn_of_fallback(key, call)
     end
 end

@@ -11,21 +11,22 @@ const EFFORT_PER_SECOND = 2_500_000
 "The part of a function's running time that may go to further tries at offloading it."
 const SHARE_FOR_TRIES = 0.03
 
-"What the last split run has lost against Julia, less what has been saved up since by leaving such calls to Julia."
-struct Debt
-    seconds::Float64
-    scale::NTuple{2,Int}  # of the arguments
+"How splitting has fared for arguments of one size, until a method is defined."
+struct Standing
+    debt::Float64  # the seconds that the last split run lost, less those saved up since by leaving calls to Julia
+    race::Race  # of whole calls
+    scale::NTuple{2,Int}
     world::UInt
 end
 
 # Threads that update one at once may lose an entry, which only moves a decision.
 mutable struct Account
     @atomic budget::Float64
-    @atomic debt::Debt
+    @atomic standing::Standing
     @atomic runs::Int
 end
 
-Account() = Account(FIRST_BUDGET, Debt(0, (0, 0), 0), 0)
+Account() = Account(FIRST_BUDGET, Standing(0, Race(), (0, 0), 0), 0)
 
 const ACCOUNTS = Base.Lockable(Dict{Offload.CacheKey,Account}())
 
@@ -49,18 +50,30 @@ function earn!(account::Account, seconds::Float64)::Nothing
     return nothing
 end
 
-"Whether Julia should run a call as if it had not been offloaded."
-function is_in_debt(account::Account, call::Vector{Any})::Bool
-    debt = @atomic account.debt
-    return debt.seconds > 0 && debt.world == Base.get_world_counter() && debt.scale == scale_of(call)
+function standing_for(account::Account, call::Vector{Any})::Standing
+    standing, scale, world = (@atomic account.standing), scale_of(call), Base.get_world_counter()
+    return standing.scale == scale && standing.world == world ? standing : Standing(0, Race(), scale, world)
 end
 
-"Make such a call. Splitting is tried again once enough time has passed that it costs little, since the data may differ."
-function run_natively(account::Account, call::Vector{Any})
-    f, keywords, start = call[1], call[2]::NamedTuple, now()
-    result = isempty(keywords) ? f(call[3:end]...) : Core.kwcall(keywords, f, call[3:end]...)
-    seconds, debt = now() - start, @atomic account.debt
-    @atomic account.debt = Debt(debt.seconds - SHARE_FOR_TRIES * seconds, debt.scale, debt.world)
+"Whether Julia should run a call as if it had not been offloaded."
+is_for_julia(standing::Standing)::Bool = standing.debt > 0 || is_hosts_turn(standing.race)
+
+"Make such a call. Splitting is tried again once it would cost little of the time since, for the data may differ."
+function run_natively(account::Account, standing::Standing, call::Vector{Any})
+    (; debt, race), start = standing, now()
+    if is_hosts_turn(race)
+        result, seconds = take_lap(() -> call_as_given(call))
+        race = on_host(race, seconds)
+    else
+        result = call_as_given(call)
+    end
+    seconds = now() - start
+    @atomic account.standing = Standing(debt - SHARE_FOR_TRIES * seconds, race, standing.scale, standing.world)
     earn!(account, seconds)
     return result
+end
+
+function call_as_given(call::Vector{Any})
+    f, keywords = call[1], call[2]::NamedTuple
+    return isempty(keywords) ? f(call[3:end]...) : Core.kwcall(keywords, f, call[3:end]...)
 end

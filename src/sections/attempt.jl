@@ -80,6 +80,7 @@ end
 function note_execution!(run::Run, visit::Visit, executable::Executable, @nospecialize(outcome::Outcome))::Outcome
     visit.executable = executable
     visit.executions += 1
+    run.has_rival &= has_rival(executable)
     run.executions += 1
     run.work += executable.work
     return outcome
@@ -87,7 +88,8 @@ end
 
 function translate(run::Run, visit::Visit, call::Vector{Any})::Union{Executable,Excuse,Recut}
     earn!(run)
-    assumptions, bill = Assumptions(), Bill(allowance(run.account))
+    assumptions, bill = Assumptions(), Bill(allowance(run.account); is_familiar = visit.misses > 2)
+    run.is_typical = false
     verdict = try
         executable = translate_on(run.account, call, run.options, assumptions, bill)
         resized = Offload.resized_inputs(executable)

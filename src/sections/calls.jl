@@ -85,11 +85,16 @@ function run_split(run::Run, call::Vector{Any})
     return any(has_wrappers, call) ? Offload.leave_on_device(for_device(result)) : for_host(result)
 end
 
-"Enter a finished run of a call, whose arguments had that `scale`, in its account."
-function close!(run::Run, scale::NTuple{2,Int})::Nothing
+"Enter a finished run of a call in its account, where it had that `standing`."
+function close!(run::Run, standing::Standing)::Nothing
     earn!(run)
     @atomic run.account.runs += 1
-    run.may_race && @atomic run.account.debt = Debt(-run.saving, scale, Base.get_world_counter())
+    run.may_race || return nothing
+    (; device, host) = standing.race
+    run.is_typical && (device = with_lap(device, now() - run.start))
+    race = Race(device, host, 0.0, 0.0, run.has_rival && run.executions > 0)
+    debt = host.count > 0 && device.count > 0 ? device.best - host.best : -run.saving
+    @atomic run.account.standing = Standing(debt, race, standing.scale, Base.get_world_counter())
     return nothing
 end
 

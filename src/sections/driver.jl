@@ -82,8 +82,9 @@ end
 function run_lap(run::Run, frame::Frame, visit::Visit, lap::Lap)::Int
     (; region, piece) = visit.part
     inputs = inputs_of(frame, region, for_host)
-    (; value, time, gctime, compile_time) = @timed piece(inputs...)
-    update_race!(race -> on_host(race, time - gctime - compile_time), visit, lap.kind)
+    value, seconds = take_lap(() -> piece(inputs...))
+    update_race!(race -> on_host(race, seconds), visit, lap.kind)
+    run.is_typical = false
     # The loop around it is not to be judged by a lap.
     run.saving += lap.likely_saving
     return leave!(frame, region, value, from_host)

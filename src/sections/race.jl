@@ -1,4 +1,5 @@
-# Whether a section is faster than Julia's code for it. On the CPU, the two take turns at its runs until that is known.
+# Whether a section, or all of a split call, is faster than Julia's code for it.
+# On the CPU, the two take turns at its runs until that is known.
 
 "Tests turn this off, so that no time decides what is offloaded."
 const HAS_RACES = Ref(true)
@@ -26,10 +27,16 @@ Race() = Race(Laps(), Laps(), 0.0, 0.0, false)
 
 function on_device(race::Race, executable::Executable, seconds::Float64)::Race
     device = with_lap(race.device, seconds)
-    is_open = executable.is_on_cpu && length(executable.assumptions.questions) <= MOST_QUESTIONS
+    is_open = has_rival(executable)
     guess = max(SECONDS_PER_OPERATION * executable.work, is_open ? 0.0 : device.best)
     saving = race.host.count > 0 ? race.host.best - device.best : guess
     return Race(device, race.host, race.seconds + seconds, saving, is_open)
+end
+
+"The result of `f()`, and the seconds that it takes apart from compiling and collecting."
+function take_lap(f::Function)::Tuple{Any,Float64}
+    (; value, time, gctime, compile_time) = @timed f()
+    return value, time - gctime - compile_time
 end
 
 function on_host(race::Race, seconds::Float64)::Race
@@ -49,6 +56,10 @@ const LAPS_BEFORE_LONG_RACE = 16
 
 "Julia gets no lap of a section that asked more questions than this, as Zygote's do: compiling it could take minutes."
 const MOST_QUESTIONS = 4000
+
+function has_rival(executable::Executable)::Bool
+    return executable.is_on_cpu && length(executable.assumptions.questions) <= MOST_QUESTIONS
+end
 
 function is_lost(race::Race)::Bool
     (; device, host) = race

@@ -30,6 +30,9 @@ mutable struct Run
     work::Float64  # done on the device
     saving::Float64  # the seconds by which it is likely to be ahead of native Julia
     credited::Float64  # the time up to which its account has earned
+    const start::Float64
+    is_typical::Bool  # whether it has had no translation and no lap in Julia
+    has_rival::Bool  # whether all of its sections could have such laps
     executions::Int
     catches::Int  # how many `catch` blocks the driver is in
 end
@@ -38,7 +41,7 @@ end
 const SECONDS_PER_RUN, SECONDS_PER_REGION = 20e-6, 8e-6
 
 function Run(options::Options, account::Account, may_race::Bool, home::Module)
-    return Run(options, account, may_race, home, IdDict(), Dict(), 0.0, -SECONDS_PER_RUN, now(), 0, 0)
+    return Run(options, account, may_race, home, IdDict(), Dict(), 0.0, -SECONDS_PER_RUN, now(), now(), true, true, 0, 0)
 end
 
 "Credit the account with the time that has passed."

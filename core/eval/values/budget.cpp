@@ -35,7 +35,7 @@ int64_t Usage::effort() const {
 
 void Budget::start() {
   const int64_t before = spent();
-  *this = Budget(allowance_);
+  *this = Budget(allowance_, is_familiar_);
   spent_before_ = before;
 }
 
@@ -45,8 +45,9 @@ bool Budget::note(const Usage& usage, const ir::Graph& graph) {
     work_ += work;
     earned_by_work_ += static_cast<int64_t>(std::min(work / kWorkForEffort, kMostEarnedByOp));
   }
-  earned_by_instances_ =
-      kEarnedByInstance * std::max<int64_t>(static_cast<int64_t>(usage.instances) - kCommonInstances, 0);
+  if (!is_familiar_)
+    earned_by_instances_ =
+        kEarnedByInstance * std::max<int64_t>(static_cast<int64_t>(usage.instances) - kCommonInstances, 0);
   effort_ = usage.effort();
   return is_kept();
 }

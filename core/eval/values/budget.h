@@ -26,7 +26,9 @@ struct Usage {
 class Budget {
  public:
   // Without an allowance, only the evaluator's limits hold.
-  explicit Budget(std::optional<int64_t> allowance = std::nullopt) : allowance_(allowance) {}
+  // A program that `is_familiar` has earned by its instances before.
+  explicit Budget(std::optional<int64_t> allowance = std::nullopt, bool is_familiar = false)
+      : allowance_(allowance), is_familiar_(is_familiar) {}
 
   // A try starts, with a new graph.
   void start();
@@ -44,6 +46,7 @@ class Budget {
   bool is_kept() const { return !allowance_ || spent() <= *allowance_; }
 
   std::optional<int64_t> allowance_;
+  bool is_familiar_;
   int64_t spent_before_ = 0;
   // Of the last try.
   int64_t effort_ = 0;

@@ -42,6 +42,7 @@ void list_ops(Roots& roots, const ir::Graph& graph, const ir::Region& region, co
 // As in src/executable.jl.
 struct Bill {
   int64_t allowance = -1;
+  bool is_familiar = false;
   int64_t spent = 0;
   double work = 0;
   bool is_over = false;
@@ -64,7 +65,7 @@ OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object
                                               Object options, Bill* bill) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
-    eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance));
+    eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance), bill->is_familiar);
     try {
       auto program = std::make_unique<Program>(
           roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget);
@@ -74,7 +75,11 @@ OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object
       const Object is_on_cpu = boolean(program->device().is_one_cpu());
       return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu});
     } catch (const eval::Refusal& refusal) {
-      *bill = {bill->allowance, budget.spent(), budget.work(), refusal.excess == eval::Refusal::Excess::kOverBudget,
+      *bill = {bill->allowance,
+               bill->is_familiar,
+               budget.spent(),
+               budget.work(),
+               refusal.excess == eval::Refusal::Excess::kOverBudget,
                refusal.is_explained};
       throw Thrown{translate(roots, refusal)};  // here, since the refusal points into the host
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "core/targets/cpu/arrays/lower_arrays.h"
@@ -17,6 +18,9 @@ using namespace ir;
 // LLVM's time grows faster than a function's length, and it compiles several functions at once. Besides, XLA shares
 // memory between calls better than one call does within itself.
 constexpr size_t kMostOps = 600;
+
+// It compares each load and store of a block with all the others.
+constexpr size_t kOpsPerAccess = 4;
 
 // A longer body is cut into stages of its own, and XLA runs its loop or branch. Scalar ops do not count, since a stage
 // of those would take less time than XLA does to call it.
@@ -50,6 +54,7 @@ bool is_generated(const Graph& graph, const Op& op) {
 // program repeats itself its stages do too. It had best be before an op that nothing is fused into.
 size_t choose_cut(const Graph& graph, std::span<const OpId> ops) {
   std::optional<std::tuple<bool, uint64_t, size_t>> best;
+  std::unordered_set<ValueId> at_hand;
   size_t count = 0;
   for (size_t at = 0; at < ops.size(); ++at) {
     const Op& op = graph.op(ops[at]);
@@ -61,7 +66,13 @@ size_t choose_cut(const Graph& graph, std::span<const OpId> ops) {
       best = std::min(best.value_or(candidate), candidate);
     }
     if (count > kMostOps) return get<size_t{2}>(*best);
-    count += count_ops(graph, op);
+    const bool is_access = op.as<Store>() || (op.as<Load>() && graph.type(op.result()).rank() == 0);
+    count += is_access ? kOpsPerAccess : count_ops(graph, op);
+    for (const ValueId operand : op.operands) {
+      const bool is_loaded = graph.type(operand).rank() == 0 && !graph.splat(operand) && at_hand.insert(operand).second;
+      count += is_loaded ? kOpsPerAccess : 0;
+    }
+    at_hand.insert(op.results.begin(), op.results.end());
   }
   return ops.size();
 }
