@@ -75,9 +75,11 @@ function measure(program::Function, n::Int)::NTuple{2,Float64}
     return @elapsed(Base.invokelatest(Offload.compile, call...)), (Sys.maxrss() - before) / 1e6
 end
 
+"The least of three fresh processes."
 function measure_afresh(program::Function, n::Int)::Vector{Float64}
     command = `$(Base.julia_cmd()) --project=$(Base.active_project()) $(@__FILE__) --one $program $n`
-    return parse.(Float64, split(readchomp(addenv(command, "OFFLOAD_CACHE_MB" => "0"))))
+    once() = parse.(Float64, split(readchomp(addenv(command, "OFFLOAD_CACHE_MB" => "0"))))
+    return min.(once(), once(), once())
 end
 
 if get(ARGS, 1, "") == "--one"
