@@ -79,13 +79,14 @@ function is_library(inner::Module)::Bool
     return root in (Core, Base, Offload) || startswith(something(pathof(root), ""), Sys.STDLIB)
 end
 
-function is_library(name::GlobalRef)::Bool
-    owner = try
-        Base.binding_module(name.mod, name.name)
+is_library(name::GlobalRef)::Bool = is_library(binding_owner(name))
+
+function binding_owner(name::GlobalRef)::Module
+    try
+        return Base.binding_module(name.mod, name.name)
     catch exception  # A constant that several modules export has no single owner.
-        exception isa ErrorException ? name.mod : rethrow()
+        return exception isa ErrorException ? name.mod : rethrow()
     end
-    return is_library(owner)
 end
 
 # By the file, since the methods that a package generates from the user's code have the user's lines.

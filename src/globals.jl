@@ -150,8 +150,7 @@ function follow_global!(search::GlobalSearch, name::GlobalRef, modules::Vector{M
     isdefinedglobal(name.mod, name.name) && !is_library(name) || return nothing
     value = getglobal(name.mod, name.name)
     value isa Module && value ∉ modules && push!(modules, value)
-    return in!(GlobalRef(Base.binding_module(name.mod, name.name), name.name), search.names) ? nothing :
-           follow_literal!(search, value)
+    return in!(GlobalRef(binding_owner(name), name.name), search.names) ? nothing : follow_literal!(search, value)
 end
 
 function follow_literal!(search::GlobalSearch, @nospecialize(value::Any))::Nothing

@@ -191,22 +191,11 @@ end
     return map(only, find_first_top(reversed_key, x, ntuple(identity, ndims(x))))
 end
 
-# Base halves the range recursively. For a run-time length, two levels of loops keep most of the accuracy of that.
-@rule function Base.mapreduce_impl(f::Any, op::Any, x::Any, from::Int, to::Int, block::Int)
-    is_static((from, to)) && return original(Base.mapreduce_impl, f, op, x, from, to, block)
-    total = fold_range(f, op, x, from, min(from + block - 1, to))
-    while (from += block) <= to
-        total = op(total, fold_range(f, op, x, from, min(from + block - 1, to)))
-    end
-    return total
-end
-
-function fold_range(f::Any, op::Any, x::Any, from::Int, to::Int)
-    total = Base.mapreduce_first(f, op, @inbounds x[from])
-    for i in (from + 1):to
-        total = op(total, f(@inbounds x[i]))
-    end
-    return total
+@rule function Base._mapreduce(f::Base.ExtremaMap, op::typeof(Base._extrema_rf), style::IndexStyle, x::AbstractArray)
+    T = is_static(size(x)) && length(x) > 64 ? term_type(f.f, x) : nothing
+    T !== nothing && T <: Machine || return original(Base._mapreduce, f, op, style, x)
+    values = terms(f.f, min, x, T)
+    return minimum(values), maximum(values)
 end
 
 "`start`, then its total with each further element of `x`. It sums pairs first, so a level is two array operations."

@@ -11,6 +11,10 @@ const EFFORT_PER_SECOND = 2_500_000
 "The part of a function's running time that may go to further tries at offloading it."
 const SHARE_FOR_TRIES = 0.03
 
+"The times of the first runs say little. In so many, a call keeps its sections unless it loses `CLEAR_LOSS` seconds."
+const WARM_UP_RUNS = 5
+const CLEAR_LOSS = 3e-3
+
 "How splitting has fared for arguments of one size, until a method is defined."
 struct Standing
     debt::Float64  # the seconds that the last split run lost, less those saved up since by leaving calls to Julia
@@ -31,6 +35,8 @@ Account() = Account(FIRST_BUDGET, Standing(0, Race(), (0, 0), 0), 0)
 const ACCOUNTS = Base.Lockable(Dict{Offload.CacheKey,Account}())
 
 account_for(key::Offload.CacheKey)::Account = @lock ACCOUNTS get!(Account, ACCOUNTS[], key)
+
+is_warm(account::Account)::Bool = (@atomic account.runs) >= WARM_UP_RUNS
 
 now()::Float64 = 1e-9 * time_ns()
 

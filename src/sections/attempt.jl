@@ -21,7 +21,7 @@ struct Lap
     likely_saving::Float64
 end
 
-"The first run of a call has no laps in Julia, until a section has taken so many seconds."
+"While a call warms up, it has no laps in Julia until a section has taken so many seconds."
 const SECONDS_BEFORE_FIRST_RACE = 0.1
 
 "What was over its budget is tried again when it can have so many times as much."
@@ -65,7 +65,7 @@ end
 
 function wants_lap(run::Run, race::Race)::Bool
     run.may_race && is_hosts_turn(race) || return false
-    return (@atomic run.account.runs) > 0 || race.seconds >= SECONDS_BEFORE_FIRST_RACE
+    return is_warm(run.account) || race.device.best * race.device.count >= SECONDS_BEFORE_FIRST_RACE
 end
 
 function update_race!(update::Function, visit::Visit, kind::Tuple)::Race

@@ -92,8 +92,9 @@ function close!(run::Run, standing::Standing)::Nothing
     run.may_race || return nothing
     (; device, host) = standing.race
     run.is_typical && (device = with_lap(device, now() - run.start))
-    race = Race(device, host, 0.0, 0.0, run.has_rival && run.executions > 0)
+    race = Race(device, host, 0.0, is_warm(run.account) && run.has_rival && run.executions > 0)
     debt = host.count > 0 && device.count > 0 ? device.best - host.best : -run.saving
+    is_warm(run.account) || run.executions == 0 || debt >= CLEAR_LOSS || (debt = 0.0)
     @atomic run.account.standing = Standing(debt, race, standing.scale, Base.get_world_counter())
     return nothing
 end

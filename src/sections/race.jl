@@ -18,19 +18,18 @@ with_lap(laps::Laps, seconds::Float64)::Laps = Laps(min(laps.best, seconds), lap
 struct Race
     device::Laps
     host::Laps
-    seconds::Float64  # of all on the device
-    saving::Float64  # that the last of those is likely to have made
+    saving::Float64  # that the last on the device is likely to have made
     is_open::Bool  # whether Julia can be given laps
 end
 
-Race() = Race(Laps(), Laps(), 0.0, 0.0, false)
+Race() = Race(Laps(), Laps(), 0.0, false)
 
 function on_device(race::Race, executable::Executable, seconds::Float64)::Race
     device = with_lap(race.device, seconds)
     is_open = has_rival(executable)
     guess = max(SECONDS_PER_OPERATION * executable.work, is_open ? 0.0 : device.best)
     saving = race.host.count > 0 ? race.host.best - device.best : guess
-    return Race(device, race.host, race.seconds + seconds, saving, is_open)
+    return Race(device, race.host, saving, is_open)
 end
 
 "The result of `f()`, and the seconds that it takes apart from compiling and collecting."
@@ -40,7 +39,7 @@ function take_lap(f::Function)::Tuple{Any,Float64}
 end
 
 function on_host(race::Race, seconds::Float64)::Race
-    return Race(race.device, with_lap(race.host, seconds), race.seconds, race.saving, race.is_open)
+    return Race(race.device, with_lap(race.host, seconds), race.saving, race.is_open)
 end
 
 "How long Julia is thought to take for an operation on an array's element, until it has been timed."

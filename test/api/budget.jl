@@ -34,13 +34,26 @@ end
 end
 
 @testset "a race" begin
-    race(device, host) = Race(Laps(device...), Laps(host...), 0.0, 0.0, true)
+    race(device, host) = Race(Laps(device...), Laps(host...), 0.0, true)
     @test is_hosts_turn(race((1e-3, 1), (Inf, 0)))
     @test !is_hosts_turn(race((1.0, 15), (Inf, 0))) && is_hosts_turn(race((1.0, 16), (Inf, 0)))
     @test !is_hosts_turn(race((1e-3, 2), (2e-3, 1))) && is_hosts_turn(race((1e-3, 2), (1.2e-3, 1)))
     @test !is_lost(race((1e-3, 1), (1e-4, 1))) && is_lost(race((1e-3, 2), (1e-4, 1)))
     @test !is_lost(race((1e-3, 3), (9e-4, 2))) && is_lost(race((1e-3, 3), (9e-4, 3)))
     @test !is_lost(race((1e-3, 9), (1.1e-3, 3)))
+end
+
+@testset "a call keeps its sections while it warms up" begin
+    scaled(x) = sum(abs2, x) .* host(x)
+    x = rand(300)
+    Sections.HAS_RACES[] = true
+    try
+        for _ in 1:Sections.WARM_UP_RUNS
+            @test change(() -> @test(offload(scaled)(x) ≈ scaled(x)), :executions) == 2
+        end
+    finally
+        Sections.HAS_RACES[] = false
+    end
 end
 
 @testset "whichever side runs a section, each effect happens once" begin

@@ -146,3 +146,16 @@ end
     end
     @test agrees(update!, rng -> ([rand(rng, 8) .- 0.0005 for _ in 1:300], rand(rng, Bool, 300)); seeds = 1:6)
 end
+
+@testset "a reduction of $n elements keeps Julia's tree in a few loops" for n in (8192, 8193, 16_384, 16_390, 16_400, 300_000)
+    mixed(x) = reduce((a, b) -> 3a - xor(b, a >> 7), x)
+    @test agrees(mixed, rng -> (rand(rng, Int, n),))
+    @test agrees(x -> (extrema(x), extrema(-, x)), rng -> (map(x -> x > 4 ? NaN : x, randn(rng, n)),); exact = true)
+    @test count_ops(:while, mixed, rand(Int, n)) <= 8
+    @test count_ops(:while, extrema, rand(n)) == 0
+    n == 16_390 && @test differentiates(x -> reduce(hypot, x) + sum(extrema(x)), rng -> (randn(rng, n),))
+end
+
+@testset "a long reduction whose partial results have several types" begin
+    @test agrees(x -> mapreduce(v -> v > 4.2 ? v : 1, max, x), rng -> (randn(rng, 9000),); seeds = 1:8)
+end

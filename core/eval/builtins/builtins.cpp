@@ -6,12 +6,14 @@
 #include <array>
 
 #include "core/eval/control/call.h"
-#include "core/eval/control/prefix.h"
 #include "core/eval/control/specialize.h"
+#include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/stacking.h"
 #include "core/eval/values/limits.h"
+#include "core/eval/values/prefix.h"
 
 namespace offload::eval {
 namespace {
@@ -44,17 +46,12 @@ Value egal(Context& cx, const Value& a, const Value& b) {
     return scalar(cx, cx.known.bool_type, compare_integers(cx, Function::kEq, x, cx.builder.add(bits, {lift(cx, b)})));
   }
   if (!info.is_cell()) refuse(cx, "comparing a string that is made from run-time values", "Compare the values.");
-  const auto original = [&](const Value& object) {
-    CellId id = cx.heap.resolve(object.as<Reference>()->cell);
-    while (const auto& next = cx.heap[id].twin_of) id = cx.heap.resolve(*next);
-    return id;
-  };
-  if (original(a) == original(b)) return boolean(cx, true);
-  if (cx.isolation && cx.isolation->stand_ins.contains(original(a)) && cx.isolation->stand_ins.contains(original(b)))
-    throw NotIsolated{};
-  const auto x = cx.heap[original(a)].input;
-  const auto y = cx.heap[original(b)].input;
-  if (x && y) cx.table.inputs[*x].is_exclusive = true;
+  const CellId x = original_of(cx, a.as<Reference>()->cell);
+  const CellId y = original_of(cx, b.as<Reference>()->cell);
+  if (x == y) return boolean(cx, true);
+  if (cx.isolation && cx.isolation->stand_ins.contains(x) && cx.isolation->stand_ins.contains(y)) throw NotIsolated{};
+  note_distinct(cx, x, y);
+  if (const auto input = cx.heap[x].input; input && cx.heap[y].input) cx.table.inputs[*input].is_exclusive = true;
   return boolean(cx, false);
 }
 

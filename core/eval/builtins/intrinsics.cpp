@@ -4,9 +4,9 @@
 
 #include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
-#include "core/eval/control/prefix.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/values/prefix.h"
 
 namespace offload::eval {
 namespace {

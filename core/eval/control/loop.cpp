@@ -6,9 +6,10 @@
 #include <bit>
 #include <utility>
 
-#include "core/eval/control/prefix.h"
 #include "core/eval/control/rolling.h"
+#include "core/eval/heap/stacking.h"
 #include "core/eval/values/limits.h"
+#include "core/eval/values/prefix.h"
 
 namespace offload::eval {
 namespace {
@@ -17,6 +18,9 @@ namespace {
 constexpr int kProbeIterations = 6;
 constexpr size_t kProbeOps = 400;
 constexpr int64_t kProbeSteps = 200'000;
+
+// A loop over like arrays is unrolled, which gives better code, unless that is likely to take more effort than this.
+constexpr int64_t kMostUnrolledEffort = 250'000;
 
 uint64_t mix(uint64_t hash, const void* pointer) {
   return (std::rotl(hash, 7) ^ reinterpret_cast<uintptr_t>(pointer)) * 0x9e3779b97f4a7c15;
@@ -44,31 +48,93 @@ class Loop {
       obstacle_ = known->second;
       return unroll(loop_.entry, {});
     }
-    const auto split = cx_.has_prefix.find(key);
-    const bool has_prefix = split != cx_.has_prefix.end() && split->second;
     // Probing a loop in each evaluation of the loops around it would take time exponential in their depth.
-    if (const auto known = cx_.rolled_before.find(key); !has_prefix && known != cx_.rolled_before.end()) {
+    if (const auto known = cx_.rolled_before.find(key); !has_prefix() && known != cx_.rolled_before.end()) {
       shape_ = known->second;
     } else if (std::optional<Exits> exits = probe()) {
       return *std::move(exits);
     }
-    if (std::optional<Exits> exits = has_prefix ? std::nullopt : try_whole(typed_key)) return *std::move(exits);
-    const bool needs_counter = obstacle_ && obstacle_->static_depth > cx_.builder.depth();
-    const bool may_split = has_prefix || (needs_counter && !cx_.has_prefix.contains(key));
-    if (std::optional<Rolled> prefix = may_split ? try_prefix() : std::nullopt) return finish(*std::move(prefix));
+    if (std::optional<Exits> exits = try_rolling()) return *std::move(exits);
+    if (std::optional<Exits> exits = is_walk() ? try_stacking() : std::nullopt) return *std::move(exits);
+    if (is_walk()) cx_.walks_objects.emplace(typed_key, *obstacle_);
     return unroll(loop_.entry, {});
   }
 
  private:
-  std::optional<Exits> try_whole(LoopKey typed_key) {
+  struct Cost {
+    int64_t effort = 0;  // of evaluation
+    double work = 0;     // at run time
+  };
+
+  Cost cost_so_far() const {
+    cx_.budget.note(cx_.usage(), cx_.builder.graph());
+    return {cx_.usage().effort(), cx_.budget.work()};
+  }
+
+  bool has_prefix() const {
+    const auto found = cx_.has_prefix.find(shape_.facts.key);
+    return found != cx_.has_prefix.end() && found->second;
+  }
+
+  // Whether the obstacle is a position among objects that this loop changes.
+  bool is_walk() const { return obstacle_ && obstacle_->walk_depth == cx_.builder.depth() + 1; }
+
+  std::optional<Exits> try_rolling() {
+    obstacle_.reset();
+    if (std::optional<Exits> exits = has_prefix() ? std::nullopt : try_whole()) return exits;
+    const bool needs_counter = obstacle_ && obstacle_->static_depth > cx_.builder.depth();
+    const bool may_split = has_prefix() || (needs_counter && !cx_.has_prefix.contains(shape_.facts.key));
+    std::optional<Rolled> prefix = may_split ? try_prefix() : std::nullopt;
+    return prefix ? std::optional(finish(*std::move(prefix))) : std::nullopt;
+  }
+
+  std::optional<Exits> try_whole() {
     try {
       return roll_whole(cx_, loop_, shape_).exits;
     } catch (Refusal& refusal) {
       if (refusal.is_final) throw;
-      if (refusal.walk_depth == cx_.builder.depth() + 1) cx_.walks_objects.emplace(typed_key, refusal);
       obstacle_ = std::move(refusal);
     }
     return std::nullopt;
+  }
+
+  // If that fails, the obstacle is still the walk.
+  std::optional<Exits> try_stacking() {
+    const Scoped walk(obstacle_, obstacle_);
+    Stacking stacking{.outer = cx_.stacking, .level = cx_.stacking ? cx_.stacking->level + 1 : 1};
+    const Scoped innermost(cx_.stacking, &stacking);
+    Attempt attempt(cx_);
+    try {
+      while (is_walk() && obstacle_->walked && pays_to_stack(*obstacle_->walked, attempt) &&
+             stacking.memories.insert(*obstacle_->walked).second) {
+        std::optional<Exits> exits = try_rolling();
+        if (!exits) continue;
+        cx_.rolled_before.erase(shape_.facts.key);  // It has to be probed again.
+        require_no_proxies(cx_, left_behind(*exits, attempt));
+        attempt.keep();
+        return exits;
+      }
+    } catch (const Refusal& refusal) {
+      if (refusal.is_final) throw;
+    }
+    return std::nullopt;
+  }
+
+  bool pays_to_stack(CellId memory, const Attempt& attempt) const {
+    if (!attempt.start().precedes(memory)) return false;
+    return iteration_.effort * cx_.heap[memory].length >= kMostUnrolledEffort &&
+           is_worth_stacking(cx_, memory, iteration_.work);
+  }
+
+  // What the code after the loop can reach of its work.
+  Values left_behind(const Exits& exits, const Attempt& attempt) const {
+    Values values;
+    for (const State& exit : exits) {
+      for (const size_t variable : loop_.frame.flow().live(exit.pc)) values.push_back(exit.variables[variable]);
+    }
+    for (const Alternative& exception : attempt.thrown()) values.push_back(exception.value);
+    for (const auto& [id, before] : attempt.start().edited()) values.emplace_back(Reference{id});
+    return values;
   }
 
   std::optional<Rolled> try_prefix() {
@@ -77,9 +143,9 @@ class Loop {
       prefix = roll_prefix(cx_, loop_, shape_.facts);
     } catch (Refusal& refusal) {
       if (refusal.is_final) throw;
-      if (!obstacle_) obstacle_ = std::move(refusal);
+      if (!obstacle_ || (cx_.stacking && refusal.walked)) obstacle_ = std::move(refusal);
     }
-    cx_.has_prefix.try_emplace(shape_.facts.key, prefix.has_value());
+    if (prefix || !is_walk()) cx_.has_prefix.try_emplace(shape_.facts.key, prefix.has_value());
     return prefix;
   }
 
@@ -110,10 +176,13 @@ class Loop {
     for (int iterations = 0; iterations < kProbeIterations && graph.op_count() - first_op < kProbeOps &&
                              cx_.steps - first_step < kProbeSteps && !find_exit(exits);) {
       const size_t before = graph.op_count();
+      const Cost start = cost_so_far();
       if (!loop_.take_iteration(state, exits)) {
         attempt.keep();
         return exits;
       }
+      const Cost end = cost_so_far();
+      iteration_ = {end.effort - start.effort, end.work - start.work};
       if (loop_.second.empty()) loop_.second = loop_.live_values(state);
       if (graph.op_count() > before) ++iterations;
     }
@@ -161,6 +230,7 @@ class Loop {
   Context& cx_;
   EnteredLoop loop_;
   LoopShape shape_;
+  Cost iteration_;                   // of the last that was probed
   std::optional<Refusal> obstacle_;  // why it could not be rolled
 };
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/eval/control/prefix.h"
+#include "core/eval/control/counters.h"
 #include "core/eval/heap/carrier.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/values/prefix.h"
 
 namespace offload::eval {
 namespace {

@@ -18,6 +18,8 @@ Value with_scalars_of(Context& cx, const Value& value, const Value& other) {
   };
   if (!is_plain(value) || !is_plain(other) || is_identical(cx, value, other)) return value;
   const TypeInfo& info = info_of(cx, value);
+  // An input is no counter, and may be needed as a size.
+  if (other.as<Dynamic>() && cx.table.integers.contains(other.as<Dynamic>()->id)) return value;
   if (info.category == Category::kScalar) return is_same_kind(cx, value, other) ? other : value;
   // The item and the state that `iterate` returns are a tuple whose type may change with the item's.
   if (info.category != Category::kStruct || info_of(cx, other).category != Category::kStruct ||
@@ -190,6 +192,7 @@ CellId Carrier::find_carried(CellId id, Condition condition, const Place& place)
   }
   const Scoped guard(cx_.guard, guard_);
   const CellId added = allocate(cx_, cx_.heap[id]);
+  cx_.heap.edit(added).proxy_level = cx_.heap[id].proxy_level;
   add_cell(added, true);
   return added;
 }

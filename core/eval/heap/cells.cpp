@@ -6,6 +6,7 @@
 #include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/stacking.h"
 #include "core/eval/values/objects.h"
 
 namespace offload::eval {
@@ -29,6 +30,7 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   if (how == Copy::kOutline && is_callers(cx, id)) return value;
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
+  if (cell.proxy_level > 0) how = Copy::kFull;  // Its source may be the caller's.
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};
   if (cell.columns && how == Copy::kFull) note_read(cx, id, std::nullopt);
   const CellId copy = copies[id] = allocate(cx, std::move(cell));
@@ -91,11 +93,18 @@ bool is_callers(const Context& cx, CellId id) {
   return input && cx.table.inputs[*input].source != Input::Source::kStorage;
 }
 
+CellId original_of(const Context& cx, CellId id) {
+  id = cx.heap.resolve(id);
+  while (const auto& next = cx.heap[id].twin_of) id = cx.heap.resolve(*next);
+  return id;
+}
+
 CellId allocate(Context& cx, Cell cell) {
   cell.born = cx.guard;
   cell.age = cx.heap.now();
   cell.input.reset();
   cell.twin_of.reset();
+  cell.proxy_level = 0;
   return cx.heap.add(std::move(cell));
 }
 
@@ -117,6 +126,7 @@ Value load_slot(Context& cx, CellId id, size_t index) { return narrow(cx, look(c
 
 void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
   require_lane_local(cx, id);
+  note_write(cx, id);
   const Value old = narrow(cx, look(cx, id).slots.at(index), relevant(cx, cx.heap[id]));
   Value stored = choose_lazily(cx, store_condition(cx, id), value, old);
   Cell& cell = cx.heap.edit(id);

@@ -11,6 +11,9 @@ const Cell& look(Context& cx, CellId id);
 // Whether it is an object that the compiled function was given, or stands in for one.
 bool is_callers(const Context& cx, CellId id);
 
+// The object that a cell is to the program, which differs for a twin.
+CellId original_of(const Context& cx, CellId id);
+
 CellId allocate(Context& cx, Cell cell);
 Value make_object(Context& cx, Object type, Values fields);
 

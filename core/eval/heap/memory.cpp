@@ -8,6 +8,7 @@
 #include "core/eval/heap/footprints.h"
 #include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/stacking.h"
 #include "core/eval/values/layout.h"
 #include "core/eval/values/limits.h"
 #include "core/eval/values/objects.h"
@@ -87,22 +88,16 @@ ir::Values stack_elements(Context& cx, const Objects& members, const Values& ele
   return vectors;
 }
 
-// In a lane, a load under a branch may be out of range in just those lanes that skip it.
-ir::Values load_from(Context& cx, ir::Values vectors, ValueId offset, const ir::Dims& shape, const ir::Dims& strides) {
-  const bool partial = !cx.lanes.empty() && cx.guard != cx.lanes.front()->entry;
-  for (ValueId& vector : vectors) vector = cx.builder.add(ir::Load{shape, strides, partial}, {vector, offset});
-  return vectors;
-}
-
 // Looking among objects by a run-time position evaluates what follows once for each, so unrolling is better.
-void prefer_static_position(Context& cx, const Value& position, size_t count) {
+void prefer_static_position(Context& cx, const Value& position, size_t count, std::optional<CellId> read) {
   const int depth = cx.builder.depth(lift(cx, position));
   const bool is_unrollable = depth > 0 && cx.unrollable[static_cast<size_t>(depth) - 1];
   if (!is_unrollable && count <= limits::kAlternatives) return;
   Refusal refusal = make_refusal(
       cx, fmt::format("a run-time index into a collection of {} objects that are not plain data", count),
       "Keep the data in arrays of numbers, or of immutable structs with concrete field types.", {lift(cx, position)});
-  if (is_unrollable) refusal.walk_depth = depth;
+  if (is_unrollable || read) refusal.walk_depth = depth;
+  refusal.walked = read;
   throw Refusal(refusal);
 }
 
@@ -124,6 +119,7 @@ Value load_plain(Context& cx, CellId memory, const Value& position, Condition kn
 
 void update_vectors(Context& cx, CellId memory, const std::function<ValueId(ValueId, size_t)>& update) {
   require_lane_local(cx, memory);
+  note_write(cx, memory);
   look(cx, memory);
   Cell& cell = cx.heap.edit(memory);
   flush(cx, cell);
@@ -175,7 +171,7 @@ const ir::Values& flush(Context& cx, Cell& cell) {
   return columns.vectors;
 }
 
-Value pick(Context& cx, const Values& items, const Value& position) {
+Value pick(Context& cx, const Values& items, const Value& position, std::optional<CellId> memory) {
   if (const auto at = static_integer(cx, position))
     return *at >= 0 && *at < std::ssize(items) ? narrow(cx, items[static_cast<size_t>(*at)]) : Value();
   if (items.empty()) return {};
@@ -189,7 +185,7 @@ Value pick(Context& cx, const Values& items, const Value& position) {
     const Objects members = {type_of(cx, narrowed[0])};
     return decode(cx, members, load_from(cx, stack_elements(cx, members, narrowed), lift(cx, position), {}, {}));
   }
-  prefer_static_position(cx, position, items.size());
+  prefer_static_position(cx, position, items.size(), memory);
   Value found = narrowed[0];
   for (size_t i = 1; i < items.size(); ++i) found = choose(cx, is_position(cx, position, i), narrowed[i], found);
   return found;
@@ -197,7 +193,10 @@ Value pick(Context& cx, const Values& items, const Value& position) {
 
 Value load_element(Context& cx, CellId memory, const Value& position) {
   const Cell& cell = look(cx, memory);
-  if (!cell.columns) return pick(cx, cell.slots, position);
+  if (!cell.columns) {
+    std::optional<Value> proxy = load_proxy(cx, memory, position);
+    return proxy ? *std::move(proxy) : pick(cx, cell.slots, position, cx.heap.resolve(memory));
+  }
   if (!cx.lanes.empty()) note_read(cx, memory, lift(cx, position));
   return load_plain(cx, memory, position, cx.guard);
 }
@@ -208,13 +207,14 @@ void store_element(Context& cx, CellId memory, const Value& position, const Valu
   if (at && (*at < 0 || *at >= cell.length)) return;
   if (!cell.columns && at) return store_slot(cx, memory, static_cast<size_t>(*at), element);
   if (!cell.columns) {
-    prefer_static_position(cx, position, cell.slots.size());
+    prefer_static_position(cx, position, cell.slots.size(), std::nullopt);
     for (size_t i = 0; i < cell.slots.size(); ++i) {
       const Scoped there(cx.guard, cx.conditions.both(cx.guard, is_position(cx, position, i)));
       if (cx.is_reachable()) store_slot(cx, memory, i, element);
     }
     return;
   }
+  note_write(cx, memory);
   const Objects& members = cell.columns->members;
   const Value stored = narrow(cx, element);
   const std::optional<CellId> marks = marks_for_store(cx, memory);
@@ -229,6 +229,13 @@ void store_element(Context& cx, CellId memory, const Value& position, const Valu
   edited.columns->items[*at] = choose_lazily(cx, condition, stored, old);
   edited.columns->pending.push_back(*at);
   if (marks) store_element(cx, *marks, position, boolean(cx, true));
+}
+
+// In a lane, a load under a branch may be out of range in just those lanes that skip it.
+ir::Values load_from(Context& cx, ir::Values vectors, ValueId offset, const ir::Dims& shape, const ir::Dims& strides) {
+  const bool partial = !cx.lanes.empty() && cx.guard != cx.lanes.front()->entry;
+  for (ValueId& vector : vectors) vector = cx.builder.add(ir::Load{shape, strides, partial}, {vector, offset});
+  return vectors;
 }
 
 ir::Values load_block(Context& cx, CellId memory, ValueId offset, const ir::Dims& shape, const ir::Dims& strides) {

@@ -12,11 +12,14 @@ CellId make_memory(Context& cx, Object type, int64_t length, Objects members = {
 Value load_element(Context& cx, CellId memory, const Value& position);
 void store_element(Context& cx, CellId memory, const Value& position, const Value& element);
 
-// One of a list of values, by a position that is within it.
-Value pick(Context& cx, const Values& items, const Value& position);
+// One of a list of values, by a position that is within it. They may be those of a `memory`.
+Value pick(Context& cx, const Values& items, const Value& position, std::optional<CellId> memory = std::nullopt);
 
 // For a Memory with columns, a tensor for each: the elements at offset + sum(strides * i), for i within `shape`.
 ir::Values load_block(Context& cx, CellId memory, ir::ValueId offset, const ir::Dims& shape, const ir::Dims& strides);
+// The same for any vectors.
+ir::Values load_from(Context& cx, ir::Values vectors, ir::ValueId offset, const ir::Dims& shape,
+                     const ir::Dims& strides);
 // Stores them where the i1 tensor or scalar `mask` is true. The guard is not applied: see store_condition.
 void store_block(Context& cx, CellId memory, ir::ValueId offset, const ir::Dims& strides, const ir::Values& tensors,
                  ir::ValueId mask);

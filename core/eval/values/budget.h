@@ -30,6 +30,8 @@ class Budget {
   explicit Budget(std::optional<int64_t> allowance = std::nullopt, bool is_familiar = false)
       : allowance_(allowance), is_familiar_(is_familiar) {}
 
+  bool has_allowance() const { return allowance_.has_value(); }
+
   // A try starts, with a new graph.
   void start();
   // Returns whether it may go on.

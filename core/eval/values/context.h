@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -87,6 +88,15 @@ struct LaneAccesses {
   Condition entry = Condition::kAlways;
   std::map<CellId, Write> writes;
   std::set<std::pair<CellId, std::optional<ir::ValueId>>> reads;  // no position: many elements
+};
+
+// A loop that reads some vectors through proxies; see stacking.h.
+struct Stacking {
+  Stacking* outer = nullptr;
+  int level = 1;  // one more than the outer one's
+  std::set<CellId> memories = {};
+  std::set<CellId> sources = {};  // of its proxies
+  std::set<CellId> written = {};
 };
 
 // The circumstances of a call.
@@ -191,6 +201,7 @@ struct Context {
   int64_t steps = 0;
   std::optional<int64_t> last_decision;  // its step; the evaluation then goes on only to find more
   struct Prefix* prefix = nullptr;       // the innermost that is being evaluated; see prefix.h
+  Stacking* stacking = nullptr;          // the innermost
   bool is_simd = false;                  // the innermost IR loop is a `@simd` loop
   bool is_rewriting = false;             // stores may put back what is there; see Primitives.rewriting
   int derivative_order = 0;              // how many differentiations are waiting for the result of this code
@@ -221,7 +232,9 @@ class Attempt {
 
   void keep() { kept_ = true; }
   const Heap::Checkpoint& start() const { return heap_; }
-  // The exceptions thrown since the start, which are taken off the context.
+  // The exceptions thrown since the start.
+  std::span<const Alternative> thrown() const { return std::span(cx_.thrown).subspan(thrown_); }
+  // The same, taken off the context.
   Alternatives take_thrown();
 
  private:

@@ -36,6 +36,7 @@ struct Cell {
   bool is_written = false;
   std::optional<CellId> fused_into;  // objects that never exist together can share a cell
   std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
+  int proxy_level = 0;               // if it is a proxy, that of its Stacking; see stacking.h
 };
 
 class Heap {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/eval/values/code.h"
+#include "core/eval/values/value.h"
 #include "core/ir/graph.h"
 
 namespace offload::eval {
@@ -28,6 +30,7 @@ struct Refusal {
   bool is_explained = false;      // a loop has been blamed for that
   // If it is for a position among objects, the depth of the IR loop whose iterations change that position.
   int walk_depth = 0;
+  std::optional<CellId> walked = std::nullopt;  // the Memory that holds those objects, if one does
   // If it is for a value that has to be static, the depth of the innermost IR region that changes that value.
   int static_depth = 0;
 };

@@ -7,6 +7,7 @@
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
+#include "core/targets/cpu/split_concatenations.h"
 #include "core/targets/xla/legalize.h"
 #include "core/targets/xla/pin_rounding.h"
 #include "core/transforms/expand_ops.h"
@@ -69,6 +70,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
   run("form_branches", branch, graph);
   if (!request.generates_code) return graph;
+  if (graph.any_op(is_long_concatenation)) run("split_concatenations", split_concatenations, graph);
   run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   return graph;
