@@ -64,6 +64,7 @@ class CodeGenerator : public Copier {
     }
     SharedStages shared = share_like_stages(std::move(graphs));
     std::vector<Compiled> functions;
+    functions.reserve(shared.functions.size());
     for (StageGraph& graph : shared.functions) functions.push_back(generate_from(std::move(graph)));
     for (size_t i = 0; const Stage& stage : stages) {
       if (stage.is_generated) {

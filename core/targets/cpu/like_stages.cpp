@@ -114,6 +114,7 @@ Differences find_differences(const std::vector<StageGraph>& stages, const Family
     const Op& first = stages[family.members[0]].graph.op(id);
     for (size_t k = 0; k < numbers_of(first).size(); ++k) {
       std::vector<int64_t> numbers;
+      numbers.reserve(family.members.size());
       for (const size_t member : family.members) numbers.push_back(numbers_of(stages[member].graph.op(id))[k]);
       const auto [low, high] = std::ranges::minmax(numbers);
       if (low == high) continue;
