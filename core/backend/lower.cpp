@@ -163,7 +163,10 @@ Module lower_for(const ir::Graph& arrays, const xla::Pipeline& pipeline, size_t 
   const ir::Graph graph = pipeline.optimize(fit_to_boundary(arrays, given, module), request);
   const std::vector<int> uses = graph.count_uses();
   add_xla_shares(graph, graph.main, module.xla_shares);
-  xla::Options printing{options.precision, options.has_places, /*counts_loops=*/!is_cpu};
+  xla::Options printing{.precision = options.precision,
+                        .has_places = options.has_places,
+                        .counts_loops = !is_cpu,
+                        .puts_channels_last = is_cpu};
   std::map<std::string, std::string> launchers;  // by source
   printing.launcher = [&](const ir::Kernel& kernel) {
     std::string& known = launchers[kernel.source];

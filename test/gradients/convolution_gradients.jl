@@ -13,6 +13,11 @@ whole(rng, dims) = Float64.(rand(rng, -9:9, dims))
     ((10, 9, 6, 2), (3, 2, 2, 9), (; stride = (2, 3), dilation = (2, 1), pad = (1, 4, 0, 1), groups = 3)),
     ((6, 5, 4, 3), (3, 3, 1, 4), (; pad = 1, groups = 4)),
     ((6, 6, 2, 2), (1, 1, 2, 3), (; stride = 4)),
+    ((6, 6, 2, 2), (1, 1, 2, 3), (; stride = 5)),
+    ((9, 8, 8, 2), (5, 4, 8, 3), (; stride = (2, 3), dilation = (1, 2), pad = (3, 0, 1, 2))),
+    ((9, 8, 9, 2), (5, 4, 9, 3), (; stride = (2, 3), dilation = (1, 2), pad = (3, 0, 1, 2))),
+    ((12, 1, 3), (4, 1, 2), (; stride = 4, dilation = 2, pad = (9, 1))),
+    ((5, 6, 7, 10, 2), (2, 3, 2, 10, 3), (; stride = (1, 2, 3), dilation = (2, 1, 2), pad = (0, 1, 2, 0, 1, 1))),
     ((5, 6, 7, 4, 2), (2, 3, 2, 2, 2),
      (; stride = (1, 2, 2), dilation = (1, 1, 2), pad = (0, 1, 2, 0, 1, 1), groups = 2)),
 )
@@ -20,7 +25,9 @@ whole(rng, dims) = Float64.(rand(rng, -9:9, dims))
     layer(x, w) = Ops.conv(x, w; options...)
     x, w = whole(rng, image), whole(rng, filters)
     dy = whole(rng, size(layer(x, w)))
-    dx, dw = compiled((x, w, dy) -> last(Offload.vjp(layer, (x, w), dy)), x, w, dy)
+    both(x, w, dy) = Offload.vjp(layer, (x, w), dy)
+    y, (dx, dw) = compiled(both, x, w, dy)
+    @test y == layer(x, w) && (y, (dx, dw)) == compiled(both, x, w, dy; kernels = false)
     # A convolution is linear in each argument, and these identities define its two transposes.
     for _ in 1:3
         u, v = whole(rng, image), whole(rng, filters)

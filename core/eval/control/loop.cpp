@@ -19,6 +19,9 @@ constexpr int kProbeIterations = 6;
 constexpr size_t kProbeOps = 400;
 constexpr int64_t kProbeSteps = 200'000;
 
+// About how often rolling evaluates the body. If that cannot end within the limit, `@offload` had better split at once.
+constexpr int64_t kEvaluationsToRoll = 4;
+
 // A loop over like arrays is unrolled, which gives better code, unless that is likely to take more effort than this.
 constexpr int64_t kMostUnrolledEffort = 250'000;
 
@@ -40,7 +43,25 @@ class Loop {
     shape_.facts.key = key_of(cx);
   }
 
+  // If the evaluation grows too long, and mostly in repeating this loop's body, it is no use to try the loop again.
   Exits run() {
+    const int64_t before = cx_.usage().effort();
+    try {
+      return roll_or_unroll();
+    } catch (Refusal& refusal) {
+      const bool is_to_blame = iteration_.effort > 0 && cx_.usage().effort() > 2 * before;
+      refusal.is_explained |= is_to_blame && refusal.excess == Refusal::Excess::kOverLimit;
+      throw;
+    }
+  }
+
+ private:
+  struct Cost {
+    int64_t effort = 0;  // of evaluation
+    double work = 0;     // at run time
+  };
+
+  Exits roll_or_unroll() {
     const LoopKey key = shape_.facts.key;
     if (cx_.decisions.unrolled.contains(key)) return unroll(loop_.entry, {});
     const auto typed_key = static_cast<LoopKey>(mix(static_cast<uint64_t>(key), cx_.activations.back().target));
@@ -59,12 +80,6 @@ class Loop {
     if (is_walk()) cx_.walks_objects.emplace(typed_key, *obstacle_);
     return unroll(loop_.entry, {});
   }
-
- private:
-  struct Cost {
-    int64_t effort = 0;  // of evaluation
-    double work = 0;     // at run time
-  };
 
   Cost cost_so_far() const {
     cx_.budget.note(cx_.usage(), cx_.builder.graph());
@@ -185,6 +200,10 @@ class Loop {
       iteration_ = {end.effort - start.effort, end.work - start.work};
       if (loop_.second.empty()) loop_.second = loop_.live_values(state);
       if (graph.op_count() > before) ++iterations;
+    }
+    if (cx_.budget.has_allowance() && cx_.steps + kEvaluationsToRoll * (cx_.steps - first_step) > limits::kSteps) {
+      cx_.stack.back().pc = loop_.entry.pc;
+      throw Refusal{"a loop with so long a body", "", cx_.stack, {}, true, Refusal::Excess::kOverLimit};
     }
     shape_.facts.is_counted = !find_exit(exits);
     return std::nullopt;

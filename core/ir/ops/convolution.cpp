@@ -33,18 +33,50 @@ Operand reverse_space(Lowering& site, const Operand& x) {
   return site.out.op("reverse", {x}, x.type, "dimensions = " + array(mirror(sequence(0, rank - 2), rank)));
 }
 
-// `spacing` is how far apart the first operand's elements are taken to be, if not 1.
-Operands convolve(Lowering& site, std::string_view roles, const Window& window, const Dims& spacing,
-                  int64_t feature_groups, int64_t batch_groups) {
+Operand transpose_to(Lowering& site, const Operand& x, const Type& type, const Dims& order) {
+  return site.out.op("transpose", {x}, tensor_type({type.element, pick(type.shape, order)}),
+                     "permutation = " + array(mirror(order, type.rank())));
+}
+
+// One of StableHLO's convolutions. A gradient swaps the parts that the last two dimensions of its operands play.
+struct Sweep {
+  Window window;
+  Dims spacing = {};  // how far apart the first operand's elements are taken to be, if not 1
+  bool swaps_images = false;
+  bool swaps_filters = false;
+  int64_t feature_groups = 1;
+  int64_t batch_groups = 1;
+};
+
+Operand convolve(Lowering& site, const Sweep& sweep, const std::string& roles, const Type& result) {
+  const Window& window = sweep.window;
   const int64_t space = std::ssize(window.size);
-  return site.emit("convolution",
-                   fmt::format("dimension_numbers = #stablehlo.conv<{}>, window_strides = {}, padding = {}, "
-                               "lhs_dilation = {}, rhs_dilation = {}, feature_group_count = {} : i64, "
-                               "batch_group_count = {} : i64, {}",
-                               fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
-                               size_array(window.stride), padding(window.pad_low, window.pad_high),
-                               size_array(filled_to(spacing, space, 1)), size_array(window.dilation), feature_groups,
-                               batch_groups, site.precision()));
+  return site.out.op(
+      "convolution", site.in, tensor_type(result),
+      fmt::format("dimension_numbers = #stablehlo.conv<{}>, window_strides = {}, padding = {}, lhs_dilation = {}, "
+                  "rhs_dilation = {}, feature_group_count = {} : i64, batch_group_count = {} : i64, {}",
+                  fmt::format(fmt::runtime(roles), fmt::format("{}", fmt::join(sequence(0, space), ", "))),
+                  size_array(window.stride), padding(window.pad_low, window.pad_high),
+                  size_array(filled_to(sweep.spacing, space, 1)), size_array(window.dilation), sweep.feature_groups,
+                  sweep.batch_groups, site.precision()));
+}
+
+Operand convolve(Lowering& site, const Sweep& sweep) {
+  if (!site.puts_channels_last) {
+    const std::string images = sweep.swaps_images ? "[f, b, {0}]" : "[b, f, {0}]";
+    return convolve(site, sweep, images + (sweep.swaps_filters ? "x[i, o, {0}]->" : "x[o, i, {0}]->") + images,
+                    site.type);
+  }
+  const int64_t space = std::ssize(sweep.window.size);
+  const auto last_two = [&](bool swaps) { return swaps ? Dims{space + 1, space} : Dims{space, space + 1}; };
+  const Dims roles = last_two(sweep.swaps_images);
+  const Dims images = join(join({roles[0]}, sequence(0, space)), Dims{roles[1]});
+  const Dims filters = join(last_two(!sweep.swaps_filters), sequence(0, space));
+  site.in = {transpose_to(site, site.in[0], site.operand_types[0], images),
+             transpose_to(site, site.in[1], site.operand_types[1], filters)};
+  const Type result{site.type.element, pick(site.type.shape, images)};
+  const Dims back = join(sequence(1, space), sweep.swaps_images ? Dims{space + 1, 0} : Dims{0, space + 1});
+  return transpose_to(site, convolve(site, sweep, "[b, {0}, f]x[{0}, i, o]->[b, {0}, f]", result), result, back);
 }
 
 Dims with_lanes_in_batch(Dims shape, const Batching& site) {
@@ -87,7 +119,7 @@ Tensor evaluate(const Convolution& op, const Evaluation& site) {
 
 Operands lower(const Convolution& op, Lowering& site) {
   if (op.reversed) site.in[1] = reverse_space(site, site.in[1]);
-  return convolve(site, "[b, f, {0}]x[o, i, {0}]->[b, f, {0}]", op.window, {}, op.groups, 1);
+  return {convolve(site, {.window = op.window, .feature_groups = op.groups})};
 }
 
 ValueId batch(const Convolution& op, const Batching& site) { return batch_images(op, site); }
@@ -127,18 +159,17 @@ Operands lower(const ConvolutionInput& op, Lowering& site) {
   if (!reversed) site.in[1] = reverse_space(site, site.in[1]);
   if (groups > 1) {
     // The groups move from the filters' outputs to their inputs.
-    const Type& w = site.operand_types[1];
+    Type& w = site.operand_types[1];
     const int64_t space = w.rank() - 2;
     const int64_t outputs = w.size(space + 1) / groups;
-    const auto type = [&](const Dims& channels) { return tensor_type({w.element, join(window.size, channels)}); };
+    const Type split{w.element, join(window.size, Dims{w.size(space), outputs, groups})};
     const Dims order = join(sequence(0, space + 1), Dims{space + 2, space + 1});
-    const Operand split = site.out.op("reshape", {site.in[1]}, type({w.size(space), outputs, groups}));
-    const Operand moved = site.out.op("transpose", {split}, type({w.size(space), groups, outputs}),
-                                      "permutation = " + array(mirror(order, space + 3)));
-    site.in[1] = site.out.op("reshape", {moved}, type({w.size(space) * groups, outputs}));
+    const Operand moved = transpose_to(site, site.out.op("reshape", {site.in[1]}, tensor_type(split)), split, order);
+    w.shape = join(window.size, Dims{w.size(space) * groups, outputs});
+    site.in[1] = site.out.op("reshape", {moved}, tensor_type(w));
   }
   const Window back = transposed(window, op.shape, site.operand_types[0].shape);
-  return convolve(site, "[b, f, {0}]x[i, o, {0}]->[b, f, {0}]", back, window.stride, groups, 1);
+  return {convolve(site, {.window = back, .spacing = window.stride, .swaps_filters = true, .feature_groups = groups})};
 }
 
 ValueId batch(const ConvolutionInput& op, const Batching& site) {
@@ -181,7 +212,8 @@ Operands lower(const ConvolutionFilter& op, Lowering& site) {
     const int64_t reach = (across.size[d] - 1) * window.stride[d] + (window.size[d] - 1) * window.dilation[d] + 1;
     across.pad_high.push_back(reach - site.operand_types[0].shape[d] - window.pad_low[d]);
   }
-  const Operand filters = convolve(site, "[f, b, {0}]x[i, o, {0}]->[f, b, {0}]", across, {}, 1, groups).front();
+  const Operand filters =
+      convolve(site, {.window = across, .swaps_images = true, .swaps_filters = true, .batch_groups = groups});
   return {reversed ? reverse_space(site, filters) : filters};
 }
 

@@ -18,6 +18,7 @@ class Lowering {
   std::string_view float32_precision;
   // The target and the configuration of the custom call that runs a generated kernel, as attributes.
   const std::function<std::string(const Kernel&)>& launcher;
+  bool puts_channels_last = false;  // see xla::Options
 
   // The StableHLO op of that name, with these operands and this result.
   Operands emit(std::string_view name, const std::string& attributes = "", const std::string& regions = "") {

@@ -1,6 +1,7 @@
 #include "core/targets/cpu/pipeline.h"
 
 #include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/arrays/unfold_convolutions.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
 #include "core/targets/cpu/select/block_images.h"
@@ -70,6 +71,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
   run("form_branches", branch, graph);
   if (!request.generates_code) return graph;
+  if (graph.has(Trait::kWindowed)) run("unfold_convolutions", unfold_convolutions, graph);
   if (graph.any_op(is_long_concatenation)) run("split_concatenations", split_concatenations, graph);
   run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);

@@ -89,7 +89,8 @@ class Emitter {
                   graph_.types(op.operands),
                   graph_.type(op.result()),
                   kPrecisions.at(static_cast<size_t>(options_.precision)),
-                  options_.launcher};
+                  options_.launcher,
+                  options_.puts_channels_last};
     return lower(op.kind, site);
   }
 

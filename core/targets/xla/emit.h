@@ -24,6 +24,9 @@ struct Options {
   // Whether to state the count of each loop that has a fixed one. An accelerator's host then starts its iterations
   // without waiting for the flag.
   bool counts_loops = false;
+  // Whether to transpose the operands of each convolution for Eigen. XLA's CPU compiler does that itself only outside
+  // loops and branches, and within them is ten times as slow.
+  bool puts_channels_last = false;
   // The target and the configuration of the custom call that runs a generated kernel, as attributes.
   std::function<std::string(const ir::Kernel&)> launcher = {};
   // The sizes of the axes of the grid of chips, if there are several chips.
