@@ -72,7 +72,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   run("form_branches", branch, graph);
   if (!request.generates_code) return graph;
   if (graph.has(Trait::kWindowed)) run("unfold_convolutions", unfold_convolutions, graph);
-  if (graph.any_op(is_long_concatenation)) run("split_concatenations", split_concatenations, graph);
+  run("split_concatenations", split_concatenations, graph);
   run("generate_code", [&](const Graph& calls) { return generate_code(calls, request); }, graph);
   if (graph.has<Dot>()) run("delay_large_results", delay_large_results, graph);
   return graph;

@@ -1,6 +1,10 @@
 #include "core/targets/cpu/split_concatenations.h"
 
+#include <unordered_set>
+#include <utility>
+
 #include "core/ir/rewriter.h"
+#include "core/targets/cpu/arrays/views.h"
 
 namespace offload::cpu {
 namespace {
@@ -9,13 +13,36 @@ using namespace ir;
 
 constexpr size_t kMostParts = 48;
 
+using OpSet = std::unordered_set<const Op*>;
+
+bool is_long_concatenation(const Op& op) { return op.as<Concatenate>() && op.operands.size() > kMostParts; }
+
+// None unless they are many.
+OpSet returned_slices(const Graph& graph) {
+  OpSet slices;
+  for (const ValueId result : graph.main.yields) {
+    if (const Op* slice = graph.defined_by<Slice>(unshaped(graph, result))) slices.insert(slice);
+  }
+  return slices.size() > kMostParts ? slices : OpSet{};
+}
+
 class Splitter : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  Splitter(const Graph& graph, OpSet slices) : Rewriter(graph), slices_(std::move(slices)) {}
 
  private:
   void rewrite(const Op& op) override {
-    if (!is_long_concatenation(op)) return copy(op);
+    if (slices_.contains(&op)) return load(op);
+    is_long_concatenation(op) ? update(op) : copy(op);
+  }
+
+  void load(const Op& op) {
+    Builder& b = builder();
+    const auto [shape, strides, offset] = walk_of(source(), op).value();
+    bind(op.result(), b.add(Load{shape, strides}, {b.flatten(lookup(op.operands[0])), b.integer(offset)}));
+  }
+
+  void update(const Op& op) {
     Builder& b = builder();
     const Type& type = source().type(op.result());
     const int64_t dim = op.as<Concatenate>()->dim;
@@ -28,12 +55,16 @@ class Splitter : public Rewriter {
     }
     bind(op.result(), whole);
   }
+
+  OpSet slices_;
 };
 
 }  // namespace
 
-bool is_long_concatenation(const Op& op) { return op.as<Concatenate>() && op.operands.size() > kMostParts; }
-
-Graph split_concatenations(const Graph& graph) { return Splitter(graph).run(); }
+Graph split_concatenations(Graph graph) {
+  OpSet slices = returned_slices(graph);
+  if (slices.empty() && !graph.any_op(is_long_concatenation)) return graph;
+  return Splitter(graph, std::move(slices)).run();
+}
 
 }  // namespace offload::cpu

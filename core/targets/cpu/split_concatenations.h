@@ -4,10 +4,9 @@
 
 namespace offload::cpu {
 
-// Makes a concatenation of many arrays one update for each, so that it can be cut into stages. LLVM's time would
-// otherwise grow with the square of their number.
-ir::Graph split_concatenations(const ir::Graph& graph);
-
-bool is_long_concatenation(const ir::Op& op);
+// Turns a concatenation of many arrays into a copy of each, and likewise the many slices that its gradient returns.
+// Such copies can be cut into stages that share their code. Otherwise LLVM's time would grow with the square of their
+// number, and XLA would compile a function for each slice.
+ir::Graph split_concatenations(ir::Graph graph);
 
 }  // namespace offload::cpu

@@ -21,6 +21,7 @@ constexpr size_t kMostOps = 600;
 
 // It compares each load and store of a block with all the others.
 constexpr size_t kOpsPerAccess = 4;
+constexpr size_t kOpsPerCopy = 12;
 
 // A longer body is cut into stages of its own, and XLA runs its loop or branch. Scalar ops do not count, since a stage
 // of those would take less time than XLA does to call it.
@@ -67,7 +68,7 @@ size_t choose_cut(const Graph& graph, std::span<const OpId> ops) {
     }
     if (count > kMostOps) return get<size_t{2}>(*best);
     const bool is_access = op.as<Store>() || (op.as<Load>() && graph.type(op.result()).rank() == 0);
-    count += is_access ? kOpsPerAccess : count_ops(graph, op);
+    count += is_access ? kOpsPerAccess : op.as<DynamicUpdate>() || op.as<Load>() ? kOpsPerCopy : count_ops(graph, op);
     for (const ValueId operand : op.operands) {
       const bool is_loaded = graph.type(operand).rank() == 0 && !graph.splat(operand) && at_hand.insert(operand).second;
       count += is_loaded ? kOpsPerAccess : 0;
