@@ -18,7 +18,8 @@ include("structures.jl")
 include("text.jl")
 include("solvers.jl")
 
-const LATER_CALLS = 21
+"The races between the device and Julia are over within the first of these."
+const WARMING_CALLS, LATER_CALLS = 12, 21
 
 agree(a::Any, b::Any)::Bool = a == b
 agree(a::AbstractFloat, b::AbstractFloat)::Bool = isapprox(a, b; rtol = 1e-3, atol = 1e-9)
@@ -31,6 +32,7 @@ function measure(f::Function, arguments::Tuple)::NTuple{2,Float64}
     # Offload goes first, and so pays for Julia's compilation too.
     first_offloaded, first_native = @timed(invokelatest(offloaded)), @timed(invokelatest(native))
     agree(first_offloaded.value, first_native.value) || error("the results of $f differ")
+    foreach(_ -> offloaded(), 1:WARMING_CALLS)
     times = [(@elapsed(native()), @elapsed(offloaded())) for _ in 1:LATER_CALLS]
     extra, later = first_offloaded.time - first_native.time, median(last.(times)) / median(first.(times))
     @printf "| %s | %.3f | %.1f | %.2f |\n" f 1000median(first.(times)) extra later

@@ -13,7 +13,7 @@ const SHARE_FOR_TRIES = 0.03
 
 "The times of the first runs say little. In so many, a call keeps its sections unless it loses `CLEAR_LOSS` seconds."
 const WARM_UP_RUNS = 5
-const CLEAR_LOSS = 3e-3
+const CLEAR_LOSS = 1e-3
 
 "How splitting has fared for arguments of one size, until a method is defined."
 struct Standing
