@@ -135,3 +135,34 @@ end
     inputs(rng) = ([randn(rng, 3, i % 4) for i in 1:n],)
     @test agrees(v -> (hcat(v...), vcat(map(permutedims, v)...)), inputs; exact = true)
 end
+
+const STATEMENTS = [
+    "total += sum(x .* other)", "total += xs[mod1(3i, end)][2]", "total += sum(kept)", "total += box[][1]",
+    "for y in xs; total += y[1] * x[2]; end", "total += sum(sum, xs) * x[1]", "total += sum(map(y -> y[3], xs))",
+    "total += Offload.gradient(y -> sum(y .* x .* y), x)[1][2]", "total += @view(x[:, 2])[mod1(i, 3)]",
+    "try; total += sqrt(x[1]); catch; total += x[2]; end", "x[4] > 2.5 && break", "x[5] > 1 && continue",
+    "x[6] > 2.8 && return x", "x[6] < -2.8 && throw(DomainError(x))", "total += x === other", "total += x === kept",
+    "kept = x", "kept = x[1] > 0 ? x : 2x", "kept = copy(x)", "kept = reshape(vec(x), 3, 4)", "box[] = x",
+    "box[] = x .+ 1", "kept .*= 0.9", "other[1] += 1", "other .= x", "x[1] > 2 && (x[2] = 0)", "xs[mod1(i + 1, end)][1] /= 2",
+]
+
+function generated_loop(rng)
+    header = rand(rng, ["(i, x) in enumerate(xs)", "i in eachindex(xs); x = xs[i]", "i in length(xs):-1:3; x = xs[i]"])
+    return """
+    function (W, given)
+        xs = $(rand(rng, ["given", "given", "map(copy, given)", "[given[j] for j in (1:2:20..., 1:10...)]"]))
+        total, other, kept, box = 0.0, $(rand(rng, ["xs[18]", "ones(3, 4)"])), zeros(3, 4), Ref(ones(3, 4))
+        for $header
+            total += step!(W, x) + step!(W, -x)
+            $(join(rand(rng, STATEMENTS, rand(rng, 1:3)), "\n        "))
+        end
+        return total, $(rand(rng, ["0", "0", "kept", "(kept .= 1; xs)"]))
+    end"""
+end
+
+@testset "generated loop $seed" for seed in 1:12
+    source = generated_loop(Xoshiro(seed))
+    is_same = invokelatest(agrees, include_string(@__MODULE__, source), weights_and(rng -> repeat(matrices(rng, 10), 2)))
+    is_same || println(source)
+    @test is_same
+end
