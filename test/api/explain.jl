@@ -136,3 +136,12 @@ noisy!(x) = (CALLS[] += 1; x .+= rand(20); sum(abs2, x) * CALLS[])
         @test state() == before
     end
 end
+
+module OneSource; export agreed; const agreed = 2.0; end
+module OtherSource; export agreed; const agreed = 2.0; end
+using .OneSource, .OtherSource
+
+@testset "a constant that two modules export" begin
+    doubled(x) = (ccall(:getpid, Cint, ()); agreed .* x)
+    @test Offload.check(doubled, rand(500)).agrees
+end

@@ -140,6 +140,7 @@ end
 @testset "Flux.train! over $name is one execution" for (name, rule, make) in (
     ("a shuffling loader whose last batch is smaller", Flux.OptimiserChain(Flux.ClipNorm(1), Flux.Adam()),
      data -> Flux.DataLoader(data; batchsize = 8, shuffle = true)),
+    ("a vector of batches", Flux.Adam(), data -> collect(Flux.DataLoader(data; batchsize = 4))),
     ("repeated data, with a bare rule", nothing, data -> Iterators.repeated(data, 30)),
 )
     function trained(train!)
