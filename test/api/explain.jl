@@ -137,11 +137,11 @@ noisy!(x) = (CALLS[] += 1; x .+= rand(20); sum(abs2, x) * CALLS[])
     end
 end
 
-module OneSource; export agreed; const agreed = 2.0; end
-module OtherSource; export agreed; const agreed = 2.0; end
+module OneSource; export agreed; const agreed = 2; end
+module OtherSource; export agreed; const agreed = 2; end
 using .OneSource, .OtherSource
 
 @testset "a constant that two modules export" begin
     doubled(x) = (ccall(:getpid, Cint, ()); agreed .* x)
-    @test Offload.check(doubled, rand(500)).agrees
+    @test doubled([1.0]) == [2.0] && Offload.check(doubled, rand(500)).agrees
 end
