@@ -49,7 +49,7 @@ class Loop {
     try {
       return roll_or_unroll();
     } catch (Refusal& refusal) {
-      const bool is_to_blame = iteration_.effort > 0 && cx_.usage().effort() > 2 * before;
+      const bool is_to_blame = iteration_.effort > 0 && is_most_effort_since(before);
       refusal.is_explained |= is_to_blame && refusal.excess == Refusal::Excess::kOverLimit;
       throw;
     }
@@ -80,6 +80,8 @@ class Loop {
     if (is_walk()) cx_.walks_objects.emplace(typed_key, *obstacle_);
     return unroll(loop_.entry, {});
   }
+
+  bool is_most_effort_since(int64_t before) const { return cx_.usage().effort() > 2 * before; }
 
   Cost cost_so_far() const {
     cx_.budget.note(cx_.usage(), cx_.builder.graph());
@@ -216,7 +218,7 @@ class Loop {
     try {
       return take_iterations(std::move(state), std::move(exits), iterations);
     } catch (Refusal& refusal) {
-      const bool is_to_blame = obstacle_ && iterations > kProbeIterations && cx_.usage().effort() > 2 * before;
+      const bool is_to_blame = obstacle_ && iterations > kProbeIterations && is_most_effort_since(before);
       if (refusal.excess == Refusal::Excess::kNone || refusal.is_explained || !is_to_blame) throw;
       refusal.construct = obstacle_->construct + ", in a loop that is too long to unroll";
       refusal.hint = obstacle_->hint;

@@ -33,7 +33,8 @@ Attempt::~Attempt() {
 }
 
 Alternatives Attempt::take_thrown() {
-  Alternatives taken(cx_.thrown.begin() + static_cast<ptrdiff_t>(thrown_), cx_.thrown.end());
+  const std::span<const Alternative> since = thrown();
+  Alternatives taken(since.begin(), since.end());
   cx_.thrown.resize(thrown_);
   return taken;
 }
