@@ -28,6 +28,12 @@ add_library(xxhash::headers INTERFACE IMPORTED)
 target_include_directories(xxhash::headers INTERFACE "${xxhash_headers}")
 target_compile_definitions(xxhash::headers INTERFACE XXH_INLINE_ALL)
 
+# These two are loaded when a program first needs them, so that within Julia they are Julia's own.
+find_path(suitesparse_headers cholmod.h PATH_SUFFIXES suitesparse NO_CACHE REQUIRED)
+add_library(suitesparse::headers INTERFACE IMPORTED)
+target_include_directories(suitesparse::headers INTERFACE "${suitesparse_headers}")
+set(libopenblas "${OFFLOAD_DEPS}/libraries/lib/libopenblas64_.so.0")
+
 # Only its C API is used, which is quick to compile and keeps its C++ types out of ours.
 add_library(llvm::llvm SHARED IMPORTED)
 file(REAL_PATH "${OFFLOAD_DEPS}/llvm/lib/libLLVM.so" libllvm)

@@ -14,20 +14,22 @@ install(TARGETS offload_cli RUNTIME DESTINATION bin COMPONENT runtime)
 install(TARGETS offload LIBRARY DESTINATION lib COMPONENT julia)
 
 # In a folder of our own, where they hide none of the system's.
-foreach(library IN ITEMS fmt::fmt hwy::hwy)
+foreach(library IN ITEMS fmt::fmt hwy::hwy hwy::hwy_contrib)
   get_target_property(kind ${library} TYPE)
   if(kind STREQUAL "SHARED_LIBRARY")
     install(IMPORTED_RUNTIME_ARTIFACTS ${library} LIBRARY DESTINATION lib/offload COMPONENT runtime)
   endif()
 endforeach()
 
-# LLVM finds its own libraries beside it. Those of C and C++ have to be the ones that the process already has.
-install(CODE "set(libllvm \"${libllvm}\")" COMPONENT runtime)
+# LLVM and OpenBLAS find their own libraries beside them. Those of C and C++ have to be the ones that the process already has.
+install(CODE "set(libraries \"${libllvm};${libopenblas}\")" COMPONENT runtime)
 install(CODE [[
-  get_filename_component(folder "${libllvm}" DIRECTORY)
-  file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${libllvm}" DIRECTORIES "${folder}" RESOLVED_DEPENDENCIES_VAR needed
-    PRE_EXCLUDE_REGEXES "^(ld-|lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.])" CONFLICTING_DEPENDENCIES_PREFIX unused)
-  file(INSTALL "${libllvm}" ${needed} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/offload" FOLLOW_SYMLINK_CHAIN)
+  foreach(library IN LISTS libraries)
+    get_filename_component(folder "${library}" DIRECTORY)
+    file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${library}" DIRECTORIES "${folder}" RESOLVED_DEPENDENCIES_VAR needed
+      PRE_EXCLUDE_REGEXES "^(ld-|lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.])" CONFLICTING_DEPENDENCIES_PREFIX unused)
+    file(INSTALL "${library}" ${needed} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/offload" FOLLOW_SYMLINK_CHAIN)
+  endforeach()
 ]] COMPONENT runtime)
 
 # The CPU's is the only plugin that is ever copied. libtpu's licence forbids it.

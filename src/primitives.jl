@@ -101,6 +101,12 @@ end
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
 
+"""
+An object of the mutable type `T` whose every field is `state`, whatever the fields' types. It stands for one that wraps
+a C library's memory. Rules must keep all of `T`'s own code from its fields, and `state` must hold an `unavailable`.
+"""
+disguise(T::Type, state::Any) = uncompiled()
+
 "Stop the compilation with a `CompileError`."
 refuse(construct::String, hint::String) = uncompiled()
 
@@ -131,6 +137,11 @@ Symbol for a function and a type for an element type.
 """
 op!(y::Array, name::Symbol, attributes::Tuple, operands::Array...) = uncompiled()
 
+"Fill `results` with those of a library's routine; see Routine in core/ir/ops.h, and `Rules.routine`."
+function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String, is_complex::Bool, operands::Array...)
+    return uncompiled()
+end
+
 """
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size
 `dims`. If `in_lanes` could not make those calls, do nothing and return `nothing`.
@@ -156,6 +167,9 @@ push_forward(number::AbstractFloat, inputs::Tuple, outputs::Any) = uncompiled()
 
 "A copy of `y` whose gradient, the shadow `dy`, adds to that of `x` the gradient of `pair(x, pullback(dy))`."
 attach(y::Any, x::Tuple, pullback::Any, pair::Any) = uncompiled()
+
+"`x`. What follows from it is differentiated as if it were `neighbour`."
+nearby(x::T, neighbour::T) where {T<:AbstractFloat} = uncompiled()
 
 "`x` with no derivative. Only the objects that reach floats are copied."
 detach(x::Any) = uncompiled()

@@ -41,6 +41,14 @@ std::vector<OpId> find_cone(const Graph& graph, const Values& outputs, const std
   return {cone.begin(), cone.end()};
 }
 
+class NeighbourTaker : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite(const Op& op) override { op.as<Nearby>() ? bind(op.result(), lookup(op.operands[1])) : copy(op); }
+};
+
 // The way from `inputs` to `outputs` as a graph in the form that the rules take: with selects for its branches, array
 // ops for its maps and for the loops that can be those, and bounds on the loops that are left. No setting changes that
 // form. The order of a sum is nothing to its derivative.
@@ -57,6 +65,7 @@ Closure isolate(const Graph& graph, const Values& inputs, const Values& outputs,
     return is_between(op) && (!op.as<While>() || std::ranges::any_of(op.results, varies));
   };
   Closure closure = close_over(graph, {inputs, find_cone(graph, outputs, is_needed), outputs});
+  if (closure.graph.has<Nearby>()) closure.graph = NeighbourTaker(closure.graph).run();
   using namespace transforms;
   const Graph bounded = simplify_loops(remove_dead_code(predicate_branches(std::move(closure.graph))));
   closure.graph = raise_loops_freely(remove_dead_code(vectorize(bounded)));

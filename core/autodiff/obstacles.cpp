@@ -46,8 +46,8 @@ void check_for_obstacles(const Graph& graph, const Dependence& dependence, const
     for (const Edge& edge : dependence.edges_from(value)) {
       if (!edge.op) continue;
       if (edge.op->as<Bitcast>()) pending.emplace_back(edge, significand_bits(graph.type(value).element));
-      const std::string_view construct = obstacle(edge.op->kind);
-      if (!construct.empty() && useful.contains(edge.to)) throw NoDerivative{edge.to, std::string(construct)};
+      std::string construct = obstacle(edge.op->kind, edge.operand);
+      if (!construct.empty() && useful.contains(edge.to)) throw NoDerivative{edge.to, std::move(construct)};
     }
   }
   std::unordered_map<ValueId, uint64_t> tainted;

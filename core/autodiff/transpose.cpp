@@ -111,6 +111,7 @@ class Transposer {
     Site(Transposer& owner, const Op& op, size_t i, ValueId of_result, Tangent of_operand)
         : Transposition(owner.b_, i, of_result, of_operand), owner_(owner), op_(op) {}
     const Type& operand_type(size_t i) const override { return owner_.graph_.type(op_.operands[i]); }
+    size_t operand_count() const override { return op_.operands.size(); }
     ValueId primal(size_t i) override { return owner_.recall(owner_.forward_.lookup(op_.operands[i])); }
     bool is_conditional() const override { return owner_.conditional_.contains(op_.result()); }
 

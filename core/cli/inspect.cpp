@@ -75,11 +75,12 @@ void list_outputs(const saved::Program& program, Report& report) {
 
 Report inspect(const Options& options) {
   const saved::Program program = saved::read_program(options.path);
-  if (program.ir) graph_of(program);
+  const bool uses_ir = graph_of(program, /*has_libraries=*/true).has_value();
   Report report;
   report.text = fmt::format("{}, saved by {}\n", program.name, program.producer);
-  if (!program.ir) report.text += "Its IR is of another version, so it runs from its StableHLO, without CPU kernels.\n";
-  report.json = {{"name", program.name}, {"producer", program.producer}, {"uses_ir", program.ir.has_value()}};
+  if (!program.stablehlo) report.text += fmt::format("It runs only on a CPU, since it has {}.\n", program.needs_cpu);
+  if (!uses_ir) report.text += "Its IR is of another version, so it runs from its StableHLO, without CPU kernels.\n";
+  report.json = {{"name", program.name}, {"producer", program.producer}, {"uses_ir", uses_ir}};
   list_inputs(program, report);
   list_outputs(program, report);
   const std::vector<std::string> exceptions = exception_types(program);

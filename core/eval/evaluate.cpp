@@ -8,6 +8,7 @@
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/primitives.h"
+#include "core/eval/primitives/routines.h"
 #include "core/eval/primitives/shown_state.h"
 #include "core/eval/primitives/unavailable.h"
 #include "core/support/progress.h"
@@ -32,7 +33,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     ir::Values results;
     Signature signature = describe_outcome(cx, returned, results);
     ir::Graph graph = without_unavailable(cx, std::move(cx.builder).finish(std::move(results)));
-    return Evaluation{std::move(graph), std::move(signature), cx.first_effect};
+    return Evaluation{std::move(graph), std::move(signature), cx.first_effect, cx.first_calls};
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {
@@ -60,6 +61,21 @@ Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
   while (true) {
     if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))
       return *std::move(evaluation);
+  }
+}
+
+ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results) {
+  Decisions decisions;
+  Budget unlimited;
+  while (true) {
+    Context cx(host, {call_builtin, call_primitive}, decisions, unlimited);
+    unlimited.start();
+    try {
+      ir::Values yields = call_definition(cx, Static{definition}, cx.builder.inputs(operands), results);
+      return std::move(cx.builder).finish(std::move(yields));
+    } catch (const Restart&) {
+      continue;
+    }
   }
 }
 

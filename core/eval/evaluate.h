@@ -1,7 +1,9 @@
 // The partial evaluator: from a Julia call to a graph. docs/internals.md is a tour of it.
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
 
 #include "core/eval/values/budget.h"
 #include "core/eval/values/host.h"
@@ -15,10 +17,14 @@ struct Evaluation {
   ir::Graph graph;
   Signature signature;
   std::vector<CallSite> first_effect;
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
 // for what cannot be compiled.
 Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget);
+
+// The graph of a routine. `definition` is a Rules.RoutineDefinition.
+ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);
 
 }  // namespace offload::eval

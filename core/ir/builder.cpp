@@ -63,7 +63,8 @@ ValueId Builder::add(Kind kind, Values operands) {
   if (elementwise && is_commutative(elementwise->function) && graph_.splat(operands[0])) {
     std::swap(operands[0], operands[1]);
   }
-  if (const auto simpler = simplify(kind, {*this, operands, results.front()})) return *simpler;
+  if (const auto simpler = results.size() == 1 ? simplify(kind, {*this, operands, results.front()}) : Simpler())
+    return *simpler;
 
   const size_t key = hash(kind, operands);
   const auto is_equal = [&](OpId id) { return graph_.op(id).operands == operands && graph_.op(id).kind == kind; };
@@ -90,9 +91,9 @@ ValueId Builder::add(Kind kind, Values operands) {
 }
 
 Values Builder::add_all(Kind kind, Values operands) {
-  if (infer(kind, {graph_.types(operands), {}, {}}).size() == 1) return {add(std::move(kind), std::move(operands))};
-  open();
-  return close(std::move(kind), std::move(operands), {});
+  const bool has_one = infer(kind, {graph_.types(operands), {}, {}}).size() == 1;
+  const ValueId first = add(std::move(kind), std::move(operands));
+  return has_one ? Values{first} : graph_.definition(first)->results;
 }
 
 void Builder::open() { regions_.emplace_back(); }

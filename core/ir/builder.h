@@ -51,7 +51,7 @@ class Builder {
 
   // Adds an op that has no body. The result may be an earlier value.
   ValueId add(Kind kind, Values operands = {});
-  // The same for one with any number of results. With several, it is neither simplified nor shared.
+  // The same for one with any number of results. With several, it is not simplified.
   Values add_all(Kind kind, Values operands);
 
   // A body is opened, given parameters and ops, and then closed into its op, or abandoned.

@@ -173,6 +173,54 @@ struct CumulativeSum {
   OFFLOAD_OP(CumulativeSum, "cumulative_sum")
 };
 
+// Signed integers in ascending order along dimension 0; or, with `gives_positions`, the i64 positions that they come
+// from, with equal ones in their first order. Only the `count` places from `first` on need be exact. Those before and
+// those after may each be in any order, which makes it a selection.
+struct Sort {
+  bool gives_positions = false;
+  int64_t first = 0;
+  int64_t count = 0;
+  OFFLOAD_OP(Sort, "sort", visit("positions", op.gives_positions), visit("first", op.first), visit("count", op.count))
+};
+
+// The discrete Fourier transform along dimension 1, of the complex numbers whose two parts are dimension 0. Its inverse
+// divides by the length.
+struct Fourier {
+  bool is_inverse = false;
+  OFFLOAD_OP(Fourier, "fourier", visit("inverse", op.is_inverse))
+};
+
+// In its lower triangle, the factor of each symmetric matrix whose lower triangle is given. The rest is unspecified.
+// If a matrix is not positive definite, its factor has a NaN on the diagonal.
+struct Cholesky {
+  OFFLOAD_OP(Cholesky, "cholesky")
+};
+
+// (b, a): for each index of the dimensions after the second, the solution x of a x = b. Only the lower or the upper
+// triangle of `a` is read, and with `is_unit` its diagonal is taken to be ones.
+struct TriangularSolve {
+  bool is_lower = false;
+  bool is_unit = false;
+  OFFLOAD_OP(TriangularSolve, "triangular_solve", visit("lower", op.is_lower), visit("unit", op.is_unit))
+};
+
+// Result number `which` of a library's routine, such as LAPACK's `getrf`. The ops that differ only in `which` are one
+// call. Operands and results are matrices, in which a complex number takes two rows. The first operand and the results
+// may have the further dimensions of a batch, and any other operand has either those or none.
+//
+// A CPU runs it from the table in kernels/routines. For other targets, transforms::inline_routines puts the ops of its
+// Julia definition in its place.
+struct Routine {
+  std::string name;
+  std::string letters;  // its options, as LAPACK spells them
+  std::string adjoint;  // if the first result is linear in the first operand, the letters of the adjoint map
+  bool is_complex = false;
+  Types results;  // without the batch
+  int64_t which = 0;
+  OFFLOAD_OP(Routine, "routine", visit("name", op.name), visit("letters", op.letters), visit("adjoint", op.adjoint),
+             visit("complex", op.is_complex), visit("results", op.results), visit("which", op.which))
+};
+
 // (a, b): matrix products over dimensions 0 and 1, for each index of the further dimensions, which the two share.
 struct Dot {
   OFFLOAD_OP(Dot, "dot")
@@ -313,6 +361,12 @@ struct StopGradient {
   OFFLOAD_OP(StopGradient, "stop_gradient")
 };
 
+// (x, neighbour): x. Differentiation sees the neighbour in its place, so all that follows is linearised there. It is for
+// a point at which the steps of a smooth function have no derivatives, as at a repeated eigenvalue.
+struct Nearby {
+  OFFLOAD_OP(Nearby, "nearby")
+};
+
 // (y..., x...): the ys, which to differentiation depend on the xs too. The body is the pullback of that dependence: it
 // takes a cotangent for each y, and yields one for each x.
 struct CustomGradient {
@@ -362,9 +416,9 @@ struct Kernel {
 
 using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose,
                           Reverse, Slice, Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter,
-                          ScatterReduce, Reduce, CumulativeSum, Dot, Convolution, ConvolutionInput, ConvolutionFilter,
+                          ScatterReduce, Reduce, CumulativeSum, Sort, Fourier, Cholesky, TriangularSolve, Routine, Dot, Convolution, ConvolutionInput, ConvolutionFilter,
                           ReduceWindow, WindowSelect, WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If,
-                          Map, Barrier, Variable, StopGradient, CustomGradient, Call, Record, CustomCall, Kernel>;
+                          Map, Barrier, Variable, StopGradient, Nearby, CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 
 #include "core/ir/graph.h"
 
@@ -54,14 +54,14 @@ struct Rules {
   ValueId (*expand)(const K&, Builder&, const Values& operands) = kNoRule;
   // Whether the result's derivative depends on that of a float operand. Without this, it does on all.
   bool (*is_differentiable_in)(const K&, size_t operand) = kNoRule;
-  // If these attributes leave it without a derivative, what it does, in the user's terms. Otherwise empty.
-  std::string_view (*obstacle)(const K&) = kNoRule;
+  // If it lacks a derivative in that operand, what it does, in the user's terms. Otherwise empty.
+  std::string (*obstacle)(const K&, size_t operand) = kNoRule;
 };
 
 double work(const Kind& kind, const Types& operands, const Type& result);
 Simpler simplify(const Kind& kind, const Simplification& site);
 bool is_differentiable_in(const Kind& kind, size_t operand);
-std::string_view obstacle(const Kind& kind);
+std::string obstacle(const Kind& kind, size_t operand);
 
 bool can_evaluate(const Kind& kind);
 bool can_batch(const Kind& kind);

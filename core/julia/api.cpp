@@ -60,6 +60,7 @@ void Callbacks::install(Object named_tuple) {
                get("saved_exception"),
                get("string_function"),
                get("definition_call"),
+               get("routine_definition"),
                named_tuple};
 }
 

@@ -31,6 +31,7 @@ struct Callbacks {
   Object compile_error, device_error, out_of_memory, internal_error, failure, input_path, mismatch;
   Object unfinished, compare_saved_type, compare_saved_value, saved_atom, saved_exception, string_function;
   Object definition_call;
+  Object routine_definition;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known
 
   static void install(Object named_tuple);

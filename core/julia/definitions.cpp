@@ -6,6 +6,7 @@
 #include "core/eval/evaluate.h"
 #include "core/ir/rewriter.h"
 #include "core/julia/exports.h"
+#include "core/transforms/inline_routines.h"
 #include "core/transforms/pipeline/forms.h"
 
 namespace offload::julia {
@@ -18,7 +19,7 @@ ir::Graph evaluate_definition(Roots& roots, Host& host, Key key) {
   const Object call =
       roots.call(callbacks().definition_call, {roots.string(name(function)), roots.integer(width(element))});
   eval::Budget unlimited;
-  const auto [graph, signature, first_effect] = eval::evaluate(host, items(call), unlimited);
+  const auto [graph, signature, first_effect, first_calls] = eval::evaluate(host, items(call), unlimited);
   // The signature has the arguments in their order, and the graph as it came to them.
   std::vector<size_t> inputs = signature.parameters;
   std::ranges::sort(inputs);
@@ -59,6 +60,23 @@ ir::Definitions find_definitions(Roots& roots, Host& host, const ir::Graph& grap
   ir::Definitions found;
   add_definitions(roots, host, graph, found);
   return found;
+}
+
+ir::Graph without_routines(Roots& roots, Host& host, const ir::Graph& graph, bool has_float64) {
+  return transforms::inline_routines(graph, [&](const ir::Routine& routine, const ir::Types& operands) {
+    Objects description = {roots.string(routine.name), roots.string(routine.letters), boolean(routine.is_complex),
+                           boolean(has_float64)};
+    for (const ir::Type& type : operands) {
+      description.push_back(roots.list(
+          Objects{roots.string(name(type.element)), roots.integer(type.size(0)), roots.integer(type.size(1))}));
+    }
+    const Object definition = roots.call(callbacks().routine_definition, description);
+    try {
+      return transforms::simplify_structure(eval::evaluate_routine(host, definition, operands, routine.results));
+    } catch (eval::Refusal& refusal) {
+      throw NoDefinition{routine.name, std::move(refusal)};
+    }
+  });
 }
 
 }  // namespace offload::julia

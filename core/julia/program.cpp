@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/analysis/work.h"
+#include "core/backend/float64.h"
 #include "core/eval/evaluate.h"
 #include "core/julia/caller.h"
 #include "core/julia/definitions.h"
@@ -67,10 +68,21 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   }
   if (!budget.pay_for_code(structured_.graph.op_count(), analysis::estimate_work(structured_.graph)))
     throw eval::over_budget({});
-  if (device_->is_one_cpu() && options.kernels) options.definitions = find_definitions(roots, host, structured_.graph);
+  std::optional<driver::Computation> portable;
+  if (device_->is_one_cpu() && options.kernels) {
+    options.definitions = find_definitions(roots, host, structured_.graph);
+  } else if (structured_.graph.has<ir::Routine>()) {
+    try {
+      const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
+      portable = {without_routines(roots, host, structured_.graph, has_float64), structured_.signature};
+    } catch (NoDefinition& missing) {
+      missing.refusal.stack = evaluation.first_calls[missing.routine];
+      throw std::move(missing.refusal);
+    }
+  }
   {
     const CollectorFree scope;
-    translation_ = driver::translate(structured_, *device_, options, std::move(residents));
+    translation_ = driver::translate(portable ? *portable : structured_, *device_, options, std::move(residents));
   }
   const Object gave_up = host.known().gave_up;
   if (has_constant_of(gave_up, signature().outcome)) translation_.arrays.signature.gives_up = gave_up;

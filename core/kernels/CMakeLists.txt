@@ -1,4 +1,5 @@
-offload_add_component(offload_kernels PUBLIC offload_analysis hwy::hwy Threads::Threads PRIVATE xla::ffi_headers)
+offload_add_component(offload_kernels PUBLIC offload_analysis hwy::hwy Threads::Threads
+  PRIVATE hwy::hwy_contrib suitesparse::headers xla::ffi_headers ${CMAKE_DL_LIBS})
 
 # One target for each vector width: AVX-512, AVX2, and the 128 bits that every CPU has. The others add no instruction
 # that the kernels use, or have vectors whose size is unknown at compile time, which cannot be kept in arrays.

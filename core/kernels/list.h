@@ -10,13 +10,15 @@
 #include "core/kernels/pooling/descriptors.h"
 #include "core/kernels/random/descriptors.h"
 #include "core/kernels/record/record.h"
+#include "core/kernels/routines/descriptors.h"
 #include "core/kernels/sliding/descriptors.h"
+#include "core/kernels/sort/descriptors.h"
 
 namespace offload::kernels {
 
 inline constexpr std::array kKernels = {
     &kConv3x3,     &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise,  &kPoolChoose, &kPoolGather,
-    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord,
+    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord, &kRoutine, &kSort,
 };
 
 }  // namespace offload::kernels

@@ -19,6 +19,7 @@ ir::Types parameter_types(const Program& program) {
 
 // What transforms::simplify_structure leaves. In particular it has no kernel, whose options nothing here could check.
 bool is_structured(const ir::Op& op) {
+  if (op.as<ir::Routine>()) return true;
   return !op.is(ir::Trait::kForeign | ir::Trait::kTargetSpecific | ir::Trait::kGuidesDerivative) && !op.as<ir::If>();
 }
 
@@ -49,7 +50,7 @@ void check_definition(const ir::Definitions& all, const ir::Definitions::key_typ
 
 ir::Definitions definitions_of(const Program& program) {
   ir::Definitions all;
-  const formats::Json* listed = program.ir ? program.manifest.find("definitions") : nullptr;
+  const formats::Json* listed = program.ir || program.library_ir ? program.manifest.find("definitions") : nullptr;
   if (!listed) return all;
   try {
     for (const formats::Json& entry : listed->array()) {
@@ -74,9 +75,11 @@ backend::Options options_of(const Program& program) {
           .definitions = definitions_of(program)};
 }
 
-ir::Graph graph_of(const Program& program) {
+std::optional<ir::Graph> graph_of(const Program& program, bool has_libraries) {
+  const std::optional<Bytes>& text = has_libraries && program.library_ir ? program.library_ir : program.ir;
+  if (!text) return std::nullopt;
   try {
-    ir::Graph graph = parse_structured(program.ir.value().view);
+    ir::Graph graph = parse_structured(text->view);
     if (graph.types(graph.main.parameters) != parameter_types(program) ||
         graph.types(graph.main.yields) != program.results) {
       throw ir::Error("its parameters or results are not those of the manifest");
@@ -87,12 +90,21 @@ ir::Graph graph_of(const Program& program) {
   }
 }
 
+std::optional<ir::Graph> graph_of(const Program& program, const backend::Device& device) {
+  return graph_of(program, device.is_one_cpu() && program.uses_kernels);
+}
+
+std::string_view portable_stablehlo(const Program& program) {
+  if (program.stablehlo) return program.stablehlo->view;
+  throw Error(fmt::format("the program runs only on one CPU device, since it has {}", program.needs_cpu));
+}
+
 backend::Module stored_module(const Program& program, const backend::Device& device) {
   const bool gives_float64 = std::ranges::count(program.results, ir::Element::kF64, &ir::Type::element) > 0;
   if (program.needs_float64.value_or(gives_float64) && backend::imitates_float64(device.platform().kind())) {
     backend::refuse_float64({});
   }
-  backend::Module module{std::string(program.stablehlo.view)};
+  backend::Module module{std::string(portable_stablehlo(program))};
   if (module.stablehlo.find("custom_call") != std::string::npos) throw Error("the program's StableHLO is not portable");
   for (const ir::Type& type : parameter_types(program)) module.parameters.push_back({backend::shape_of(type)});
   return module;

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/formats/safetensors.h"
+#include "core/saved/computation.h"
 #include "core/saved/inputs.h"
 #include "core/saved/outputs.h"
 
@@ -75,7 +76,7 @@ class Exporter {
     if (program_.status) results.push_back(note("output", "returned", is_nonzero(results_[*program_.status])));
 
     constexpr std::string_view kMain = "  func.func @main(";
-    std::string module(program_.stablehlo.view);
+    std::string module(portable_stablehlo(program_));
     const size_t main = module.find(kMain);
     if (main == std::string::npos) refuse("its StableHLO has no main function");
     const std::string wrapper = fmt::format("{}{}) -> ({}) {{\n{}    \"func.return\"({}) : ({}) -> ()\n  }}\n", kMain,

@@ -69,9 +69,13 @@ class Reader {
     const Json& manifest = program_.manifest;
     program_.name = manifest["name"].string();
     program_.producer = manifest["producer"].string();
-    program_.stablehlo = blob(manifest["stablehlo"]);
-    if (const Json* ir = manifest.find("ir"); ir && (*ir)["version"].integer() == kIrVersion) {
-      program_.ir = blob((*ir)["blob"]);
+    program_.ir = readable_ir(manifest.find("ir"));
+    program_.library_ir = readable_ir(manifest.find("library_ir"));
+    if (const Json* construct = manifest.find("needs_cpu")) {
+      program_.needs_cpu = construct->string();
+      require(program_.library_ir.has_value(), "it has no IR that this release reads");
+    } else {
+      program_.stablehlo = blob(manifest["stablehlo"]);
     }
     program_.uses_kernels = manifest["kernels"].boolean();
     program_.precision = named<xla::Precision>(kPrecisions, manifest["precision"]);
@@ -96,6 +100,11 @@ class Reader {
   }
 
  private:
+  std::optional<Bytes> readable_ir(const Json* entry) {
+    const int64_t version = entry ? (*entry)["version"].integer() : 0;
+    return version >= kOldestIrVersion && version <= kIrVersion ? std::optional(blob((*entry)["blob"])) : std::nullopt;
+  }
+
   template <class Row>
   void read_table(std::string_view key, std::vector<Row>& table, Row (Reader::*read)(const Json&) const) {
     for (const Json& row : program_.manifest[key].array()) {

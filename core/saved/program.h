@@ -21,7 +21,9 @@ using formats::Dims;
 using formats::DType;
 
 // It changes whenever the IR's text or the meaning of an op does. Files with another one run from their StableHLO.
-constexpr int64_t kIrVersion = 2;
+// Each version of the IR from the oldest on only has more ops than the one before.
+constexpr int64_t kIrVersion = 3;
+constexpr int64_t kOldestIrVersion = 2;
 
 // In the order of xla::Precision.
 inline constexpr std::array kPrecisions = {"float32", "tf32", "bfloat16"};
@@ -124,8 +126,10 @@ struct Argument {
 struct Program {
   std::string name;
   std::string producer;
-  Bytes stablehlo;
-  std::optional<Bytes> ir;  // unless it is of another version
+  std::optional<Bytes> stablehlo;   // unless it needs a CPU
+  std::optional<Bytes> ir;          // likewise, and unless it is of another version
+  std::optional<Bytes> library_ir;  // if it calls routines, and is not of another version
+  std::string needs_cpu;            // for this, if anything
   bool uses_kernels = true;
   xla::Precision precision = xla::Precision::kFull;
   std::optional<bool> needs_float64;  // a true one, if the file says

@@ -22,9 +22,10 @@ ir::Graph without_footprints(const Program& program, const ir::Graph& graph) {
 }  // namespace
 
 backend::Module lower(const Program& program, const backend::Device& device) {
-  if (!program.ir) return stored_module(program, device);
+  const std::optional<ir::Graph> graph = graph_of(program, device);
+  if (!graph) return stored_module(program, device);
   const ir::Graph arrays =
-      backend::lower_structure(without_footprints(program, graph_of(program)), device, options_of(program));
+      backend::lower_structure(without_footprints(program, *graph), device, options_of(program));
   return backend::lower(arrays, device, options_of(program));
 }
 
@@ -49,7 +50,7 @@ Runner::Runner(const Program& program, const backend::Device& device, const back
       executable_(device, lowered),
       kept_(program.inputs.size()),
       resident_(program.parameters.size()) {
-  if (!program.ir) check_results(program, executable_);
+  if (!program.ir && !program.library_ir) check_results(program, executable_);
 }
 
 void Runner::keep(Contents contents) {

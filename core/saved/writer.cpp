@@ -11,7 +11,7 @@ namespace {
 
 using formats::Json;
 
-enum Blob : size_t { kManifest, kStablehlo, kIr };
+enum Blob : size_t { kManifest, kStablehlo, kIr, kData };
 
 Json with_type(Json::Object members, const ir::Type& type) {
   members.emplace_back("element", name(type.element));
@@ -21,7 +21,7 @@ Json with_type(Json::Object members, const ir::Type& type) {
 
 }  // namespace
 
-std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const backend::Options& options,
+std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const Portable& portable, const backend::Options& options,
                             std::span<const Bytes> data) {
   Json& listed = std::ranges::find(manifest, "parameters", &Json::Object::value_type::first)->second;
   Json::Array parameters, results;
@@ -31,8 +31,6 @@ std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const
   for (const ir::ValueId id : graph.main.yields) results.push_back(with_type({}, graph.type(id)));
   listed = std::move(parameters);
   manifest.emplace_back("results", std::move(results));
-  manifest.emplace_back("stablehlo", size_t{kStablehlo});
-  manifest.emplace_back("ir", Json::Object{{"version", kIrVersion}, {"blob", size_t{kIr}}});
   Json::Array definitions;
   for (const auto& [key, definition] : options.definitions) {
     definitions.push_back(Json::Object{{"function", name(key.first)}, {"ir", ir::print(*definition)}});
@@ -40,14 +38,26 @@ std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const
   manifest.emplace_back("definitions", std::move(definitions));
   manifest.emplace_back("kernels", options.kernels);
   manifest.emplace_back("precision", kPrecisions.at(static_cast<size_t>(options.precision)));
-  const ir::Graph arrays = transforms::to_array_form(graph);
-  // The IR's text does not say which Float64s are the user's.
-  manifest.emplace_back("needs_float64", !options.accepts_emulation && backend::find_float64(arrays).has_value());
 
-  std::vector<Bytes> blobs = {formats::copy_of(Json(std::move(manifest)).dump()),
-                              formats::copy_of(backend::lower_portably(arrays, options).stablehlo),
-                              formats::copy_of(ir::print(graph))};
+  std::vector<Bytes> blobs(kData);
   blobs.insert(blobs.end(), data.begin(), data.end());
+  const auto add_ir = [&](const std::string& member, const ir::Graph& form, size_t blob) {
+    manifest.emplace_back(member, Json::Object{{"version", kIrVersion}, {"blob", blob}});
+    blobs.resize(std::max(blobs.size(), blob + 1));
+    blobs[blob] = formats::copy_of(ir::print(form));
+  };
+  if (graph.has<ir::Routine>()) add_ir("library_ir", graph, blobs.size());
+  if (const auto* plain = get_if<ir::Graph>(&portable)) {
+    const ir::Graph arrays = transforms::to_array_form(*plain);
+    // The IR's text does not say which Float64s are the user's.
+    manifest.emplace_back("needs_float64", !options.accepts_emulation && backend::find_float64(arrays).has_value());
+    manifest.emplace_back("stablehlo", size_t{kStablehlo});
+    blobs[kStablehlo] = formats::copy_of(backend::lower_portably(arrays, options).stablehlo);
+    add_ir("ir", *plain, kIr);
+  } else {
+    manifest.emplace_back("needs_cpu", get<std::string>(portable));
+  }
+  blobs[kManifest] = formats::copy_of(Json(std::move(manifest)).dump());
   return blobs;
 }
 

@@ -6,11 +6,11 @@ would not give.
 module Derivatives
 
 using Base: IEEEFloat
-using LinearAlgebra: LinearAlgebra
+using LinearAlgebra: LinearAlgebra, BlasFloat, Diagonal
 
 using ..Offload: Offload
 using ..Primitives: Primitives, static
-using ..Rules: Rules
+using ..Rules: Rules, Triangle, masked
 
 include("tangents.jl")
 include("pairing.jl")
@@ -24,7 +24,10 @@ include("rule.jl")
 include("scalars.jl")
 include("kinks.jl")
 include("ranges.jl")
-include("linalg.jl")
+include("solves.jl")
+include("factorizations.jl")
+include("spectra.jl")
+include("matrix_functions.jl")
 include("determinants.jl")
 
 end

@@ -24,8 +24,11 @@ function value_and_gradient(f::Any, args::Tuple, wrt::Any)
     chosen = positions(wrt, length(args))
     value, inputs, _ = Primitives.trace((items...) -> f(placed(items, chosen, args)...), map(i -> args[i], chosen))
     loss = value isa Tuple && !isempty(value) ? value[1] : value
-    loss isa Union{IEEEFloat,Integer,Rational,AbstractIrrational} ||
+    is_real = loss isa Union{IEEEFloat,Integer,Rational,AbstractIrrational}
+    Rules.is_certain(!is_real) &&
         Primitives.refuse_call("the gradient of a function that returns a $(typeof(loss))", SCALAR_LOSS, f, args...)
+    # The type may depend on the data, as that of the logarithm of a matrix does.
+    is_real || throw(ArgumentError("a gradient needs a real number, and for these arguments the function returns none"))
     return value, placed(cotangents(float(loss), inputs), chosen, map(Returns(nothing), args))
 end
 

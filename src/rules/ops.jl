@@ -45,26 +45,8 @@ end
     return dest isa Array ? dest : copyto!(dest, totals)
 end
 
-"Up to this many of the largest elements are picked one at a time, which is faster than sorting."
-const MOST_PICKED = 64
-
 @rule function Ops.largest_rows(x::AbstractMatrix{<:Machine}, k::Int)
-    is_uniform(x) && static(k, "the `k` of `top_k`") <= MOST_PICKED || return original(Ops.largest_rows, x, k)
-    keys, n = order_key.(x), size(x, 1)
-    rows, is_left = zeros(Int, k, size(x, 2)), fill(true, size(x))
-    for place in 1:k
-        best = maximum(ifelse.(is_left, keys, typemin(eltype(keys))); dims = 1)
-        row = minimum(ifelse.(is_left .& (keys .== best), 1:n, n); dims = 1)
-        rows[place:place, :] = row
-        is_left .&= (1:n) .!= row
-    end
-    return rows
-end
-
-"An integer that `<` orders as `isless` does `x`."
-order_key(x::Integer) = x
-
-function order_key(x::IEEEFloat)
-    bits = reinterpret(Signed, x)
-    return isnan(x) ? typemax(bits) : bits < 0 ? xor(bits, typemax(bits)) : bits
+    (is_uniform(x) && !isempty(x)) || return original(Ops.largest_rows, x, k)
+    places = 1:static(k, "the `k` of `top_k`")
+    return sorted_keys(map(item -> ~only(keys_of(item)), dense(eltype(x), x)), true, places)[places, :]
 end

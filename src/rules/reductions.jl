@@ -170,6 +170,10 @@ end
     return find_first_top(order_key, x, region)
 end
 
+"An integer that `<` orders as `isless` does `x`."
+order_key(x::Integer) = x
+order_key(x::IEEEFloat) = isnan(x) ? typemax(Base.inttype(typeof(x))) : flip_negative(reinterpret(Signed, x))
+
 # A NaN is the least, as it is the greatest.
 reversed_key(x::Machine) = isnan(x) ? order_key(x) : ~order_key(x)
 

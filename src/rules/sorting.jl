@@ -1,6 +1,6 @@
 # Base picks among sorting algorithms by looking at the data, and most of them recurse. Under a strict weak order a
-# stable sort has one answer, so a merge sort whose every pass is one array operation stands for them all. Under any
-# other order the answer is the algorithm's own, and Base's code runs down to the rules in recursive_sorts.jl.
+# stable sort has one answer, so one sort stands for them all: by keys if the items have those, and otherwise a merge sort
+# whose every pass is one array operation. Under any other order the answer is the algorithm's own, and Base's code runs down to the rules in recursive_sorts.jl.
 
 "Up to this length, Base's insertion sort is used, which keeps static values static."
 const INSERTION_SORT_LENGTH = 4
@@ -37,15 +37,45 @@ end
         by isa Base.Sort.ScratchQuickSort || return original(Base.Sort._sort!, v, by, order, options)
         scratch_quicksort!(v, lo, hi, by, order)
     elseif is_plain && is_static(n) && n > INSERTION_SORT_LENGTH
-        store_range!(v, lo, merge_sort(tabulate(I -> @inbounds(v[lo + I[1] - 1]), eltype(v), (n,)), order))
+        items = tabulate(I -> @inbounds(v[lo + I[1] - 1]), eltype(v), (n, 1))
+        places = wanted_places(target_of(by), lo, n)
+        store_range!(v, lo, has_keys(order, eltype(v)) ? sort_by_keys(items, order, places) : merge_sort(vec(items), order), n)
+    elseif is_plain && has_keys(order, eltype(v)) && pays_to_pad(n)
+        bound = Primitives.upper_bound(n)
+        items = tabulate(I -> @inbounds(v[lo + min(I[1], n) - 1]), eltype(v), (bound, 1))
+        store_range!(v, lo, sort_by_keys(items, order, 1:bound, n), n)
     else
         original(Base.Sort._sort!, v, InsertionSort, order, (; lo, hi))
     end
     return get(options, :scratch, nothing)
 end
 
-function store_range!(v::AbstractVector, lo::Integer, items::Vector)::Nothing
-    return each_index(I -> (@inbounds v[lo + I[1] - 1] = items[I]), axes(items))
+function store_range!(v::AbstractVector, lo::Integer, items::Array, n::Integer)::Nothing
+    return each_index(I -> (I[1] <= n && (@inbounds v[lo + I[1] - 1] = items[I[1]]); nothing), (eachindex(items),))
+end
+
+"Whether sorting as many items as `n` could be takes less time than an insertion sort of `n`."
+function pays_to_pad(n::Integer)::Bool
+    bound = Primitives.upper_bound(Int(n))
+    return 8 * INSERTION_SORT_LENGTH < bound <= MAX_CAPACITY && n > isqrt(16 * bound)
+end
+
+"The positions that a partial sort has to get right, or `nothing` for all."
+target_of(by::Base.Sort.Algorithm) = hasfield(typeof(by), :next) ? target_of(by.next) : nothing
+target_of(by::Base.Sort.Small) = target_of(by.big)
+target_of(by::Base.Sort.BracketedSort) = by.target
+target_of(by::PartialQuickSort) = by.k isa Integer ? (1:by.k) : by.k
+target_of(by::Base.Sort.ScratchQuickSort) = by.lo isa Integer && by.hi isa Integer ? minmax(by.lo, by.hi) : nothing
+
+function wanted_places(target::Any, lo::Integer, n::Integer)::UnitRange{Int}
+    (target === nothing || !is_static((target, lo)) || isempty(target)) && return 1:n
+    return clamp(minimum(target) - lo + 1, 1, n):clamp(maximum(target) - lo + 1, 1, n)
+end
+
+@rule function Base.Sort.sort_chunks!(v::Vector{T}, n::Int, by::Base.Sort.Algorithm, order::Base.Ordering, scratch::Any) where {T}
+    is_keyed = isbitstype(T) && is_like_merge_sort(by, order, T) && has_keys(order, T)
+    is_keyed && is_static((n, length(v))) && !isempty(v) || return original(Base.Sort.sort_chunks!, v, n, by, order, scratch)
+    return copyto!(v, sort_by_keys(reshape(v, n, :), order, 1:n))
 end
 
 # Base counts integers that lie close together, in a table whose size depends on them.

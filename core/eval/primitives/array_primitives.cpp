@@ -10,53 +10,15 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/primitives/array_access.h"
 #include "core/eval/primitives/primitives.h"
+#include "core/eval/primitives/routines.h"
 
 namespace offload::eval {
 namespace {
 
 using ir::Dims;
 using ir::ValueId;
-
-Dims shape_of(Context& cx, const Value& array) {
-  return require_dims(cx, load_slot(cx, array.as<Reference>()->cell, 1), "the size of an array");
-}
-
-// Calls `use` with each memory that a ref may point into, under its condition, and the offset.
-void for_each_memory(Context& cx, const Value& ref, const std::function<void(CellId, const Value&)>& use) {
-  split(cx, field_of(cx, ref, 1), [&](const Value& memory) {
-    use(memory.as<Reference>()->cell, field_of(cx, ref, 0));
-    return Value();
-  });
-}
-
-ir::Values read(Context& cx, const Value& ref, const Dims& shape) {
-  ir::Values tensors;
-  const Condition known = cx.guard;
-  for_each_memory(cx, ref, [&](CellId memory, const Value& offset) {
-    const ir::Values part = load_block(cx, memory, lift(cx, offset), shape, ir::dense_strides(shape));
-    if (tensors.empty()) tensors = part;
-    const ValueId here = cx.conditions.emit(cx.conditions.given(cx.guard, known));
-    for (size_t c = 0; c < part.size(); ++c) tensors[c] = cx.builder.select(here, part[c], tensors[c]);
-  });
-  return tensors;
-}
-
-void write(Context& cx, const Value& ref, ir::Values tensors) {
-  for (ValueId& tensor : tensors) tensor = cx.builder.flatten(tensor);
-  for_each_memory(cx, ref, [&](CellId memory, const Value& offset) {
-    store_block(cx, memory, lift(cx, offset), {1}, tensors, cx.conditions.emit(store_condition(cx, memory)));
-  });
-}
-
-Value ref_of(Context& cx, const Value& array) { return load_slot(cx, array.as<Reference>()->cell, 0); }
-ir::Values read_columns(Context& cx, const Value& array) { return read(cx, ref_of(cx, array), shape_of(cx, array)); }
-ValueId read_array(Context& cx, const Value& array) { return read_columns(cx, array).at(0); }
-
-Value fill(Context& cx, const Value& array, ir::Values tensors) {
-  write(cx, ref_of(cx, array), std::move(tensors));
-  return array;
-}
 
 // Whether the elements are better moved one by one: because they are objects, or to keep them static.
 bool has_items(Context& cx, const Value& ref, int64_t count) {
@@ -72,7 +34,7 @@ Value copy_elements(Context& cx, Arguments in) {
   const int64_t count = require_integer(cx, in[2], "the number of elements to copy");
   const auto at = [&](const Value& offset, int64_t i) { return plus(cx, offset, integer(cx, i), 0); };
   if (!has_items(cx, in[1], count)) {
-    write(cx, in[0], read(cx, in[1], {count}));
+    write_from(cx, in[0], read_from(cx, in[1], {count}));
     return in[0];
   }
   for_each_memory(cx, in[1], [&](CellId source, const Value& from) {
@@ -200,6 +162,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"reduce!", reduce},
     {"scatter_reduce!", scatter_reduce},
     {"op!", apply_op},
+    {"routine!", call_routine},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},

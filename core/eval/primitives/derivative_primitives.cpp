@@ -122,6 +122,10 @@ Value stop_gradient(Context& cx, Arguments in) {
   return map_floats(cx, in[0], [&](ValueId value) { return cx.builder.add(ir::StopGradient{}, {value}); });
 }
 
+Value nearby(Context& cx, Arguments in) {
+  return scalar(cx, type_of(cx, in[0]), cx.builder.add(ir::Nearby{}, {lift(cx, in[0]), lift(cx, in[1])}));
+}
+
 Value detach(Context& cx, Arguments in) {
   return map_holders(cx, in[0], [&](ValueId value) { return cx.builder.add(ir::StopGradient{}, {value}); });
 }
@@ -191,6 +195,7 @@ constexpr auto kDerivativePrimitives = std::to_array<Primitive>({
     {"push_forward", push_forward},
     {"attach", attach},
     {"stop_gradient", stop_gradient},
+    {"nearby", nearby},
     {"detach", detach},
     {"detach_changes", detach_changes},
     {"call_on_constants", call_on_constants},

@@ -134,6 +134,10 @@ Value thoroughly(Context& cx, Arguments in) {
   return call(cx, {in[0]});
 }
 
+Value disguise(Context& cx, Arguments in) {
+  return make_object(cx, in[0].object(), Values(cx.host.info(in[0].object()).fields.size(), in[1]));
+}
+
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"in_lanes", in_lanes},
     {"lane_types", lane_types},
@@ -150,6 +154,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"iteration", [](Context& cx, Arguments in) { return call(cx, {in.begin(), in.end()}, {.is_iteration = true}); }},
     {"halves", [](Context& cx, Arguments in) { return tuple_of(cx, fields_of(cx, in[0])); }},
     {"from_halves", [](Context& cx, Arguments in) { return make_struct(cx, in[0].object(), {in[1], in[2]}); }},
+    {"disguise", disguise},
     {"per_call", per_call},
     {"deferred", deferred},
     {"record", record},

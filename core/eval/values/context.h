@@ -188,6 +188,7 @@ struct Context {
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
   std::map<StateName, ShownState> shown;
   size_t token = 0;                                              // see Signature
   std::set<std::tuple<size_t, Object, size_t>> atomic_accesses;  // of an input's field, to read or to write

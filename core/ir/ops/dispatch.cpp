@@ -73,8 +73,8 @@ bool is_differentiable_in(const Kind& kind, size_t operand) {
   return std::visit(ask, kind);
 }
 
-std::string_view obstacle(const Kind& kind) {
-  return std::visit([](const auto& op) { return op.kRules.obstacle ? op.kRules.obstacle(op) : ""; }, kind);
+std::string obstacle(const Kind& kind, size_t operand) {
+  return std::visit([&](const auto& op) { return op.kRules.obstacle ? op.kRules.obstacle(op, operand) : ""; }, kind);
 }
 
 bool can_evaluate(const Kind& kind) {

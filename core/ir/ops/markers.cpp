@@ -19,6 +19,11 @@ Types infer(const Barrier& /*op*/, const OpTypes& in) {
   return {in.operands.front()};
 }
 
+Types infer(const Nearby& /*op*/, const OpTypes& in) {
+  require(operands(in, 2)[0] == in.operands[1], "needs operands of one type");
+  return {in.operands[0]};
+}
+
 Operands lower(const Barrier& /*op*/, Lowering& site) {
   Operands results = site.in;
   for (Operand& result : results) result.name = site.out.fresh_name();
@@ -49,6 +54,18 @@ constinit const Rules<Variable> Variable::kRules = {
     .batch = on_trailing_dims,
     .tangent = same_tangent,
     .transpose = kNoRule,
+};
+
+constinit const Rules<Nearby> Nearby::kRules = {
+    .traits = kCopies | kGuidesDerivative,
+    .infer = infer,
+    .work = kNoRule,
+    .evaluate = same_elements,
+    .lower = kNoRule,
+    .batch = on_trailing_dims,
+    .tangent = same_tangent,
+    .transpose = kNoRule,
+    .is_differentiable_in = only<0>,
 };
 
 constinit const Rules<StopGradient> StopGradient::kRules = {

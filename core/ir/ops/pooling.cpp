@@ -80,7 +80,7 @@ ValueId transpose(const ReduceWindow& op, Transposition& site) {
   return site.plus(site.b.add(WindowScatter{op}, {site.b.zeros(site.type()), site.cotangent}));
 }
 
-std::string_view obstacle(const ReduceWindow& op) {
+std::string obstacle(const ReduceWindow& op, size_t /*operand*/) {
   if (op.function == kMul) return "a product over windows";
   return op.function != kAdd && product(op.window.dilation) != 1 ? "an extremum over dilated windows" : "";
 }

@@ -79,8 +79,19 @@ ValueId transpose(const Concatenate& op, Transposition& site) {
   return site.plus(site.b.add(part, {site.cotangent}));
 }
 
-Simpler simplify(const Concatenate& /*op*/, const Simplification& site) {
-  return site.in.size() == 1 ? site.in[0] : Simpler();
+// The pieces of one array, in their order, are that array.
+Simpler simplify(const Concatenate& op, const Simplification& site) {
+  if (site.in.size() == 1) return site.in[0];
+  Simpler whole;
+  Dims start(site.type.shape.size());
+  for (const ValueId part : site.in) {
+    const Op* piece = site.graph().defined_by<Slice>(part);
+    if (!piece || whole.value_or(piece->operands[0]) != piece->operands[0]) return std::nullopt;
+    if (*piece->as<Slice>() != Slice{start, Dims(start.size(), 1), site.b.type(part).shape}) return std::nullopt;
+    whole = piece->operands[0];
+    start[at(op.dim)] += site.b.type(part).size(op.dim);
+  }
+  return whole && site.b.type(*whole) == site.type ? whole : std::nullopt;
 }
 
 void require_box(const Type& x, const Dims& box, std::span<const Type> starts) {

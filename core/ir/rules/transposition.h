@@ -22,6 +22,7 @@ class Transposition {
   const Tangent so_far;
 
   virtual const Type& operand_type(size_t i) const = 0;
+  virtual size_t operand_count() const = 0;
   // An operand that the op is not linear in. Asking for one is what makes the forward pass keep it.
   virtual ValueId primal(size_t i) = 0;
   // Whether the cotangent may be all zeros because a branch was not taken.

@@ -104,6 +104,14 @@ Objects find_held(Roots& roots, const std::vector<Input>& inputs, Object functio
   return objects;
 }
 
+saved::Portable portable_form(Roots& roots, Host& host, const ir::Graph& graph) {
+  try {
+    return graph.has<ir::Routine>() ? without_routines(roots, host, graph, /*has_float64=*/false) : graph;
+  } catch (const NoDefinition& missing) {
+    return missing.refusal.construct;
+  }
+}
+
 }  // namespace
 
 // Returns a pointer to the computation that is to be saved, and its signature.
@@ -134,12 +142,13 @@ OFFLOAD_EXPORT Object offload_julia_save(Object vector, const driver::Computatio
     for (const Object value : items(values)) data.push_back({bytes_of(value)});
     backend::Options chosen = options_of(options);
     Host host(roots, roots.vector({}));
+    const saved::Portable portable = portable_form(roots, host, trimmed->graph);
     if (chosen.kernels) chosen.definitions = find_definitions(roots, host, trimmed->graph);
     const std::string kind = text_of(what);
     const std::string path = text_of(destination);
 
     const CollectorFree scope;
-    const std::vector<Bytes> blobs = saved::assemble(manifest.object(), trimmed->graph, chosen, data);
+    const std::vector<Bytes> blobs = saved::assemble(manifest.object(), trimmed->graph, portable, chosen, data);
     const saved::Program checked = saved::parse_program(blobs);
     if (kind == "stablehlo") {
       saved::write_export(checked, path);

@@ -59,9 +59,9 @@ void LoadedProgram::start(Roots& roots, const Resolved& resolved, saved::Content
   signature_ = std::move(converted.signature);
 
   const CollectorFree scope;
-  if (file_.ir) {
+  if (std::optional<ir::Graph> graph = graph_of(file_, device)) {
     driver::Translation translation =
-        driver::translate({graph_of(file_), std::move(signature_)}, device, saved::options_of(file_));
+        driver::translate({*std::move(graph), std::move(signature_)}, device, saved::options_of(file_));
     signature_ = std::move(translation.arrays.signature);
     executable_.emplace(device, translation.module);
   } else {

@@ -35,9 +35,8 @@ function pade_exp(a::Matrix{T}) where {T}
         return c[1] .* unit .+ c[2] .* a2 .+ c[3] .* a4 .+ c[4] .* a6 .+ high
     end
     even, odd = every_other_term(1), a * every_other_term(2)
-    denominator = even .- odd
-    pivots, _ = eliminate!(denominator)
-    return lu_solve('N', denominator, pivots, even .+ odd)
+    factors, pivots, _ = lu_factors(even .- odd)
+    return lu_solve('N', factors, pivots, even .+ odd)
 end
 
 function squared_exp(a::Matrix{T}) where {T}

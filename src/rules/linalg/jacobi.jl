@@ -63,11 +63,18 @@ end
 "`x / abs(x)`, or one for zero."
 phase_of(x::Number) = ifelse(iszero(x), one(x), sign(x))
 
-"For each column, the factor of modulus one that makes its largest element real and positive."
-function normal_phases(a::Matrix{T}) where {T}
+"For each column, the position of its largest element."
+function peak_rows(a::Matrix)::Matrix{Int}
     m, n = size(a)
     sizes = abs2.(a)
     largest = maximum(sizes; dims = 1)
-    rows = minimum(build((i, j) -> ifelse(@inbounds(sizes[i, j] == largest[j]), i, m), Int, m, n); dims = 1)
-    return build((_, j) -> conj(phase_of(@inbounds a[rows[j], j])), T, 1, n)
+    return minimum(build((i, j) -> ifelse(@inbounds(sizes[i, j] == largest[j]), i, m), Int, m, n); dims = 1)
 end
+
+"For each column, the factor of modulus one that makes its element in that one of `rows` real and positive."
+function normal_phases(a::Matrix{T}, rows::Matrix{Int} = peak_rows(a)) where {T}
+    return build((_, j) -> conj(phase_of(@inbounds a[rows[j], j])), T, 1, size(a, 2))
+end
+
+"The same as in LAPACK's Hermitian and singular vectors, of which one `row` is real. The signs of real ones are ours."
+lapack_phases(a::Matrix, row::Int) = eltype(a) <: Real ? normal_phases(a) : normal_phases(a, fill(row, 1, size(a, 2)))

@@ -35,15 +35,31 @@ function numerical_rank(r::Matrix{T}, rcond::Real)::Int where {T}
     return rank
 end
 
-"The shortest `x` for which the first `rank` rows of `r * x` and of `y` agree."
-function shortest_solution(r::Matrix{T}, y::Matrix{T}, rank::Int) where {T}
+"""
+The shortest `x` for which the first `rank` rows of `r * x` and of `y` agree. If `how` is 'C', the adjoint of that map.
+"""
+function shortest_solution(how::Char, r::Matrix{T}, rank::Int, y::Matrix{T}) where {T}
     m, n = size(r)
-    factors = build((i, j) -> ifelse(j <= rank, conj(@inbounds r[j, i]), zero(T)), T, n, m)
-    τ = householder!(factors)
-    lower = build((i, j) -> ifelse(i <= rank, conj(@inbounds factors[j, i]), T(i == j)), T, m, m)
-    z = substitute!(Triangle(lower, true, false), workspace(y))
-    x = build((i, j) -> ifelse(i <= rank, @inbounds(z[min(i, m), j]), zero(T)), T, n, size(y, 2))
-    return reflect!(x, factors, τ, false)
+    m == n && rank == n && return solve(Triangle(r, 'U', how), y)
+    leading(x::Matrix) = masked((i, _) -> i <= rank, x)
+    factors, τ = qr_factors(oriented(leading(r), 'C'))
+    upper = Triangle(build((i, j) -> ifelse(j <= rank, @inbounds(factors[i, j]), T(i == j)), T, m, m), 'U')
+    how == 'C' && return solve(upper, leading(with_rows(apply_q('L', 'C', factors, τ, y), m)))
+    return apply_q('L', 'N', factors, τ, with_rows(leading(solve(upper', y)), n))
+end
+
+upper_factor(factors::Matrix) = masked(<=, with_rows(factors, min(size(factors)...)))
+
+"`pinv(a) * b` at the rank that `\\` finds, or that for the adjoint of `a` if `how` is 'C'."
+function least_squares(how::Char, a::Matrix{T}, b::Matrix{T}) where {T}
+    check_rows(b, size(a, how == 'N' ? 1 : 2))
+    factors, τ, order = pivoted_qr(a)
+    r = upper_factor(factors)
+    rank = numerical_rank(r, size(r, 1) * eps(real(T)))
+    if how == 'C'
+        return apply_q('L', 'N', factors, τ, with_rows(shortest_solution(how, r, rank, rows_of(b, order)), size(a, 1)))
+    end
+    return scatter_rows(shortest_solution(how, r, rank, with_rows(apply_q('L', 'C', factors, τ, b), size(r, 1))), order)
 end
 
 @rule function LinearAlgebra.ldiv!(
@@ -52,14 +68,10 @@ end
     m, n = size(qr)
     size(b, 1) >= max(m, n) || throw(DimensionMismatch(lazy"B has $(size(b, 1)) rows, but needs $(max(m, n))"))
     (isempty(qr.factors) || isempty(b)) && return b, 0
-    factors = workspace(qr.factors)
-    r = build((i, j) -> ifelse(i <= j, @inbounds(factors[i, j]), zero(T)), T, min(m, n), n)
+    r = upper_factor(workspace(qr.factors))
     rank = numerical_rank(r, rcond)
     rank == 0 && return fill!(b, zero(T)), 0
-    rotated = reflect!(b[1:m, :], factors, qr.τ, true)
-    y = rotated[1:min(m, n), :]
-    x = m >= n && rank == n ? substitute!(Triangle(r, false, false), y) : shortest_solution(r, y, rank)
-    b[1:m, :] = rotated
-    b[1:n, :] = scatter_rows(x, qr.jpvt)
+    b[1:m, :] = rotated = apply_q!('L', 'C', qr.factors, qr.τ, b[1:m, :])
+    b[1:n, :] = scatter_rows(shortest_solution('N', r, rank, with_rows(rotated, min(m, n))), qr.jpvt)
     return b, rank
 end

@@ -1,12 +1,15 @@
 # Gaussian elimination with partial pivoting.
 
-"Replace `a` by its packed factors, and return the row that each step exchanged and the first zero pivot, or 0."
-function eliminate!(a::Matrix{T}, may_exchange::Bool = true) where {T}
+"The packed factors of `a`, the row that each step exchanged, and the first zero pivot or 0."
+lu_factors(a::Matrix) = routine_unless(is_small(a), :getrf, (), (similar(a), Vector{Int}(undef, min(size(a)...))), a)
+
+function portable(::Val{:getrf}, given::Matrix{T}) where {T}
+    a = workspace(given)
     m, n = size(a)
     pivots = zeros(Int, min(m, n))
     for k in 1:min(m, n)
         column = column_of(a, k)
-        p = ifelse(may_exchange, first_largest(magnitude.(column), k), k)
+        p = first_largest(magnitude.(column), k)
         @inbounds pivots[k] = p
         raised, lowered = row_of(a, p), row_of(a, k)
         pivot = @inbounds column[p]
@@ -18,14 +21,14 @@ function eliminate!(a::Matrix{T}, may_exchange::Bool = true) where {T}
             ifelse((i > k) & (j >= k), reduced, moved)
         end
     end
-    return pivots, first_where(k -> iszero(@inbounds a[k, k]), min(m, n))
+    return a, pivots, first_where(k -> iszero(@inbounds a[k, k]), min(m, n))
 end
 
-"The order in which the exchanges of `pivots` leave the rows."
-function row_order(pivots::AbstractVector{Int})
-    order = build(identity, Int, length(pivots))
-    for k in eachindex(order)
-        p = clamp(@inbounds(pivots[k]), 1, length(order))
+"The order in which the exchanges of `pivots` leave `m` rows."
+function row_order(pivots::AbstractVector{Int}, m::Int)
+    order = build(identity, Int, m)
+    for k in eachindex(pivots)
+        p = clamp(@inbounds(pivots[k]), 1, m)
         @inbounds order[k], order[p] = order[p], order[k]
     end
     return order
@@ -37,30 +40,24 @@ function lu_solve(how::AbstractChar, factors::AbstractMatrix{T}, pivots::Abstrac
     n = size(factors, 1)
     check_rows(b, n)
     check_rows(pivots, n)
-    order, x = row_order(pivots), workspace(T, b)
-    if how == 'N'
-        return substitute!(upper, substitute!(lower, build((i, j) -> @inbounds(x[order[i], j]), T, size(x)...)))
-    end
-    return scatter_rows(substitute!(lower, substitute!(upper, x)), order)
+    order, x = row_order(pivots, n), workspace(T, b)
+    how == 'N' && return solve(upper, solve(lower, rows_of(x, order)))
+    return scatter_rows(solve(lower, solve(upper, x)), order)
 end
 
 "The matrix whose row `order[i]` is row `i` of `x`."
-function scatter_rows(x::Matrix{T}, order::AbstractVector{Int}) where {T}
-    source = inverse_order(order)
-    return build((i, j) -> @inbounds(x[source[i], j]), T, size(x)...)
-end
+scatter_rows(x::Matrix, order::AbstractVector{Int}) = rows_of(x, inverse_order(order))
 
 function inverse_order(order::AbstractVector{Int})
     n = length(order)
-    return vec(sum(build((i, k) -> ifelse(@inbounds(order[i]) == k, i, 0), Int, n, n); dims = 1))
+    return Primitives.scatter_reduce!(zeros(Int, n), :add, dense(Int, order), build(identity, Int, n))
 end
 
 @rule LinearAlgebra function (::typeof(Core.kwcall))(
     options::NamedTuple{(:check,)}, ::typeof(LAPACK.getrf!), a::AbstractMatrix{<:BlasFloat}, ipiv::AbstractVector{Int},
 )
     options.check && check_finite(a)
-    factors = workspace(a)
-    pivots, info = eliminate!(factors)
+    factors, pivots, info = lu_factors(workspace(a))
     return store!(a, factors), copyto!(ipiv, pivots), info
 end
 
@@ -71,6 +68,20 @@ end
 end
 
 @rule function LAPACK.getri!(factors::AbstractMatrix{T}, pivots::AbstractVector{Int}) where {T<:BlasFloat}
-    LAPACK.chklapackerror(first_zero(Triangle(factors, 'U', 'N', 'N')))
-    return store!(factors, lu_solve('N', factors, pivots, identity_matrix(T, size(factors)...)))
+    LAPACK.chklapackerror(first_zero(Triangle(factors, 'U')))
+    check_rows(pivots, size(factors, 1))
+    return store!(factors, lu_inverse(workspace(factors), pivots))
+end
+
+function lu_inverse(factors::Matrix, pivots::AbstractVector{Int})
+    inverted, _ = routine_unless(!pays_to_call(factors), :trtri, ('U', 'N'), (similar(factors),), factors)
+    unordered = solve(Triangle(factors, 'L', 'N', 'U'), masked(<=, inverted), 'R')
+    return columns_of(unordered, inverse_order(row_order(pivots, length(pivots))))
+end
+
+@rule function LAPACK.gesv!(a::AbstractMatrix{T}, b::AbstractVecOrMat{T}) where {T<:BlasFloat}
+    check_rows(b, checksquare(a))
+    _, pivots, info = LAPACK.getrf!(a; check = false)
+    LAPACK.chklapackerror(info)
+    return LAPACK.getrs!('N', a, pivots, b), a, pivots
 end

@@ -1,36 +1,39 @@
-# `\`, `inv` and determinants of a square matrix. LinearAlgebra picks a method by testing for zeros at run time; here
-# one elimination serves every case. That is less to compile, and the zeros of a matrix that only happens to be
-# triangular keep their derivatives.
+# `\`, `inv` and determinants of a square matrix. LinearAlgebra picks a method by testing for zeros at run time. Each
+# function here makes the same tests, and has one stated derivative for all their outcomes.
 
 const DenseSelfAdjoint{T} = LinearAlgebra.HermOrSym{T,<:StridedMatrix{T}}
 
-"The `LU` of `a`. A lower triangular matrix keeps its rows in order, so that its pivots are its diagonal."
-function square_lu(a::Matrix)
-    factors = workspace(a)
-    return LinearAlgebra.LU(factors, eliminate!(factors, !LinearAlgebra.istril(a))...)
-end
-
 is_triangular(a::Matrix)::Bool = LinearAlgebra.istril(a) | LinearAlgebra.istriu(a)
 
-function solve_square(a::Matrix{T}, b::Matrix{T}) where {T}
+"`a \\ b`, or that for the adjoint of `a` if `how` is 'C'."
+function solve_square(how::Char, a::Matrix{T}, b::Matrix{T}) where {T}
     check_rows(b, size(a, 1))
-    is_triangular(a) || check_finite(a)
-    # Elimination would multiply the Infs and NaNs by zeros that substitution never reads.
-    if is_triangular(a) & !(is_finite(a) & is_finite(b))
-        t = Triangle(a, LinearAlgebra.istril(a), false)
-        LAPACK.chknonsingular(first_zero(t))
-        return ifelse.(LinearAlgebra.isdiag(a), b ./ diagonal_of(a), substitute!(t, workspace(b)))
-    end
-    lu = square_lu(a)
-    LAPACK.chknonsingular(lu.info)
-    return lu_solve('N', lu.factors, lu.ipiv, b)
+    is_triangular(a) || return lu_solve(how, checked_lu(a)..., b)
+    LAPACK.chknonsingular(first_zero(Triangle(a, 'U')))
+    LinearAlgebra.isdiag(a) && return b ./ (how == 'C' ? conj.(diagonal_of(a)) : diagonal_of(a))
+    return LinearAlgebra.istril(a) ? solve(Triangle(a, 'L', how), b) : solve(Triangle(a, 'U', how), b)
+end
+
+function checked_lu(a::Matrix)
+    check_finite(a)
+    factors, pivots, info = lu_factors(a)
+    LAPACK.chknonsingular(info)
+    return factors, pivots
+end
+
+function invert(a::Matrix{T}) where {T}
+    is_triangular(a) || return lu_inverse(checked_lu(a)...)
+    is_lower, is_upper = LinearAlgebra.istril(a), LinearAlgebra.istriu(a)
+    # The inverse of a triangular matrix is triangular, whatever NaNs it holds.
+    inverse = solve_square('N', a, identity_matrix(T, size(a)...))
+    return masked((i, j) -> !(is_lower & (i < j) | is_upper & (i > j)), inverse)
 end
 
 @rule function LinearAlgebra.:\(
     a::Union{DenseOperand{T},DenseSelfAdjoint{T}}, b::Union{StridedVector{S},DenseOperand{S}},
 ) where {T<:BlasFloat,S<:Multipliable}
-    (promote_type(T, S) === T && size(a, 1) == size(a, 2)) || return original(\, a, b)
-    x = solve_square(workspace(a), workspace(T, b))
+    (promote_type(T, S) === T && !isempty(a)) || return original(\, a, b)
+    x = (size(a, 1) == size(a, 2) ? solve_square : least_squares)('N', workspace(a), workspace(T, b))
     return b isa AbstractVector ? vec(x) : x
 end
 
@@ -41,26 +44,16 @@ end
     return b isa Vector ? vec(x) : x
 end
 
-@rule function LinearAlgebra.inv(a::StridedMatrix{T}) where {T<:BlasFloat}
-    n = checksquare(a)
-    is_lower, is_upper = LinearAlgebra.istril(a), LinearAlgebra.istriu(a)
-    # The inverse of a triangular matrix is triangular, whatever NaNs it holds.
-    return update!(solve_square(workspace(a), identity_matrix(T, n, n))) do v, i, j
-        ifelse(isnan(v) & (is_lower & (i < j) | is_upper & (i > j)), zero(T), v)
-    end
+@rule function LinearAlgebra.inv(a::StridedMatrix{<:BlasFloat})
+    checksquare(a)
+    return invert(workspace(a))
 end
 
-"Whether a determinant must come from the diagonal alone, as elimination would spread NaNs or lose the sign of a zero."
-needs_diagonal(a::Matrix, lu::LinearAlgebra.LU)::Bool = is_triangular(a) & ((lu.info != 0) | !is_finite(a))
-
-function determinant(a::Matrix)
-    lu = square_lu(a)
-    return needs_diagonal(a, lu) ? prod(diagonal_of(a)) : LinearAlgebra.det(lu)
-end
+determinant(a::Matrix) = is_triangular(a) ? prod(diagonal_of(a)) : LinearAlgebra.det(LinearAlgebra.LU(lu_factors(a)...))
 
 function log_determinant(a::Matrix)
-    lu = square_lu(a)
-    return LinearAlgebra.logabsdet(needs_diagonal(a, lu) ? LinearAlgebra.UpperTriangular(a) : lu)
+    is_triangular(a) && return LinearAlgebra.logabsdet(LinearAlgebra.UpperTriangular(a))
+    return LinearAlgebra.logabsdet(LinearAlgebra.LU(lu_factors(a)...))
 end
 
 @rule function LinearAlgebra.det(a::Union{StridedMatrix{T},DenseSelfAdjoint{T}}) where {T<:BlasFloat}

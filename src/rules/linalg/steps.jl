@@ -18,13 +18,21 @@ workspace(a::AbstractVecOrMat) = workspace(eltype(a), a)
 "A new matrix that is `a`, its transpose or its adjoint, by LAPACK's letter for each."
 oriented(a::AbstractVecOrMat, how::AbstractChar) = workspace(how == 'N' ? a : how == 'T' ? transpose(a) : a')
 
+"`a` with zeros in place of the elements for which `keeps(i, j)` is false."
+masked(keeps::Any, a::Matrix{T}) where {T} = build((i, j) -> ifelse(keeps(i, j), @inbounds(a[i, j]), zero(T)), T, size(a)...)
+
+"The first `m` rows of `a`, and zeros for those that it lacks."
+with_rows(a::Matrix, m::Int) = m <= size(a, 1) ? a[1:m, :] : vcat(a, zeros(eltype(a), m - size(a, 1), size(a, 2)))
+
 identity_matrix(::Type{T}, m::Int, n::Int) where {T} = build(==, T, m, n)
 
 row_of(a::Matrix, k::Int) = build(j -> @inbounds(a[k, j]), eltype(a), size(a, 2))
 column_of(a::Matrix, k::Int) = build(i -> @inbounds(a[i, k]), eltype(a), size(a, 1))
 diagonal_of(a::AbstractMatrix) = build(i -> @inbounds(a[i, i]), eltype(a), min(size(a)...))
+rows_of(a::Matrix, is::AbstractVector{Int}) = build((i, j) -> @inbounds(a[is[i], j]), eltype(a), length(is), size(a, 2))
 columns_of(a::Matrix, js::Vector{Int}) = build((i, j) -> @inbounds(a[i, js[j]]), eltype(a), size(a, 1), length(js))
 
+set_row!(a::Matrix, k::Int, x::Vector) = each_index(I -> (@inbounds a[k, I[1]] = x[I]), axes(x))
 set_column!(a::Matrix, k::Int, x::Vector) = each_index(I -> (@inbounds a[I[1], k] = x[I]), axes(x))
 
 "`a * x`."

@@ -1,18 +1,14 @@
 # The LAPACK routines that have no rule, refused by the name that a user knows them by.
 
-const WRAP_SYMMETRIC = "If the matrix is symmetric, wrap it in `Symmetric` or `Hermitian`."
 const MOVE_OUT = "Compute it outside the compiled function and pass it in."
 
 const UNSUPPORTED_LAPACK = (
-    (:ggev!, :ggev3!, :gges!, :gges3!) => ("the generalized eigenvalues of general matrices", WRAP_SYMMETRIC),
-    (:gees!,) => ("a Schur factorization, which `log` of a general matrix needs", WRAP_SYMMETRIC),
-    (:gehrd!, :hetrd!) => ("a Hessenberg factorization", MOVE_OUT),
+    (:hetrd!,) => ("a Hessenberg factorization of a Hermitian matrix", "Convert it to a `Matrix`."),
     (:ggsvd!, :ggsvd3!) => ("a generalized singular value decomposition", MOVE_OUT),
+    (:tgsen!,) => ("a reordered generalized Schur factorization", MOVE_OUT),
     (:bdsdc!,) => ("the singular values of a `Bidiagonal`", "Convert it to a `Matrix`."),
-    (:gelqf!,) => ("an LQ factorization", "Use `qr` of the adjoint."),
-    (:pstrf!,) => ("a pivoted Cholesky factorization", "Use `cholesky` without pivoting, or `eigen`."),
-    (:sytrf!, :hetrf!, :sytrf_rook!, :hetrf_rook!) => ("a Bunch-Kaufman factorization", "Use `lu` or `cholesky`."),
-    (:trcon!, :gecon!) => ("an estimate of a condition number", "Use `opnorm(A, p) * opnorm(inv(A), p)`."),
+    (:stein!, :trevc!) => ("the eigenvectors of a triangular or tridiagonal matrix by themselves", "Use `eigen` of a `Matrix`."),
+    (:gecon!,) => ("an estimate of a condition number", "Use `opnorm(A, p) * opnorm(inv(A), p)`."),
 )
 
 for (routines, (construct, hint)) in UNSUPPORTED_LAPACK, routine in routines

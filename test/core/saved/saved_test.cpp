@@ -136,7 +136,7 @@ TEST(Export, HasNumpysIndices) {
               {"kind": "struct", "type": 2, "parts": [6, 9]}]})");
   const ir::Graph graph = ir::parse("(%x: i64[6], %mask: i64[1]) { yield %x, %mask }");
   using enum runtime::ElementType;
-  const backend::Module module{export_stablehlo(parse_program(assemble(manifest.object(), graph, {}, {}))),
+  const backend::Module module{export_stablehlo(parse_program(assemble(manifest.object(), graph, graph, {}, {}))),
                                {{{kS64, {2, 3}}}, {{kPred, {3, 2}}}}};
   std::array<int64_t, 6> x = {11, 12, 13, 21, 22, 23};
   const std::array mask = {true, false, false, false, true, true};

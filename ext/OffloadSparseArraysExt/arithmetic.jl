@@ -1,0 +1,134 @@
+# Elementwise functions and products of sparse matrices.
+
+"The union of the matrices' patterns, and for each matrix which of its entries is at each of those; 0 for none."
+function joint_pattern(::Type{Ti}, matrices::SparseMatrixCSC...) where {Ti}
+    m, n = size(first(matrices))
+    room = min(sum(capacity, matrices), m * n)
+    colptr, rowval, count = ones(Ti, n + 1), Vector{Ti}(undef, room), 0
+    sources = map(_ -> Vector{Int}(undef, room), matrices)
+    @inbounds for j in 1:n
+        cursors = map(a -> Int(a.colptr[j]), matrices)
+        while true
+            rows = map((a, k) -> @inbounds(k < a.colptr[j + 1] ? Int(a.rowval[k]) : m + 1), matrices, cursors)
+            row = minimum(rows)
+            row > m && break
+            count += 1
+            rowval[count] = row % Ti
+            set_sources!(sources, count, map((k, own) -> ifelse(own == row, k, 0), cursors, rows))
+            cursors = map((k, own) -> k + (own == row), cursors, rows)
+        end
+        colptr[j + 1] = (count + 1) % Ti
+    end
+    return colptr, rowval, sources
+end
+
+function joint_pattern(::Type{Ti}, a::SparseMatrixCSC) where {Ti}
+    return Vector{Ti}(a.colptr), Ti.(padded(a.rowval, capacity(a))), (build(identity, Int, capacity(a)),)
+end
+
+function set_sources!(sources::Tuple, k::Int, entries::Tuple)::Nothing
+    return foreach((source, entry) -> (@inbounds source[k] = entry), sources, entries)
+end
+
+entry_or_zero(a::SparseMatrixCSC{T}, k::Int) where {T} = k == 0 ? zero(T) : @inbounds a.nzval[k]
+
+"`f` of the elements of matrices of one size, as a sparse matrix of that type."
+function map_entries(f::Any, ::Type{Tv}, ::Type{Ti}, matrices::SparseMatrixCSC...) where {Tv,Ti}
+    m, n = size(first(matrices))
+    # As in SparseArrays, `f` is not asked about zeros if there are none.
+    has_zeros = all(a -> length(a.nzval) < m * n, matrices)
+    keeps_zeros = !has_zeros || iszero(f(map(a -> zero(eltype(a)), matrices)...))
+    if !expect(keeps_zeros, "a function of sparse matrices does not give zero for zeros")
+        check_room(m * n, "a function of sparse matrices that does not give zero for zeros")
+        return fully_stored(Ti, workspace(Tv, f.(map(Matrix, matrices)...)))
+    end
+    colptr, rowval, sources = joint_pattern(Ti, matrices...)
+    values = shortened(Vector{Tv}(undef, length(rowval)), Int(last(colptr)) - 1)
+    Rules.tabulate!(I -> f(map((a, source) -> entry_or_zero(a, @inbounds source[I]), matrices, sources)...), values)
+    return without_zeros(matrix(m, colptr, rowval, values))
+end
+
+@rule function SparseArrays.HigherOrderFns._noshapecheck_map(f::Any, a::Sparse, others::Sparse...)
+    Tv = Base.Broadcast.combine_eltypes(f, (a, others...))
+    isbitstype(Tv) || return original(SparseArrays.HigherOrderFns._noshapecheck_map, f, a, others...)
+    return map_entries(f, Tv, SparseArrays.HigherOrderFns._promote_indtype(a, others...), a, others...)
+end
+
+"Put the `rows` in these positions in order. `marks` is `column` for each of them."
+function sort_rows!(rows::Vector{Ti}, positions::UnitRange{Int}, marks::Vector{Int}, column::Int)::Nothing where {Ti}
+    @inbounds if length(positions)^2 > 4 * length(marks)
+        k = first(positions)
+        for i in eachindex(marks)
+            marks[i] == column && (rows[k] = i % Ti; k += 1)
+        end
+    else
+        for k in positions
+            row, place = rows[k], k
+            while place > first(positions) && rows[place - 1] > row
+                rows[place] = rows[place - 1]
+                place -= 1
+            end
+            rows[place] = row
+        end
+    end
+    return nothing
+end
+
+"Room for a product: at first twice what evenly spread entries would take, and after giving up all that there can be."
+function product_room(a::SparseMatrixCSC, b::SparseMatrixCSC)::Int
+    pairs = Float64(capacity(a)) * capacity(b)
+    likely = Primitives.may_give_up() ? 2 * pairs / max(a.n, 1) + a.m + b.n : Inf
+    return ceil(Int, min(likely, pairs, Float64(a.m) * b.n, Rules.MAX_CAPACITY))
+end
+
+# Gustavson's algorithm.
+function sparse_product(a::SparseMatrixCSC{A,I}, b::SparseMatrixCSC{B,J}) where {A,B,I,J}
+    Tv, Ti, room = Base.promote_op(LinearAlgebra.matprod, A, B), promote_type(I, J), product_room(a, b)
+    colptr, rowval, nzval, count = ones(Ti, b.n + 1), Vector{Ti}(undef, room + a.m), Vector{Tv}(undef, room + a.m), 0
+    marks, totals = zeros(Int, a.m), zeros(Tv, a.m)
+    @inbounds for j in 1:b.n
+        before = count
+        for q in b.colptr[j]:(b.colptr[j + 1] - 1), p in a.colptr[b.rowval[q]]:(a.colptr[b.rowval[q] + 1] - 1)
+            i, term = a.rowval[p], a.nzval[p] * b.nzval[q]
+            is_new = marks[i] != j
+            totals[i], marks[i] = ifelse(is_new, Tv(term), totals[i] + term), j
+            is_new && (rowval[count += 1] = i)
+        end
+        sort_rows!(rowval, (before + 1):count, marks, j)
+        for k in (before + 1):count
+            nzval[k] = totals[rowval[k]]
+        end
+        colptr[j + 1] = (count + 1) % Ti
+        count > room && break
+    end
+    expect(count <= room, "a product of sparse matrices has many entries") ||
+        throw(ArgumentError("Offload's limit for a product of sparse matrices is 2^24 entries"))
+    return matrix(a.m, colptr, rowval, nzval)
+end
+
+@rule function SparseArrays.spmatmul(a::Sparse, b::Sparse)
+    a.n == b.m || throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b))"))
+    return sparse_product(a, b)
+end
+
+"A pullback's entry for `a`, from the cotangents of all that it has room for."
+function entries_cotangent(a::SparseMatrixCSC{T}, d::Vector) where {T}
+    return T <: Derivatives.Inexact ? (; nzval = shortened(T <: Real ? real.(d) : d, length(a.nzval))) : nothing
+end
+
+@derivative function OffloadSparseArraysExt.sparse_product(a::SparseMatrixCSC, b::SparseMatrixCSC)
+    return stated(sparse_product, a, b) do dc, _, a, b
+        T = eltype(dc)
+        da, db, column = zeros(T, capacity(a)), zeros(T, capacity(b)), zeros(T, a.m)
+        @inbounds for j in 1:b.n
+            for k in dc.colptr[j]:(dc.colptr[j + 1] - 1)
+                column[dc.rowval[k]] = dc.nzval[k]
+            end
+            for q in b.colptr[j]:(b.colptr[j + 1] - 1), p in a.colptr[b.rowval[q]]:(a.colptr[b.rowval[q] + 1] - 1)
+                da[p] += column[a.rowval[p]] * b.nzval[q]'
+                db[q] += a.nzval[p]' * column[a.rowval[p]]
+            end
+        end
+        entries_cotangent(a, da), entries_cotangent(b, db)
+    end
+end

@@ -1,0 +1,90 @@
+# LU, Cholesky and QR, in LAPACK's packed forms.
+
+"The cotangent of a matrix, from that of the packed factors that it has without exchanges of rows."
+function elimination_pullback(factors::Matrix, d::Matrix)
+    k = min(size(factors)...)
+    corner = factors[1:k, 1:k]
+    lower, upper = Triangle(corner, 'L', 'N', 'U'), Triangle(corner, 'U')
+    below, beside = d[(k + 1):end, 1:k], d[1:k, (k + 1):end]
+    left = Rules.multiply(lower', masked(>, d[1:k, 1:k])) - beside * factors[1:k, (k + 1):end]'
+    right = Rules.multiply(upper', masked(<=, d[1:k, 1:k]), 'R') - factors[(k + 1):end, 1:k]' * below
+    leading = Rules.solve(upper', vcat(Rules.solve(lower', masked(>, left) + masked(<=, right)), below), 'R')
+    return isempty(beside) ? leading : hcat(leading, Rules.solve(lower', beside))
+end
+
+@derivative function Rules.lu_factors(a::Matrix)
+    return stated(Rules.lu_factors, a) do (d, _, _), (factors, pivots, _), _
+        (Rules.scatter_rows(elimination_pullback(factors, d), Rules.row_order(pivots, size(d, 1))),)
+    end
+end
+
+"The lower triangle of `a`, with half of the real part of its diagonal."
+function lower_half(a::Matrix{T}) where {T}
+    return Rules.build((i, j) -> @inbounds(ifelse(i == j, T(real(a[i, j]) / 2), (i > j) * a[i, j])), T, size(a)...)
+end
+
+@derivative function Rules.cholesky_factors(uplo::Char, a::Matrix)
+    return stated(Rules.cholesky_factors, uplo, a) do (d, _), (factors, _), _, _
+        lower = Rules.cholesky_triangle(uplo, factors)
+        middle = lower_half(Rules.multiply(lower', masked(>=, Rules.as_lower(uplo, d))))
+        s = Rules.solve(lower, Rules.solve(lower', middle), 'R')
+        nothing, Rules.with_triangle(Returns(true), uplo, Rules.as_lower(uplo, lower_half(s + s')), d)
+    end
+end
+
+"`x`, with derivatives that are NaN unless it `has_any`."
+function valid_if(has_any::Bool, x::Array{T}) where {T}
+    return with_pullback(Primitives.stop_gradient(x), (x,)) do d, _, _
+        (ifelse(has_any, one(real(T)), real(T)(NaN)) .* d,)
+    end
+end
+
+# The factors past the rank are what is left of the matrix, at a step that depends on the data.
+@derivative function Rules.pivoted_cholesky(uplo::Char, a::Matrix, tolerance::Real)
+    factors, order, rank, info = constant(Rules.pivoted_cholesky, uplo, a, tolerance)
+    ordered = Rules.permuted(Rules.workspace(LinearAlgebra.Hermitian(a, LinearAlgebra.sym_uplo(uplo))), order)
+    model = valid_if(info == 0, first(Rules.cholesky_factors(uplo, ordered)))
+    return Rules.with_triangle(Returns(true), uplo, differentiated_as(factors, model), a), order, rank, info
+end
+
+"""
+The QR factors that every matrix nearby has. LAPACK skips the reflection of a column that is reduced already, which
+makes its own jump there. A real square matrix never has a last reflection.
+"""
+function reflected_qr(a::Matrix{T}) where {T}
+    factors, τ = Rules.qr_factors(a)
+    is_skipped(k::Int) = iszero(@inbounds τ[k]) & (T <: Complex || k < size(a, 1))
+    flipped = Rules.update!((v, i, j) -> ifelse((i <= j) & is_skipped(min(i, length(τ))), -v, v), factors)
+    return flipped, Rules.build(k -> ifelse(is_skipped(k), T(2), @inbounds τ[k]), T, length(τ))
+end
+
+"The cotangent of the first columns `q` of `Q`. The reflectors and `τ` are in the LU factors of `I - q`."
+function reflectors_pullback(factors::Matrix{T}, q::Matrix{T}, d::Matrix{T}, dτ::Vector{T}) where {T}
+    m, k = size(q)
+    upper = Rules.solve(Triangle(factors[1:k, 1:k], 'L', 'N', 'U'), Rules.identity_matrix(T, k, k) - q[1:k, :])
+    is_idle(i::Int, j::Int) = (T <: Real) & (i == j) & (i == m)
+    packed = Rules.build((i, j) -> @inbounds(ifelse(i > j, factors[i, j], ifelse(is_idle(i, j), one(T), upper[min(i, k), j]))), T, m, k)
+    given = Rules.build((i, j) -> @inbounds(ifelse(i > j, d[i, j], ((i == j) & !is_idle(i, j)) * dτ[j])), T, m, k)
+    return -elimination_pullback(packed, given)
+end
+
+@derivative function Rules.qr_factors(a::Matrix{T}) where {T}
+    k = min(size(a)...)
+    k == 0 && return copy(a), T[]
+    return stated(reflected_qr, a) do (d, dτ), (factors, τ), a
+        q, r = Rules.leading_q(factors, τ, k), Triangle(factors[1:k, 1:k], 'U')
+        beside = d[1:k, (k + 1):end]
+        dq = reflectors_pullback(factors, q, d, dτ) + a[:, (k + 1):end] * beside'
+        half = lower_half(Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R')' - dq' * q)
+        da = hcat(Rules.solve(r', dq + q * (half + half'), 'R'), q * beside)
+        # The factors of a matrix without full rank may jump.
+        lengths = Rules.column_norms(Primitives.stop_gradient(a[:, 1:k]))
+        has_full_rank = all(abs.(Rules.diagonal_of(factors)) .> 4 * size(a, 1) * eps(real(T)) .* lengths)
+        (ifelse(has_full_rank, one(real(T)), real(T)(NaN)) .* da,)
+    end
+end
+
+@derivative function Rules.pivoted_qr(a::Matrix)
+    order = last(constant(Rules.pivoted_qr, a))
+    return Rules.qr_factors(Rules.columns_of(a, order))..., order
+end
