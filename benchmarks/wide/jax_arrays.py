@@ -94,3 +94,38 @@ def running_sum(x):
 
 def peak(x):
     return jnp.argmax(x) + 1
+
+
+# Those of orders.jl. peer.py gives `sorted` and `sorted_columns` to NumPy.
+
+
+def ranking(x):
+    return jnp.argsort(x) + 1
+
+
+def middle_value(x):
+    return jnp.median(x)
+
+
+def top_forty(x):
+    return jax.lax.top_k(x, 40)[1] + 1
+
+
+def running_sum(x):
+    return jnp.cumsum(x)
+
+
+def running_columns(x):
+    return jnp.cumsum(x, axis=1)
+
+
+def running_rows(x):
+    return jnp.cumsum(x, axis=0)
+
+
+def running_maximum(x):
+    return jax.lax.cummax(x)
+
+
+def positives(x):
+    return jnp.compress(x > 0, x, size=x.size)

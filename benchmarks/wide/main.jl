@@ -1,32 +1,37 @@
 # Times many kinds of plain Julia, each small and large, beside native Julia, Numba and JAX.
 #
-#   scripts/julia benchmarks/wide/main.jl [--python PYTHON] [--seconds S] [KIND or NAME]...
+#   scripts/julia benchmarks/wide/main.jl [--python PYTHON] [--seconds S] [KIND or NAME]... [SIZE]... [ELEMENT TYPE]...
 #
 # PYTHON has Numba, JAX and safetensors. Without it, only Julia's own figures are taken.
 module Wide
 
-using LinearAlgebra: BLAS, I
+using LinearAlgebra
 using Offload: Offload, @offload
 using Printf: @printf
 using Random: Xoshiro
+using SparseArrays: sparse, spdiagm, sprandn
+using Statistics: median
 
 struct Case
     kind::Symbol
     f::Function
     inputs::Function
     size::Int
+    element::Union{Type,Nothing}
 end
 
 const CASES = Case[]
 
-function program(inputs::Function, kind::Symbol, f::Function, sizes::Int...)::Nothing
-    append!(CASES, Case(kind, f, inputs, size) for size in sizes)
+function program(inputs::Function, kind::Symbol, f::Function, sizes::Int...; element::Union{Type,Nothing} = nothing)::Nothing
+    append!(CASES, Case(kind, f, inputs, size, element) for size in sizes)
     return nothing
 end
 
 include("loops.jl")
 include("arrays.jl")
 include("gradients.jl")
+include("algebra.jl")
+include("orders.jl")
 include("measure.jl")
 include("report.jl")
 
@@ -36,7 +41,10 @@ function main(arguments::Vector{String})::Int
         return i === nothing ? default : splice!(arguments, i:i+1)[2]
     end
     python, seconds = option("--python", ""), parse(Float64, option("--seconds", "0.15"))
-    is_chosen(case::Case) = isempty(arguments) || !isdisjoint(arguments, (string(case.kind), name_of(case)))
+    sizes, elements = filter(Base.Fix1(all, isdigit), arguments), arguments ∩ string.(NUMBERS)
+    names = setdiff(arguments, sizes, elements)
+    allows(chosen::Vector{String}, own::Any...) = isempty(chosen) || !isdisjoint(chosen, string.(own))
+    is_chosen(case::Case) = allows(names, case.kind, name_of(case)) && allows(sizes, case.size) && allows(elements, case.element)
     BLAS.set_num_threads(Sys.CPU_THREADS)
     print_heading()
     rows = [print_row(measure(case, python, seconds)) for case in filter(is_chosen, CASES)]

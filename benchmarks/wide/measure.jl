@@ -9,6 +9,9 @@ struct Row
     agrees::Bool
 end
 
+const PEERS = Dict(:loops => "Numba", :arrays => "JAX", :orders => "NumPy or JAX")
+
+is_gradient(kind::Symbol)::Bool = kind in (:gradients, :algebra_gradients)
 name_of(case::Case)::String = rstrip(string(case.f), '!')
 
 "A function that updates its arguments gets the same ones in each call."
@@ -43,7 +46,7 @@ end
 function measure(case::Case, python::String, seconds::Float64)::Row
     f, args = case.f, case.inputs(Xoshiro(1), case.size)
     mutates = endswith(string(f), '!')
-    g = case.kind === :gradients ? (xs...) -> Offload.gradient(f, xs...; wrt = 1) : f
+    g = is_gradient(case.kind) ? (xs...) -> Offload.gradient(f, xs...; wrt = 1) : f
     compiled = Offload.compile(g, deepcopy(args)...)
     saved = mktempdir() do folder
         Offload.save(joinpath(folder, "program.offload"), compiled)
@@ -51,9 +54,9 @@ function measure(case::Case, python::String, seconds::Float64)::Row
     end
     offloaded(xs...) = @offload g(xs...)
     expected = f(deepcopy(args)...)
-    is_right(result) = case.kind === :gradients ? has_slope(first(result), f, args) : isapprox(result, expected)
+    is_right(result) = is_gradient(case.kind) ? has_slope(first(result), f, args) : isapprox(result, expected)
     agrees = all(way -> is_right(way(deepcopy(args)...)), (compiled, offloaded, saved))
     times = [least_time(way, args, mutates, seconds) for way in (f, compiled, offloaded, saved)]
-    peer, total = isempty(python) || case.kind === :gradients ? (NaN, NaN) : run_peer(python, case, args, seconds)
+    peer, total = isempty(python) || !haskey(PEERS, case.kind) ? (NaN, NaN) : run_peer(python, case, args, seconds)
     return Row(case, times..., peer, agrees && (isnan(peer) || isapprox(total, sum(Float64, expected); rtol = 1e-4)))
 end

@@ -1,6 +1,6 @@
-"""Times one program of the wide benchmark in Numba or JAX, and prints the least seconds and the sum of the result.
+"""Times one program of the wide benchmark in Numba, NumPy or JAX, and prints the least seconds and the sum of the result.
 
-usage: peer.py loops|arrays NAME ARGUMENTS.safetensors SECONDS
+usage: peer.py KIND NAME ARGUMENTS.safetensors SECONDS
 """
 
 import sys
@@ -27,9 +27,14 @@ def jax_call(name, arguments):
     return lambda *xs: jax.block_until_ready(compiled(*xs)), [jax.device_put(x.T.copy()) for x in arguments]
 
 
+def numpy_sort_call(_, arguments):
+    return np.sort, [x.T.copy() for x in arguments]
+
+
 def main(kind, name, file, seconds):
     stored = load_file(file)
-    call, arguments = (numba_call if kind == "loops" else jax_call)(name, [stored[key] for key in sorted(stored)])
+    peer = numba_call if kind == "loops" else numpy_sort_call if name.startswith("sorted") else jax_call
+    call, arguments = peer(name, [stored[key] for key in sorted(stored)])
     own = [x.copy("K") if isinstance(x, np.ndarray) else x for x in arguments]
     result = call(*own)
     total = np.sum(result[0] if isinstance(result, tuple) else result, dtype=np.float64)

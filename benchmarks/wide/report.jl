@@ -1,11 +1,11 @@
 function print_heading()::Nothing
-    @printf("%-20s %9s %10s %10s %10s %10s %10s %8s %8s\n", "Program (ms)", "size", "Julia", "Program", "@offload", "saved",
+    @printf("%-30s %9s %10s %10s %10s %10s %10s %8s %8s\n", "Program (ms)", "size", "Julia", "Program", "@offload", "saved",
             "peer", "Julia ÷", "peer ÷")
 end
 
 function print_row(row::Row)::Row
     (; case, native, program, offloaded, saved, peer) = row
-    @printf("%-20s %9d %10.4f %10.4f %10.4f %10.4f %10.4f %8.2f %8.2f%s\n", name_of(case), case.size,
+    @printf("%-30s %9d %10.4f %10.4f %10.4f %10.4f %10.4f %8.2f %8.2f%s\n", "$(name_of(case)) $(something(case.element, ""))", case.size,
             1e3 .* (native, program, offloaded, saved, peer)..., native / program, peer / program,
             row.agrees ? "" : "  WRONG")
     flush(stdout)
@@ -24,12 +24,13 @@ end
 function print_summary(rows::Vector{Row})::Nothing
     for kind in unique(row.case.kind for row in rows), large in (false, true)
         own = filter(row -> row.case.kind === kind && is_large(row) == large, rows)
+        isempty(own) && continue
         println("\n", uppercasefirst(string(kind)), large ? ", large" : ", small")
         for way in (:program, :offloaded, :saved)
             time(row::Row) = getfield(row, way)
-            kind === :gradients ? print_ratios("$way ÷ Julia's plain call", row -> time(row) / row.native, own) :
+            is_gradient(kind) ? print_ratios("$way ÷ Julia's plain call", row -> time(row) / row.native, own) :
             print_ratios("Julia ÷ $way", row -> row.native / time(row), own)
         end
-        print_ratios("$(kind === :loops ? "Numba" : "JAX") ÷ program", row -> row.peer / row.program, own)
+        haskey(PEERS, kind) && print_ratios("$(PEERS[kind]) ÷ program", row -> row.peer / row.program, own)
     end
 end

@@ -124,7 +124,10 @@ class Parser {
     return value;
   }
 
-  void read(std::string& value) { value = word(); }
+  void read(std::string& value) {
+    value = word();
+    if (value == "_") value.clear();
+  }
   void read(Element& value) { value = known(element_named(word()), "an element type"); }
   void read(Function& value) { value = known(function_named(word()), "a function"); }
   template <OneOf<int64_t, Type> T>

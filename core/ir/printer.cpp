@@ -14,7 +14,7 @@ std::string spell(const Dims& value) { return fmt::format("[{}]", fmt::join(valu
 std::string spell(Element value) { return std::string(name(value)); }
 std::string spell(Function value) { return std::string(name(value)); }
 std::string spell(const Type& value) { return to_string(value); }
-std::string spell(const std::string& value) { return value; }
+std::string spell(const std::string& value) { return value.empty() ? "_" : value; }
 
 std::string spell(const Types& types) {
   std::vector<std::string> entries;

@@ -1,5 +1,8 @@
 # Elementwise functions and products of sparse matrices.
 
+const FILLS_ZEROS = Primitives.GaveUp("a function of sparse matrices does not give zero for zeros")
+const LARGE_PRODUCT = Primitives.GaveUp("a product of sparse matrices has more entries than is likely")
+
 "The union of the matrices' patterns, and for each matrix which of its entries is at each of those; 0 for none."
 function joint_pattern(::Type{Ti}, matrices::SparseMatrixCSC...) where {Ti}
     m, n = size(first(matrices))
@@ -38,7 +41,7 @@ function map_entries(f::Any, ::Type{Tv}, ::Type{Ti}, matrices::SparseMatrixCSC..
     # As in SparseArrays, `f` is not asked about zeros if there are none.
     has_zeros = all(a -> length(a.nzval) < m * n, matrices)
     keeps_zeros = !has_zeros || iszero(f(map(a -> zero(eltype(a)), matrices)...))
-    if !expect(keeps_zeros, "a function of sparse matrices does not give zero for zeros")
+    if !expect(keeps_zeros, FILLS_ZEROS)
         check_room(m * n, "a function of sparse matrices that does not give zero for zeros")
         return fully_stored(Ti, workspace(Tv, f.(map(Matrix, matrices)...)))
     end
@@ -101,7 +104,7 @@ function sparse_product(a::SparseMatrixCSC{A,I}, b::SparseMatrixCSC{B,J}) where 
         colptr[j + 1] = (count + 1) % Ti
         count > room && break
     end
-    expect(count <= room, "a product of sparse matrices has many entries") ||
+    expect(count <= room, LARGE_PRODUCT) ||
         throw(ArgumentError("Offload's limit for a product of sparse matrices is 2^24 entries"))
     return matrix(a.m, colptr, rowval, nzval)
 end

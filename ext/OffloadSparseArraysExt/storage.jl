@@ -3,10 +3,10 @@
 const Sparse = SparseMatrixCSC{<:Number}
 
 "The most entries that `a` can have."
-capacity(a::SparseMatrixCSC)::Int = max(upper_bound(length(a.nzval)), 0)
+capacity(a::SparseMatrixCSC)::Int = max(min(upper_bound(length(a.nzval)), upper_bound(length(a.nzval.ref.mem))), 0)
 
 # The same number, with a bound.
-@rule SparseArrays.nnz(a::SparseMatrixCSC) = clamp(Int(a.colptr[a.n + 1]) - 1, 0, capacity(a))
+@rule SparseArrays.nnz(a::SparseMatrixCSC) = min(max(Int(a.colptr[a.n + 1]) - 1, 0), capacity(a))
 
 "`x` in a vector of the static length `room`, with `filler` after it."
 function padded(x::AbstractVector{T}, room::Int, filler::Any = zero(T)) where {T}
@@ -14,7 +14,7 @@ function padded(x::AbstractVector{T}, room::Int, filler::Any = zero(T)) where {T
 end
 
 "`x` itself, cut to its first `count` elements."
-shortened(x::Vector, count::Int) = (setfield!(x, :size, (clamp(count, 0, length(x)),)); x)
+shortened(x::Vector, count::Int) = (setfield!(x, :size, (min(max(count, 0), length(x)),)); x)
 
 "The matrix with these arrays, of which the entries past the last column are dropped."
 function matrix(m::Int, colptr::Vector{Ti}, rowval::Vector{Ti}, nzval::Vector{Tv}) where {Tv,Ti}
@@ -51,9 +51,9 @@ function without_zeros(a::SparseMatrixCSC{Tv,Ti}) where {Tv,Ti}
 end
 
 "Go on if `holds`. A program is first compiled without the rare case that it does not, which would take much more room."
-function expect(holds::Bool, reason::String)::Bool
+function expect(holds::Bool, reason::Primitives.GaveUp)::Bool
     (Rules.is_certain(!holds) || !Primitives.may_give_up()) && return holds
-    return holds || throw(Primitives.GaveUp(reason))
+    return holds || throw(reason)
 end
 
 function check_room(room::Number, subject::String)::Int

@@ -93,7 +93,7 @@ function spectrum(driver::Symbol, job::Char, uplo::Char, a::AbstractMatrix{T}, s
     options, given = a isa Matrix ? ((job, range, uplo), (a,)) : ((job, range), (a.dv, [a.ev[1:(n - 1)]; zero(T)]))
     results = (map(similar, given)..., values, vectors, count)
     LAPACK.chklapackerror(last(routine(driver, options, results, given..., T[bounds...], [indices...])))
-    return values, vectors, range == 'A' ? n : range == 'I' ? indices[2] - indices[1] + 1 : clamp(count[1], 0, n)
+    return values, vectors, range == 'A' ? n : range == 'I' ? indices[2] - indices[1] + 1 : min(max(count[1], 0), n)
 end
 
 function static_job(job::AbstractChar)::Char
