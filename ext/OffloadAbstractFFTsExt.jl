@@ -1,45 +1,38 @@
-"""
-Fourier transforms, for which a package such as FFTW would make a plan in C. Here they are Cooley and Tukey's algorithm
-with a large radix, so that each step is a matrix product.
-"""
+"Fourier transforms, for which a package such as FFTW would make a plan in C. Here they are the IR's op."
 module OffloadAbstractFFTsExt
 
 using AbstractFFTs: AbstractFFTs
-using Offload.Primitives: static
+using Offload.Primitives: Primitives, static
 using Offload.Rules: Hardware, dense, @rule
-
-"The longest transform that is one product."
-const RADIX = 32
-
-"The longest one that is still a product if it has no factor up to `RADIX`. Longer ones become convolutions."
-const LONGEST_PRODUCT = 256
 
 const Signal = AbstractArray{<:Complex{<:Hardware}}
 
-"`exp(sign * 2πi * k / n)`"
-root(::Type{T}, sign::Int, k::Int, n::Int) where {T} = T(cispi(2 * sign * (k % n) / n))
+"The most dimensions that the op takes at once."
+const MOST_DIMS = 3
 
-"The transform of each row of `x`."
-function transform_rows(x::Matrix{T}, sign::Int)::Matrix{T} where {T}
-    m, n = size(x)
-    q = foldl((found, factor) -> n % factor == 0 ? factor : found, ntuple(identity, Val(RADIX)))
-    q == 1 && n > LONGEST_PRODUCT && return convolve_rows(x, sign)
-    (q == 1 || q == n) && return x * root.(T, sign, (0:(n - 1)) .* (0:(n - 1))', n)
-    p = n ÷ q
-    parts = reshape(transform_rows(reshape(x, m * p, q), sign), m, p, q)
-    twiddled = parts .* reshape(root.(T, sign, (0:(p - 1)) .* (0:(q - 1))', n), 1, p, q)
-    return reshape(transform_rows(reshape(permutedims(twiddled, (1, 3, 2)), m * q, p), sign), m, n)
+"The op, on the first `count` dimensions."
+function fourier(x::Array{T}, is_inverse::Bool, count::Int, real_length::Int) where {T}
+    R, gives_reals = real(T), is_inverse && real_length > 0
+    dims = (real_length == 0 ? size(x, 1) : is_inverse ? real_length : real_length ÷ 2 + 1, Base.tail(size(x))...)
+    (isempty(x) || 0 in dims) && return zeros(gives_reals ? R : Complex{R}, dims)
+    numbers = T <: Real ? x : Primitives.recast!(Array{R}(undef, 2, size(x)...), x)
+    # XLA flushes subnormal numbers, which matters only if all are tiny.
+    is_tiny, lift = maximum(abs, numbers) < floatmin(R) / eps(R)^2, inv(sqrt(floatmin(R)))
+    output = Array{R}(undef, gives_reals ? dims : (2, dims...))
+    Primitives.op!(output, :fourier, (is_inverse, count, real_length), copy(is_tiny ? numbers .* lift : numbers))
+    result = copy(is_tiny ? output ./ lift : output)
+    return gives_reals ? result : Primitives.recast!(Array{Complex{R}}(undef, dims), result)
 end
 
-# Bluestein's algorithm: `jk = (j² + k² - (k - j)²) / 2` makes a transform a convolution, which can be padded.
-function convolve_rows(x::Matrix{T}, sign::Int)::Matrix{T} where {T}
-    m, n = size(x)
-    padded = nextpow(2, 2n - 1)
-    chirp(k::Int) = root(T, sign, k * k, 2n)
-    chirps = transpose(chirp.(0:(n - 1)))
-    signal = transform_rows([x .* chirps zeros(T, m, padded - n)], -1)
-    response = transform_rows([conj(chirp(min(k, padded - k))) for _ in 1:1, k in 0:(padded - 1)], -1)
-    return transform_rows(signal .* response, 1)[:, 1:n] .* chirps ./ padded
+"The transform of `x` along each of `dims`, as a new array. The first of them has the `real_length`, if there is one."
+function transform(x::AbstractArray, dims::Tuple, is_inverse::Bool, real_length::Int = 0)
+    if length(dims) > MOST_DIMS
+        rest = transform(is_inverse ? x : transform(x, dims[1:1], false, real_length), Base.tail(dims), is_inverse)
+        return is_inverse ? transform(rest, dims[1:1], true, real_length) : rest
+    end
+    isempty(dims) && return copy(dense(eltype(x), x))
+    order = (dims..., filter(!in(dims), ntuple(identity, ndims(x)))...)
+    return permutedims(fourier(permutedims(dense(eltype(x), x), order), is_inverse, length(dims), real_length), invperm(order))
 end
 
 function dimensions(x::AbstractArray, region::Any)::Tuple
@@ -48,45 +41,30 @@ function dimensions(x::AbstractArray, region::Any)::Tuple
     return is_valid ? dims : throw(ArgumentError(lazy"cannot transform the dimensions $dims of size $(size(x))"))
 end
 
-"The transform of `x` along each of `dims`, as a new array."
-function transform(x::Signal, dims::Tuple, sign::Int)
-    return foldl(dims; init = copy(dense(eltype(x), x))) do y, d
-        isempty(y) && return y
-        before, n = prod(size(y)[1:(d - 1)]; init = 1), size(y, d)
-        rows = reshape(permutedims(reshape(y, before, n, :), (1, 3, 2)), :, n)
-        reshape(permutedims(reshape(transform_rows(rows, sign), before, :, n), (1, 3, 2)), size(y))
-    end
-end
+"`y` without the division that an inverse transform of that `region` has made."
+unnormalized(y::AbstractArray, region::Any) = y .* prod(d -> size(y, d), dimensions(y, region); init = 1)
 
-@rule AbstractFFTs.fft(x::Signal, region::Any) = transform(x, dimensions(x, region), -1)
-@rule AbstractFFTs.bfft(x::Signal, region::Any) = transform(x, dimensions(x, region), 1)
-
-@rule function AbstractFFTs.ifft(x::Signal, region::Any)
-    return AbstractFFTs.bfft(x, region) .* AbstractFFTs.normalization(x, dimensions(x, region))
-end
+@rule AbstractFFTs.fft(x::Signal, region::Any) = transform(x, dimensions(x, region), false)
+@rule AbstractFFTs.ifft(x::Signal, region::Any) = transform(x, dimensions(x, region), true)
+@rule AbstractFFTs.bfft(x::Signal, region::Any) = unnormalized(AbstractFFTs.ifft(x, region), region)
 
 @rule AbstractFFTs.fft!(x::Signal, region::Any) = x .= AbstractFFTs.fft(x, region)
 @rule AbstractFFTs.bfft!(x::Signal, region::Any) = x .= AbstractFFTs.bfft(x, region)
 @rule AbstractFFTs.ifft!(x::Signal, region::Any) = x .= AbstractFFTs.ifft(x, region)
 
 @rule function AbstractFFTs.rfft(x::AbstractArray{<:Hardware}, region::Any)
-    halved, others... = dimensions(x, region)
-    half = selectdim(transform(complex.(x), (halved,), -1), halved, 1:(size(x, halved) ÷ 2 + 1))
-    return transform(half, others, -1)
-end
-
-@rule function AbstractFFTs.brfft(x::Signal, length::Integer, region::Any)
-    halved, others... = dimensions(x, region)
-    n = static(Int(length), "the length of a transform")
-    AbstractFFTs.brfft_output_size(x, n, (halved,))
-    half = transform(x, others, 1)
-    mirrored = conj.(selectdim(half, halved, (n - n ÷ 2):-1:2))
-    return real.(transform(cat(half, mirrored; dims = Val(halved)), (halved,), 1))
+    dims = dimensions(x, region)
+    return transform(x, dims, false, size(x, first(dims)))
 end
 
 @rule function AbstractFFTs.irfft(x::Signal, length::Integer, region::Any)
-    y = AbstractFFTs.brfft(x, length, region)
-    return y .* AbstractFFTs.normalization(y, dimensions(x, region))
+    dims, n = dimensions(x, region), static(Int(length), "the length of a transform")
+    AbstractFFTs.brfft_output_size(x, n, dims)
+    return transform(x, dims, true, n)
+end
+
+@rule function AbstractFFTs.brfft(x::Signal, length::Integer, region::Any)
+    return unnormalized(AbstractFFTs.irfft(x, length, region), region)
 end
 
 end

@@ -137,6 +137,9 @@ Symbol for a function and a type for an element type.
 """
 op!(y::Array, name::Symbol, attributes::Tuple, operands::Array...) = uncompiled()
 
+"Fill `y` with the numbers of `x` in their order, where one has complex elements and the other their parts."
+recast!(y::Array, x::Array) = uncompiled()
+
 "Fill `results` with those of a library's routine; see Routine in core/ir/ops.h, and `Rules.routine`."
 function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String, is_complex::Bool, operands::Array...)
     return uncompiled()

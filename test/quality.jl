@@ -1,5 +1,7 @@
 # Faults that can be found without running the code. Rules need this most: Julia never compiles them.
 
+import SparseArrays
+
 function with_submodules(parent)
     children = [getglobal(parent, name) for name in names(parent; all = true) if isdefined(parent, name)]
     filter!(child -> child isa Module && child !== parent && parentmodule(child) === parent, children)
@@ -11,7 +13,7 @@ misspelt(x) = x > 0 ? Base.Math.sine(x) : cosine
 end
 
 @testset "every global name is defined" begin
-    modules = with_submodules(Offload)
+    modules = [with_submodules(Offload); Base.get_extension(Offload, :OffloadSparseArraysExt)]
     @test issubset((Offload.Rules, Offload.Primitives, Ops), modules)
     @test issetequal([name.name for name in undefined_names(only(methods(Faulty.misspelt)))], (:sine, :cosine))
     defined = methods_in(modules)

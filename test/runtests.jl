@@ -4,7 +4,7 @@
 # The files are shared out among worker processes, so that they use several cores and a crash fails only one of them.
 
 using Test, TOML
-import Offload, Statistics  # precompiles it and its extension once for all workers
+import Offload, SparseArrays, Statistics  # precompiles it and its extensions once for all workers
 
 const IMPORTS = quote
     using Test, Random, LinearAlgebra, Statistics, Offload

@@ -183,11 +183,15 @@ struct Sort {
   OFFLOAD_OP(Sort, "sort", visit("positions", op.gives_positions), visit("first", op.first), visit("count", op.count))
 };
 
-// The discrete Fourier transform along dimension 1, of the complex numbers whose two parts are dimension 0. Its inverse
-// divides by the length.
+// The discrete Fourier transform over the first `dims` dimensions, up to three; its inverse divides by their sizes.
+// Complex numbers have a dimension before those, for their two parts. If `real_length` is not 0, the signal is real and
+// has that length in its first dimension, where the spectrum has only its first half.
 struct Fourier {
   bool is_inverse = false;
-  OFFLOAD_OP(Fourier, "fourier", visit("inverse", op.is_inverse))
+  int64_t dims = 1;
+  int64_t real_length = 0;
+  OFFLOAD_OP(Fourier, "fourier", visit("inverse", op.is_inverse), visit("dims", op.dims),
+             visit("real_length", op.real_length))
 };
 
 // In its lower triangle, the factor of each symmetric matrix whose lower triangle is given. The rest is unspecified.

@@ -5,7 +5,6 @@ struct Factors{M<:SparseMatrixCSC}
     matrix::M
     method::Char
     serial::Int  # 0 if it failed
-    log_determinant::Float64
 end
 
 "The matrix as the routines take it."
@@ -14,11 +13,12 @@ function operands(a::SparseMatrixCSC{T}) where {T}
     return (T <: Real ? Float64 : ComplexF64).(padded(a.nzval, room)), Int.(a.colptr), Int.(padded(a.rowval, room))
 end
 
-function factors_of(a::SparseMatrixCSC, method::Char)
+"The `Factors`, and the logarithm of the determinant's size."
+function factorize(a::SparseMatrixCSC, method::Char)
     LinearAlgebra.checksquare(a) > 0 || refuse("a factorization of an empty sparse matrix", "Test for that size first.")
     results = (Vector{Int}(undef, 1), Vector{Float64}(undef, 1))
     serial, logarithm, _ = Rules.routine(:sparse_factorize, (method,), results, operands(a)...)
-    return Factors(a, method, serial[1], logarithm[1])
+    return Factors(a, method, serial[1]), logarithm[1]
 end
 
 "The solution with the matrix, or with its adjoint if `how` is 'C'."
@@ -53,7 +53,7 @@ end
 end
 
 function checked_lu(a::SparseMatrixCSC)
-    f = factors_of(a, 'G')
+    f, _ = factorize(a, 'G')
     return f.serial == 0 ? throw(LinearAlgebra.SingularException(0)) : f
 end
 
@@ -64,7 +64,7 @@ function solve_square(how::Char, a::SparseMatrixCSC{T}, b::Matrix{T}) where {T}
     LinearAlgebra.istril(a) && return LinearAlgebra.ldiv!(oriented(LinearAlgebra.LowerTriangular(a)), copy(b))
     LinearAlgebra.istriu(a) && return LinearAlgebra.ldiv!(oriented(LinearAlgebra.UpperTriangular(a)), copy(b))
     if LinearAlgebra.ishermitian(a)
-        f = factors_of(a, 'U')
+        f, _ = factorize(a, 'U')
         f.serial == 0 || return solve(how, f, b)
     end
     return solve(how, checked_lu(a), b)
@@ -95,17 +95,20 @@ const INSIDE = "Factorize the matrix within the compiled function, and use that 
 
 struct Disguised{F<:Factors}
     factors::F
+    log_determinant::Float64
     seal::Int
 end
 
-function disguised(T::Type{<:Factorization}, f::Factors)
-    return Primitives.disguise(T, Disguised(f, Primitives.unavailable("a sparse factorization as a result", INSIDE)))
+function disguised(T::Type{<:Factorization}, f::Factors, logarithm::Float64 = NaN)
+    return Primitives.disguise(T, Disguised(f, logarithm, Primitives.unavailable("a sparse factorization as a result", INSIDE)))
 end
 
-function factors_in(x::Factorization)
+function state_of(x::Factorization)
     Primitives.is_input(x) && refuse("a sparse factorization that was made outside", INSIDE)
-    return getfield(x, 1).factors
+    return getfield(x, 1)
 end
+
+factors_in(x::Factorization) = state_of(x).factors
 
 @rule SparseArrays function (::Union{typeof(getproperty),typeof(setproperty!),typeof(pointer)})(::Factorization, ::Any...)
     return refuse("the parts of a sparse factorization", INSIDE)
@@ -118,7 +121,7 @@ end
 @rule SparseArrays (::typeof(size))(x::Factorization, dimension::Integer...) = size(factors_in(x).matrix, dimension...)
 @rule SparseArrays (::typeof(LinearAlgebra.issuccess))(x::Factorization) = factors_in(x).serial != 0
 @rule SparseArrays (::typeof(LinearAlgebra.isposdef))(x::CHOLMOD.Factor) = factors_in(x).serial != 0
-@rule SparseArrays (::typeof(LinearAlgebra.logdet))(x::CHOLMOD.Factor{T}) where {T} = real(T)(factors_in(x).log_determinant)
+@rule SparseArrays (::typeof(LinearAlgebra.logdet))(x::CHOLMOD.Factor{T}) where {T} = real(T)(state_of(x).log_determinant)
 
 const SelfAdjoint{T,Ti} = Union{
     LinearAlgebra.Hermitian{T,SparseMatrixCSC{T,Ti}},LinearAlgebra.Symmetric{T,SparseMatrixCSC{T,Ti}},
@@ -127,15 +130,16 @@ const SelfAdjoint{T,Ti} = Union{
 function sparse_cholesky(a::Union{SparseMatrixCSC{T,Ti},SelfAdjoint{T,Ti}}; check::Bool = true, others...) where {T,Ti}
     isempty(others) || refuse("a sparse Cholesky factorization with a shift or an order", "Add the shift to the matrix.")
     a isa LinearAlgebra.Hermitian || LinearAlgebra.ishermitian(a) || throw(ArgumentError("sparse matrix is not symmetric/Hermitian"))
-    f = a isa SparseMatrixCSC ? factors_of(copy(a), 'L') : factors_of(copy(a.data), static(a.uplo, "the triangle of a matrix"))
+    uplo = a isa SparseMatrixCSC ? 'L' : static(a.uplo, "the triangle of a matrix")
+    f, logarithm = factorize(copy(parent(a)), uplo)
     check && f.serial == 0 && throw(LinearAlgebra.PosDefException(1))
-    return disguised(CHOLMOD.Factor{T,Ti}, f)
+    return disguised(CHOLMOD.Factor{T,Ti}, f, logarithm)
 end
 
 function sparse_lu(a::SparseMatrixCSC{T,Ti}; check::Bool = true, others...) where {T,Ti}
     isempty(others) || refuse("a sparse LU factorization with an order or controls", "Leave them out.")
     a.m == a.n || refuse("a sparse LU factorization of a matrix that is not square", "Convert it to a `Matrix`.")
-    return disguised(UMFPACK.UmfpackLU{T,Ti}, check ? checked_lu(copy(a)) : factors_of(copy(a), 'G'))
+    return disguised(UMFPACK.UmfpackLU{T,Ti}, check ? checked_lu(copy(a)) : first(factorize(copy(a), 'G')))
 end
 
 const Index = Union{Int32,Int64}

@@ -3,7 +3,8 @@
 "The cotangent of a matrix, from that of the packed factors that it has without exchanges of rows."
 function elimination_pullback(factors::Matrix, d::Matrix)
     k = min(size(factors)...)
-    corner = factors[1:k, 1:k]
+    # No row is divided by the pivot of the last one, which may well be zero.
+    corner = Rules.update!((v, i, j) -> ifelse(i == j == size(factors, 1), one(v), v), factors[1:k, 1:k])
     lower, upper = Triangle(corner, 'L', 'N', 'U'), Triangle(corner, 'U')
     below, beside = d[(k + 1):end, 1:k], d[1:k, (k + 1):end]
     left = Rules.multiply(lower', masked(>, d[1:k, 1:k])) - beside * factors[1:k, (k + 1):end]'
@@ -23,12 +24,28 @@ function lower_half(a::Matrix{T}) where {T}
     return Rules.build((i, j) -> @inbounds(ifelse(i == j, T(real(a[i, j]) / 2), (i > j) * a[i, j])), T, size(a)...)
 end
 
+"Halving a larger factor saves products, up to so many times."
+const LEAST_HALVED, MOST_HALVINGS = 192, 3
+
+"The cotangent of a matrix's lower triangle, from that of its lower factor `l`."
+function cholesky_pullback(l::Matrix, d::Matrix, halvings::Int = MOST_HALVINGS)
+    n = size(l, 1)
+    if n < LEAST_HALVED || halvings == 0
+        lower = Triangle(l, 'L')
+        s = Rules.solve(lower, Rules.solve(lower', lower_half(Rules.multiply(lower', masked(>=, d)))), 'R')
+        return lower_half(s + s')
+    end
+    head, tail = 1:(n ÷ 2), (n ÷ 2 + 1):n
+    last = cholesky_pullback(l[tail, tail], d[tail, tail], halvings - 1)
+    below = Rules.solve(Triangle(l[head, head], 'L'), d[tail, head] - (last + last') * l[tail, head], 'R')
+    first = cholesky_pullback(l[head, head], d[head, head] - below' * l[tail, head], halvings - 1)
+    return [first zero(below'); below last]
+end
+
 @derivative function Rules.cholesky_factors(uplo::Char, a::Matrix)
     return stated(Rules.cholesky_factors, uplo, a) do (d, _), (factors, _), _, _
-        lower = Rules.cholesky_triangle(uplo, factors)
-        middle = lower_half(Rules.multiply(lower', masked(>=, Rules.as_lower(uplo, d))))
-        s = Rules.solve(lower, Rules.solve(lower', middle), 'R')
-        nothing, Rules.with_triangle(Returns(true), uplo, Rules.as_lower(uplo, lower_half(s + s')), d)
+        lower = cholesky_pullback(Rules.as_lower(uplo, factors), Rules.as_lower(uplo, d))
+        nothing, Rules.with_triangle(Returns(true), uplo, Rules.as_lower(uplo, lower), d)
     end
 end
 
@@ -62,9 +79,9 @@ end
 function reflectors_pullback(factors::Matrix{T}, q::Matrix{T}, d::Matrix{T}, dτ::Vector{T}) where {T}
     m, k = size(q)
     upper = Rules.solve(Triangle(factors[1:k, 1:k], 'L', 'N', 'U'), Rules.identity_matrix(T, k, k) - q[1:k, :])
-    is_idle(i::Int, j::Int) = (T <: Real) & (i == j) & (i == m)
-    packed = Rules.build((i, j) -> @inbounds(ifelse(i > j, factors[i, j], ifelse(is_idle(i, j), one(T), upper[min(i, k), j]))), T, m, k)
-    given = Rules.build((i, j) -> @inbounds(ifelse(i > j, d[i, j], ((i == j) & !is_idle(i, j)) * dτ[j])), T, m, k)
+    packed = masked(>, factors[:, 1:k]) + Rules.with_rows(masked(<=, upper), m)
+    is_free(i::Int, j::Int) = (i == j) & (T <: Complex || i < m)
+    given = Rules.build((i, j) -> @inbounds(ifelse(is_free(i, j), dτ[j], (i > j) * d[i, j])), T, m, k)
     return -elimination_pullback(packed, given)
 end
 

@@ -20,6 +20,22 @@ function product(::Type{Complex{T}}, a::AbstractArray, b::AbstractArray) where {
     return complex.(part(real, real) .- part(imag, imag), part(real, imag) .+ part(imag, real))
 end
 
+"From so many multiply-adds on, halving them repays a call of the library."
+const LONG_PRODUCT = 2^21
+
+function is_long_product(a::AbstractVecOrMat, b::AbstractVecOrMat)::Bool
+    return Primitives.order() == 0 && is_static(size(a)) && size(a, 1) >= 64 && length(a) * size(b, 2) >= LONG_PRODUCT
+end
+
+"`a * b` where `b` is `a'`, of which BLAS computes only a triangle."
+function gram_product(::Type{T}, a::AbstractMatrix, b::AbstractMatrix) where {T}
+    how, factor = a isa StridedMatrix ? ('N', a) : ('C', b)
+    upper, _ = routine(:herk, (how,), (Matrix{T}(undef, size(a, 1), size(a, 1)),), workspace(factor))
+    return workspace(LinearAlgebra.Hermitian(upper))
+end
+
+portable(::Val{:herk}, how::Char, a::Matrix{T}) where {T} = how == 'N' ? product(T, a, a') : product(T, a', a), 0
+
 "Whether BLAS multiplies the element types of `a` and `b` into that of `c`."
 function is_for_blas(c::AbstractArray, a::AbstractArray, b::AbstractArray)::Bool
     C, A, B = eltype(c), eltype(a), eltype(b)
@@ -45,29 +61,43 @@ function blend_product!(c::AbstractVecOrMat, products::Matrix{T}, α::Number, β
     end
 end
 
-function multiply_add!(c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
+function multiply_add!(multiply::Any, c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
     if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
         throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
     end
     if !isempty(c) && (c === a || c === b)
         throw(ArgumentError("output matrix must not be aliased with input matrix"))
     end
-    return blend_product!(c, bounded_product(product, eltype(c), a, b), α, β)
+    return blend_product!(c, bounded_product(multiply, eltype(c), a, b), α, β)
 end
 
 @rule function LinearAlgebra.generic_matmatmul_wrapper!(
     c::AbstractVecOrMat, ta::AbstractChar, tb::AbstractChar, a::AbstractVecOrMat, b::AbstractVecOrMat,
     α::Number, β::Number, flag::Any,
 )
-    is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
-    return multiply_add!(c, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
+    # Other arrays may have a `generic_matmatmul!` of their own, as sparse ones do.
+    is_strided = all(x -> x isa StridedVecOrMat, (c, a, b))
+    is_strided && is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
+    left, right = LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb)
+    is_adjoint(how::AbstractChar) = how == 'C' || how == 'T' && eltype(a) <: Real
+    is_gram = a isa StridedMatrix{eltype(c)} && is_certain(a === b) && is_long_product(left, right) &&
+              is_certain(ta == 'N' ? is_adjoint(tb) : tb == 'N' && is_adjoint(ta))
+    return multiply_add!(is_gram ? gram_product : product, c, left, right, α, β)
+end
+
+@rule function LinearAlgebra.generic_matmatmul!(
+    c::AbstractVecOrMat, ta::AbstractChar, tb::AbstractChar, a::AbstractVecOrMat, b::AbstractVecOrMat,
+    α::Number, β::Number,
+)
+    is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul!, c, ta, tb, a, b, α, β)
+    return multiply_add!(product, c, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
 end
 
 @rule function LinearAlgebra.generic_matvecmul!(
     y::AbstractVector, ta::AbstractChar, a::AbstractVecOrMat, x::AbstractVector, α::Number, β::Number,
 )
     is_for_blas(y, a, x) || return original(LinearAlgebra.generic_matvecmul!, y, ta, a, x, α, β)
-    return multiply_add!(y, LinearAlgebra.wrap(a, ta), x, α, β)
+    return multiply_add!(product, y, LinearAlgebra.wrap(a, ta), x, α, β)
 end
 
 @rule function LinearAlgebra.dot(x::StridedArray{T}, y::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}

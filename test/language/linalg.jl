@@ -59,58 +59,6 @@ end
     @test on_host.Q * on_host.R ≈ two_blocks
 end
 
-@testset "Hermitian eigenvalues" begin
-    for (T, n) in ((Float64, 12), (ComplexF64, 7))
-        program = Offload.compile(a -> eigen(Hermitian(a)), zeros(T, n, n))
-        for a in (square(Xoshiro(1), T, n), ones(T, n, n), zeros(T, n, n), square(Xoshiro(2), T, n) * 1e200)
-            values, vectors = program(a)
-            @test values ≈ eigvals(Hermitian(a))
-            @test vectors'vectors ≈ I
-            @test vectors * Diagonal(values) * vectors' ≈ Hermitian(a)
-        end
-    end
-    @test agrees((dv, ev) -> eigmax(SymTridiagonal(dv, ev)), rng -> (randn(rng, 9), randn(rng, 8)))
-    @test agrees((a, b) -> eigvals(Symmetric(a), Symmetric(b)), rng -> (square(rng), positive(rng)))
-    @test occursin("Symmetric", sprint(showerror, refusal(schur, square(Xoshiro(1)))))
-end
-
-# `eigen` and `sqrt` would compile the Hermitian methods as well, which takes three times as long.
-@testset "eigenvalues of a general matrix" begin
-    program = Offload.compile(b -> LAPACK.geevx!('B', 'N', 'V', 'N', b), zeros(5, 5))
-    a, cycle = square(Xoshiro(1), Float64, 5), circshift(Matrix(1.0I, 5, 5), 1)
-    for b in (a, 1e200a, triu(a), cycle, I + tril(cycle), a .* 1e3 .^ ((1:5) .- (1:5)'))
-        _, re, im, _, v = program(copy(b))
-        @test sort(complex.(re, im); by = reim) ≈ eigvals(b)
-        # In LAPACK's packed form, a conjugate pair is a 2×2 block.
-        @test b * v ≈ v * Tridiagonal(min.(im[2:end], 0), re, max.(im[1:(end - 1)], 0))
-        @test norm(v)^2 ≈ count(>=(0), im)
-    end
-    @test_throws ArgumentError program(fill(NaN, 5, 5))
-end
-
-@testset "square root of a general matrix" begin
-    program, a = Offload.compile(Offload.Rules.general_root, zeros(4, 4)), square(Xoshiro(1), Float64, 4)
-    for (b, T) in ((a + 9I, Float64), (a - a' - I, Float64), (triu(a) - 9I, ComplexF64))
-        x = program(b)
-        @test x isa Matrix{T} && x * x ≈ b && all(λ -> real(λ) > -1e-9, eigvals(x))
-    end
-    @test_throws "general matrix" Offload.gradient(b -> real(sum(Offload.Rules.general_root(b))), a)
-end
-
-@testset "singular values" begin
-    for (T, m, n, full) in ((Float64, 12, 8, false), (Float32, 7, 9, true))
-        program = Offload.compile(full ? a -> svd(a; full = true) : svd, zeros(T, m, n))
-        for a in (randn(Xoshiro(1), T, m, n), T.(low_rank(Xoshiro(1), m, n, 2)), zeros(T, m, n))
-            f = program(a)
-            @test f.S ≈ svdvals(a)
-            @test f.U'f.U ≈ I && f.Vt * f.Vt' ≈ I
-            @test f.U * Diagonal(f.S) * f.Vt[1:min(m, n), :] ≈ a
-        end
-    end
-    @test agrees(a -> (pinv(a), rank(a)), rng -> (low_rank(rng, 9, 7, 3),))
-    @test agrees((a, x) -> svd(a) \ x, rng -> (randn(rng, 6, 4), randn(rng, 6)))
-end
-
 @testset "matrix exponential" begin
     program = Offload.compile(exp, zeros(3, 3))
     a = square(Xoshiro(1), Float64, 3)

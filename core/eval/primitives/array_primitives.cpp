@@ -162,6 +162,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"reduce!", reduce},
     {"scatter_reduce!", scatter_reduce},
     {"op!", apply_op},
+    {"recast!", recast},
     {"routine!", call_routine},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},

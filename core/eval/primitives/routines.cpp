@@ -56,6 +56,11 @@ Value call_routine(Context& cx, Arguments in) {
   return in[0];
 }
 
+Value recast(Context& cx, Arguments in) {
+  fill_from_matrix(cx, in[0], interleave(cx.builder, read_columns(cx, in[1])));
+  return in[0];
+}
+
 ir::Values call_definition(Context& cx, const Value& definition, const ir::Values& operands, const ir::Types& results) {
   const Value arrays = call(cx, {definition});
   for (size_t i = 0; const Value& array : fields_of(cx, arrays)) fill_from_matrix(cx, array, operands.at(i++));

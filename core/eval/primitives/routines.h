@@ -9,6 +9,9 @@ namespace offload::eval {
 // The primitive `routine!`.
 Value call_routine(Context& cx, Arguments in);
 
+// The primitive `recast!`.
+Value recast(Context& cx, Arguments in);
+
 // What a Rules.RoutineDefinition gives for these operands.
 ir::Values call_definition(Context& cx, const Value& definition, const ir::Values& operands, const ir::Types& results);
 

@@ -68,6 +68,14 @@ void getrf(const Site& s) {
   lapack(s, {"getrf"}, a.rows, a.columns, a, vector(s.out(1, kInteger), std::min(a.rows, a.columns)));
 }
 
+// (), (a, ipiv) -> a. The pivots may come from a branch that is not taken.
+void getri(const Site& s) {
+  const Matrix a = square(s.out(0));
+  const std::span pivots = integers(sized(s.in(1, kInteger), a.rows, 1));
+  if (std::ranges::any_of(pivots, [&](int64_t pivot) { return pivot < 1 || pivot > a.rows; })) return s.give_nans();
+  lapack(s, {"getri"}, a.rows, a, pivots.data(), Work{});
+}
+
 // (uplo), (a) -> a
 void potrf(const Site& s) { lapack(s, {"potrf"}, s.letter(0, "UL"), s.out(0).rows, square(s.out(0))); }
 void potri(const Site& s) { lapack(s, {"potri"}, s.letter(0, "UL"), s.out(0).rows, square(s.out(0))); }
@@ -181,6 +189,7 @@ constexpr auto kRoutines = std::to_array<RoutineEntry>({
     {"trtri", trtri},
     {"trcon", trcon, 0},
     {"getrf", getrf},
+    {"getri", getri},
     {"potrf", potrf},
     {"potri", potri},
     {"pstrf", pstrf},

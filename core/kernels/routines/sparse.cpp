@@ -86,7 +86,7 @@ std::optional<SparseMatrix> decode_matrix(const Site& s, size_t operand) {
 Factors factorize(const Site& s, size_t operand, int64_t serial) {
   const char method = s.letter(0, "ULG");
   const std::optional<SparseMatrix> matrix = decode_matrix(s, operand);
-  if (!matrix) return nullptr;
+  if (!matrix || matrix->rows.empty()) return nullptr;
   const Factors factors = method == 'G' ? factorize_lu(*matrix) : factorize_cholesky(*matrix, method == 'U');
   if (factors) Shelf::shared().keep(serial, factors);
   return factors;

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace offload::kernels {
 namespace {
@@ -16,6 +18,9 @@ constexpr double kCostPerKey = 16;
 
 // A column of so many keys is worth cutting into a piece for each worker.
 constexpr size_t kLeastShared = size_t{1} << 16;
+
+// One in so many keys, or fewer, are a few.
+constexpr size_t kKeysPerFew = 256;
 
 // Puts the smallest `count` keys before the others.
 template <class Key>
@@ -52,12 +57,35 @@ void sort_keys(const Sorting& s, size_t column, const Workers& workers) {
   sort_places(output, s, workers);
 }
 
+// One pass finds the few smallest keys, since nearly all others are above the largest of those so far.
+template <class Key>
+void find_smallest(std::span<const Key> keys, std::span<uint64_t> positions, size_t count) {
+  std::vector<std::pair<Key, size_t>> heap(count);
+  for (size_t i = 0; i < count; ++i) heap[i] = {keys[i], i};
+  std::ranges::make_heap(heap);
+  for (auto next = keys.begin() + std::ssize(heap);; ++next) {
+    next = std::find_if(next, keys.end(), [bar = heap.front().first](Key key) { return key < bar; });
+    if (next == keys.end()) break;
+    std::ranges::pop_heap(heap);
+    heap.back() = {*next, next - keys.begin()};
+    std::ranges::push_heap(heap);
+  }
+  // Taken in the order of their positions, each is still in its first place when it is moved to the front.
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::sort(heap, {}, &std::pair<Key, size_t>::second);
+  for (size_t i = 0; i < count; ++i) std::swap(positions[i], positions[heap[i].second]);
+  std::ranges::sort(heap);
+  std::ranges::transform(heap, positions.begin(), &std::pair<Key, size_t>::second);
+}
+
 // Each position goes into the low bits of a word, below as much of its key as there is room for. Keys that differ only
 // in the bits that were cut off are then put in order among themselves.
 template <class Key>
 void sort_positions(const Sorting& s, size_t column, const Workers& workers) {
   const std::span keys(static_cast<const Key*>(s.keys) + column * s.length, s.length);
   const std::span words(static_cast<uint64_t*>(s.output) + column * s.length, s.length);
+  const size_t leading = s.first + s.count;
+  if (leading > 0 && leading * kKeysPerFew <= s.length) return find_smallest(keys, words, leading);
   const auto position_bits = static_cast<int>(std::bit_width(s.length));
   const uint64_t position_mask = (uint64_t{1} << position_bits) - 1;
   Key least = keys[0], most = keys[0];

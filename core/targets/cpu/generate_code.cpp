@@ -16,6 +16,7 @@
 #include "core/targets/cpu/loops/fuse_columns.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/loops/scalarize_arrays.h"
 #include "core/targets/cpu/loops/tile_loops.h"
 #include "core/targets/cpu/stages.h"
 #include "core/transforms/form_branches.h"
@@ -160,6 +161,7 @@ class CodeGenerator : public Copier {
 Graph to_loop_form(Graph graph, const std::vector<bool>& is_expendable) {
   run("recompute_samples", recompute_samples, graph);
   run("lower_arrays", [&](const Graph& arrays) { return lower_arrays(arrays, is_expendable); }, graph);
+  if (graph.has<For>()) run("scalarize_arrays", scalarize_arrays, graph);
   if (graph.has<While>()) run("parallelize_loops", parallelize_loops, graph);
   if (graph.has<While>()) run("distribute_loops", distribute_loops, graph);
   if (graph.has<For>()) {

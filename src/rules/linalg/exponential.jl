@@ -1,11 +1,12 @@
-# The exponential of a matrix, by scaling and squaring. One Padé approximant serves every norm, where LinearAlgebra
-# chooses among five at run time.
+# The exponential of a matrix, by scaling and squaring. Two Padé approximants serve every norm, where LinearAlgebra
+# chooses among five.
 
-"The numerator of the Padé approximant of `exp` of degree 13, from the constant term up."
-const PADE = ntuple(k -> Float64(binomial(13, k - 1) / prod(big, (28-k):26; init = big(1))), 14)
+"The numerator of the Padé approximant of `exp` of degree `m`, from the constant term up, in 14 terms."
+pade(m::Int) = ntuple(k -> Float64(binomial(m, k - 1) / prod(big, max(2m + 2 - k, 1):2m; init = big(1))), 14)
 
-"The 1-norm up to which that approximant is as exact as a `Float64`."
-const PADE_REACH = 5.37
+"Approximants, and the 1-norms up to which they are as exact as a `Float64`."
+const SHORT_PADE, SHORT_REACH = pade(7), 0.95
+const PADE, PADE_REACH = pade(13), 5.37
 
 "Powers of two `d` for which `a .* d' ./ d` has each row about as long as its column, which lowers its norm."
 function balancing(a::Matrix{T}) where {T}
@@ -25,13 +26,13 @@ function balancing(a::Matrix{T}) where {T}
     return d
 end
 
-function pade_exp(a::Matrix{T}) where {T}
+function pade_exp(a::Matrix{T}, is_short::Bool) where {T}
     unit, a2 = identity_matrix(T, size(a)...), a * a
     a4 = a2 * a2
     a6 = a4 * a2
     function every_other_term(from::Int)
-        c = ntuple(k -> real(T)(PADE[from + 2 * (k - 1)]), Val(7))
-        high = a6 * (c[5] .* a2 .+ c[6] .* a4 .+ c[7] .* a6)
+        c = ntuple(k -> real(T)(ifelse(is_short, SHORT_PADE, PADE)[from + 2 * (k - 1)]), Val(7))
+        high = is_short ? zero(a) : a6 * (c[5] .* a2 .+ c[6] .* a4 .+ c[7] .* a6)
         return c[1] .* unit .+ c[2] .* a2 .+ c[3] .* a4 .+ c[4] .* a6 .+ high
     end
     even, odd = every_other_term(1), a * every_other_term(2)
@@ -41,9 +42,10 @@ end
 
 function squared_exp(a::Matrix{T}) where {T}
     R = real(T)
-    excess = maximum(sum(abs, a; dims = 1)) / R(PADE_REACH)
+    size = maximum(sum(abs, a; dims = 1))
+    excess = size / R(PADE_REACH)
     divisor = ifelse(excess > 1, 2 * binade(excess), one(R))
-    x = pade_exp(a ./ divisor)
+    x = pade_exp(a ./ divisor, pays_to_call(a) && size <= SHORT_REACH)
     for _ in 1:exponent(divisor)
         store!(x, x * x)
     end

@@ -74,9 +74,11 @@ end
 end
 
 function lu_inverse(factors::Matrix, pivots::AbstractVector{Int})
-    inverted, _ = routine_unless(!pays_to_call(factors), :trtri, ('U', 'N'), (similar(factors),), factors)
-    unordered = solve(Triangle(factors, 'L', 'N', 'U'), masked(<=, inverted), 'R')
-    return columns_of(unordered, inverse_order(row_order(pivots, length(pivots))))
+    return first(routine_unless(!pays_to_call(factors), :getri, (), (similar(factors),), factors, workspace(pivots)))
+end
+
+function portable(::Val{:getri}, factors::Matrix{T}, pivots::Matrix{Int}) where {T}
+    return lu_solve('N', factors, vec(pivots), identity_matrix(T, size(factors)...)), 0
 end
 
 @rule function LAPACK.gesv!(a::AbstractMatrix{T}, b::AbstractVecOrMat{T}) where {T<:BlasFloat}

@@ -57,11 +57,16 @@ end
 
 "The diagonal blocks of the compact form, side by side, which is all that LAPACK keeps of it."
 function block_factors(factors::Matrix{T}, τ::Vector{T}, width::Int) where {T}
-    t = compact_form(reflectors_of(factors, length(τ)), τ)
-    return build(T, width, length(τ)) do i, j
-        row = i + j - mod1(j, width)
-        ifelse(row == j, @inbounds(τ[j]), ifelse(row < j, @inbounds(t[min(row, j), j]), zero(T)))
+    count = length(τ)
+    blocks = zeros(T, width, count)
+    for start in 0:max(width, 1):(count - 1)
+        # The last block may be narrower. A reflector whose `τ` is zero changes nothing.
+        own(j::Int) = min(start + j, count)
+        v = build((i, j) -> ifelse(i > own(j), @inbounds(factors[i, own(j)]), T(i == own(j))), T, size(factors, 1), width)
+        t = compact_form(v, build(j -> ifelse(start + j <= count, @inbounds(τ[own(j)]), zero(T)), T, width))
+        each_index(I -> (start + I[2] <= count && (@inbounds blocks[I[1], start + I[2]] = t[I]); nothing), axes(t))
     end
+    return blocks
 end
 
 block_width(a::Matrix)::Int = min(BLOCK_WIDTH, size(a)...)

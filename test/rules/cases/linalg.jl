@@ -79,15 +79,28 @@ bands(a) = SymTridiagonal(diag(a), diag(a, 1))
 @case a -> (f = svd(a); (f.S, rebuilt(f), f \ a[:, 1])) (rectangle(),) flavors = REGULAR
 @case a -> LAPACK.gesvd!('N', 'N', copy(a))[2] (rectangle(),) flavors = (:ordinary, :tied)
 @case exp square(any_square) flavors = (:ordinary, :tied)
-@case sqrt square() flavors = REGULAR
+@case a -> (sqrt(a), log(a), log(UpperTriangular(a)), UpperTriangular(a)^0.3) square() flavors = REGULAR
+@case a -> LAPACK.syev!('V', 'U', copy(a)) square(any_square) flavors = REGULAR
+@case a -> LAPACK.stev!('V', diag(a), diag(a, 1)) (numbers(BLAS_REALS, 4, 4),) flavors = REGULAR
+@case (a, b) -> LAPACK.gesv!(copy(a), copy(b)) system() flavors = REGULAR
+@case a -> (cond(UpperTriangular(a), 1), cond(LowerTriangular(a), Inf)) square() flavors = REGULAR
+@case a -> (f = cholesky(a, RowMaximum()); (Matrix(f.U), f.p, rank(f))) square(definite) flavors = REGULAR
+@case a -> (f = lq(a); (f.L, Matrix(f.Q), a * f.Q')) (rectangle(),) flavors = REGULAR
+@case a -> (f = schur(a); (f, ordschur(f, real.(f.values) .< 0), schur(UpperHessenberg(a)).values)) square(any_square) flavors = REGULAR
+@case a -> (f = hessenberg(a); (Matrix(f.H), Matrix(f.Q), f.Q' * a)) square(any_square) flavors = REGULAR
+@case (a, b) -> (eigvals(a, b), schur(a, b).T) system(; right = dominant) flavors = REGULAR
+@case (a, c) -> (lyap(a, c), sylvester(a, a, c)) system(; right = any_square) flavors = REGULAR
+
+for wrap in (Symmetric, Hermitian), rook in (false, true)
+    indefinite(a, b) = (f = bunchkaufman(wrap(a), rook); (f \ b, inv(f), Matrix(f.U)))
+    @case indefinite system(any_square; types = (ComplexF64, ComplexF32)) flavors = REGULAR
+end
 
 for (routines, (construct, _)) in Offload.Rules.UNSUPPORTED_LAPACK
     a, d = ones(2, 2), ones(2)
     arguments = Dict(
-        :ggev! => ('N', 'N', a, a), :ggev3! => ('N', 'N', a, a), :gges! => ('N', 'N', a, a),
-        :gges3! => ('N', 'N', a, a), :gees! => ('N', a), :gehrd! => (a,), :gelqf! => (a,),
         :ggsvd! => ('N', 'N', 'N', a, a), :ggsvd3! => ('N', 'N', 'N', a, a), :bdsdc! => ('U', 'N', d, d),
-        :pstrf! => ('U', a, 0.0), :trcon! => ('1', 'U', 'N', a), :gecon! => ('1', a, 1.0),
+        :gecon! => ('1', a, 1.0), :tgsen! => ([1, 0], a, a, a, a), :stein! => (d, d, d), :trevc! => ('R', 'A', [1, 0], a),
     )
     for routine in routines
         @case getglobal(LAPACK, routine) get(arguments, routine, ('U', complex(a))) refused = construct

@@ -1,8 +1,4 @@
-// The routines that StableHLO has ops for. Only the definitions of Routines use them, after differentiation.
-#include <cmath>
-#include <complex>
-#include <numbers>
-
+// The linear algebra that StableHLO has ops for. Only the definitions of Routines use them, after differentiation.
 #include "core/ir/ops/common.h"
 
 namespace offload::ir {
@@ -72,53 +68,6 @@ Operands lower(const TriangularSolve& op, Lowering& site) {
                                                    !op.is_lower, op.is_unit));
 }
 
-Types infer(const Fourier& /*op*/, const OpTypes& in) {
-  const Type& x = only_operand(in);
-  require_floats(x);
-  require(x.size(0) == 2, "needs two parts for each number");
-  return {x};
-}
-
-Tensor evaluate(const Fourier& op, const Evaluation& site) {
-  const Element element = site.type.element;
-  const int64_t length = site.type.size(1);
-  const double turn = (op.is_inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
-  return site.tabulate([&](const Dims& at) -> Scalar {
-    std::complex<double> total;
-    for (int64_t k = 0; k < length; ++k) {
-      const Scalar re = site.in[0][with(at, 0, k)], im = site.in[0][with(at, 1, k)];
-      if (!re || !im) return std::nullopt;
-      total += std::complex(float_value(element, *re), float_value(element, *im)) *
-               std::polar(1.0, turn * static_cast<double>(k * at[1] % length));
-    }
-    const double part = (at[0] == 0 ? total.real() : total.imag()) / static_cast<double>(op.is_inverse ? length : 1);
-    return rounded(element, part);
-  });
-}
-
-Operands lower(const Fourier& op, Lowering& site) {
-  Writer& out = site.out;
-  const Element element = site.type.element;
-  Dims shape = site.type.shape;
-  shape[0] = 1;
-  const std::string column = tensor_type({element, shape});
-  const std::string plane = tensor_type({element, {shape.begin() + 1, shape.end()}});
-  const std::string numbers = fmt::format("{}complex<{}>>", plane.substr(0, plane.rfind('f')), name(element));
-  const auto part = [&](int64_t k) {
-    Dims start(shape.size()), limit = shape;
-    start[0] = k, limit[0] = k + 1;
-    const std::string box = fmt::format("start_indices = {}, limit_indices = {}, strides = {}", size_array(start),
-                                        size_array(limit), size_array(Dims(shape.size(), 1)));
-    return out.op("reshape", {out.op("slice", site.in, column, box)}, plane);
-  };
-  const Operand spectrum = out.op("fft", {out.op("complex", {part(0), part(1)}, numbers)}, numbers,
-                                  fmt::format("fft_type = #stablehlo<fft_type {}>, fft_length = {}",
-                                              op.is_inverse ? "IFFT" : "FFT", array({shape[1]})));
-  const auto taken = [&](std::string_view which) { return out.op("reshape", {out.op(which, {spectrum}, plane)}, column); };
-  site.in = {taken("real"), taken("imag")};
-  return site.emit("concatenate", fmt::format("dimension = {} : i64", site.type.rank() - 1));
-}
-
 template <class K>
 constexpr Rules<K> rules() {
   return {kNone, infer, per_element_and_row, evaluate, lower, on_trailing_dims, kNoRule, kNoRule};
@@ -128,6 +77,5 @@ constexpr Rules<K> rules() {
 
 constinit const Rules<Cholesky> Cholesky::kRules = rules<Cholesky>();
 constinit const Rules<TriangularSolve> TriangularSolve::kRules = rules<TriangularSolve>();
-constinit const Rules<Fourier> Fourier::kRules = rules<Fourier>();
 
 }  // namespace offload::ir
