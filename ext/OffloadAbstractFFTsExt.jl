@@ -16,11 +16,7 @@ function fourier(x::Array{T}, is_inverse::Bool, count::Int, real_length::Int) wh
     dims = (real_length == 0 ? size(x, 1) : is_inverse ? real_length : real_length ÷ 2 + 1, Base.tail(size(x))...)
     (isempty(x) || 0 in dims) && return zeros(gives_reals ? R : Complex{R}, dims)
     numbers = T <: Real ? x : Primitives.recast!(Array{R}(undef, 2, size(x)...), x)
-    # XLA flushes subnormal numbers, which matters only if all are tiny.
-    is_tiny, lift = maximum(abs, numbers) < floatmin(R) / eps(R)^2, inv(sqrt(floatmin(R)))
-    output = Array{R}(undef, gives_reals ? dims : (2, dims...))
-    Primitives.op!(output, :fourier, (is_inverse, count, real_length), copy(is_tiny ? numbers .* lift : numbers))
-    result = copy(is_tiny ? output ./ lift : output)
+    result = Primitives.op!(Array{R}(undef, gives_reals ? dims : (2, dims...)), :fourier, (is_inverse, count, real_length), numbers)
     return gives_reals ? result : Primitives.recast!(Array{Complex{R}}(undef, dims), result)
 end
 

@@ -7,6 +7,7 @@
 #include "core/kernels/conv3x3/descriptors.h"
 #include "core/kernels/convolution/descriptors.h"
 #include "core/kernels/dense/descriptors.h"
+#include "core/kernels/fourier/descriptors.h"
 #include "core/kernels/pooling/descriptors.h"
 #include "core/kernels/random/descriptors.h"
 #include "core/kernels/record/record.h"
@@ -18,7 +19,7 @@ namespace offload::kernels {
 
 inline constexpr std::array kKernels = {
     &kConv3x3,     &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise,  &kPoolChoose, &kPoolGather,
-    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord, &kRoutine, &kSort,
+    &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord, &kRoutine, &kSort, &kFourier,
 };
 
 }  // namespace offload::kernels

@@ -1,4 +1,4 @@
-// Fourier transforms, which XLA computes on every device.
+// Fourier transforms.
 #include <cmath>
 #include <complex>
 #include <numbers>

@@ -1,6 +1,7 @@
 #include "core/kernels/routines/suitesparse.h"
 
 #include <cholmod.h>
+#include <fmt/format.h>
 #include <umfpack.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <future>
 #include <new>
 #include <numbers>
+#include <stdexcept>
 
 #include "core/kernels/routines/library.h"
 #include "core/kernels/support/subnormals.h"
@@ -40,6 +42,11 @@ auto on_another_thread(const auto& function) {
            return function();
          })
       .get();
+}
+
+void check_status(const char* library, int status, int out_of_memory) {
+  if (status == out_of_memory) throw std::bad_alloc();
+  if (status < 0) throw std::runtime_error(fmt::format("{} failed with the status {}", library, status));
 }
 
 double conjugate(double x) { return x; }
@@ -76,8 +83,8 @@ class CholeskyFactors : public SparseFactors {
     finish_(&common_);
   }
 
-  bool has_failed() const { return common_.status < CHOLMOD_OK; }
-  bool is_complete() const { return !has_failed() && factor_->minor == order_; }
+  int status() const { return common_.status; }
+  bool is_complete() const { return status() >= CHOLMOD_OK && factor_->minor == order_; }
 
   void solve(bool /*is_adjoint*/, double* x, int64_t columns) const override {
     const auto* const order = static_cast<const int64_t*>(factor_->Perm);
@@ -113,7 +120,7 @@ class CholeskyFactors : public SparseFactors {
 template <class T>
 std::unique_ptr<SparseFactors> cholesky_of(const SparseMatrix& matrix, bool is_upper) {
   auto factors = std::make_unique<CholeskyFactors<T>>(matrix, is_upper);
-  if (factors->has_failed()) throw std::bad_alloc();
+  check_status("CHOLMOD", factors->status(), CHOLMOD_OUT_OF_MEMORY);
   return factors->is_complete() ? std::move(factors) : nullptr;
 }
 
@@ -129,12 +136,14 @@ class LuFactors : public SparseFactors {
     double exponent = 0;
     void* symbolic = nullptr;
     if (is_complex_) {
-      OFFLOAD_IN(umfpack, umfpack_zl_symbolic)(order_, order_, starts, rows, values, nullptr, &symbolic, control, nullptr);
+      status_ = OFFLOAD_IN(umfpack, umfpack_zl_symbolic)(order_, order_, starts, rows, values, nullptr, &symbolic, control, nullptr);
+      if (!symbolic) return;
       status_ = OFFLOAD_IN(umfpack, umfpack_zl_numeric)(starts, rows, values, nullptr, symbolic, &numeric_, control, info.data());
       OFFLOAD_IN(umfpack, umfpack_zl_free_symbolic)(&symbolic);
       OFFLOAD_IN(umfpack, umfpack_zl_get_determinant)(mantissa.data(), nullptr, &exponent, numeric_, nullptr);
     } else {
-      OFFLOAD_IN(umfpack, umfpack_dl_symbolic)(order_, order_, starts, rows, values, &symbolic, control, nullptr);
+      status_ = OFFLOAD_IN(umfpack, umfpack_dl_symbolic)(order_, order_, starts, rows, values, &symbolic, control, nullptr);
+      if (!symbolic) return;
       status_ = OFFLOAD_IN(umfpack, umfpack_dl_numeric)(starts, rows, values, symbolic, &numeric_, control, info.data());
       OFFLOAD_IN(umfpack, umfpack_dl_free_symbolic)(&symbolic);
       OFFLOAD_IN(umfpack, umfpack_dl_get_determinant)(mantissa.data(), &exponent, numeric_, nullptr);
@@ -189,7 +198,7 @@ std::unique_ptr<SparseFactors> factorize_cholesky(const SparseMatrix& matrix, bo
 
 std::unique_ptr<SparseFactors> factorize_lu(const SparseMatrix& matrix) {
   auto factors = on_another_thread([&] { return std::make_unique<LuFactors>(matrix); });
-  if (factors->status() < UMFPACK_OK) throw std::bad_alloc();
+  check_status("UMFPACK", factors->status(), UMFPACK_ERROR_out_of_memory);
   return factors->status() == UMFPACK_WARNING_singular_matrix ? nullptr : std::move(factors);
 }
 

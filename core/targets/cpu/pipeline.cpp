@@ -4,6 +4,7 @@
 #include "core/targets/cpu/arrays/unfold_convolutions.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
+#include "core/targets/cpu/loops/scalarize_arrays.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
@@ -27,13 +28,13 @@ namespace {
 using namespace ir;
 using namespace transforms;
 
-// Loops stay loops, and so do the maps around them, since each lane can then take its own number of iterations. Other
-// maps become array ops, among which kernels are found.
+// Loops stay loops, and so do the maps around them, since each lane can then take its own number of iterations. So do
+// maps over small arrays. Others become array ops, among which kernels are found.
 Graph lower_structure(Graph graph, bool has_kernels) {
   if (!has_kernels) return to_array_form(std::move(graph));
   const auto vectorize = [](const Graph& maps) {
     return vectorize_except(
-        maps, [&](const Op& map) { return !find_ops<While>(maps, map.body).empty() && can_lower(maps, map); });
+        maps, [&](const Op& map) { return (!find_ops<While>(maps, map.body).empty() || suits_scalars(maps, map)) && can_lower(maps, map); });
   };
   const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
   run("vectorize", vectorize, graph);

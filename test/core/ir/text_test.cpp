@@ -31,7 +31,7 @@ std::string parse_error(const std::string& text) {
 
 std::string with_operands(const std::string& op) {
   return "(%go: i1, %n: i64, %v: f32[12], %m: f32[3,4], %t: f32[4,2], %at: i64[3,4], %mask: i1[3,4], %image: "
-         "f32[9,4,2], %w: f32[3,2,6], %features: f32[5,6,2], %pooled: f32[5,4,2]) {\n%r = " +
+         "f32[9,4,2], %w: f32[3,2,6], %features: f32[5,6,2], %pooled: f32[5,4,2], %square: f32[3,3]) {\n%r = " +
          op + "\nyield %r\n}";
 }
 
@@ -91,6 +91,13 @@ const std::vector<Row> kWellTyped = {
      "f32[12]"},
     {"undefined {type = i8[3]}", "i8[3]"},
     {"cumulative_sum %v", "f32[12]"},
+    {"sort %at {positions = true, first = 1, count = 2}", "i64[3,4]"},
+    {"fourier %image {inverse = false, dims = 2, real_length = 9}", "f32[2,5,4,2]"},
+    {"cholesky %square", "f32[3,3]"},
+    {"triangular_solve %m, %square {lower = true, unit = false}", "f32[3,4]"},
+    {"routine %image {name = getrf, letters = _, adjoint = _, complex = false, results = [f32[9,4], i64[4,1]], which = 1}",
+     "i64[4,1,2]"},
+    {"nearby %v, %v", "f32[12]"},
 };
 
 TEST(TypeRules, GiveEachOpItsResultType) {

@@ -9,6 +9,7 @@ offload_add_test(kernels_test
     convolution_test.cpp
     dense_test.cpp
     epilogue_test.cpp
+    fourier_test.cpp
     gradients_test.cpp
     machine_test.cpp
     partition_test.cpp

@@ -18,6 +18,7 @@
 #include "core/targets/cpu/loops/fuse_columns.h"
 #include "core/targets/cpu/loops/order_reads.h"
 #include "core/targets/cpu/loops/parallelize_loops.h"
+#include "core/targets/cpu/loops/scalarize_arrays.h"
 #include "core/targets/cpu/loops/tile_loops.h"
 #include "core/targets/cpu/select/block_images.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
@@ -103,6 +104,7 @@ const std::vector<NamedPass>& all_passes() {
       {"raise_loops", raise_loops},
       {"recompute_samples", recompute_samples},
       {"remove_dead_code", remove_dead_code},
+      {"scalarize_arrays", scalarize_arrays},
       {"simplify_loops", simplify_loops},
       {"speculate_loops", speculate_loops},
       {"vectorize", vectorize},

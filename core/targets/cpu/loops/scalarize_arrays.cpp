@@ -19,6 +19,8 @@ using enum Function;
 constexpr int64_t kMostElements = 64;
 // In a shorter loop, compiling the copies would take longer than they can save.
 constexpr double kLeastIterations = 256;
+// A map that makes fewer arrays in each lane is as fast in array form.
+constexpr int kLeastArrays = 8;
 // Before the builder has folded their positions, which are most of them.
 constexpr double kMostOps = 20'000;
 
@@ -28,7 +30,7 @@ class Plan {
   Plan(const Graph& graph, const Op& loop) : graph_(graph) {
     const double ops = visit(loop.body);
     const auto is_own = [&](ValueId yield) { return is_local(yield); };
-    is_possible_ &= ops <= kMostOps && !unrolled_.empty() && std::ranges::none_of(loop.body.yields, is_own);
+    is_possible_ &= ops <= kMostOps && !locals_.empty() && std::ranges::none_of(loop.body.yields, is_own);
   }
 
   bool is_possible() const { return is_possible_; }
@@ -59,7 +61,8 @@ class Plan {
       if (is_local(state.first)) locals_.insert({state.parameter, state.result});
     }
     const double ops = visit(loop.body);
-    if (!uses_local(loop)) return ops;
+    // A short For is unrolled in any case, or it might take the lanes for itself.
+    if (!uses_local(loop) && !(loop.as<For>() && is_short(loop))) return ops;
     for (const State& state : states) {
       is_possible_ &= is_local(state.first) == is_local(state.next);
       // A While's copies all run, whatever its flag says.
@@ -206,7 +209,24 @@ void find_plans(const analysis::LoopAnalysis& analysis, const Region& region, st
   }
 }
 
+// Nothing if it makes or multiplies a large one.
+std::optional<int> count_small_arrays(const Graph& graph, const Region& region) {
+  const auto is_large = [&](ValueId value) { return graph.type(value).count() > kMostElements; };
+  int count = 0;
+  for (const OpId id : region.ops) {
+    const Op& op = graph.op(id);
+    const std::optional<int> inner = count_small_arrays(graph, op.body);
+    if (!inner || is_large(op.result()) || (op.as<Dot>() && std::ranges::any_of(op.operands, is_large))) return std::nullopt;
+    count += *inner + (op.as<Map>() || op.as<Reduce>() || op.as<Dot>() ? 1 : 0);
+  }
+  return count;
+}
+
 }  // namespace
+
+bool suits_scalars(const Graph& graph, const Op& map) {
+  return static_cast<double>(product(map.as<Map>()->shape)) >= kLeastIterations && count_small_arrays(graph, map.body) >= kLeastArrays;
+}
 
 Graph scalarize_arrays(Graph graph) {
   std::unordered_map<const Op*, Plan> plans;

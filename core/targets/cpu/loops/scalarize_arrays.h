@@ -9,4 +9,8 @@ namespace offload::cpu {
 // position that depends on the data becomes a chain of selects. Assumes loop form.
 ir::Graph scalarize_arrays(ir::Graph graph);
 
+// Whether a map has many lanes, each with much work on small arrays. As array ops, those would make as many passes over
+// memory, with the short dimensions innermost.
+bool suits_scalars(const ir::Graph& graph, const ir::Op& map);
+
 }  // namespace offload::cpu
