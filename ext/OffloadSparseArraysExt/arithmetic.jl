@@ -135,3 +135,60 @@ end
         entries_cotangent(a, da), entries_cotangent(b, db)
     end
 end
+
+"""
+The cotangent of `a`, or of its triangle that stands for a Hermitian matrix, where that of the whole is `u * v'`.
+If `how` is 'C', that is the cotangent of its adjoint.
+"""
+function outer_cotangent(a::SparseMatrixCSC, method::Char, how::Char, u::Matrix, v::Matrix)
+    how == 'C' && return outer_cotangent(a, method, 'N', v, u)
+    rows, columns = coordinates(a)
+    whole(is::Vector{Int}, js::Vector{Int}) = vec(sum(Rules.rows_of(u, is) .* conj.(Rules.rows_of(v, js)); dims = 2))
+    d = whole(rows, columns)
+    method == 'G' && return entries_cotangent(a, d)
+    is_mirrored = method == 'U' ? rows .< columns : rows .> columns
+    return entries_cotangent(a, ifelse.(is_mirrored, d .+ conj.(whole(columns, rows)), (rows .== columns) .* real.(d)))
+end
+
+"`a * b`, or `a' * b` if `how` is 'C'."
+function times_dense(how::Char, a::SparseMatrixCSC{A}, b::Matrix{B}) where {A,B}
+    T = promote_type(A, B)
+    entries(j::Int) = @inbounds Int(a.colptr[j]):(Int(a.colptr[j + 1]) - 1)
+    if how == 'C'
+        return build(T, a.n, size(b, 2)) do j, k
+            foldl((total, p) -> @inbounds(total + a.nzval[p]' * b[a.rowval[p], k]), entries(j); init = zero(T))
+        end
+    end
+    function column(k::Int)
+        y = zeros(T, a.m)
+        @inbounds for j in 1:a.n, p in entries(j)
+            y[a.rowval[p]] += a.nzval[p] * b[j, k]
+        end
+        return y
+    end
+    return stack(column, 1:size(b, 2))
+end
+
+@derivative function OffloadSparseArraysExt.times_dense(how::Char, a::SparseMatrixCSC, b::Matrix{B}) where {B}
+    return stated(times_dense, how, a, b) do dc, _, _, a, b
+        db = times_dense(Derivatives.adjoint_letter(how), a, dc)
+        nothing, outer_cotangent(a, 'G', how, dc, b), B <: Real ? real.(db) : db
+    end
+end
+
+function multiply_add!(how::Char, c::AbstractVecOrMat, a::SparseMatrixCSC, b::AbstractVecOrMat, α::Number, β::Number)
+    (size(c, 1), size(b, 1)) == (how == 'N' ? size(a) : reverse(size(a))) && size(c, 2) == size(b, 2) ||
+        throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
+    products = isempty(c) ? workspace(c) : times_dense(how, a, workspace(α .* b))
+    return Rules.blend_product!(c, products, true, β)
+end
+
+const Dense = AbstractVecOrMat{<:BlasFloat}
+
+@rule function SparseArrays._spmatmul!(c::Dense, a::SparseMatrixCSC{<:BlasFloat}, b::Dense, α::Number, β::Number)
+    return multiply_add!('N', c, a, b, α, β)
+end
+
+@rule function SparseArrays._At_or_Ac_mul_B!(f::Function, c::Dense, a::SparseMatrixCSC{T}, b::Dense, α::Number, β::Number) where {T<:BlasFloat}
+    return multiply_add!('C', c, f === transpose && T <: Complex ? with_values(a, conj.(a.nzval)) : a, b, α, β)
+end

@@ -1,6 +1,6 @@
 # Direct solves, by SuiteSparse; see core/kernels/routines/sparse.cpp.
 
-"A factorization of `matrix`, by Cholesky's `method` from its 'U'pper or 'L'ower triangle, or by LU if that is 'G'."
+"A factorization of `matrix`, by the `method` that the routines have that letter for."
 struct Factors{M<:SparseMatrixCSC}
     matrix::M
     method::Char
@@ -35,25 +35,15 @@ function solve_in_doubles(how::Char, f::Factors, b::Matrix)
     return first(Rules.routine(:sparse_solve, letters, (similar(b),), b, operands(f.matrix)..., [f.serial]; adjoint))
 end
 
-"The cotangent of `a`, or of its triangle that stands for a Hermitian matrix, where that of the whole is `-u * v'`."
-function outer_cotangent(a::SparseMatrixCSC, method::Char, u::Matrix, v::Matrix)
-    rows, columns = coordinates(a)
-    whole(is::Vector{Int}, js::Vector{Int}) = -vec(sum(Rules.rows_of(u, is) .* conj.(Rules.rows_of(v, js)); dims = 2))
-    d = whole(rows, columns)
-    method == 'G' && return entries_cotangent(a, d)
-    is_mirrored = method == 'U' ? rows .< columns : rows .> columns
-    return entries_cotangent(a, ifelse.(is_mirrored, d .+ conj.(whole(columns, rows)), (rows .== columns) .* real.(d)))
-end
-
 @derivative function OffloadSparseArraysExt.solve_in_doubles(how::Char, f::Factors, b::Matrix)
     return stated(solve_in_doubles, how, f, b) do dx, x, _, f, _
         db = solve_in_doubles(Derivatives.adjoint_letter(how), f, dx)
-        nothing, (; matrix = outer_cotangent(f.matrix, f.method, (how == 'N' ? (db, x) : (x, db))...)), db
+        nothing, (; matrix = outer_cotangent(f.matrix, f.method, how, -db, x)), db
     end
 end
 
-function checked_lu(a::SparseMatrixCSC)
-    f, _ = factorize(a, 'G')
+function nonsingular_factors(a::SparseMatrixCSC, method::Char)
+    f, _ = factorize(a, method)
     return f.serial == 0 ? throw(LinearAlgebra.SingularException(0)) : f
 end
 
@@ -63,17 +53,13 @@ function solve_square(how::Char, a::SparseMatrixCSC{T}, b::Matrix{T}) where {T}
     oriented(x::AbstractMatrix) = how == 'N' ? x : x'
     LinearAlgebra.istril(a) && return LinearAlgebra.ldiv!(oriented(LinearAlgebra.LowerTriangular(a)), copy(b))
     LinearAlgebra.istriu(a) && return LinearAlgebra.ldiv!(oriented(LinearAlgebra.UpperTriangular(a)), copy(b))
-    if LinearAlgebra.ishermitian(a)
-        f, _ = factorize(a, 'U')
-        f.serial == 0 || return solve(how, f, b)
-    end
-    return solve(how, checked_lu(a), b)
+    return solve(how, nonsingular_factors(a, 'A'), b)
 end
 
 @derivative function OffloadSparseArraysExt.solve_square(how::Char, a::SparseMatrixCSC, b::Matrix)
     return stated(solve_square, how, a, b) do dx, x, _, a, _
         db = solve_square(Derivatives.adjoint_letter(how), a, dx)
-        nothing, outer_cotangent(a, 'G', (how == 'N' ? (db, x) : (x, db))...), db
+        nothing, outer_cotangent(a, 'G', how, -db, x), db
     end
 end
 
@@ -139,7 +125,7 @@ end
 function sparse_lu(a::SparseMatrixCSC{T,Ti}; check::Bool = true, others...) where {T,Ti}
     isempty(others) || refuse("a sparse LU factorization with an order or controls", "Leave them out.")
     a.m == a.n || refuse("a sparse LU factorization of a matrix that is not square", "Convert it to a `Matrix`.")
-    return disguised(UMFPACK.UmfpackLU{T,Ti}, check ? checked_lu(copy(a)) : first(factorize(copy(a), 'G')))
+    return disguised(UMFPACK.UmfpackLU{T,Ti}, check ? nonsingular_factors(copy(a), 'G') : first(factorize(copy(a), 'G')))
 end
 
 const Index = Union{Int32,Int64}

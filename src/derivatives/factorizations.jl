@@ -89,11 +89,17 @@ end
     k = min(size(a)...)
     k == 0 && return copy(a), T[]
     return stated(reflected_qr, a) do (d, dτ), (factors, τ), a
-        q, r = Rules.leading_q(factors, τ, k), Triangle(factors[1:k, 1:k], 'U')
-        beside = d[1:k, (k + 1):end]
-        dq = reflectors_pullback(factors, q, d, dτ) + a[:, (k + 1):end] * beside'
-        half = lower_half(Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R')' - dq' * q)
-        da = hcat(Rules.solve(r', dq + q * (half + half'), 'R'), q * beside)
+        r, beside = Triangle(factors[1:k, 1:k], 'U'), d[1:k, (k + 1):end]
+        from_r = Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R')'
+        mirrored(x::Matrix) = (half = lower_half(x); half + half')
+        # Where only `R` is used, `Q` need not be formed.
+        if isempty(beside) && !Rules.is_small(a) && Primitives.order() == 0 && !(any(!iszero, masked(>, d)) | any(!iszero, dτ))
+            da = Rules.apply_q('L', 'N', factors, τ, Rules.with_rows(Rules.solve(r', mirrored(from_r), 'R'), size(a, 1)))
+        else
+            q = Rules.leading_q(factors, τ, k)
+            dq = reflectors_pullback(factors, q, d, dτ) + a[:, (k + 1):end] * beside'
+            da = hcat(Rules.solve(r', dq + q * mirrored(from_r - dq' * q), 'R'), q * beside)
+        end
         # The factors of a matrix without full rank may jump.
         lengths = Rules.column_norms(Primitives.stop_gradient(a[:, 1:k]))
         has_full_rank = all(abs.(Rules.diagonal_of(factors)) .> 4 * size(a, 1) * eps(real(T)) .* lengths)

@@ -108,6 +108,13 @@ end
     return sum(tabulate(I -> conj(@inbounds x[I]) * partner(I), T, size(x)); init = zero(T))
 end
 
+@rule function LinearAlgebra.dot(
+    x::Vector{T}, xs::AbstractRange{<:Integer}, y::Vector{T}, ys::AbstractRange{<:Integer},
+) where {T<:LinearAlgebra.BlasFloat}
+    length(xs) == length(ys) || throw(DimensionMismatch(lazy"the ranges have lengths $(length(xs)) and $(length(ys))"))
+    return sum(conj.(x[xs]) .* y[ys]; init = zero(T))
+end
+
 @rule LinearAlgebra.norm1(x::StridedArray{<:LinearAlgebra.BlasFloat}) = sum(abs, x)
 
 # Scaling by a power of two keeps the squares in range and changes no digit.

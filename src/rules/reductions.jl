@@ -241,6 +241,18 @@ end
     return total
 end
 
+# Each step waits for the one before, and on integers it takes a fraction of the time.
+@rule function Base._accumulate1!(op::Union{typeof(max),typeof(min)}, dest::Vector{T}, start::T, x::Vector{T}, dim::Integer) where {T<:IEEEFloat}
+    Primitives.order() == 0 && is_certain(dim == 1) && size(dest) == size(x) || return original(Base._accumulate1!, op, dest, start, x, dim)
+    directed(value::T) = op === max ? value : -value
+    best = key_of(directed(start))
+    for i in eachindex(x)
+        best = i == 1 ? best : max(best, key_of(directed(@inbounds x[i])))
+        @inbounds dest[i] = directed(from_key(T, best))
+    end
+    return dest
+end
+
 "The length of the block at `offset` that halving `n` elements leads to."
 function block_length(n::Int, offset::Int)::Int
     while n >= 128

@@ -16,6 +16,7 @@ slopes(f, inputs; options...) = differentiates((args...) -> weighted(f(args...))
     end
 end
 
+@test slopes(a -> qr(a).R, rng -> (randn(rng, 30, 20),))
 @test slopes(a -> Matrix(cholesky(Symmetric(a + 99I, :L)).L), rng -> (randn(rng, 200, 200),); rtol = 1e-5)
 
 @testset "least squares at a fixed rank" begin

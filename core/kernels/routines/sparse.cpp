@@ -1,13 +1,16 @@
 // Direct solves with a sparse matrix, which is the operands (nzval, colptr, rowval) as Julia has them. The first letter
-// is the method: Cholesky's from the Upper or the Lower triangle, or LU for a General matrix.
+// is the method: Cholesky's from the Upper or the Lower triangle, LU for a General matrix, or Automatic: the first if the
+// matrix is Hermitian and positive definite, and else the second.
 //
 // No array could hold the factors, since their size depends on the data. So they are kept here under a serial number.
 // A solve takes the matrix too, and factorizes it again if they have been dropped.
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <list>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "core/kernels/routines/suitesparse.h"
 #include "core/kernels/routines/tables.h"
@@ -83,11 +86,32 @@ std::optional<SparseMatrix> decode_matrix(const Site& s, size_t operand) {
   return matrix;
 }
 
+// Each column's entries are met in their order as the mirror images of those in one row.
+bool is_hermitian(const SparseMatrix& a) {
+  const auto value = [&](int64_t k) {
+    return a.is_complex ? std::complex(a.values[2 * k], a.values[2 * k + 1]) : std::complex(a.values[k]);
+  };
+  const int64_t* const rows = a.rows.data();
+  std::vector<int64_t> cursors = a.starts;
+  for (size_t j = 0; j + 1 < a.starts.size(); ++j) {
+    for (int64_t k = a.starts[j]; k < a.starts[j + 1]; ++k) {
+      const auto i = static_cast<size_t>(rows[k]);
+      int64_t& mirror = cursors[i];
+      while (mirror < a.starts[i + 1] && std::cmp_less(rows[mirror], j)) ++mirror;
+      const bool is_stored = mirror < a.starts[i + 1] && std::cmp_equal(rows[mirror], j);
+      if (value(k) != (is_stored ? std::conj(value(mirror)) : 0)) return false;
+    }
+  }
+  return true;
+}
+
 Factors factorize(const Site& s, size_t operand, int64_t serial) {
-  const char method = s.letter(0, "ULG");
+  const char method = s.letter(0, "ULGA");
   const std::optional<SparseMatrix> matrix = decode_matrix(s, operand);
   if (!matrix || matrix->rows.empty()) return nullptr;
-  const Factors factors = method == 'G' ? factorize_lu(*matrix) : factorize_cholesky(*matrix, method == 'U');
+  Factors factors;
+  if (method == 'A' ? is_hermitian(*matrix) : method != 'G') factors = factorize_cholesky(*matrix, method != 'L');
+  if (!factors && (method == 'A' || method == 'G')) factors = factorize_lu(*matrix);
   if (factors) Shelf::shared().keep(serial, factors);
   return factors;
 }

@@ -52,3 +52,4 @@ const SMALL = (:tied, :special, :special, :extreme)
 @case (y, x) -> accumulate!(+, y, x; dims = 2) (numbers(NUMBERS, 3, 5), numbers(NUMBERS, 3, 5))
 
 @case x -> (var(x; dims = 1), std(x; dims = 2), mean(x; dims = 1), var(x)) (matrix(),) flavors = SMALL
+@case x -> (accumulate(max, x), accumulate(min, x; init = one(eltype(x)))) (numbers(FLOATS, pick(40, 1)),) exact = true
