@@ -365,8 +365,8 @@ struct StopGradient {
   OFFLOAD_OP(StopGradient, "stop_gradient")
 };
 
-// (x, neighbour): x. Differentiation sees the neighbour in its place, so all that follows is linearised there. It is for
-// a point at which the steps of a smooth function have no derivatives, as at a repeated eigenvalue.
+// (x, neighbour): x. Differentiation sees the neighbour in its place, so all that follows is linearised there. It is
+// for a point at which the steps of a smooth function have no derivatives, as at a repeated eigenvalue.
 struct Nearby {
   OFFLOAD_OP(Nearby, "nearby")
 };
@@ -420,9 +420,10 @@ struct Kernel {
 
 using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitcast, Reshape, Broadcast, Transpose,
                           Reverse, Slice, Concatenate, DynamicSlice, DynamicUpdate, Load, Store, Gather, Scatter,
-                          ScatterReduce, Reduce, CumulativeSum, Sort, Fourier, Cholesky, TriangularSolve, Routine, Dot, Convolution, ConvolutionInput, ConvolutionFilter,
-                          ReduceWindow, WindowSelect, WindowScatter, RandomDraw, RandomSkip, MaskUnused, While, For, If,
-                          Map, Barrier, Variable, StopGradient, Nearby, CustomGradient, Call, Record, CustomCall, Kernel>;
+                          ScatterReduce, Reduce, CumulativeSum, Sort, Fourier, Cholesky, TriangularSolve, Routine, Dot,
+                          Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter,
+                          RandomDraw, RandomSkip, MaskUnused, While, For, If, Map, Barrier, Variable, StopGradient,
+                          Nearby, CustomGradient, Call, Record, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -8,8 +8,8 @@
 //     yield %5
 //   }
 //
-// An empty string is `_`. A body follows its op's attributes, and is written like the whole graph. The parser takes any names for values,
-// comments from `#` to the end of the line, and ops without their result types.
+// An empty string is `_`. A body follows its op's attributes, and is written like the whole graph. The parser takes any
+// names for values, comments from `#` to the end of the line, and ops without their result types.
 #pragma once
 
 #include <string>

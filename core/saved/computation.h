@@ -9,7 +9,8 @@ namespace offload::saved {
 backend::Options options_of(const Program& program);
 
 // Its IR, which is structured: the one with routines, if it has that and the device has their libraries. Nothing if it
-// is of another version. Throws an Error unless it is valid, and has the parameters and results that the manifest lists.
+// is of another version. Throws an Error unless it is valid, and has the parameters and results that the manifest
+// lists.
 std::optional<ir::Graph> graph_of(const Program& program, bool has_libraries);
 std::optional<ir::Graph> graph_of(const Program& program, const backend::Device& device);
 

@@ -24,8 +24,7 @@ ir::Graph without_footprints(const Program& program, const ir::Graph& graph) {
 backend::Module lower(const Program& program, const backend::Device& device) {
   const std::optional<ir::Graph> graph = graph_of(program, device);
   if (!graph) return stored_module(program, device);
-  const ir::Graph arrays =
-      backend::lower_structure(without_footprints(program, *graph), device, options_of(program));
+  const ir::Graph arrays = backend::lower_structure(without_footprints(program, *graph), device, options_of(program));
   return backend::lower(arrays, device, options_of(program));
 }
 

@@ -21,8 +21,8 @@ Json with_type(Json::Object members, const ir::Type& type) {
 
 }  // namespace
 
-std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const Portable& portable, const backend::Options& options,
-                            std::span<const Bytes> data) {
+std::vector<Bytes> assemble(Json::Object manifest, const ir::Graph& graph, const Portable& portable,
+                            const backend::Options& options, std::span<const Bytes> data) {
   Json& listed = std::ranges::find(manifest, "parameters", &Json::Object::value_type::first)->second;
   Json::Array parameters, results;
   for (const ir::ValueId id : graph.main.parameters) {

@@ -14,7 +14,7 @@ using Portable = std::variant<ir::Graph, std::string>;
 
 // The blobs of a saved program, of which `data` are those from 3 on. `manifest` has the members that describe the call,
 // and gets those that describe the graph, which is structured.
-std::vector<Bytes> assemble(formats::Json::Object manifest, const ir::Graph& graph, const Portable& portable, const backend::Options& options,
-                            std::span<const Bytes> data);
+std::vector<Bytes> assemble(formats::Json::Object manifest, const ir::Graph& graph, const Portable& portable,
+                            const backend::Options& options, std::span<const Bytes> data);
 
 }  // namespace offload::saved

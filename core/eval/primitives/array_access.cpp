@@ -47,7 +47,9 @@ void write_from(Context& cx, const Value& ref, ir::Values tensors) {
   });
 }
 
-ir::Values read_columns(Context& cx, const Value& array) { return read_from(cx, ref_of(cx, array), shape_of(cx, array)); }
+ir::Values read_columns(Context& cx, const Value& array) {
+  return read_from(cx, ref_of(cx, array), shape_of(cx, array));
+}
 ValueId read_array(Context& cx, const Value& array) { return read_columns(cx, array).at(0); }
 
 Value fill(Context& cx, const Value& array, ir::Values tensors) {

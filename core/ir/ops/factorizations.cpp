@@ -55,7 +55,8 @@ Tensor evaluate(const TriangularSolve& op, const Evaluation& site) {
   for_each_index(site.type.shape, [&](const Dims& at) {
     const int64_t i = row(at[0]), j = at[1];
     Scalar& own = x[with(at, i, j)];
-    for (int64_t k = 0; k < at[0]; ++k) site.fold(kSub, own, site.f(kMul, a[with(at, i, row(k))], x[with(at, row(k), j)]));
+    for (int64_t k = 0; k < at[0]; ++k)
+      site.fold(kSub, own, site.f(kMul, a[with(at, i, row(k))], x[with(at, row(k), j)]));
     if (!op.is_unit) site.fold(kDiv, own, a[with(at, i, i)]);
   });
   return x;

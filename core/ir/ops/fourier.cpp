@@ -36,7 +36,8 @@ Types infer(const Fourier& op, const OpTypes& in) {
 }
 
 double work(const Fourier& op, const Types& in, const Type& result) {
-  return 2 * static_cast<double>(result.count()) * std::log2(1 + static_cast<double>(product(signal_lengths(op, in[0]))));
+  return 2 * static_cast<double>(result.count()) *
+         std::log2(1 + static_cast<double>(product(signal_lengths(op, in[0]))));
 }
 
 // Whether an element of half a spectrum stands for its conjugate too.
@@ -54,10 +55,13 @@ Tensor evaluate(const Fourier& op, const Evaluation& site) {
     std::complex<double> total;
     for_each_index(terms, [&](const Dims& k) {
       double turns = 0;
-      for (size_t d = 0; d < k.size(); ++d) turns += static_cast<double>(k[d] * own[d]) / static_cast<double>(lengths[d]);
+      for (size_t d = 0; d < k.size(); ++d)
+        turns += static_cast<double>(k[d] * own[d]) / static_cast<double>(lengths[d]);
       const Dims i = join(k, std::span(own).subspan(k.size()));
-      const auto term = takes_reals(op) ? std::complex(value(i)) : std::complex(value(join({0}, i)), value(join({1}, i)));
-      total += term * std::polar(gives_reals(op) && is_paired(op, k[0]) ? 2.0 : 1.0, (op.is_inverse ? 2 : -2) * std::numbers::pi * turns);
+      const auto term =
+          takes_reals(op) ? std::complex(value(i)) : std::complex(value(join({0}, i)), value(join({1}, i)));
+      total += term * std::polar(gives_reals(op) && is_paired(op, k[0]) ? 2.0 : 1.0,
+                                 (op.is_inverse ? 2 : -2) * std::numbers::pi * turns);
     });
     if (op.is_inverse) total /= static_cast<double>(product(lengths));
     return rounded(x.type.element, gives_reals(op) || index[0] == 0 ? total.real() : total.imag());
@@ -95,7 +99,9 @@ Operands lower(const Fourier& op, Lowering& site) {
   if (gives_reals(op)) return site.emit("fft", options);
   const ComplexTypes types(site.type);
   const Operand numbers = out.op("fft", site.in, types.numbers, options);
-  const auto part = [&](std::string_view which) { return out.op("reshape", {out.op(which, {numbers}, types.plane)}, types.column); };
+  const auto part = [&](std::string_view which) {
+    return out.op("reshape", {out.op(which, {numbers}, types.plane)}, types.column);
+  };
   site.in = {part("real"), part("imag")};
   return site.emit("concatenate", fmt::format("dimension = {} : i64", site.type.rank() - 1));
 }
@@ -107,12 +113,17 @@ ValueId transpose(const Fourier& op, Transposition& site) {
   const auto scaled = [&](ValueId spectrum) {
     const Type& type = b.type(spectrum);
     const auto whole = static_cast<double>(product(signal_lengths(op, site.type())));
-    const auto factor = [&](double share) { return b.constant(type.element, rounded(type.element, op.is_inverse ? 1 / share : share)); };
+    const auto factor = [&](double share) {
+      return b.constant(type.element, rounded(type.element, op.is_inverse ? 1 / share : share));
+    };
     const ValueId k = b.add(Iota{type.shape, 1});
-    const ValueId paired = b.apply(kAnd, {b.apply(kLt, {b.integer(0), k}), b.apply(kLt, {k, b.integer((op.real_length + 1) / 2)})});
-    return b.apply(kMul, {spectrum, op.real_length > 0 ? b.select(paired, factor(whole / 2), factor(whole)) : factor(whole)});
+    const ValueId paired =
+        b.apply(kAnd, {b.apply(kLt, {b.integer(0), k}), b.apply(kLt, {k, b.integer((op.real_length + 1) / 2)})});
+    return b.apply(kMul,
+                   {spectrum, op.real_length > 0 ? b.select(paired, factor(whole / 2), factor(whole)) : factor(whole)});
   };
-  return site.plus(op.is_inverse ? scaled(b.add(opposite, {site.cotangent})) : b.add(opposite, {scaled(site.cotangent)}));
+  return site.plus(op.is_inverse ? scaled(b.add(opposite, {site.cotangent}))
+                                 : b.add(opposite, {scaled(site.cotangent)}));
 }
 
 }  // namespace

@@ -127,7 +127,9 @@ ValueId transpose(const ScatterReduce& /*op*/, Transposition& site) {
   return site.operand == 0 ? site.plus(site.cotangent) : gather_cotangent(site, site.b.boolean(true));
 }
 
-std::string obstacle(const ScatterReduce& op, size_t /*operand*/) { return op.function == kMul ? "a scatter that multiplies" : ""; }
+std::string obstacle(const ScatterReduce& op, size_t /*operand*/) {
+  return op.function == kMul ? "a scatter that multiplies" : "";
+}
 
 }  // namespace
 

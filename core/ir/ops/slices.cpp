@@ -85,7 +85,8 @@ Simpler dealt_from(const Simplification& site) {
   const int64_t rows = std::ssize(site.in);
   for (int64_t row = 0; const ValueId part : site.in) {
     const Op* shaped = site.graph().definition(part);
-    if (!shaped || !(shaped->as<Reshape>() || shaped->as<Broadcast>()) || site.b.type(part).size(0) != 1) return std::nullopt;
+    if (!shaped || !(shaped->as<Reshape>() || shaped->as<Broadcast>()) || site.b.type(part).size(0) != 1)
+      return std::nullopt;
     const Op* piece = site.graph().defined_by<Slice>(shaped->operands[0]);
     if (!piece || *piece->as<Slice>() != Slice{{row++}, {rows}, {site.type.count() / rows}}) return std::nullopt;
     if (whole.value_or(piece->operands[0]) != piece->operands[0]) return std::nullopt;
@@ -97,7 +98,8 @@ Simpler dealt_from(const Simplification& site) {
 // The pieces of one array, in their order, are that array.
 Simpler simplify(const Concatenate& op, const Simplification& site) {
   if (site.in.size() == 1) return site.in[0];
-  if (const Simpler vector = op.dim == 0 ? dealt_from(site) : Simpler()) return site.b.reshape(*vector, site.type.shape);
+  if (const Simpler vector = op.dim == 0 ? dealt_from(site) : Simpler())
+    return site.b.reshape(*vector, site.type.shape);
   Simpler whole;
   Dims start(site.type.shape.size());
   for (const ValueId part : site.in) {

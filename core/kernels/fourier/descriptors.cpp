@@ -11,7 +11,8 @@ Replacement select(Fusion& fusion) {
   const auto* op = fusion.head().as<ir::Fourier>();
   if (!op) return {};
   return [=, type = fusion.type(), signal = fusion.head().operands[0]](const CallSite& site) {
-    const Attributes attributes = Attributes().set("inverse", op->is_inverse).set("dims", op->dims).set("real_length", op->real_length);
+    const Attributes attributes =
+        Attributes().set("inverse", op->is_inverse).set("dims", op->dims).set("real_length", op->real_length);
     return site.call(kFourier.target, attributes, type, {site[signal]});
   };
 }
@@ -37,6 +38,7 @@ Transform decode(const Call& call) {
 
 }  // namespace
 
-constinit const Descriptor kFourier = {.target = "offload_fourier", .select = select, .run = decode_and_run<decode, transform_signals>};
+constinit const Descriptor kFourier = {
+    .target = "offload_fourier", .select = select, .run = decode_and_run<decode, transform_signals>};
 
 }  // namespace offload::kernels

@@ -29,7 +29,8 @@ constexpr size_t kWidestVector = 16;
 size_t split_length(size_t length) {
   size_t smaller = 1, larger = 1;
   for (size_t factor = kLargestRadix; factor > 1; --factor) {
-    const bool is_prime = std::ranges::none_of(std::array<size_t, 3>{2, 3, 5}, [&](size_t p) { return p < factor && factor % p == 0; });
+    const bool is_prime =
+        std::ranges::none_of(std::array<size_t, 3>{2, 3, 5}, [&](size_t p) { return p < factor && factor % p == 0; });
     for (; is_prime && length % factor == 0; length /= factor) {
       smaller *= factor;
       if (smaller > larger) std::swap(smaller, larger);
@@ -88,7 +89,8 @@ class Transformer {
   // exp(-2πik / n), which is exact at each quarter turn.
   static Complex root(size_t k, size_t n) {
     const size_t quarters = 4 * (k % n);
-    std::complex<double> z = std::polar(1.0, -std::numbers::pi / 2 * static_cast<double>(quarters % n) / static_cast<double>(n));
+    std::complex<double> z =
+        std::polar(1.0, -std::numbers::pi / 2 * static_cast<double>(quarters % n) / static_cast<double>(n));
     for (size_t i = 0; i < quarters / n; ++i) z = {z.imag(), -z.real()};
     return Complex(z);
   }
@@ -133,17 +135,24 @@ class Transformer {
     if (across == 0) return convolve(axis, from, to);
     const bool has_lanes = inner >= kEnoughLanes || (outer >= kEnoughLanes && length <= kLongestShort);
     if (has_lanes || length < kShortestMatrix) {
-      if (inner >= std::min(outer, kEnoughLanes)) return run_short({{from, inner, 1, block}, {to, inner, 1, block + spare}, length, inner, outer});
+      if (inner >= std::min(outer, kEnoughLanes))
+        return run_short({{from, inner, 1, block}, {to, inner, 1, block + spare}, length, inner, outer});
       return run_short({{from, inner, block, 1}, {to, inner, block + spare, 1}, length, outer, inner});
     }
     // Cooley and Tukey: along the rows of a matrix, a twiddle for each element, and then along its columns.
     const size_t down = length / across;
-    const Table twiddles = tabulated(Use::kTwiddles, length, [&](size_t i) { return root(i / down * (i % down), axis.length); });
+    const Table twiddles =
+        tabulated(Use::kTwiddles, length, [&](size_t i) { return root(i / down * (i % down), axis.length); });
     const Buffer matrix(length * outer);
     for (size_t i = 0; i < inner; ++i) {
-      run_short({.from = {from + i, inner * down, inner, block}, .to = {matrix.data(), down, 1, length}, .length = across,
-                 .lanes = down, .blocks = outer, .twiddles = twiddles->data()});
-      run_short({{matrix.data(), 1, down, length}, {to + i, inner * across, inner, block + spare}, down, across, outer});
+      run_short({.from = {from + i, inner * down, inner, block},
+                 .to = {matrix.data(), down, 1, length},
+                 .length = across,
+                 .lanes = down,
+                 .blocks = outer,
+                 .twiddles = twiddles->data()});
+      run_short(
+          {{matrix.data(), 1, down, length}, {to + i, inner * across, inner, block + spare}, down, across, outer});
     }
   }
 
@@ -187,8 +196,8 @@ class Transformer {
     });
   }
 
-  // A real signal of even length is a complex one of half that. This turns elements k and half - k of the one's spectrum
-  // into those of the other's, in either direction.
+  // A real signal of even length is a complex one of half that. This turns elements k and half - k of the one's
+  // spectrum into those of the other's, in either direction.
   void untangle(const Complex* from, Complex* to, size_t half, const Complex* roots) const {
     const T sign = is_inverse_ ? -1 : 1;
     for (size_t k = 1; 2 * k <= half; ++k) {
@@ -204,7 +213,8 @@ class Transformer {
       const Buffer whole(n * rows.outer);
       std::copy_n(from, n * rows.outer, whole.data());
       along(rows, whole.data(), whole.data());
-      return for_each_row(rows, [&](size_t row) { std::copy_n(whole.data() + row * n, half + 1, to + row * (half + 1)); });
+      return for_each_row(rows,
+                          [&](size_t row) { std::copy_n(whole.data() + row * n, half + 1, to + row * (half + 1)); });
     }
     along({1, half, rows.outer, /*spare=*/1}, reinterpret_cast<const Complex*>(from), to);
     const Table own = roots(n);

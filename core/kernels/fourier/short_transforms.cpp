@@ -26,7 +26,8 @@ class Group {
 
   static size_t scratch_size(size_t length) { return 4 * kWidth * length; }
 
-  Group(const ShortTransforms<T>& work, T* scratch) : work_(work), in_(scratch), out_(scratch + 2 * kWidth * work.length) {}
+  Group(const ShortTransforms<T>& work, T* scratch)
+      : work_(work), in_(scratch), out_(scratch + 2 * kWidth * work.length) {}
 
   void transform(size_t lane, size_t block) {
     const size_t used = std::min(kWidth, work_.lanes - lane);
@@ -34,12 +35,23 @@ class Group {
     for (size_t left = work_.length, radix = 0; left > 1; left /= radix) {
       for (radix = left % 4 == 0 ? 4 : 2; left % radix != 0;) ++radix;
       switch (radix) {
-        case 2: step<2>(left); break;
-        case 3: step<3>(left); break;
-        case 4: step<4>(left); break;
-        case 5: step<5>(left); break;
-        case 7: step<7>(left); break;
-        default: step<kLargestRadix>(left, radix);
+        case 2:
+          step<2>(left);
+          break;
+        case 3:
+          step<3>(left);
+          break;
+        case 4:
+          step<4>(left);
+          break;
+        case 5:
+          step<5>(left);
+          break;
+        case 7:
+          step<7>(left);
+          break;
+        default:
+          step<kLargestRadix>(left, radix);
       }
       std::swap(in_, out_);
     }
@@ -88,7 +100,8 @@ class Group {
       auto* const tile = reinterpret_cast<Complex*>(out_);
       if (used < kWidth) std::fill_n(tile, kWidth * length, Complex());
       for (size_t lane = 0; lane < used; ++lane) {
-        for (size_t k = 0; k < length; ++k) hwy::CopySameSize(from + lane * apart + k * stride, tile + k * kWidth + lane);
+        for (size_t k = 0; k < length; ++k)
+          hwy::CopySameSize(from + lane * apart + k * stride, tile + k * kWidth + lane);
       }
       from = tile, stride = kWidth;
     }
@@ -114,7 +127,8 @@ class Group {
 
   // The transform of `radix` elements. `unit` has the roots of that order.
   template <size_t kMost>
-  static HWY_INLINE void butterfly(std::array<Element, kMost>& x, size_t radix, const std::array<Complex, kMost>& unit) {
+  static HWY_INLINE void butterfly(std::array<Element, kMost>& x, size_t radix,
+                                   const std::array<Complex, kMost>& unit) {
     if constexpr (kMost == 2) {
       x = {plus(x[0], x[1]), minus(x[0], x[1])};
     } else if constexpr (kMost == 4) {
@@ -163,7 +177,8 @@ class Group {
         for (size_t j = 0; j < radix; ++j) x[j] = load(in, q + apart * (p + j * rest));
         butterfly(x, radix, unit);
         HWY_UNROLL(8)
-        for (size_t j = 0; j < radix; ++j) store(j == 0 || p == 0 ? x[j] : times(x[j], twiddles[j]), out, q + apart * (radix * p + j));
+        for (size_t j = 0; j < radix; ++j)
+          store(j == 0 || p == 0 ? x[j] : times(x[j], twiddles[j]), out, q + apart * (radix * p + j));
       }
     }
   }
@@ -179,12 +194,14 @@ void transform_all(const ShortTransforms<T>& work, const Workers& workers) {
   // In multiply-adds of floats, for each element and each halving of the length.
   constexpr size_t kCost = 2 * sizeof(T);
   const size_t per_block = (work.lanes + kWidth - 1) / kWidth, groups = per_block * work.blocks;
-  const Workers some = workers.limited_to(static_cast<double>(kCost * groups * kWidth * work.length * std::bit_width(work.length)));
+  const Workers some =
+      workers.limited_to(static_cast<double>(kCost * groups * kWidth * work.length * std::bit_width(work.length)));
   const size_t each = Group<T>::scratch_size(work.length), tasks = std::min(groups, 8 * some.count());
   const Scratch scratch(some.count() * each * (sizeof(T) / sizeof(float)));
   some.for_each_in_runs(tasks, [&](size_t task, size_t worker) HWY_ATTR {
     Group<T> group(work, reinterpret_cast<T*>(scratch.data()) + worker * each);
-    for (size_t i = groups * task / tasks; i < groups * (task + 1) / tasks; ++i) group.transform(i % per_block * kWidth, i / per_block);
+    for (size_t i = groups * task / tasks; i < groups * (task + 1) / tasks; ++i)
+      group.transform(i % per_block * kWidth, i / per_block);
   });
 }
 

@@ -29,7 +29,7 @@ struct ShortTransforms {
   size_t blocks = 0;
   bool is_inverse = false;
   T scale = 1;
-  const std::complex<T>* roots = nullptr;     // exp(-2πik / length)
+  const std::complex<T>* roots = nullptr;  // exp(-2πik / length)
   // If there are any, element k of a forward result is multiplied by number `k * lanes + lane`. A vector's worth may be
   // read past the last.
   const std::complex<T>* twiddles = nullptr;

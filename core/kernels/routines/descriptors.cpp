@@ -66,7 +66,9 @@ Replacement select(Fusion& fusion) {
 size_t count_lanes(const Call& call) {
   require(!call.operands.empty() && !call.results.empty(), "expected operands and results");
   const size_t lanes = call.result().dimensions.at(0);
-  const auto has = [](const Array& array, size_t count) { return array.dimensions.size() == 3 && array.dimensions[0] == count; };
+  const auto has = [](const Array& array, size_t count) {
+    return array.dimensions.size() == 3 && array.dimensions[0] == count;
+  };
   require(std::ranges::all_of(call.operands, [&](const Array& x) { return has(x, lanes) || has(x, 1); }) &&
               std::ranges::all_of(call.results, [&](const Array& x) { return has(x, lanes); }),
           "the arrays must be batches of {} matrices", lanes);

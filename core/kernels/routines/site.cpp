@@ -24,7 +24,8 @@ Site::Site(const Call& call, size_t lane, std::string_view letters, bool is_comp
 }
 
 size_t Site::bytes_of(Kind kind) const {
-  return kind == Kind::kInteger ? sizeof(int64_t) : element_bytes(real_) * (kind == Kind::kNumber && is_complex_ ? 2 : 1);
+  return kind == Kind::kInteger ? sizeof(int64_t)
+                                : element_bytes(real_) * (kind == Kind::kNumber && is_complex_ ? 2 : 1);
 }
 
 char Site::letter(size_t position, std::string_view allowed) const {
@@ -44,7 +45,9 @@ Matrix Site::view(const Array& array, Kind kind) const {
   return {bytes(array).data(), static_cast<int64_t>(rows), static_cast<int64_t>(array.dimensions[1])};
 }
 
-int64_t& Site::status() const { return *static_cast<int64_t*>(vector(out(call_.results.size() - 1, Kind::kInteger), 1)); }
+int64_t& Site::status() const {
+  return *static_cast<int64_t*>(vector(out(call_.results.size() - 1, Kind::kInteger), 1));
+}
 
 double Site::read_real(const void* reals, int64_t i) const {
   return is_double() ? static_cast<const double*>(reals)[i] : static_cast<double>(static_cast<const float*>(reals)[i]);
@@ -68,8 +71,9 @@ void Site::take_over(size_t count) const {
 
 bool Site::are_finite(size_t operands) const {
   return std::ranges::all_of(std::span(call_.operands).first(operands), [&](const Array& array) {
-    return with_floats(bytes(array), real_,
-                       [](auto floats) { return std::ranges::all_of(floats, [](auto x) { return std::isfinite(x); }); });
+    return with_floats(bytes(array), real_, [](auto floats) {
+      return std::ranges::all_of(floats, [](auto x) { return std::isfinite(x); });
+    });
   });
 }
 
@@ -81,8 +85,8 @@ void Site::give_nans() const {
 }
 
 Matrix sized(Matrix matrix, int64_t rows, int64_t columns) {
-  require(matrix.rows == rows && matrix.columns == columns, "expected a matrix of {} by {}, not {} by {}", rows, columns,
-          matrix.rows, matrix.columns);
+  require(matrix.rows == rows && matrix.columns == columns, "expected a matrix of {} by {}, not {} by {}", rows,
+          columns, matrix.rows, matrix.columns);
   return matrix;
 }
 

@@ -1,5 +1,5 @@
-// One call of a routine, as its code sees it. The accessors throw std::invalid_argument for an array that is not as they
-// say, so no library is handed one that is too small.
+// One call of a routine, as its code sees it. The accessors throw std::invalid_argument for an array that is not as
+// they say, so no library is handed one that is too small.
 #pragma once
 
 #include <cstddef>

@@ -27,7 +27,9 @@ void gemm(const Site& s) {
   const char left = s.letter(0, "NTC"), right = s.letter(1, "NTC");
   const Matrix a = s.in(0), c = s.out(0);
   const int64_t depth = left == 'N' ? a.columns : a.rows;
-  const auto fitted = [](Matrix x, char how, int64_t m, int64_t n) { return how == 'N' ? sized(x, m, n) : sized(x, n, m); };
+  const auto fitted = [](Matrix x, char how, int64_t m, int64_t n) {
+    return how == 'N' ? sized(x, m, n) : sized(x, n, m);
+  };
   const Matrix b = fitted(s.in(1), right, depth, c.columns);
   fitted(a, left, c.rows, depth);
   if (c.columns == 1 && right == 'N') {
@@ -53,7 +55,9 @@ void apply_triangle(const Site& s, Name for_vector, Name for_matrix) {
 }
 
 // (uplo, diag), (a) -> a
-void trtri(const Site& s) { lapack(s, {"trtri"}, s.letter(0, "UL"), s.letter(1, "NU"), s.out(0).rows, square(s.out(0))); }
+void trtri(const Site& s) {
+  lapack(s, {"trtri"}, s.letter(0, "UL"), s.letter(1, "NU"), s.out(0).rows, square(s.out(0)));
+}
 
 // (norm, uplo, diag), (a) -> rcond
 void trcon(const Site& s) {
@@ -87,7 +91,8 @@ void pstrf(const Site& s) {
          vector(s.in(1, kReal), 1), Spare{2 * a.rows, kReal});
 }
 
-// The routines of Bunch and Kaufman's factorization start with the letters (uplo, Symmetric or Hermitian, Plain or Rook).
+// The routines of Bunch and Kaufman's factorization start with the letters (uplo, Symmetric or Hermitian, Plain or
+// Rook).
 Name variant(const Site& s, const std::array<const char*, 4>& names) {
   const size_t rook = s.letter(2, "PR") == 'R' ? 1 : 0;
   return {names[rook], names[rook + (s.letter(1, "SH") == 'H' ? 2 : 0)]};

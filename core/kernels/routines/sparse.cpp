@@ -1,6 +1,6 @@
 // Direct solves with a sparse matrix, which is the operands (nzval, colptr, rowval) as Julia has them. The first letter
-// is the method: Cholesky's from the Upper or the Lower triangle, LU for a General matrix, or Automatic: the first if the
-// matrix is Hermitian and positive definite, and else the second.
+// is the method: Cholesky's from the Upper or the Lower triangle, LU for a General matrix, or Automatic: the first if
+// the matrix is Hermitian and positive definite, and else the second.
 //
 // No array could hold the factors, since their size depends on the data. So they are kept here under a serial number.
 // A solve takes the matrix too, and factorizes it again if they have been dropped.
@@ -73,8 +73,10 @@ std::optional<SparseMatrix> decode_matrix(const Site& s, size_t operand) {
   const std::span rows = integers(sized(s.in(operand + 2, kInteger), values.rows, values.columns));
   require(starts.size() > 1, "a sparse matrix must have a column");
   if (starts.front() != 1 || !std::ranges::is_sorted(starts) || starts.back() - 1 > values.count()) return std::nullopt;
-  SparseMatrix matrix{{starts.begin(), starts.end()}, {rows.begin(), rows.begin() + starts.back() - 1},
-                      static_cast<const double*>(values.data), s.is_complex()};
+  SparseMatrix matrix{{starts.begin(), starts.end()},
+                      {rows.begin(), rows.begin() + starts.back() - 1},
+                      static_cast<const double*>(values.data),
+                      s.is_complex()};
   for (int64_t& start : matrix.starts) --start;
   for (size_t j = 0; j + 1 < starts.size(); ++j) {
     int64_t above = 0;
@@ -116,7 +118,8 @@ Factors factorize(const Site& s, size_t operand, int64_t serial) {
   return factors;
 }
 
-// (method), (nzval, colptr, rowval) -> serial, the logarithm of the determinant's size. If it fails, they are 0 and NaN.
+// (method), (nzval, colptr, rowval) -> serial, the logarithm of the determinant's size. If it fails, they are 0 and
+// NaN.
 void sparse_factorize(const Site& s) {
   const int64_t serial = Shelf::shared().new_serial();
   const Factors factors = factorize(s, 0, serial);

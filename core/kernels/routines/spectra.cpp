@@ -1,5 +1,5 @@
-// Eigenvalues, singular values and Schur forms. Vectors that are not asked for have no columns. The eigenvalues `w` of a
-// general matrix have a column of real parts and one of imaginary parts if it is real, and otherwise one column.
+// Eigenvalues, singular values and Schur forms. Vectors that are not asked for have no columns. The eigenvalues `w` of
+// a general matrix have a column of real parts and one of imaginary parts if it is real, and otherwise one column.
 #include <algorithm>
 #include <array>
 
@@ -52,9 +52,10 @@ void syevr(const Site& s) {
   const Matrix a = square(s.out(0));
   const Selection some(s, 1);
   if (!some.suits(a.rows)) return s.give_nans();
-  lapack(s, {"syevr", "heevr"}, job, some.range, s.letter(2, "UL"), a.rows, a, some.above, some.upto, some.from, some.to,
-         some.tolerance, vector(s.out(3, kInteger), 1), vector(s.out(1, kReal), a.rows), vectors(s.out(2), job, a.rows),
-         Spare{2 * a.rows, kInteger}, Work{}, if_complex(s, Work{kReal}), Work{kInteger});
+  lapack(s, {"syevr", "heevr"}, job, some.range, s.letter(2, "UL"), a.rows, a, some.above, some.upto, some.from,
+         some.to, some.tolerance, vector(s.out(3, kInteger), 1), vector(s.out(1, kReal), a.rows),
+         vectors(s.out(2), job, a.rows), Spare{2 * a.rows, kInteger}, Work{}, if_complex(s, Work{kReal}),
+         Work{kInteger});
 }
 
 // (jobz, range), (d, e, bounds, indices) -> d, e, w, z, m. `e` is as long as `d`.
@@ -63,9 +64,10 @@ void stegr(const Site& s) {
   const int64_t order = s.out(0).rows;
   const Selection some(s, 2);
   if (!some.suits(order)) return s.give_nans();
-  lapack(s, {"stegr"}, job, some.range, order, vector(s.out(0, kReal), order), vector(s.out(1, kReal), order), some.above,
-         some.upto, some.from, some.to, some.tolerance, vector(s.out(4, kInteger), 1), vector(s.out(2, kReal), order),
-         vectors(s.out(3), job, order), Spare{2 * order, kInteger}, Work{kReal}, Work{kInteger});
+  lapack(s, {"stegr"}, job, some.range, order, vector(s.out(0, kReal), order), vector(s.out(1, kReal), order),
+         some.above, some.upto, some.from, some.to, some.tolerance, vector(s.out(4, kInteger), 1),
+         vector(s.out(2, kReal), order), vectors(s.out(3), job, order), Spare{2 * order, kInteger}, Work{kReal},
+         Work{kInteger});
 }
 
 // (jobz, uplo), (a) -> a, w
@@ -77,8 +79,8 @@ void syev(const Site& s) {
 
 void syevd(const Site& s) {
   const Matrix a = square(s.out(0));
-  lapack(s, {"syevd", "heevd"}, s.letter(0, "NV"), s.letter(1, "UL"), a.rows, a, vector(s.out(1, kReal), a.rows), Work{},
-         if_complex(s, Work{kReal}), Work{kInteger});
+  lapack(s, {"syevd", "heevd"}, s.letter(0, "NV"), s.letter(1, "UL"), a.rows, a, vector(s.out(1, kReal), a.rows),
+         Work{}, if_complex(s, Work{kReal}), Work{kInteger});
 }
 
 // (job, Divide and conquer or Qr iteration), (a) -> a, s, u, vt
@@ -93,7 +95,8 @@ void gesvd(const Site& s) {
     return lapack(s, {"gesvd"}, job, job, m, n, a, values, u, vt, Work{}, if_complex(s, Spare{5 * few, kReal}));
   }
   const int64_t reals = few * (job == 'N' ? 7 : std::max(5 * few + 7, 2 * many + 2 * few + 1));
-  lapack(s, {"gesdd"}, job, m, n, a, values, u, vt, Work{}, if_complex(s, Spare{reals, kReal}), Spare{8 * few, kInteger});
+  lapack(s, {"gesdd"}, job, m, n, a, values, u, vt, Work{}, if_complex(s, Spare{reals, kReal}),
+         Spare{8 * few, kInteger});
 }
 
 // (balanc, jobvr), (a) -> a, w, vr
@@ -128,10 +131,11 @@ void trsen(const Site& s) {
 void trsyl(const Site& s) {
   const Matrix c = s.out(0);
   double cell = 0;
-  lapack(s, {"trsyl"}, s.letter(0, "NC"), s.letter(1, "NC"), int64_t{1}, c.rows, c.columns, sized(s.in(1), c.rows, c.rows),
-         sized(s.in(2), c.columns, c.columns), c, &cell);
+  lapack(s, {"trsyl"}, s.letter(0, "NC"), s.letter(1, "NC"), int64_t{1}, c.rows, c.columns,
+         sized(s.in(1), c.rows, c.rows), sized(s.in(2), c.columns, c.columns), c, &cell);
   const double scale = s.read_real(&cell, 0);
-  for (int64_t i = 0; scale != 1 && i < s.out(0, kReal).count(); ++i) s.write_real(c.data, i, s.read_real(c.data, i) / scale);
+  for (int64_t i = 0; scale != 1 && i < s.out(0, kReal).count(); ++i)
+    s.write_real(c.data, i, s.read_real(c.data, i) / scale);
 }
 
 // (), (a) -> a, tau

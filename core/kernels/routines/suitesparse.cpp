@@ -37,10 +37,11 @@ const Library& umfpack() {
 
 // Julia has SuiteSparse allocate through its collector, which a Julia thread must not enter while it waits for a run.
 auto on_another_thread(const auto& function) {
-  return std::async(std::launch::async, [&] {
-           const KeepSubnormals scope;
-           return function();
-         })
+  return std::async(std::launch::async,
+                    [&] {
+                      const KeepSubnormals scope;
+                      return function();
+                    })
       .get();
 }
 
@@ -56,7 +57,8 @@ std::complex<double> conjugate(std::complex<double> x) { return std::conj(x); }
 template <class T>
 class CholeskyFactors : public SparseFactors {
  public:
-  CholeskyFactors(const SparseMatrix& matrix, bool is_upper) : SparseFactors(matrix), order_(static_cast<size_t>(matrix.order())) {
+  CholeskyFactors(const SparseMatrix& matrix, bool is_upper)
+      : SparseFactors(matrix), order_(static_cast<size_t>(matrix.order())) {
     OFFLOAD_IN(cholmod, cholmod_l_start)(&common_);
     common_.print = 0, common_.final_ll = 1, common_.quick_return_if_not_posdef = 1;
     cholmod_sparse a{};
@@ -94,7 +96,8 @@ class CholeskyFactors : public SparseFactors {
       for (size_t j = 0; j < order_; ++j) y[j] = b[order[j]];
       for (size_t j = 0; j < order_; ++j) {
         const T solved = y[j] /= std::real(values()[starts()[j]]);
-        for (int64_t k = starts()[j] + 1; k < starts()[j + 1]; ++k) y[static_cast<size_t>(rows[k])] -= values()[k] * solved;
+        for (int64_t k = starts()[j] + 1; k < starts()[j + 1]; ++k)
+          y[static_cast<size_t>(rows[k])] -= values()[k] * solved;
       }
       for (size_t j = order_; j-- > 0;) {
         T rest = y[j];
@@ -126,7 +129,8 @@ std::unique_ptr<SparseFactors> cholesky_of(const SparseMatrix& matrix, bool is_u
 
 class LuFactors : public SparseFactors {
  public:
-  explicit LuFactors(const SparseMatrix& matrix) : SparseFactors(matrix), order_(matrix.order()), is_complex_(matrix.is_complex) {
+  explicit LuFactors(const SparseMatrix& matrix)
+      : SparseFactors(matrix), order_(matrix.order()), is_complex_(matrix.is_complex) {
     OFFLOAD_IN(umfpack, umfpack_dl_defaults)(control_.data());
     control_[UMFPACK_IRSTEP] = 0;  // as in Julia
     const int64_t *starts = matrix.starts.data(), *rows = matrix.rows.data();
@@ -136,15 +140,19 @@ class LuFactors : public SparseFactors {
     double exponent = 0;
     void* symbolic = nullptr;
     if (is_complex_) {
-      status_ = OFFLOAD_IN(umfpack, umfpack_zl_symbolic)(order_, order_, starts, rows, values, nullptr, &symbolic, control, nullptr);
+      status_ = OFFLOAD_IN(umfpack, umfpack_zl_symbolic)(order_, order_, starts, rows, values, nullptr, &symbolic,
+                                                         control, nullptr);
       if (!symbolic) return;
-      status_ = OFFLOAD_IN(umfpack, umfpack_zl_numeric)(starts, rows, values, nullptr, symbolic, &numeric_, control, info.data());
+      status_ = OFFLOAD_IN(umfpack, umfpack_zl_numeric)(starts, rows, values, nullptr, symbolic, &numeric_, control,
+                                                        info.data());
       OFFLOAD_IN(umfpack, umfpack_zl_free_symbolic)(&symbolic);
       OFFLOAD_IN(umfpack, umfpack_zl_get_determinant)(mantissa.data(), nullptr, &exponent, numeric_, nullptr);
     } else {
-      status_ = OFFLOAD_IN(umfpack, umfpack_dl_symbolic)(order_, order_, starts, rows, values, &symbolic, control, nullptr);
+      status_ =
+          OFFLOAD_IN(umfpack, umfpack_dl_symbolic)(order_, order_, starts, rows, values, &symbolic, control, nullptr);
       if (!symbolic) return;
-      status_ = OFFLOAD_IN(umfpack, umfpack_dl_numeric)(starts, rows, values, symbolic, &numeric_, control, info.data());
+      status_ =
+          OFFLOAD_IN(umfpack, umfpack_dl_numeric)(starts, rows, values, symbolic, &numeric_, control, info.data());
       OFFLOAD_IN(umfpack, umfpack_dl_free_symbolic)(&symbolic);
       OFFLOAD_IN(umfpack, umfpack_dl_get_determinant)(mantissa.data(), &exponent, numeric_, nullptr);
     }
@@ -192,7 +200,8 @@ class LuFactors : public SparseFactors {
 
 std::unique_ptr<SparseFactors> factorize_cholesky(const SparseMatrix& matrix, bool is_upper) {
   return on_another_thread([&] {
-    return matrix.is_complex ? cholesky_of<std::complex<double>>(matrix, is_upper) : cholesky_of<double>(matrix, is_upper);
+    return matrix.is_complex ? cholesky_of<std::complex<double>>(matrix, is_upper)
+                             : cholesky_of<double>(matrix, is_upper);
   });
 }
 

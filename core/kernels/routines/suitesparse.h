@@ -27,7 +27,7 @@ class SparseFactors {
   // Replaces each column of `x` by its solution with the matrix, or with its adjoint. Thread-safe.
   virtual void solve(bool is_adjoint, double* x, int64_t columns) const = 0;
 
-  int64_t length;  // of a column, in doubles
+  int64_t length;              // of a column, in doubles
   double log_determinant = 0;  // of its absolute value
   double bytes = 0;
 };

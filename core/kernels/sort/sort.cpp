@@ -37,7 +37,8 @@ void sort_all(std::span<Key> keys, const Workers& workers) {
     return keys.subspan(keys.size() * i / of, keys.size() * (i + 1) / of - keys.size() * i / of);
   };
   for (; pieces < workers.count() && keys.size() >= pieces * kLeastShared; pieces *= 2) {
-    workers.for_each(pieces, [&](size_t i, size_t /*worker*/) { split(piece(i, pieces), piece(2 * i, 2 * pieces).size()); });
+    workers.for_each(pieces,
+                     [&](size_t i, size_t /*worker*/) { split(piece(i, pieces), piece(2 * i, 2 * pieces).size()); });
   }
   workers.for_each(pieces, [&](size_t i, size_t /*worker*/) { sort(piece(i, pieces)); });
 }

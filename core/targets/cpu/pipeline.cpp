@@ -33,8 +33,9 @@ using namespace transforms;
 Graph lower_structure(Graph graph, bool has_kernels) {
   if (!has_kernels) return to_array_form(std::move(graph));
   const auto vectorize = [](const Graph& maps) {
-    return vectorize_except(
-        maps, [&](const Op& map) { return (!find_ops<While>(maps, map.body).empty() || suits_scalars(maps, map)) && can_lower(maps, map); });
+    return vectorize_except(maps, [&](const Op& map) {
+      return (!find_ops<While>(maps, map.body).empty() || suits_scalars(maps, map)) && can_lower(maps, map);
+    });
   };
   const auto is_derived = [](const Op& op) { return op.as<While>() && op.as<While>()->is_derived; };
   run("vectorize", vectorize, graph);

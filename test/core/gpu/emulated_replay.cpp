@@ -13,8 +13,9 @@ namespace offload {
 namespace {
 
 backend::Module lower_for_emulation(const saved::Program& program, const backend::Device& /*device*/) {
-  const ir::Graph graph =
-      gpu::kPipeline.optimize(gpu::kPipeline.lower_structure(saved::graph_of(program), /*has_kernels=*/true), {});
+  const ir::Graph graph = gpu::kPipeline.optimize(
+      gpu::kPipeline.lower_structure(saved::graph_of(program, /*has_libraries=*/false).value(), /*has_kernels=*/true),
+      {});
   const auto launcher = [](const ir::Kernel& kernel) {
     return gpu::emulated_launcher(*backend::load_plugin("cpu"), kernel);
   };

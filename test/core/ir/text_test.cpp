@@ -95,7 +95,8 @@ const std::vector<Row> kWellTyped = {
     {"fourier %image {inverse = false, dims = 2, real_length = 9}", "f32[2,5,4,2]"},
     {"cholesky %square", "f32[3,3]"},
     {"triangular_solve %m, %square {lower = true, unit = false}", "f32[3,4]"},
-    {"routine %image {name = getrf, letters = _, adjoint = _, complex = false, results = [f32[9,4], i64[4,1]], which = 1}",
+    {"routine %image {name = getrf, letters = _, adjoint = _, complex = false, results = [f32[9,4], i64[4,1]], which = "
+     "1}",
      "i64[4,1,2]"},
     {"nearby %v, %v", "f32[12]"},
 };

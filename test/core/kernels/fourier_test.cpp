@@ -1,7 +1,7 @@
 // The kernel against the op's reference implementation.
-#include "core/kernels/fourier/descriptors.h"
 #include "core/ir/rules.h"
 #include "core/ir/rules/evaluation.h"
+#include "core/kernels/fourier/descriptors.h"
 #include "test/core/kernels/support.h"
 
 namespace offload::kernels {
@@ -18,15 +18,19 @@ class FourierTest : public EveryTarget {
     const auto array = [](std::vector<T>& data, const ir::Type& of) {
       return Array{data.data(), {of.shape.rbegin(), of.shape.rend()}, of.element};
     };
-    kFourier.run({{array(input, type)}, {array(output, result)}, {{"inverse", op.is_inverse}, {"dims", op.dims}, {"real_length", op.real_length}}},
+    kFourier.run({{array(input, type)},
+                  {array(output, result)},
+                  {{"inverse", op.is_inverse}, {"dims", op.dims}, {"real_length", op.real_length}}},
                  pool.workers(3));
 
     ir::Tensor given{type, {}};
-    for (const float value : values) given.elements.emplace_back(ir::float_bits(type.element, static_cast<double>(value)));
+    for (const float value : values)
+      given.elements.emplace_back(ir::float_bits(type.element, static_cast<double>(value)));
     const ir::Tensor expected = ir::evaluate(op, {{given}, result});
     const double tolerance = (sizeof(T) == 4 ? 2e-6 : 1e-12) * (op.is_inverse ? 1 : std::sqrt(type.count()));
     for (size_t i = 0; i < output.size(); ++i) {
-      ASSERT_NEAR(output[i], ir::float_value(type.element, expected.elements[i].value()), tolerance) << to_string(type) << " " << i;
+      ASSERT_NEAR(output[i], ir::float_value(type.element, expected.elements[i].value()), tolerance)
+          << to_string(type) << " " << i;
     }
   }
 

@@ -109,8 +109,9 @@ TEST(Runner, RefusesKernelsInAFile) {
   std::string text = kStructured;
   text.insert(text.rfind("yield"),
               "%k = custom_call {target = offload_dense, options = {}, results = [f32], overwritten = []}\n");
-  EXPECT_TRUE(graph_of(holding(kStructured)).has<ir::Map>());
-  EXPECT_THAT(complaint([&] { graph_of(holding(text)); }), HasSubstr("it has the op custom_call"));
+  EXPECT_TRUE(graph_of(holding(kStructured), /*has_libraries=*/false).value().has<ir::Map>());
+  EXPECT_THAT(complaint([&] { graph_of(holding(text), /*has_libraries=*/false).value(); }),
+              HasSubstr("it has the op custom_call"));
 }
 
 // x -> (reshape(x, 3, 2), mask), whose values need no op of the program's own.

@@ -36,7 +36,8 @@ class Plan {
   bool is_possible() const { return is_possible_; }
   bool is_local(ValueId vector) const {
     const Type& type = graph_.type(vector);
-    return locals_.contains(vector) || (graph_.defined_by<Undefined>(vector) && type.rank() == 1 && type.count() <= kMostElements);
+    return locals_.contains(vector) ||
+           (graph_.defined_by<Undefined>(vector) && type.rank() == 1 && type.count() <= kMostElements);
   }
   // How many copies an inner loop becomes, or 0.
   int64_t copies(const Op& loop) const { return unrolled_.contains(&loop) ? unrolled_.at(&loop) : 0; }
@@ -99,7 +100,8 @@ class Plan {
 
 class Scalarizer : public Rewriter {
  public:
-  Scalarizer(const Graph& graph, std::unordered_map<const Op*, Plan> plans) : Rewriter(graph), plans_(std::move(plans)) {}
+  Scalarizer(const Graph& graph, std::unordered_map<const Op*, Plan> plans)
+      : Rewriter(graph), plans_(std::move(plans)) {}
 
  private:
   // A state is a list of values: its elements if it is local, and otherwise itself.
@@ -147,7 +149,8 @@ class Scalarizer : public Rewriter {
     for (const auto& [value, coefficient] : form.terms) step = std::gcd(step, coefficient);
     std::vector<size_t> found;
     for (int64_t i = std::max<int64_t>(range.low, 0); i <= range.high && std::cmp_less(i, count); ++i) {
-      if (step == 0 ? i == form.constant : (i - form.constant % step) % step == 0) found.push_back(static_cast<size_t>(i));
+      if (step == 0 ? i == form.constant : (i - form.constant % step) % step == 0)
+        found.push_back(static_cast<size_t>(i));
     }
     return found;
   }
@@ -199,7 +202,8 @@ class Scalarizer : public Rewriter {
   std::unordered_map<ValueId, Values> elements_;
 };
 
-void find_plans(const analysis::LoopAnalysis& analysis, const Region& region, std::unordered_map<const Op*, Plan>& plans) {
+void find_plans(const analysis::LoopAnalysis& analysis, const Region& region,
+                std::unordered_map<const Op*, Plan>& plans) {
   for (const OpId id : region.ops) {
     const Op& op = analysis.graph().op(id);
     if (is_loop(op) && (is_eager() || likely_iterations(analysis, op) >= kLeastIterations)) {
@@ -216,7 +220,8 @@ std::optional<int> count_small_arrays(const Graph& graph, const Region& region) 
   for (const OpId id : region.ops) {
     const Op& op = graph.op(id);
     const std::optional<int> inner = count_small_arrays(graph, op.body);
-    if (!inner || is_large(op.result()) || (op.as<Dot>() && std::ranges::any_of(op.operands, is_large))) return std::nullopt;
+    if (!inner || is_large(op.result()) || (op.as<Dot>() && std::ranges::any_of(op.operands, is_large)))
+      return std::nullopt;
     count += *inner + (op.as<Map>() || op.as<Reduce>() || op.as<Dot>() ? 1 : 0);
   }
   return count;
@@ -225,7 +230,8 @@ std::optional<int> count_small_arrays(const Graph& graph, const Region& region) 
 }  // namespace
 
 bool suits_scalars(const Graph& graph, const Op& map) {
-  return static_cast<double>(product(map.as<Map>()->shape)) >= kLeastIterations && count_small_arrays(graph, map.body) >= kLeastArrays;
+  return static_cast<double>(product(map.as<Map>()->shape)) >= kLeastIterations &&
+         count_small_arrays(graph, map.body) >= kLeastArrays;
 }
 
 Graph scalarize_arrays(Graph graph) {
