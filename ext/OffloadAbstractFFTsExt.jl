@@ -16,7 +16,8 @@ function fourier(x::Array{T}, is_inverse::Bool, count::Int, real_length::Int) wh
     dims = (real_length == 0 ? size(x, 1) : is_inverse ? real_length : real_length ÷ 2 + 1, Base.tail(size(x))...)
     (isempty(x) || 0 in dims) && return zeros(gives_reals ? R : Complex{R}, dims)
     numbers = T <: Real ? x : Primitives.recast!(Array{R}(undef, 2, size(x)...), x)
-    result = Primitives.op!(Array{R}(undef, gives_reals ? dims : (2, dims...)), :fourier, (is_inverse, count, real_length), numbers)
+    result = Primitives.op!(Array{R}(undef, gives_reals ? dims : (2, dims...)), :fourier,
+                            (is_inverse, count, real_length), numbers)
     return gives_reals ? result : Primitives.recast!(Array{Complex{R}}(undef, dims), result)
 end
 
@@ -28,7 +29,8 @@ function transform(x::AbstractArray, dims::Tuple, is_inverse::Bool, real_length:
     end
     isempty(dims) && return copy(dense(eltype(x), x))
     order = (dims..., filter(!in(dims), ntuple(identity, ndims(x)))...)
-    return permutedims(fourier(permutedims(dense(eltype(x), x), order), is_inverse, length(dims), real_length), invperm(order))
+    return permutedims(fourier(permutedims(dense(eltype(x), x), order), is_inverse, length(dims), real_length),
+                       invperm(order))
 end
 
 function dimensions(x::AbstractArray, region::Any)::Tuple

@@ -69,7 +69,8 @@ small_determinants(as) = [det(as[:, :, k]) for k in axes(as, 3)]
 program((rng, n) -> (randn(rng, 3, 3, n),), :batches, small_determinants, 10_000)
 
 small_likelihoods(as, bs) = [sum(abs2, cholesky(Symmetric(as[:, :, k])).L \ bs[:, k]) for k in axes(bs, 2)]
-program((rng, n) -> (stack(definite(rng, Float64, 6) for _ in 1:n), randn(rng, 6, n)), :batches, small_likelihoods, 10_000)
+program((rng, n) -> (stack(definite(rng, Float64, 6) for _ in 1:n), randn(rng, 6, n)), :batches, small_likelihoods,
+        10_000)
 
 # Gradients, beside the plain call.
 

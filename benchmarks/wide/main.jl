@@ -22,7 +22,9 @@ end
 
 const CASES = Case[]
 
-function program(inputs::Function, kind::Symbol, f::Function, sizes::Int...; element::Union{Type,Nothing} = nothing)::Nothing
+function program(
+    inputs::Function, kind::Symbol, f::Function, sizes::Int...; element::Union{Type,Nothing} = nothing,
+)::Nothing
     append!(CASES, Case(kind, f, inputs, size, element) for size in sizes)
     return nothing
 end
@@ -44,7 +46,8 @@ function main(arguments::Vector{String})::Int
     sizes, elements = filter(Base.Fix1(all, isdigit), arguments), arguments ∩ string.(NUMBERS)
     names = setdiff(arguments, sizes, elements)
     allows(chosen::Vector{String}, own::Any...) = isempty(chosen) || !isdisjoint(chosen, string.(own))
-    is_chosen(case::Case) = allows(names, case.kind, name_of(case)) && allows(sizes, case.size) && allows(elements, case.element)
+    is_chosen(case::Case) = allows(names, case.kind, name_of(case)) && allows(sizes, case.size) &&
+        allows(elements, case.element)
     BLAS.set_num_threads(Sys.CPU_THREADS)
     print_heading()
     rows = [print_row(measure(case, python, seconds)) for case in filter(is_chosen, CASES)]

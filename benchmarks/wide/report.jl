@@ -1,11 +1,13 @@
 function print_heading()::Nothing
-    @printf("%-30s %9s %10s %10s %10s %10s %10s %8s %8s\n", "Program (ms)", "size", "Julia", "Program", "@offload", "saved",
+    @printf("%-30s %9s %10s %10s %10s %10s %10s %8s %8s\n", "Program (ms)", "size", "Julia", "Program", "@offload",
+            "saved",
             "peer", "Julia ÷", "peer ÷")
 end
 
 function print_row(row::Row)::Row
     (; case, native, program, offloaded, saved, peer) = row
-    @printf("%-30s %9d %10.4f %10.4f %10.4f %10.4f %10.4f %8.2f %8.2f%s\n", "$(name_of(case)) $(something(case.element, ""))", case.size,
+    @printf("%-30s %9d %10.4f %10.4f %10.4f %10.4f %10.4f %8.2f %8.2f%s\n",
+            "$(name_of(case)) $(something(case.element, ""))", case.size,
             1e3 .* (native, program, offloaded, saved, peer)..., native / program, peer / program,
             row.agrees ? "" : "  WRONG")
     flush(stdout)

@@ -57,6 +57,46 @@ end
     return map_entries(f, Tv, SparseArrays.HigherOrderFns._promote_indtype(a, others...), a, others...)
 end
 
+@rule function SparseArrays.HigherOrderFns._noshapecheck_map!(f::Any, dest::Sparse, a::Sparse, others::Sparse...)
+    result = map_entries(f, eltype(dest), eltype(dest.rowval), a, others...)
+    copyto!(dest.colptr, result.colptr)
+    foreach((to, from) -> copyto!(resize!(to, length(from)), from), (dest.rowval, dest.nzval),
+            (result.rowval, result.nzval))
+    return dest
+end
+
+const SparseArray = Union{Sparse,SparseVector{<:Number}}
+
+# A row or a column is taken as a dense one, beside a matrix that gives the pattern.
+function broadcast_entries(f::Any, arrays::SparseArray...)
+    Tv, Ti = Base.Broadcast.combine_eltypes(f, arrays), SparseArrays.HigherOrderFns._promote_indtype(arrays...)
+    dims = map(length, Base.Broadcast.combine_axes(arrays...))
+    is_whole(x::AbstractArray) = x isa Sparse && size(x) == dims
+    wholes, parts = filter(is_whole, arrays), map(x -> is_whole(x) ? zero(eltype(x)) : Array(x), arrays)
+    if length(wholes) == 1 && expect(all(iszero, f.(parts...)), FILLS_ZEROS)
+        a = only(wholes)
+        rows, columns = coordinates(a)
+        element(x::Array, k::Int) = @inbounds x[min(rows[k], size(x, 1)), min(columns[k], size(x, 2))]
+        element(::Number, k::Int) = @inbounds a.nzval[k]
+        values = Rules.tabulate!(I -> f(map(x -> element(x, I[1]), parts)...), similar(a.nzval, Tv))
+        return without_zeros(matrix(a.m, Ti.(a.colptr), Ti.(a.rowval), values))
+    end
+    check_room(prod(dims), "this broadcast of sparse arrays")
+    result = without_zeros(fully_stored(Ti, workspace(Tv, f.(map(Array, arrays)...))))
+    return length(dims) == 1 ? as_vector(result) : result
+end
+
+@rule SparseArrays.HigherOrderFns._diffshape_broadcast(f::Any, arrays::SparseArray...) = broadcast_entries(f, arrays...)
+
+@rule function SparseArrays.HigherOrderFns._noshapecheck_map(
+    f::Any, x::SparseVector{<:Number}, others::SparseVector{<:Number}...,
+)
+    return broadcast_entries(f, x, others...)
+end
+
+# Base asks a C library.
+@rule Base.isuppercase(letter::LinearAlgebra.WrapperChar) = 'A' <= Char(letter) <= 'Z'
+
 "Put the `rows` in these positions in order. `marks` is `column` for each of them."
 function sort_rows!(rows::Vector{Ti}, positions::UnitRange{Int}, marks::Vector{Int}, column::Int)::Nothing where {Ti}
     @inbounds if length(positions)^2 > 4 * length(marks)
@@ -189,6 +229,8 @@ const Dense = AbstractVecOrMat{<:BlasFloat}
     return multiply_add!('N', c, a, b, α, β)
 end
 
-@rule function SparseArrays._At_or_Ac_mul_B!(f::Function, c::Dense, a::SparseMatrixCSC{T}, b::Dense, α::Number, β::Number) where {T<:BlasFloat}
+@rule function SparseArrays._At_or_Ac_mul_B!(
+    f::Function, c::Dense, a::SparseMatrixCSC{T}, b::Dense, α::Number, β::Number,
+) where {T<:BlasFloat}
     return multiply_add!('C', c, f === transpose && T <: Complex ? with_values(a, conj.(a.nzval)) : a, b, α, β)
 end

@@ -71,7 +71,8 @@ const Double = Union{Float64,ComplexF64}
     a::Union{SparseMatrixCSC{T},LinearAlgebra.Adjoint{T,<:SparseMatrixCSC{T}}}, b::StridedVecOrMat{S},
 ) where {T<:Double,S<:Number}
     (promote_type(T, S) === T && size(a, 1) == size(a, 2) && !isempty(b)) || return original(\, a, b)
-    return like(b, a isa SparseMatrixCSC ? solve_square('N', a, workspace(T, b)) : solve_square('C', a', workspace(T, b)))
+    how, whole = a isa SparseMatrixCSC ? ('N', a) : ('C', a')
+    return like(b, solve_square(how, whole, workspace(T, b)))
 end
 
 # CHOLMOD's and UMFPACK's objects. Those that compiled code makes are disguises, which cannot leave it.
@@ -86,7 +87,8 @@ struct Disguised{F<:Factors}
 end
 
 function disguised(T::Type{<:Factorization}, f::Factors, logarithm::Float64 = NaN)
-    return Primitives.disguise(T, Disguised(f, logarithm, Primitives.unavailable("a sparse factorization as a result", INSIDE)))
+    seal = Primitives.unavailable("a sparse factorization as a result", INSIDE)
+    return Primitives.disguise(T, Disguised(f, logarithm, seal))
 end
 
 function state_of(x::Factorization)
@@ -96,7 +98,9 @@ end
 
 factors_in(x::Factorization) = state_of(x).factors
 
-@rule SparseArrays function (::Union{typeof(getproperty),typeof(setproperty!),typeof(pointer)})(::Factorization, ::Any...)
+@rule SparseArrays function (::Union{typeof(getproperty),typeof(setproperty!),typeof(pointer)})(
+    ::Factorization, ::Any...,
+)
     return refuse("the parts of a sparse factorization", INSIDE)
 end
 
@@ -104,18 +108,23 @@ end
     return refuse("this use of a sparse factorization", INSIDE)
 end
 
+@rule CHOLMOD.getcommon(::Any...) = refuse("this use of CHOLMOD", "Use `\\`, `lu` or `cholesky`.")
+
 @rule SparseArrays (::typeof(size))(x::Factorization, dimension::Integer...) = size(factors_in(x).matrix, dimension...)
 @rule SparseArrays (::typeof(LinearAlgebra.issuccess))(x::Factorization) = factors_in(x).serial != 0
 @rule SparseArrays (::typeof(LinearAlgebra.isposdef))(x::CHOLMOD.Factor) = factors_in(x).serial != 0
-@rule SparseArrays (::typeof(LinearAlgebra.logdet))(x::CHOLMOD.Factor{T}) where {T} = real(T)(state_of(x).log_determinant)
+@rule SparseArrays (::typeof(LinearAlgebra.logdet))(x::CHOLMOD.Factor{T}) where {T} =
+    real(T)(state_of(x).log_determinant)
 
 const SelfAdjoint{T,Ti} = Union{
     LinearAlgebra.Hermitian{T,SparseMatrixCSC{T,Ti}},LinearAlgebra.Symmetric{T,SparseMatrixCSC{T,Ti}},
 }
 
 function sparse_cholesky(a::Union{SparseMatrixCSC{T,Ti},SelfAdjoint{T,Ti}}; check::Bool = true, others...) where {T,Ti}
-    isempty(others) || refuse("a sparse Cholesky factorization with a shift or an order", "Add the shift to the matrix.")
-    a isa LinearAlgebra.Hermitian || LinearAlgebra.ishermitian(a) || throw(ArgumentError("sparse matrix is not symmetric/Hermitian"))
+    isempty(others) ||
+        refuse("a sparse Cholesky factorization with a shift or an order", "Add the shift to the matrix.")
+    a isa LinearAlgebra.Hermitian || LinearAlgebra.ishermitian(a) ||
+        throw(ArgumentError("sparse matrix is not symmetric/Hermitian"))
     uplo = a isa SparseMatrixCSC ? 'L' : static(a.uplo, "the triangle of a matrix")
     f, logarithm = factorize(copy(parent(a)), uplo)
     check && f.serial == 0 && throw(LinearAlgebra.PosDefException(1))
@@ -125,20 +134,25 @@ end
 function sparse_lu(a::SparseMatrixCSC{T,Ti}; check::Bool = true, others...) where {T,Ti}
     isempty(others) || refuse("a sparse LU factorization with an order or controls", "Leave them out.")
     a.m == a.n || refuse("a sparse LU factorization of a matrix that is not square", "Convert it to a `Matrix`.")
-    return disguised(UMFPACK.UmfpackLU{T,Ti}, check ? nonsingular_factors(copy(a), 'G') : first(factorize(copy(a), 'G')))
+    return disguised(UMFPACK.UmfpackLU{T,Ti},
+                     check ? nonsingular_factors(copy(a), 'G') : first(factorize(copy(a), 'G')))
 end
 
 const Index = Union{Int32,Int64}
 const Definite = Union{SparseMatrixCSC{T,Ti},SelfAdjoint{T,Ti}} where {T<:BlasFloat,Ti<:Index}
 
-for (f, own, Matrices) in ((:cholesky, :sparse_cholesky, Definite), (:lu, :sparse_lu, SparseMatrixCSC{<:Double,<:Index}))
+for (f, own, Matrices) in ((:cholesky, :sparse_cholesky, Definite),
+                           (:lu, :sparse_lu, SparseMatrixCSC{<:Double,<:Index}))
     @eval @rule SparseArrays (::typeof(LinearAlgebra.$f))(a::$Matrices) = $own(a)
-    @eval @rule SparseArrays function (::typeof(Core.kwcall))(options::NamedTuple, ::typeof(LinearAlgebra.$f), a::$Matrices)
+    @eval @rule SparseArrays function (::typeof(Core.kwcall))(
+        options::NamedTuple, ::typeof(LinearAlgebra.$f), a::$Matrices,
+    )
         return $own(a; options...)
     end
 end
 
-const Oriented{F} = Union{F,LinearAlgebra.AdjointFactorization{<:Any,<:F},LinearAlgebra.TransposeFactorization{<:Any,<:F}}
+const Oriented{F} =
+    Union{F,LinearAlgebra.AdjointFactorization{<:Any,<:F},LinearAlgebra.TransposeFactorization{<:Any,<:F}}
 
 solution(x::LinearAlgebra.AdjointFactorization, b::AbstractVecOrMat) = solution(parent(x), b, 'C')
 solution(x::LinearAlgebra.TransposeFactorization, b::AbstractVecOrMat) = conj.(solution(parent(x), conj.(b), 'C'))
@@ -152,12 +166,16 @@ end
 
 @rule SparseArrays (::typeof(\))(x::Oriented{CHOLMOD.Factor}, b::StridedVecOrMat{<:Number}) = solution(x, b)
 
-@rule SparseArrays function (::typeof(LinearAlgebra.ldiv!))(y::StridedVecOrMat, x::Oriented{Factorization}, b::StridedVecOrMat)
+@rule SparseArrays function (::typeof(LinearAlgebra.ldiv!))(
+    y::StridedVecOrMat, x::Oriented{Factorization}, b::StridedVecOrMat,
+)
     size(y) == size(b) || throw(DimensionMismatch(lazy"the solution has size $(size(y)), but needs $(size(b))"))
     return copyto!(y, solution(x, b))
 end
 
-@rule SparseArrays function (::Union{typeof(LinearAlgebra.qr),typeof(LinearAlgebra.ldlt)})(::Union{SparseMatrixCSC,SelfAdjoint})
+@rule SparseArrays function (::Union{typeof(LinearAlgebra.qr),typeof(LinearAlgebra.ldlt)})(
+    ::Union{SparseMatrixCSC,SelfAdjoint},
+)
     return refuse("a sparse QR or LDLt factorization", "Use `lu` or `cholesky`, or convert it to a `Matrix`.")
 end
 

@@ -35,6 +35,10 @@ end
 "Whether an entry is dropped. One that happens to be zero may still have a derivative."
 is_dropped(x::Any)::Bool = Primitives.order() == 0 && iszero(x) === true
 
+# SparseArrays' own tests of whether to store an entry.
+@derivative SparseArrays._iszero(x::Derivatives.Inexact) = Rules.is_certain(iszero(x))
+@derivative SparseArrays._isnotzero(x::Derivatives.Inexact) = !Rules.is_certain(iszero(x))
+
 function without_zeros(a::SparseMatrixCSC{Tv,Ti}) where {Tv,Ti}
     values = padded(a.nzval, capacity(a))
     any(build(k -> (k <= length(a.nzval)) & is_dropped(@inbounds values[k]), Bool, length(values))) || return a

@@ -93,8 +93,10 @@ end
         from_r = Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R')'
         mirrored(x::Matrix) = (half = lower_half(x); half + half')
         # Where only `R` is used, `Q` need not be formed.
-        if isempty(beside) && !Rules.is_small(a) && Primitives.order() == 0 && !(any(!iszero, masked(>, d)) | any(!iszero, dτ))
-            da = Rules.apply_q('L', 'N', factors, τ, Rules.with_rows(Rules.solve(r', mirrored(from_r), 'R'), size(a, 1)))
+        if isempty(beside) && !Rules.is_small(a) && Primitives.order() == 0 &&
+            !(any(!iszero, masked(>, d)) | any(!iszero, dτ))
+            da = Rules.apply_q('L', 'N', factors, τ,
+                               Rules.with_rows(Rules.solve(r', mirrored(from_r), 'R'), size(a, 1)))
         else
             q = Rules.leading_q(factors, τ, k)
             dq = reflectors_pullback(factors, q, d, dτ) + a[:, (k + 1):end] * beside'

@@ -20,7 +20,8 @@ end
 "The function `f` of a Hermitian matrix, with the derivative of Daleckii and Krein, which holds at equal eigenvalues."
 function of_spectrum(f::Function, a::LinearAlgebra.HermOrSym{T}) where {T}
     # `f` makes this same call, so the two end up as one. Only second derivatives look into it.
-    values, vectors = Primitives.at_order(() -> LinearAlgebra.eigen(a), Primitives.order() == 1 ? 0 : Primitives.order())
+    values, vectors =
+        Primitives.at_order(() -> LinearAlgebra.eigen(a), Primitives.order() == 1 ? 0 : Primitives.order())
     y = constant(f, a)
     data = with_pullback(parent(y), (Matrix(a),)) do dy, _, _
         # Julia takes the eigenvalues as complex numbers if they are outside the real domain of `f`.
@@ -60,6 +61,12 @@ end
 
 @derivative Rules.corrected(rough::Matrix, exact::Matrix) = differentiated_as(exact, rough)
 
+@derivative function LinearAlgebra.schurpow(a::StridedMatrix{<:BlasFloat}, p::Real)
+    y = constant(LinearAlgebra.schurpow, a, p)
+    model = Rules.balanced_exp(p .* complex.(Rules.through_schur(Rules.triangular_log, Rules.workspace(a))))
+    return differentiated_as(y, like_matrix(y, model))
+end
+
 function sylvester_in_schur_bases(how::Char, a::AbstractMatrix, b::AbstractMatrix, c::AbstractMatrix)
     (p, s), (q, t) = map((a, b)) do x
         LinearAlgebra.checksquare(x)
@@ -69,7 +76,9 @@ function sylvester_in_schur_bases(how::Char, a::AbstractMatrix, b::AbstractMatri
     return p * Rules.solve_sylvester(('N', how), s, t, -(p' * c * q)) * q'
 end
 
-@derivative function LinearAlgebra.sylvester(a::AbstractMatrix{T}, b::AbstractMatrix{T}, c::AbstractMatrix{T}) where {T<:BlasFloat}
+@derivative function LinearAlgebra.sylvester(
+    a::AbstractMatrix{T}, b::AbstractMatrix{T}, c::AbstractMatrix{T},
+) where {T<:BlasFloat}
     return sylvester_in_schur_bases('N', a, b, c)
 end
 

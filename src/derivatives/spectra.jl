@@ -1,7 +1,8 @@
 # Eigenvalues and singular values, with their vectors.
 #
-# Vectors whose values are equal can turn freely, and have no derivative. A function of the whole decomposition may still
-# be smooth there, as `V * f(Λ) * V'` is. Its derivative is then taken at a matrix nearby, whose values are a little apart.
+# Vectors whose values are equal can turn freely, and have no derivative. A function of the whole decomposition may
+# still be smooth there, as `V * f(Λ) * V'` is. Its derivative is then taken at a matrix nearby, whose values are a
+# little apart.
 
 "The gap up to which two of these values count as equal."
 resolution(values::Vector{R}) where {R} = 4 * eps(R) * maximum(abs, values; init = zero(R))
@@ -28,16 +29,20 @@ code tests for that, and does not move any far.
 function separated(values::Vector{R}) where {R}
     step = sqrt(eps(R))
     places = vec(sum(masked(>, Matrix(are_close(values))); dims = 2))
-    moves = step .* abs.(values) .* min.(places, floor(cbrt(eps(R)) / step))
+    sizes = ifelse.(all(iszero, values), one(R), abs.(values))
+    moves = step .* sizes .* min.(places, floor(cbrt(eps(R)) / step))
     return values .+ ifelse.(moves .> 4 * resolution(values), moves, zero(R))
 end
 
-"`values`, at which to linearise what uses their vectors. The second derivatives of such quotients would be all rounding."
+"""
+`values`, at which to linearise what uses their vectors. The second derivatives of such quotients would be all rounding.
+"""
 linearization_point(values::Vector) = Primitives.order() == 1 ? Primitives.nearby.(values, separated(values)) : values
 
 """
-`turning[i, j] / (values[j] - values[i])` off the diagonal. It is NaN if the values are equal and their vectors are used.
-It is so too for a pair that `were_close`, unless `turning` vanishes beside `scales`, as it does for a smooth function.
+`turning[i, j] / (values[j] - values[i])` off the diagonal. It is NaN if the values are equal and their vectors are
+used. It is so too for a pair that `were_close`, unless `turning` vanishes beside `scales`, as it does for a smooth
+function.
 """
 function over_gaps(turning::Matrix{T}, values::Vector, were_close::AbstractMatrix{Bool}, scales::Vector{R}) where {T,R}
     tolerance = resolution(abs.(values))
@@ -60,7 +65,8 @@ function holding_real(d::Matrix{T}, vectors::Matrix{T}, rows::Any, spin::Abstrac
     T <: Real && return d
     return Rules.build(T, size(d)...) do i, j
         element = @inbounds vectors[i, j]
-        holds = (i == rows(j)) & (abs(imag(element)) <= 8 * eps(real(T))) & (abs(real(element)) > sqrt(sqrt(eps(real(T)))))
+        holds = (i == rows(j)) & (abs(imag(element)) <= 8 * eps(real(T))) &
+            (abs(real(element)) > sqrt(sqrt(eps(real(T)))))
         @inbounds d[i, j] - im * (holds * spin[j]) / ifelse(holds, real(element), one(real(T)))
     end
 end
@@ -73,14 +79,17 @@ function whole_spectrum(driver::Symbol, job::Char, uplo::Char, a::AbstractMatrix
     return with_pullback(y, (Rules.workspace(a),)) do (dvalues, dvectors), (values, vectors), _
         middle = Diagonal(unless_equal(dvalues, values))
         job == 'V' || return (vectors * middle * vectors',)
-        held = holding_real(dvectors, vectors, Returns(Rules.real_row(uplo, length(values))), spin_of(dvectors, vectors))
+        held = holding_real(dvectors, vectors, Returns(Rules.real_row(uplo, length(values))),
+                            spin_of(dvectors, vectors))
         overlaps = vectors' * held
         turns = over_gaps((overlaps - overlaps') / 2, values, are_close(exact), column_sizes(dvectors))
         (vectors * (turns + middle) * vectors',)
     end
 end
 
-@derivative function Rules.spectrum(driver::Symbol, job::Char, uplo::Char, a::AbstractMatrix, selection::Rules.Selection)
+@derivative function Rules.spectrum(
+    driver::Symbol, job::Char, uplo::Char, a::AbstractMatrix, selection::Rules.Selection,
+)
     isempty(a) && return constant(Rules.spectrum, driver, job, uplo, a, selection)
     values, vectors, count = Rules.selected_first(whole_spectrum(driver, job, uplo, a)..., selection)
     job == 'V' || return values, vectors[:, 1:0], count
@@ -135,26 +144,58 @@ leading_vectors(vectors::Matrix{<:Complex}, ::Matrix) = vectors
 function all_vectors(packed::Matrix{T}, w::Matrix{T}) where {T}
     v = leading_vectors(packed, w)
     T <: Complex && return v
-    return Rules.build((i, j) -> @inbounds(ifelse(w[j, 2] < 0, conj(v[i, max(j - 1, 1)]), v[i, j])), Complex{T}, size(v)...)
+    return Rules.build((i, j) -> @inbounds(ifelse(w[j, 2] < 0, conj(v[i, max(j - 1, 1)]), v[i, j])), Complex{T},
+                       size(v)...)
 end
 
+"""
+`matrix' \\ middle`. It is NaN if `matrix`, of eigenvectors, is singular but for rounding, as those of a defective one
+are.
+"""
+function solve_with_vectors(matrix::Matrix{Complex{R}}, middle::Matrix{Complex{R}}) where {R}
+    factors, pivots, _ = Rules.lu_factors(matrix)
+    left = Rules.lu_solve('C', factors, pivots, middle)
+    is_trusted = maximum(abs, left) * maximum(abs, matrix) <= eps(R)^R(-0.75) * maximum(abs, middle)
+    return ifelse(is_trusted, one(R), R(NaN)) .* left
+end
+
+"""
+The cotangent of a matrix in the basis of its eigenvectors `v`. `held` is theirs, less what their normalisation undoes.
+"""
+function in_eigenbasis(values::Vector, v::Matrix, dvalues::Vector, held::Matrix)
+    return over_gaps(v' * held, conj.(values), fill(false, size(v)), column_sizes(held)) + Diagonal(dvalues)
+end
+
+like_matrix(a::Matrix, d::Matrix) = eltype(a) <: Real ? real.(d) : d
+
 @derivative function Rules.general_spectrum(balancing::Char, job::Char, a::Matrix{T}) where {T}
-    y = constant(Rules.general_spectrum, balancing, 'V', a)
-    return with_pullback(y, (a,)) do (dw, dpacked), (w, packed), _
-        values, v, R = Rules.unpacked(w), all_vectors(packed, w), real(T)
-        dvalues, dv = Rules.unpacked(dw), leading_vectors(dpacked, w)
-        middle = Matrix(Diagonal(dvalues))
+    return with_pullback(constant(Rules.general_spectrum, balancing, 'V', a), (a,)) do (dw, dpacked), (w, packed), a
+        values, v, dv = Rules.unpacked(w), all_vectors(packed, w), leading_vectors(dpacked, w)
+        middle = Matrix(Diagonal(Rules.unpacked(dw)))
         if job == 'V'
             # Each vector keeps its length, and its largest element stays real.
-            peaks = Rules.peak_rows(Primitives.stop_gradient(real.(v) .* (abs.(imag.(v)) .<= 8 * eps(R))))
-            held = holding_real(dv - v .* real.(sum(conj.(v) .* dv; dims = 1)), v, j -> @inbounds(peaks[j]), spin_of(dv, v))
-            middle += over_gaps(v' * held, conj.(values), fill(false, size(v)), column_sizes(dv))
+            peaks = Rules.peak_rows(Primitives.stop_gradient(real.(v) .* (abs.(imag.(v)) .<= 8 * eps(real(T)))))
+            across = dv - v .* real.(sum(conj.(v) .* dv; dims = 1))
+            held = holding_real(across, v, j -> @inbounds(peaks[j]), spin_of(dv, v))
+            middle = in_eigenbasis(values, v, Rules.unpacked(dw), held)
         end
-        factors, pivots, _ = Rules.lu_factors(v)
-        left = Rules.lu_solve('C', factors, pivots, middle)
-        # The eigenvalues of a matrix that is defective but for rounding have no slopes that can be trusted.
-        is_trusted = maximum(abs, left) <= eps(R)^R(-0.75) * maximum(abs, middle)
-        da = ifelse(is_trusted, one(R), R(NaN)) .* (left * v')
-        (T <: Real ? real.(da) : da,)
+        (like_matrix(a, solve_with_vectors(v, middle) * v'),)
     end
+end
+
+# The eigenvalues are the ratios `α / β`, and only those have derivatives, so `β` is held fixed.
+@derivative function Rules.pencil_spectrum(job::Char, a::Matrix{T}, b::Matrix{T}) where {T}
+    w, β, packed = constant(Rules.pencil_spectrum, 'V', a, b)
+    w, packed = with_pullback((w, packed), (a, b)) do (dw, dpacked), (w, packed), a, b
+        values, v, dv = Rules.unpacked(w) ./ β, all_vectors(packed, w), leading_vectors(dpacked, w)
+        # A real vector keeps its largest element. A complex one has no fixed phase, so its scale must not matter.
+        peaks, stretch = Rules.peak_rows(Primitives.stop_gradient(v)), sum(conj.(v) .* dv; dims = 1)
+        is_fixed =
+            all(isreal, v; dims = 1) .& (T <: Real) .| (abs.(stretch) .<= sqrt(eps(real(T))) .* column_sizes(dv)')
+        held = (dv - (axes(v, 1) .== peaks) .* stretch ./ ifelse.(axes(v, 1) .== peaks, conj.(v),
+                                                                  1)) .* ifelse.(is_fixed, 1, real(T)(NaN))
+        left = solve_with_vectors(b * v, in_eigenbasis(values, v, Rules.unpacked(dw) .* conj.(β), held))
+        like_matrix(a, left * v'), like_matrix(b, -(left .* values') * v')
+    end
+    return w, β, packed
 end

@@ -61,7 +61,9 @@ function blend_product!(c::AbstractVecOrMat, products::Matrix{T}, α::Number, β
     end
 end
 
-function multiply_add!(multiply::Any, c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number)
+function multiply_add!(
+    multiply::Any, c::AbstractVecOrMat, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number,
+)
     if size(a, 2) != size(b, 1) || size(c, 1) != size(a, 1) || size(c, 2) != size(b, 2)
         throw(DimensionMismatch(lazy"cannot multiply sizes $(size(a)) and $(size(b)) into size $(size(c))"))
     end
@@ -77,7 +79,8 @@ end
 )
     # Other arrays may have a `generic_matmatmul!` of their own, as sparse ones do.
     is_strided = all(x -> x isa StridedVecOrMat, (c, a, b))
-    is_strided && is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
+    is_strided && is_for_blas(c, a, b) ||
+        return original(LinearAlgebra.generic_matmatmul_wrapper!, c, ta, tb, a, b, α, β, flag)
     left, right = LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb)
     is_adjoint(how::AbstractChar) = how == 'C' || how == 'T' && eltype(a) <: Real
     is_gram = a isa StridedMatrix{eltype(c)} && is_certain(a === b) && is_long_product(left, right) &&

@@ -215,7 +215,8 @@ end
 
 @rule function Base.accumulate_pairwise!(op::Any, dest::AbstractVector{T}, x::AbstractVector{T}) where {T<:Machine}
     is_long_sum = reducer(op, T) === :add && is_static(axes(x)) && length(x) > 512
-    is_long_sum && is_certain(axes(dest) == axes(x) == (1:length(x),)) || return original(Base.accumulate_pairwise!, op, dest, x)
+    is_long_sum && is_certain(axes(dest) == axes(x) == (1:length(x),)) ||
+        return original(Base.accumulate_pairwise!, op, dest, x)
     totals = cumulative_sum!(Vector{T}(undef, length(x)), dense(T, x))
     return tabulate!(I -> @inbounds(totals[I]), dest)
 end
@@ -242,8 +243,11 @@ end
 end
 
 # Each step waits for the one before, and on integers it takes a fraction of the time.
-@rule function Base._accumulate1!(op::Union{typeof(max),typeof(min)}, dest::Vector{T}, start::T, x::Vector{T}, dim::Integer) where {T<:IEEEFloat}
-    Primitives.order() == 0 && is_certain(dim == 1) && size(dest) == size(x) || return original(Base._accumulate1!, op, dest, start, x, dim)
+@rule function Base._accumulate1!(
+    op::Union{typeof(max),typeof(min)}, dest::Vector{T}, start::T, x::Vector{T}, dim::Integer,
+) where {T<:IEEEFloat}
+    Primitives.order() == 0 && is_certain(dim == 1) && size(dest) == size(x) ||
+        return original(Base._accumulate1!, op, dest, start, x, dim)
     directed(value::T) = op === max ? value : -value
     best = key_of(directed(start))
     for i in eachindex(x)

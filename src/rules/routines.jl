@@ -8,7 +8,8 @@ and gives. If the first result is linear in the first operand, `adjoint` has the
 function routine(name::Symbol, letters::Tuple, results::Tuple, operands::Array...; adjoint::Tuple = ())
     spelled(options::Tuple) = deferred(String, string, static(options, "an option of a library routine")...)
     status, is_complex = Vector{Int}(undef, 1), eltype(operands[1]) <: Complex
-    Primitives.routine!((results..., status), name, spelled(letters), spelled(adjoint), is_complex, map(copy, operands)...)
+    Primitives.routine!((results..., status), name, spelled(letters), spelled(adjoint), is_complex,
+                        map(copy, operands)...)
     return (results..., @inbounds status[1])
 end
 
@@ -20,7 +21,8 @@ definition it gets each vector as a matrix of one column.
 """
 function portable(::Val{name}, ::Any...) where {name}
     construct = get(LIBRARY_CONSTRUCTS, name, "the library routine `$name`")
-    return refuse(construct, "It needs one CPU device and `kernels = true`. Elsewhere, compute it outside and pass it in.")
+    return refuse(construct,
+                  "It needs one CPU device and `kernels = true`. Elsewhere, compute it outside and pass it in.")
 end
 
 "As `portable`, by StableHLO's own op if it has one."

@@ -1,11 +1,12 @@
-# Sorting by the IR's op, which takes signed integers. An item's *keys* are a tuple of those, the most significant first,
-# that are in the order of the items.
+# Sorting by the IR's op, which takes signed integers. An item's *keys* are a tuple of those, the most significant
+# first, that are in the order of the items.
 
 const Keyed = Union{Bool,Char,Machine}
 const Composite = Union{Tuple,NamedTuple,Pair,CartesianIndex}
 
 "Whether `order` on `T`, which is strict, is that of some keys."
-has_keys(order::Base.Ordering, T::Type)::Bool = T <: Keyed || T <: Composite && all(F -> has_keys(order, F), fieldtypes(T))
+has_keys(order::Base.Ordering, T::Type)::Bool =
+    T <: Keyed || T <: Composite && all(F -> has_keys(order, F), fieldtypes(T))
 has_keys(order::Base.Order.ReverseOrdering, T::Type)::Bool = has_keys(order.fwd, T)
 has_keys(order::Base.Order.By, T::Type)::Bool = has_keys(order.order, Base.promote_op(order.by, T))
 has_keys(order::Base.Order.Perm, T::Type)::Bool = T <: Keyed && has_keys(order.order, eltype(order.data))
@@ -67,7 +68,9 @@ function stable_order(keys::Tuple, places::UnitRange{Int})::Matrix{Int}
 end
 
 "Each column of `items` sorted stably, at least in these `places`. Only its first `used` rows count."
-function sort_by_keys(items::Matrix{T}, order::Base.Ordering, places::UnitRange{Int}, used::Int = size(items, 1)) where {T}
+function sort_by_keys(
+    items::Matrix{T}, order::Base.Ordering, places::UnitRange{Int}, used::Int = size(items, 1),
+) where {T}
     function key_matrix(key::Any)
         K = typeof(key(@inbounds items[1]))
         return tabulate(I -> I[1] <= used ? key(@inbounds items[I]) : typemax(K), K, size(items))

@@ -1,6 +1,7 @@
 # Base picks among sorting algorithms by looking at the data, and most of them recurse. Under a strict weak order a
-# stable sort has one answer, so one sort stands for them all: by keys if the items have those, and otherwise a merge sort
-# whose every pass is one array operation. Under any other order the answer is the algorithm's own, and Base's code runs down to the rules in recursive_sorts.jl.
+# stable sort has one answer, so one sort stands for them all: by keys if the items have those, and otherwise a merge
+# sort whose every pass is one array operation. Under any other order the answer is the algorithm's own, and Base's code
+# runs down to the rules in recursive_sorts.jl.
 
 "Up to this length, Base's insertion sort is used, which keeps static values static."
 const INSERTION_SORT_LENGTH = 4
@@ -39,7 +40,8 @@ end
     elseif is_plain && is_static(n) && n > INSERTION_SORT_LENGTH
         items = tabulate(I -> @inbounds(v[lo + I[1] - 1]), eltype(v), (n, 1))
         places = wanted_places(target_of(by), lo, n)
-        store_range!(v, lo, has_keys(order, eltype(v)) ? sort_by_keys(items, order, places) : merge_sort(vec(items), order), n)
+        sorted = has_keys(order, eltype(v)) ? sort_by_keys(items, order, places) : merge_sort(vec(items), order)
+        store_range!(v, lo, sorted, n)
     elseif is_plain && has_keys(order, eltype(v)) && pays_to_pad(n)
         bound = Primitives.upper_bound(n)
         items = tabulate(I -> @inbounds(v[lo + min(I[1], n) - 1]), eltype(v), (bound, 1))
@@ -72,9 +74,12 @@ function wanted_places(target::Any, lo::Integer, n::Integer)::UnitRange{Int}
     return clamp(minimum(target) - lo + 1, 1, n):clamp(maximum(target) - lo + 1, 1, n)
 end
 
-@rule function Base.Sort.sort_chunks!(v::Vector{T}, n::Int, by::Base.Sort.Algorithm, order::Base.Ordering, scratch::Any) where {T}
+@rule function Base.Sort.sort_chunks!(
+    v::Vector{T}, n::Int, by::Base.Sort.Algorithm, order::Base.Ordering, scratch::Any,
+) where {T}
     is_keyed = isbitstype(T) && is_like_merge_sort(by, order, T) && has_keys(order, T)
-    is_keyed && is_static((n, length(v))) && !isempty(v) || return original(Base.Sort.sort_chunks!, v, n, by, order, scratch)
+    is_keyed && is_static((n, length(v))) && !isempty(v) ||
+        return original(Base.Sort.sort_chunks!, v, n, by, order, scratch)
     return copyto!(v, sort_by_keys(reshape(v, n, :), order, 1:n))
 end
 

@@ -1,4 +1,5 @@
-# The stated derivatives of src/derivatives, where the library computes the values. test/derivatives has the small sizes.
+# The stated derivatives of src/derivatives, where the library computes the values. test/derivatives has the small
+# sizes.
 
 weighted(x) = sum(real(x[i]) * sin(i) + imag(x[i]) * cos(i) for i in 1:length(x))
 weighted(xs::Tuple) = sum(weighted, xs)
@@ -6,8 +7,10 @@ slopes(f, inputs; options...) = differentiates((args...) -> weighted(f(args...))
 
 @testset "solves and factorizations: $T" for T in (Float64, ComplexF64)
     system(rng) = (randn(rng, T, 20, 20) + 9I, randn(rng, T, 20, 2))
-    @test slopes((a, b) -> (a \ b, lu(a)' \ b, b' / LowerTriangular(a), UpperTriangular(a) * b, inv(a), logabsdet(a)), system)
-    @test slopes((a, b) -> (c = cholesky(Hermitian(a'a)); (c \ b, inv(c), Matrix(cholesky(Hermitian(a'a), RowMaximum()).U))), system)
+    @test slopes((a, b) -> (a \ b, lu(a)' \ b, b' / LowerTriangular(a), UpperTriangular(a) * b, inv(a), logabsdet(a)),
+                 system)
+    @test slopes((a, b) ->
+        (c = cholesky(Hermitian(a'a)); (c \ b, inv(c), Matrix(cholesky(Hermitian(a'a), RowMaximum()).U))), system)
     for (m, n) in ((40, 38), (18, 25))
         @test slopes(rng -> (randn(rng, T, m, n), randn(rng, T, m))) do a, b
             f = qr(a)
@@ -29,7 +32,14 @@ end
     matrix(rng) = (randn(rng, T, 4, 4),)
     @test slopes(a -> map(x -> x .^ 2, (eigen(Hermitian(a))..., eigen(Hermitian(a, :L), 2:3)...)), matrix)
     @test slopes(a -> (svd(a[:, 1:3])...,), matrix)
-    @test slopes(a -> (f = eigen(a); (abs.(f.values), real.(f.values), abs2.(f.vectors), real.(f.vectors .^ 2))), matrix)
+    @test slopes(a -> (f = eigen(a); (abs.(f.values), real.(f.values), abs2.(f.vectors), real.(f.vectors .^ 2))),
+                 matrix)
+end
+
+@testset "generalized eigenvalues, and powers" begin
+    pair(rng) = (randn(rng, 4, 4) + 5I, randn(rng, 4, 4))
+    @test slopes((a, b) -> (sort(abs.(eigvals(a, b))), real(a^0.3)), pair)
+    @test slopes((a, b) -> eigen(a + a' + 0.1b, b'b + I).vectors .^ 2, pair; forward = false)
 end
 
 @testset "smooth functions at repeated values" begin
@@ -39,6 +49,7 @@ end
     for inputs in (rng -> (Matrix(1.0I, 3, 3),), rng -> (turned(rng, [2, 0.5, 0.5]),))
         @test slopes(a -> (spectral(log, a), polar(a)), inputs; forward = false, rtol = 1e-5)
     end
+    @test slopes(a -> spectral(exp, a), rng -> (zeros(3, 3),); forward = false, rtol = 1e-5)
     value, _ = Offload.value_and_gradient(a -> sum(spectral(log, a)), Matrix(1.0I, 3, 3))
     @test value == 0
     @test any(isnan, only(Offload.gradient(a -> sum(eigen(Symmetric(a)).vectors[:, 1]), Matrix(1.0I, 3, 3))))
@@ -46,7 +57,8 @@ end
 
 @testset "functions of a general matrix" begin
     for matrix in (rng -> randn(rng, 3, 3) + 4I, rng -> [2.0 1 0; 0 2 1; 0 0 2], rng -> Matrix(2.0I, 3, 3))
-        @test slopes((a, c) -> (sqrt(a), log(a), lyap(a, c), sylvester(a, a', c)), rng -> (matrix(rng), randn(rng, 3, 3)); seeds = 1:1)
+        @test slopes((a, c) -> (sqrt(a), log(a), lyap(a, c), sylvester(a, a', c)),
+                     rng -> (matrix(rng), randn(rng, 3, 3)); seeds = 1:1)
     end
 end
 

@@ -1,4 +1,5 @@
-# The routines that LAPACK computes on a CPU, whose results are Julia's with their signs, and their portable definitions.
+# The routines that LAPACK computes on a CPU, whose results are Julia's with their signs, and their portable
+# definitions.
 
 const SMALL = Offload.Rules.SMALL_ORDER
 
@@ -8,35 +9,42 @@ low_rank(rng, m, n, r) = Float64.(rand(rng, -4:4, m, r) * rand(rng, -4:4, r, n))
 calls(f, args...) = count_ops(:custom_call, f, args...) > 0
 portable(f, args...) = Offload.compile(f, args...; kernels = false)
 
-@testset "on both sides of the size that calls a library: $T, $n" for (T, n) in ((Float64, SMALL), (Float64, SMALL + 1), (ComplexF32, 40))
+@testset "on both sides of the size that calls a library: $T, $n" for (T, n) in ((Float64, SMALL), (Float64, SMALL + 1),
+                                                                                 (ComplexF32, 40))
     @test calls(lu, zeros(T, n, n)) == (n > SMALL)
     inputs(rng) = (square(rng, T, n) + n * I, positive(rng, T, n), randn(rng, T, n, 3))
     function solves(a, s, b)
         f, c, q = lu(a), cholesky(Hermitian(s, :L)), qr(a)
-        return f, f' \ b, transpose(f) \ b, a \ b[:, 1], inv(a), logabsdet(a), Matrix(c.L), c \ b, inv(c), q.R, q.Q' * b,
+        return f, f' \ b, transpose(f) \ b, a \ b[:, 1], inv(a), logabsdet(a), Matrix(c.L), c \ b, inv(c), q.R,
+            q.Q' * b,
                b' * q.Q, b' / UpperTriangular(a), UnitLowerTriangular(a)' * b, inv(LowerTriangular(a)), tril(a) \ b
     end
     @test agrees(solves, inputs)
     @test agrees(solves, inputs; kernels = false, seeds = 1:1)
-    @test agrees((a, b) -> (a \ b, a' \ b[1:5], lq(a).L, Matrix(lq(a').Q)), rng -> (randn(rng, T, n, 5), randn(rng, T, n)))
+    @test agrees((a, b) -> (a \ b, a' \ b[1:5], lq(a).L, Matrix(lq(a').Q)),
+                 rng -> (randn(rng, T, n, 5), randn(rng, T, n)))
 end
 
 @testset "failures are Julia's" begin
     n = 2SMALL
-    singular, indefinite = [square(Xoshiro(1), Float64, n)[:, 2:end] zeros(n)], Matrix(Diagonal([ones(20); -ones(n - 20)]))
+    singular, indefinite = [square(Xoshiro(1), Float64, n)[:, 2:end] zeros(n)],
+        Matrix(Diagonal([ones(20); -ones(n - 20)]))
     caught(f) = a -> try f(a); 0 catch e; e isa ArgumentError ? -1 : e.info end
-    for (f, a) in ((a -> a \ ones(n), singular), (inv, fill(NaN, n, n)), (cholesky, indefinite), (eigvals, fill(Inf, n, n)))
+    for (f, a) in ((a -> a \ ones(n), singular), (inv, fill(NaN, n, n)), (cholesky, indefinite),
+                   (eigvals, fill(Inf, n, n)))
         @test Offload.compile(caught(f), a)(a) == portable(caught(f), a)(a) == caught(f)(a) != 0
     end
     @test agrees(\, rng -> (low_rank(rng, 30, 20, rand(rng, (0, 3, 20))), randn(rng, 30)); seeds = 1:6)
 end
 
 @testset "a routine in a branch that is not taken, or in lanes" begin
-    @test agrees(a -> all(isfinite, a) ? svdvals(a)[1] + eigmax(Symmetric(a)) : 0.0, rng -> (rand(rng, (1.0, 2.0, NaN), 2, 2),); seeds = 1:8)
+    @test agrees(a -> all(isfinite, a) ? svdvals(a)[1] + eigmax(Symmetric(a)) : 0.0,
+                 rng -> (rand(rng, (1.0, 2.0, NaN), 2, 2),); seeds = 1:8)
     @test agrees(a -> [eigvals(Symmetric(a[:, :, k]))[1] for k in axes(a, 3)], rng -> (randn(rng, 3, 3, 500),))
     each_column(a, b) = (f = lu(a); Offload.batch(x -> f \ x, b))
     inputs = (square(Xoshiro(1), Float64, 20), randn(Xoshiro(2), 20, 7))
-    @test Offload.compile(each_column, inputs...)(inputs...) ≈ portable(each_column, inputs...)(inputs...) ≈ \(inputs...)
+    @test Offload.compile(each_column, inputs...)(inputs...) ≈ portable(each_column, inputs...)(inputs...) ≈
+        \(inputs...)
 end
 
 @testset "a batch of small systems has no arrays of its own" begin
@@ -65,7 +73,8 @@ end
     end
     @test agrees(rng -> (square(rng, T, 5), square(rng, T, 5))) do a, b
         f = schur(a)
-        return eigen(a, b), schur(a, b).S, ordschur(f, real.(f.values) .< 0).T, Matrix(hessenberg(a).Q), cond(UpperTriangular(a), 1)
+        return eigen(a, b), schur(a, b).S, ordschur(f, real.(f.values) .< 0).T, Matrix(hessenberg(a).Q),
+            cond(UpperTriangular(a), 1)
     end
     @test agrees(rng -> (square(rng, T, 6), positive(rng, T, 6), randn(rng, T, 6))) do a, s, x
         f, rook, pivoted = bunchkaufman(Hermitian(a)), bunchkaufman(Symmetric(a, :L), true), cholesky(s, RowMaximum())
@@ -73,11 +82,13 @@ end
     end
 end
 
-@test agrees((dv, ev) -> (eigen(SymTridiagonal(dv, ev)), eigmax(SymTridiagonal(dv, ev))), rng -> (randn(rng, 9), randn(rng, 8)))
+@test agrees((dv, ev) -> (eigen(SymTridiagonal(dv, ev)), eigmax(SymTridiagonal(dv, ev))),
+             rng -> (randn(rng, 9), randn(rng, 8)))
 
 @testset "functions of a general matrix" begin
     inputs(rng) = (square(rng, Float64, 4) + rand(rng, (0, 5)) * I, square(rng, Float64, 4))
-    @test agrees((a, c) -> (sqrt(a), log(a), log(UpperTriangular(a)), lyap(a, c), sylvester(a, c, c')), inputs; seeds = 1:4)
+    @test agrees((a, c) -> (sqrt(a), log(a), log(UpperTriangular(a)), lyap(a, c), sylvester(a, c, c')), inputs; seeds =
+                 1:4)
     @test agrees(sqrt, rng -> (first(inputs(rng)),); kernels = false, seeds = 1:4)
 end
 
@@ -96,7 +107,8 @@ end
 end
 
 @testset "the portable general eigenvalues and Schur form" begin
-    program = portable(b -> (LAPACK.geevx!('B', 'N', 'V', 'N', copy(b)), schur(b), lyap(b - 99I * norm(b), one(b))), zeros(5, 5))
+    program = portable(b -> (LAPACK.geevx!('B', 'N', 'V', 'N', copy(b)), schur(b), lyap(b - 99I * norm(b), one(b))),
+                       zeros(5, 5))
     a, cycle = square(Xoshiro(1), Float64, 5), circshift(Matrix(1.0I, 5, 5), 1)
     stiff = cat([-1e17 0 0; 1 -0.1 1; 0 -1 -0.1], [1 2; 3 4]; dims = (1, 2))
     for b in (a, 1e100a, triu(a), cycle, I + tril(cycle), a - a', stiff, a .* 1e3 .^ ((1:5) .- (1:5)'))

@@ -15,7 +15,8 @@ stored(xs::Tuple) = map(stored, xs)
 
 @testset "assembly" begin
     triplets(rng) = (rand(rng, 1:6, 30), rand(rng, 1:rand(rng, (5, 5, 6)), 30), rand(rng, -1.0:1.0, 30))
-    @test agrees_every_way((i, j, v) -> stored((sparse(i, j, v, 6, 5), sparse(i, j, v, 7, 5, max))), triplets; seeds = 1:5)
+    @test agrees_every_way((i, j, v) -> stored((sparse(i, j, v, 6, 5), sparse(i, j, v, 7, 5, max))), triplets; seeds =
+                           1:5)
     @test agrees(a -> stored((sparse(a), spdiagm(0 => a[:, 1], -1 => a[1, :]))), rng -> (rand(rng, 0.0:1.0, 5, 4),))
     @test agrees(v -> sparse([1, 3, 3], [2, 2, 4], v), rng -> (randn(rng, 3),))
     @test occursin("sparse(I, J, V, m, n)", sprint(showerror, refusal(sparse, triplets(Xoshiro(1))...)))
@@ -23,9 +24,18 @@ end
 
 @testset "arithmetic, on any pattern with so many entries" begin
     pair(rng) = (scattered(rng, 7, 7, 15), scattered(rng, 7, 7, 9), rand(rng, (0.0, 0.5)))
-    @test agrees_every_way((a, b, h) -> stored((a + b, a - a, I - h * a, a .* b, a / 2, abs.(b), copy(a'), diag(a), diag(a, -1))), pair)
+    @test agrees_every_way((a, b, h) ->
+        stored((a + b, a - a, I - h * a, a .* b, a / 2, abs.(b), copy(a'), diag(a), diag(a, -1))), pair)
     @test agrees_every_way((a, b, _) -> stored((a * b, a' * a)), pair)
-    @test agrees((a, x) -> (a * x, a' * x, x' * a, a * x[:, 1]), rng -> (scattered(rng, 7, 7, 9), [randn(rng, 6, 3); NaN 0 Inf]))
+    @test agrees((a, x) -> (a * x, a' * x, x' * a, a * x[:, 1]),
+                 rng -> (scattered(rng, 7, 7, 9), [randn(rng, 6, 3); NaN 0 Inf]))
+end
+
+@testset "parts, and broadcasts with vectors" begin
+    inputs(rng) = (scattered(rng, 7, 7, 15), rand(rng, 0.0:3.0, 7))
+    @test agrees((a, _) -> stored((tril(a), triu(a, 2), a[2:5, 3:7], a[:, 4])), inputs)
+    @test agrees((a, x) -> (stored((a .* x, x' .* a, x .* diag(a))), Symmetric(a, :L) * x), inputs)
+    @test agrees((a, _) -> stored(a .*= 2), inputs)
 end
 
 @testset "results that take more room than is likely" begin
@@ -37,7 +47,8 @@ end
 end
 
 @testset "direct solves" begin
-    for matrix in (rng -> band(rng, 12), rng -> definite(rng, 12), rng -> tril(band(rng, 12)), rng -> band(rng, 12; T = ComplexF64))
+    for matrix in (rng -> band(rng, 12), rng -> definite(rng, 12), rng -> tril(band(rng, 12)),
+                   rng -> band(rng, 12; T = ComplexF64))
         @test agrees((a, b) -> (a \ b, a' \ b[:, 1]), rng -> (matrix(rng), randn(rng, 12, 2)); seeds = 1:4)
     end
     @test agrees(\, rng -> (sparse([1, 2, 1, 2], [1, 1, 2, 2], [1.0, 2, 3, rand(rng, 6:7)]), ones(2)); seeds = 1:4)
@@ -71,4 +82,5 @@ end
     end
     # An entry that is zero here is not elsewhere.
     @test only(Offload.gradient(h -> sum((I - h * a) * x), 0.0)) ≈ -sum(a * x)
+    @test only(Offload.gradient(d -> sum((a + Diagonal(d) + d[1] * I) * x), zeros(6))) ≈ x + [sum(x); zeros(5)]
 end

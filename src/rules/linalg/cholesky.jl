@@ -27,7 +27,8 @@ cholesky_factors(uplo::Char, a::Matrix) = routine_unless(is_small(a), :potrf, (u
 
 "`a`, with the elements of `source` in its `uplo` triangle wherever `keeps(i, j)`."
 function with_triangle(keeps::Any, uplo::Char, source::Matrix, a::Matrix{T}) where {T}
-    return build((i, j) -> @inbounds(ifelse(in_triangle(uplo, i, j) & keeps(i, j), source[i, j], a[i, j])), T, size(a)...)
+    element(i::Int, j::Int) = @inbounds ifelse(in_triangle(uplo, i, j) & keeps(i, j), source[i, j], a[i, j])
+    return build(element, T, size(a)...)
 end
 
 as_lower(uplo::Char, a::Matrix) = oriented(a, uplo == 'L' ? 'N' : 'C')

@@ -47,7 +47,8 @@ const WHOLE_SPECTRUM = Selection('A', (0.0, 0.0, -1.0), (0, 0))
 function Selection(n::Int, range::AbstractChar, bounds::NTuple{3,Real}, indices::NTuple{2,Integer})
     range = static(range, "the range of eigenvalues")
     range in ('A', 'V', 'I') || throw(ArgumentError("the range must be 'A', 'V' or 'I'"))
-    range == 'I' && !(1 <= indices[1] <= indices[2] <= n) && throw(ArgumentError("illegal choice of eigenvalue indices"))
+    range == 'I' && !(1 <= indices[1] <= indices[2] <= n) &&
+        throw(ArgumentError("illegal choice of eigenvalue indices"))
     range == 'V' && bounds[1] >= bounds[2] && throw(ArgumentError("the lower boundary must be less than the upper one"))
     return Selection(range, Float64.(bounds), Int.(indices))
 end
@@ -55,7 +56,8 @@ end
 "A whole spectrum with the selected part moved to its front, and the length of that."
 function selected_first(values::Vector, vectors::Matrix, (; range, bounds, indices)::Selection)
     range == 'A' && return values, vectors, length(values)
-    before, through = range == 'I' ? (indices[1] - 1, indices[2]) : (count(<=(bounds[1]), values), count(<=(bounds[2]), values))
+    before, through =
+        range == 'I' ? (indices[1] - 1, indices[2]) : (count(<=(bounds[1]), values), count(<=(bounds[2]), values))
     order = build(i -> clamp(i + before, 1, length(values)), Int, length(values))
     return @inbounds(values[order]), isempty(vectors) ? vectors : columns_of(vectors, order), through - before
 end
@@ -107,7 +109,9 @@ function selected_spectrum(driver::Symbol, job::AbstractChar, uplo::Char, a::Abs
     return values[1:count], isempty(vectors) ? vectors : vectors[:, 1:count]
 end
 
-function hermitian_spectrum(driver::Symbol, job::AbstractChar, uplo::AbstractChar, a::AbstractMatrix, selection::Selection)
+function hermitian_spectrum(
+    driver::Symbol, job::AbstractChar, uplo::AbstractChar, a::AbstractMatrix, selection::Selection,
+)
     triangle = static_triangle(uplo, a)
     full = workspace(LinearAlgebra.Hermitian(a, LinearAlgebra.sym_uplo(triangle)))
     check_finite(full)

@@ -46,7 +46,8 @@ end
 function unpack_indefinite!(options::Tuple, a::AbstractMatrix{T}, ipiv::AbstractVector{Int}) where {T}
     static_triangle(options[1], a)
     isempty(a) && return a, T[]
-    factor, beside, _ = routine(:syconv, options, (similar(a), Vector{T}(undef, size(a, 1))), workspace(a), workspace(ipiv))
+    factor, beside, _ =
+        routine(:syconv, options, (similar(a), Vector{T}(undef, size(a, 1))), workspace(a), workspace(ipiv))
     return store!(a, factor), beside
 end
 

@@ -1,6 +1,7 @@
-# Where LinearAlgebra reaches BLAS and LAPACK. Most rules replace one of its wrappers and fill in the packed form, so the
-# factorization objects are Julia's own. They call a `routine`, which is the library's on a CPU. The portable algorithms
-# are loops whose iteration is a few whole-array operations of a fixed size, with masks in place of shrinking ranges.
+# Where LinearAlgebra reaches BLAS and LAPACK. Most rules replace one of its wrappers and fill in the packed form, so
+# the factorization objects are Julia's own. They call a `routine`, which is the library's on a CPU. The portable
+# algorithms are loops whose iteration is a few whole-array operations of a fixed size, with masks in place of shrinking
+# ranges.
 
 using LinearAlgebra: BLAS, LAPACK, BlasFloat, BlasReal, checksquare
 

@@ -1,5 +1,5 @@
-# The square root, logarithm and powers of a general matrix, from its complex Schur form. LinearAlgebra's own recurse, or
-# take sizes from the data.
+# The square root, logarithm and powers of a general matrix, from its complex Schur form. LinearAlgebra's own recurse,
+# or take sizes from the data.
 
 "The unitary `z` and the triangular `t` of `a = z * t * z'`. The real eigenvalues of a real matrix are exactly real."
 function triangular_form(a::Matrix{T}) where {T}

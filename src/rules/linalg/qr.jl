@@ -62,7 +62,8 @@ function block_factors(factors::Matrix{T}, τ::Vector{T}, width::Int) where {T}
     for start in 0:max(width, 1):(count - 1)
         # The last block may be narrower. A reflector whose `τ` is zero changes nothing.
         own(j::Int) = min(start + j, count)
-        v = build((i, j) -> ifelse(i > own(j), @inbounds(factors[i, own(j)]), T(i == own(j))), T, size(factors, 1), width)
+        element(i::Int, j::Int) = ifelse(i > own(j), @inbounds(factors[i, own(j)]), T(i == own(j)))
+        v = build(element, T, size(factors, 1), width)
         t = compact_form(v, build(j -> ifelse(start + j <= count, @inbounds(τ[own(j)]), zero(T)), T, width))
         each_index(I -> (start + I[2] <= count && (@inbounds blocks[I[1], start + I[2]] = t[I]); nothing), axes(t))
     end
@@ -109,7 +110,9 @@ function apply_q(side::Char, how::Char, factors::Matrix{T}, scales::VecOrMat{T},
     return first(routine_unless(!pays_to_call(factors), name, (side, how), results, c, factors, scales; adjoint))
 end
 
-function apply_q!(side::AbstractChar, how::AbstractChar, a::AbstractMatrix, scales::AbstractVecOrMat, c::AbstractVecOrMat)
+function apply_q!(
+    side::AbstractChar, how::AbstractChar, a::AbstractMatrix, scales::AbstractVecOrMat, c::AbstractVecOrMat,
+)
     side, how = static((LAPACK.chkside(side), LAPACK.chktrans(how)), "the side of a product")
     return store!(c, apply_q(side, how == 'N' ? 'N' : 'C', workspace(a), dense(eltype(a), scales), workspace(c)))
 end

@@ -15,8 +15,8 @@ end
 permuted(a::Matrix, order::Vector{Int}) = build((i, j) -> @inbounds(a[order[i], order[j]]), eltype(a), size(a)...)
 
 """
-Rotate rows and columns `p` and `q` of `h` so as to turn the column `[x, y]` in those rows into `[r, 0]`, and return `r`.
-Any rows below the square take only the rotation of columns, so an identity matrix there ends as the Schur vectors.
+Rotate rows and columns `p` and `q` of `h` so as to turn the column `[x, y]` in those rows into `[r, 0]`, and return
+`r`. Any rows below the square take only the rotation of columns, so an identity matrix there ends as the Schur vectors.
 """
 function rotate!(h::Matrix{T}, p::Int, q::Int, x::T, y::T)::T where {T}
     u, v = (x, y) ./ binade(max(magnitude(x), magnitude(y)))
@@ -93,7 +93,10 @@ function sweep!(h::Matrix{R}, low::Int, high::Int, is_stuck::Bool)::Nothing wher
     return nothing
 end
 
-"Make the 2×2 block from row `k` on triangular if its eigenvalues are real, and otherwise give it equal diagonal elements."
+"""
+Make the 2×2 block from row `k` on triangular if its eigenvalues are real, and otherwise give it equal diagonal
+elements.
+"""
 function standardize!(h::Matrix{R}, k::Int)::Nothing where {R<:Real}
     @inbounds for _ in 1:2  # Rounding in the one case may lead to the other.
         block = (h[k, k] - h[k + 1, k + 1], h[k, k + 1], h[k + 1, k])

@@ -63,7 +63,9 @@ end
 @rule LAPACK.hseqr!(h::AbstractMatrix{<:BlasFloat}) = LAPACK.gees!('V', LinearAlgebra.triu!(h, -1))
 
 # Only the factors and the eigenvalues are filled in, which is all that LinearAlgebra reads.
-@rule function LAPACK.trsen!(chosen::AbstractVector{Int}, t::AbstractMatrix{T}, q::AbstractMatrix{T}) where {T<:BlasFloat}
+@rule function LAPACK.trsen!(
+    chosen::AbstractVector{Int}, t::AbstractMatrix{T}, q::AbstractMatrix{T},
+) where {T<:BlasFloat}
     form = workspace(t)
     check_rows(chosen, checksquare(t))
     results = (similar(form), similar(form), new_eigenvalues(form))
@@ -71,14 +73,25 @@ end
     return store!(t, results[1]), store!(q, results[2]), narrowed_eigenvalues(results[3])
 end
 
-for (wrapper, name) in ((:ggev3!, :ggev3), (:gges3!, :gges3))
-    @eval @rule function LAPACK.$wrapper(
-        left::AbstractChar, right::AbstractChar, a::AbstractMatrix{T}, b::AbstractMatrix{T},
-    ) where {T<:BlasFloat}
-        s, t, w, β, u, v = pencil_factors($(QuoteNode(name)), static_job(left), static_job(right), a, b)
-        $(name == :gges3) && return store!(a, s), store!(b, t), unpacked(w), β, u, v
-        return T <: Real ? (w[:, 1], w[:, 2], β, u, v) : (vec(w), β, u, v)
-    end
+@rule function LAPACK.gges3!(
+    left::AbstractChar, right::AbstractChar, a::AbstractMatrix{T}, b::AbstractMatrix{T},
+) where {T<:BlasFloat}
+    s, t, w, β, u, v = pencil_factors(:gges3, static_job(left), static_job(right), a, b)
+    return store!(a, s), store!(b, t), unpacked(w), β, u, v
+end
+
+"The packed numerators of the generalized eigenvalues, their denominators, and the right eigenvectors if `job` is 'V'."
+function pencil_spectrum(job::Char, a::Matrix, b::Matrix)
+    _, _, w, β, _, vectors = pencil_factors(:ggev3, 'N', job, a, b)
+    return w, β, vectors
+end
+
+@rule function LAPACK.ggev3!(
+    left::AbstractChar, right::AbstractChar, a::AbstractMatrix{T}, b::AbstractMatrix{T},
+) where {T<:BlasFloat}
+    left == 'N' || refuse("left generalized eigenvectors", "Use `eigen` of the adjoints.")
+    w, β, vectors = pencil_spectrum(static_job(right), workspace(a), workspace(b))
+    return T <: Real ? (w[:, 1], w[:, 2], β, nothing, vectors) : (vec(w), β, nothing, vectors)
 end
 
 function pencil_factors(name::Symbol, left::Char, right::Char, a::AbstractMatrix{T}, b::AbstractMatrix{T}) where {T}
@@ -95,7 +108,8 @@ end
 The `x` for which `a * x + x * b` is `c`, where `a` and `b` are Schur forms, or their adjoints if their letters say so.
 """
 function solve_sylvester(hows::NTuple{2,Char}, a::Matrix{T}, b::Matrix{T}, c::Matrix{T}) where {T}
-    size(c) == (size(a, 1), size(b, 1)) || throw(DimensionMismatch(lazy"C has size $(size(c)), which fits neither A nor B"))
+    size(c) == (size(a, 1), size(b, 1)) ||
+        throw(DimensionMismatch(lazy"C has size $(size(c)), which fits neither A nor B"))
     isempty(c) && return c
     x, info = routine(:trsyl, hows, (similar(c),), c, a, b; adjoint = map(how -> how == 'N' ? 'C' : 'N', hows))
     LAPACK.chklapackerror(info)
@@ -147,6 +161,8 @@ end
     return c
 end
 
-@rule function LAPACK.orghr!(low::Integer, high::Integer, a::AbstractMatrix{T}, τ::AbstractVector{T}) where {T<:BlasFloat}
+@rule function LAPACK.orghr!(
+    low::Integer, high::Integer, a::AbstractMatrix{T}, τ::AbstractVector{T},
+) where {T<:BlasFloat}
     return store!(a, LAPACK.ormhr!('L', 'N', low, high, a, τ, identity_matrix(T, size(a)...)))
 end

@@ -19,7 +19,8 @@ workspace(a::AbstractVecOrMat) = workspace(eltype(a), a)
 oriented(a::AbstractVecOrMat, how::AbstractChar) = workspace(how == 'N' ? a : how == 'T' ? transpose(a) : a')
 
 "`a` with zeros in place of the elements for which `keeps(i, j)` is false."
-masked(keeps::Any, a::Matrix{T}) where {T} = build((i, j) -> ifelse(keeps(i, j), @inbounds(a[i, j]), zero(T)), T, size(a)...)
+masked(keeps::Any, a::Matrix{T}) where {T} =
+    build((i, j) -> ifelse(keeps(i, j), @inbounds(a[i, j]), zero(T)), T, size(a)...)
 
 "The first `m` rows of `a`, and zeros for those that it lacks."
 with_rows(a::Matrix, m::Int) = m <= size(a, 1) ? a[1:m, :] : vcat(a, zeros(eltype(a), m - size(a, 1), size(a, 2)))

@@ -56,7 +56,8 @@ function singular_factors(job::Char, method::Char, a::Matrix{T}) where {T}
     m, n = size(a)
     count(all::Int) = job == 'N' ? 0 : job == 'S' ? min(m, n) : all
     isempty(a) && return identity_matrix(T, m, count(m)), real(T)[], identity_matrix(T, count(n), n)
-    results = (similar(a), Vector{real(T)}(undef, min(m, n)), Matrix{T}(undef, m, count(m)), Matrix{T}(undef, count(n), n))
+    results =
+        (similar(a), Vector{real(T)}(undef, min(m, n)), Matrix{T}(undef, m, count(m)), Matrix{T}(undef, count(n), n))
     _, values, u, vt, info = routine(:gesvd, (job, method), results, a)
     LAPACK.chklapackerror(info)
     return u, values, vt

@@ -12,7 +12,9 @@ struct Triangle{T}
 end
 
 "The triangle that LAPACK's three letters describe."
-function Triangle(a::AbstractMatrix{T}, uplo::AbstractChar, how::AbstractChar = 'N', diagonal::AbstractChar = 'N') where {T}
+function Triangle(
+    a::AbstractMatrix{T}, uplo::AbstractChar, how::AbstractChar = 'N', diagonal::AbstractChar = 'N',
+) where {T}
     checksquare(a)
     uplo, how, diagonal = static((uplo, how, diagonal), "the triangle of a matrix")
     BLAS.chkuplo(uplo)

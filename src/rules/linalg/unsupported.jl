@@ -7,7 +7,8 @@ const UNSUPPORTED_LAPACK = (
     (:ggsvd!, :ggsvd3!) => ("a generalized singular value decomposition", MOVE_OUT),
     (:tgsen!,) => ("a reordered generalized Schur factorization", MOVE_OUT),
     (:bdsdc!,) => ("the singular values of a `Bidiagonal`", "Convert it to a `Matrix`."),
-    (:stein!, :trevc!) => ("the eigenvectors of a triangular or tridiagonal matrix by themselves", "Use `eigen` of a `Matrix`."),
+    (:stein!, :trevc!) =>
+        ("the eigenvectors of a triangular or tridiagonal matrix by themselves", "Use `eigen` of a `Matrix`."),
     (:gecon!,) => ("an estimate of a condition number", "Use `opnorm(A, p) * opnorm(inv(A), p)`."),
 )
 

@@ -86,7 +86,8 @@ bands(a) = SymTridiagonal(diag(a), diag(a, 1))
 @case a -> (cond(UpperTriangular(a), 1), cond(LowerTriangular(a), Inf)) square() flavors = REGULAR
 @case a -> (f = cholesky(a, RowMaximum()); (Matrix(f.U), f.p, rank(f))) square(definite) flavors = REGULAR
 @case a -> (f = lq(a); (f.L, Matrix(f.Q), a * f.Q')) (rectangle(),) flavors = REGULAR
-@case a -> (f = schur(a); (f, ordschur(f, real.(f.values) .< 0), schur(UpperHessenberg(a)).values)) square(any_square) flavors = REGULAR
+@case a -> (f = schur(a);
+    (f, ordschur(f, real.(f.values) .< 0), schur(UpperHessenberg(a)).values)) square(any_square) flavors = REGULAR
 @case a -> (f = hessenberg(a); (Matrix(f.H), Matrix(f.Q), f.Q' * a)) square(any_square) flavors = REGULAR
 @case (a, b) -> (eigvals(a, b), schur(a, b).T) system(; right = dominant) flavors = REGULAR
 @case (a, c) -> (lyap(a, c), sylvester(a, a, c)) system(; right = any_square) flavors = REGULAR
@@ -100,7 +101,8 @@ for (routines, (construct, _)) in Offload.Rules.UNSUPPORTED_LAPACK
     a, d = ones(2, 2), ones(2)
     arguments = Dict(
         :ggsvd! => ('N', 'N', 'N', a, a), :ggsvd3! => ('N', 'N', 'N', a, a), :bdsdc! => ('U', 'N', d, d),
-        :gecon! => ('1', a, 1.0), :tgsen! => ([1, 0], a, a, a, a), :stein! => (d, d, d), :trevc! => ('R', 'A', [1, 0], a),
+        :gecon! => ('1', a, 1.0), :tgsen! => ([1, 0], a, a, a, a), :stein! => (d, d, d),
+            :trevc! => ('R', 'A', [1, 0], a),
     )
     for routine in routines
         @case getglobal(LAPACK, routine) get(arguments, routine, ('U', complex(a))) refused = construct

@@ -50,4 +50,5 @@ with_scales(arrays) = (arrays..., scales(eltype(arrays[1])), scales(eltype(array
 @case x -> (norm(x), norm(x, 1)) (wrapped(numbers(BLAS_FLOATS, pick(40, 5, 0))),) flavors = RuleTester.ALL_FLAVORS
 @case (x, s) -> norm(x .* s) (numbers(Float64, pick(40, 5)), values_from((1e300, 1e-290)))
 @case (x, s) -> (rmul!(copy(x), s), lmul!(s, x)) (strided(numbers(NUMBERS, 3, pick(14, 0))), number(NUMBERS))
-@case (x, y) -> dot(x, 1:3, y, 2:2:6) (T = pick(BLAS_FLOATS...); (numbers(T, 4), numbers(T, pick(6, 5)))) flavors = (:ordinary, :tied)
+@case (x, y) -> dot(x, 1:3, y, 2:2:6) (T = pick(BLAS_FLOATS...); (numbers(T, 4), numbers(T, pick(6, 5)))) flavors =
+    (:ordinary, :tied)
