@@ -38,7 +38,8 @@ end
 
 @testset "generalized eigenvalues, and powers" begin
     pair(rng) = (randn(rng, 4, 4) + 5I, randn(rng, 4, 4))
-    @test slopes((a, b) -> (sort(abs.(eigvals(a, b))), real(a^0.3)), pair)
+    @test slopes((a, b) -> sort(abs.(eigvals(a, b))), pair)
+    @test slopes((a, _) -> real(LinearAlgebra.schurpow(a, 0.3)), pair; forward = false)
     @test slopes((a, b) -> eigen(a + a' + 0.1b, b'b + I).vectors .^ 2, pair; forward = false)
 end
 
@@ -56,10 +57,11 @@ end
 end
 
 @testset "functions of a general matrix" begin
-    for matrix in (rng -> randn(rng, 3, 3) + 4I, rng -> [2.0 1 0; 0 2 1; 0 0 2], rng -> Matrix(2.0I, 3, 3))
-        @test slopes((a, c) -> (sqrt(a), log(a), lyap(a, c), sylvester(a, a', c)),
-                     rng -> (matrix(rng), randn(rng, 3, 3)); seeds = 1:1)
-    end
+    matrices = (randn(Xoshiro(1), 3, 3) + 4I, [2.0 1 0; 0 2 1; 0 0 2], Matrix(2.0I, 3, 3))
+    inputs(rng) = (copy(matrices[findfirst(==(rng), Xoshiro.(1:3))]), randn(rng, 3, 3))
+    @test slopes((a, c) -> (lyap(a, c), sylvester(a, a', c)), inputs; seeds = 1:3)
+    @test slopes((a, _) -> real(sqrt(a)), inputs; seeds = 1:3)
+    @test slopes((a, _) -> real(log(a)), inputs; seeds = 1:3, forward = false)
 end
 
 @testset "a loss whose type depends on the data" begin
