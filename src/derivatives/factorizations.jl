@@ -90,7 +90,7 @@ end
     k == 0 && return copy(a), T[]
     return stated(reflected_qr, a) do (d, dτ), (factors, τ), a
         r, beside = Triangle(factors[1:k, 1:k], 'U'), d[1:k, (k + 1):end]
-        from_r = Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R')'
+        from_r = Rules.oriented(Rules.multiply(r', masked(<=, d[1:k, 1:k]), 'R'), 'C')
         mirrored(x::Matrix) = (half = lower_half(x); half + half')
         # Where only `R` is used, `Q` need not be formed.
         if isempty(beside) && !Rules.is_small(a) && Primitives.order() == 0 &&

@@ -183,17 +183,23 @@ like_matrix(a::Matrix, d::Matrix) = eltype(a) <: Real ? real.(d) : d
     end
 end
 
+"""
+The cotangents `d` of generalized eigenvectors. The real ones of a pair that `is_real` keep their largest element. The
+others have no fixed phase, so it is NaN unless their scale does not matter.
+"""
+function holding_peaks(d::Matrix{Complex{R}}, v::Matrix{Complex{R}}, is_real::Bool) where {R}
+    is_peak, stretch = axes(v, 1) .== Rules.peak_rows(Primitives.stop_gradient(v)), sum(conj.(v) .* d; dims = 1)
+    is_defined = is_real .& all(isreal, v; dims = 1) .| (abs.(stretch) .<= sqrt(eps(R)) .* column_sizes(d)')
+    return (d - is_peak .* stretch ./ ifelse.(is_peak, conj.(v), one(Complex{R}))) .* ifelse.(is_defined, one(R),
+                                                                                              R(NaN))
+end
+
 # The eigenvalues are the ratios `α / β`, and only those have derivatives, so `β` is held fixed.
 @derivative function Rules.pencil_spectrum(job::Char, a::Matrix{T}, b::Matrix{T}) where {T}
     w, β, packed = constant(Rules.pencil_spectrum, 'V', a, b)
     w, packed = with_pullback((w, packed), (a, b)) do (dw, dpacked), (w, packed), a, b
         values, v, dv = Rules.unpacked(w) ./ β, all_vectors(packed, w), leading_vectors(dpacked, w)
-        # A real vector keeps its largest element. A complex one has no fixed phase, so its scale must not matter.
-        peaks, stretch = Rules.peak_rows(Primitives.stop_gradient(v)), sum(conj.(v) .* dv; dims = 1)
-        is_fixed =
-            all(isreal, v; dims = 1) .& (T <: Real) .| (abs.(stretch) .<= sqrt(eps(real(T))) .* column_sizes(dv)')
-        held = (dv - (axes(v, 1) .== peaks) .* stretch ./ ifelse.(axes(v, 1) .== peaks, conj.(v),
-                                                                  1)) .* ifelse.(is_fixed, 1, real(T)(NaN))
+        held = job == 'V' ? holding_peaks(dv, v, T <: Real) : zero(dv)
         left = solve_with_vectors(b * v, in_eigenbasis(values, v, Rules.unpacked(dw) .* conj.(β), held))
         like_matrix(a, left * v'), like_matrix(b, -(left .* values') * v')
     end

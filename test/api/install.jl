@@ -22,7 +22,7 @@ Offload.save(PROGRAM, Offload.compile(x -> WEIGHTS * sqrt.(x), ones(Float32, 3))
     agreed, files... = in_new_process(script, variables...)
     @test agreed == "true"
     libraries = filter(contains(r"/(liboffload|pjrt_|libfmt|libhwy)[^/]*$"), files)
-    @test length(libraries) == 4 && all(startswith(FOLDER), libraries)
+    @test length(libraries) == 5 && all(startswith(FOLDER), libraries)
 end
 
 @testset "Pkg installs it with no package from a registry" begin
@@ -42,6 +42,14 @@ end
 @testset "the tool needs no other file" begin
     @test occursin("Float32[3]", read(setenv(`$FOLDER/bin/offload inspect $PROGRAM`, Dict()), String))
     @test !occursin(ROOT, read(`ldd $FOLDER/bin/offload $FOLDER/lib/liboffload_run.so`, String))
+end
+
+@testset "the tool brings LAPACK" begin
+    a, path = randn(Xoshiro(1), 20, 20), joinpath(FOLDER, "svd")
+    Offload.save("$path.offload", Offload.compile(a -> svd(a).U, a))
+    Offload.save_safetensors("$path.safetensors", Dict("a" => a))
+    @test success(setenv(`$FOLDER/bin/offload run $path.offload $path.safetensors -o $path.result.safetensors`, Dict()))
+    @test Offload.load_safetensors("$path.result.safetensors")["result"] ≈ svd(a).U
 end
 
 @testset "a C program builds against it" begin

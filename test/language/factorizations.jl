@@ -143,15 +143,15 @@ end
     message = message_of(() -> portable(indefinite, a))
     @test occursin("Bunch-Kaufman", message) && occursin("in indefinite at", message)
     @test occursin("sytr", message_of(() -> Offload.gradient(sum ∘ indefinite, a)))
-    two = Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2)
     mktempdir() do folder
         path = joinpath(folder, "program.offload")
         Offload.save(path, Offload.compile(indefinite, a))
         @test Offload.load(path)(a) ≈ indefinite(a)
-        @test_throws "only on one CPU device" Offload.load(path; device = two)
+        @test_throws "only on one CPU device" Offload.export_stablehlo("$path.mlir", Offload.compile(indefinite, a))
         Offload.save(path, Offload.compile(b -> svd(b).U, a))
         @test Offload.load(path)(a) ≈ svd(a).U
-        @test abs.(Offload.load(path; device = two)(a)) ≈ abs.(svd(a).U)
+        Offload.save(path, portable(b -> svd(b).U, a))
+        @test abs.(Offload.load(path)(a)) ≈ abs.(svd(a).U)
     end
 end
 

@@ -197,7 +197,7 @@ void transform_all(const ShortTransforms<T>& work, const Workers& workers) {
   const Workers some =
       workers.limited_to(static_cast<double>(kCost * groups * kWidth * work.length * std::bit_width(work.length)));
   const size_t each = Group<T>::scratch_size(work.length), tasks = std::min(groups, 8 * some.count());
-  const Scratch scratch(some.count() * each * (sizeof(T) / sizeof(float)));
+  const Scratch scratch(some.count() * each * sizeof(T) / sizeof(float));
   some.for_each_in_runs(tasks, [&](size_t task, size_t worker) HWY_ATTR {
     Group<T> group(work, reinterpret_cast<T*>(scratch.data()) + worker * each);
     for (size_t i = groups * task / tasks; i < groups * (task + 1) / tasks; ++i)

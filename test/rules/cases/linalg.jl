@@ -63,7 +63,7 @@ vector_system(matrix = dominant) = system(matrix; right = numbers)
 @case a -> isposdef(Hermitian(a, :L)) square(any_square) flavors = REGULAR
 
 @case a -> (f = qr(a); (Matrix(f.Q), f.R, f.Q' * a)) (rectangle(),) flavors = REGULAR
-@case a -> (f = qr(a, ColumnNorm()); (f.R, f.p, f.Q' * a, a \ a[:, 1])) (rectangle(),) flavors = REGULAR
+@case a -> (f = qr(a, ColumnNorm()); (f.R, f.p, f.Q' * a, f \ a[:, 1], a \ a[:, 1])) (rectangle(),) flavors = REGULAR
 
 rebuilt(f::Eigen) = f.vectors * Diagonal(f.values) * f.vectors'
 rebuilt(f::SVD) = f.U * Diagonal(f.S) * f.Vt
@@ -87,7 +87,8 @@ bands(a) = SymTridiagonal(diag(a), diag(a, 1))
 @case a -> (f = cholesky(a, RowMaximum()); (Matrix(f.U), f.p, rank(f))) square(definite) flavors = REGULAR
 @case a -> (f = lq(a); (f.L, Matrix(f.Q), a * f.Q')) (rectangle(),) flavors = REGULAR
 @case a -> (f = schur(a);
-    (f, ordschur(f, real.(f.values) .< 0), schur(UpperHessenberg(a)).values)) square(any_square) flavors = REGULAR
+    (f, ordschur(f, real.(f.values) .< 0), schur!(UpperHessenberg(copy(a))).values)) square(any_square) flavors =
+        REGULAR
 @case a -> (f = hessenberg(a); (Matrix(f.H), Matrix(f.Q), f.Q' * a)) square(any_square) flavors = REGULAR
 @case (a, b) -> (eigvals(a, b), schur(a, b).T) system(; right = dominant) flavors = REGULAR
 @case (a, c) -> (lyap(a, c), sylvester(a, a, c)) system(; right = any_square) flavors = REGULAR

@@ -136,8 +136,9 @@ void Memory::store(Access access, const Value& value) {
 void Memory::append(Access access, const Value& value) {
   const Value mask = math_.splat(access.mask.value_or(constant(Element::kI1, 1)), access.lanes);
   const Value stored = to_memory(math_, math_.splat(value, access.lanes));
-  const Value packed =
-      math_.call("@llvm.experimental.vector.compress", {stored, mask, constant(stored.element, 0, access.lanes)});
+  // Without AVX-512, LLVM aborts on a constant float in the spare lanes.
+  const Value spare{"poison", stored.element, access.lanes};
+  const Value packed = math_.call("@llvm.experimental.vector.compress", {stored, mask, spare});
   access.stride = 1;
   access.is_inside = false;
   access.mask = math_(kUlt, Arithmetic::steps(Element::kI64, 1, access.lanes), math_.count(mask));
