@@ -36,6 +36,26 @@ end
 
 portable(::Val{:herk}, how::Char, a::Matrix{T}) where {T} = how == 'N' ? product(T, a, a') : product(T, a', a), 0
 
+"From so many elements of the left factor on, BLAS multiplies complex matrices faster than four real products do."
+const LARGE_COMPLEX_FACTOR = 2^12
+
+"`product`, by BLAS if the factors are large and complex."
+function blas_product(::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T}
+    is_large = Primitives.order() == 0 && is_static((size(a), size(b))) && length(a) >= LARGE_COMPLEX_FACTOR
+    T <: Complex && eltype(a) == eltype(b) == T && is_large && !isempty(b) || return product(T, a, b)
+    (ta, left), (tb, right) = as_stored(a), as_stored(b)
+    return first(routine(:gemm, (ta, tb), (Matrix{T}(undef, size(a, 1), size(b, 2)),), left, right))
+end
+
+"The letter by which BLAS gets `a` from an array, and that array."
+as_stored(a::AbstractVecOrMat) = 'N', workspace(a)
+as_stored(a::LinearAlgebra.Adjoint{<:Any,<:StridedMatrix}) = 'C', workspace(parent(a))
+as_stored(a::LinearAlgebra.Transpose{<:Any,<:StridedMatrix}) = 'T', workspace(parent(a))
+
+function portable(::Val{:gemm}, ta::Char, tb::Char, a::Matrix{T}, b::Matrix{T}) where {T}
+    return product(T, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb)), 0
+end
+
 "Whether BLAS multiplies the element types of `a` and `b` into that of `c`."
 function is_for_blas(c::AbstractArray, a::AbstractArray, b::AbstractArray)::Bool
     C, A, B = eltype(c), eltype(a), eltype(b)
@@ -85,7 +105,7 @@ end
     is_adjoint(how::AbstractChar) = how == 'C' || how == 'T' && eltype(a) <: Real
     is_gram = a isa StridedMatrix{eltype(c)} && is_certain(a === b) && is_long_product(left, right) &&
               is_certain(ta == 'N' ? is_adjoint(tb) : tb == 'N' && is_adjoint(ta))
-    return multiply_add!(is_gram ? gram_product : product, c, left, right, α, β)
+    return multiply_add!(is_gram ? gram_product : blas_product, c, left, right, α, β)
 end
 
 @rule function LinearAlgebra.generic_matmatmul!(
@@ -93,14 +113,14 @@ end
     α::Number, β::Number,
 )
     is_for_blas(c, a, b) || return original(LinearAlgebra.generic_matmatmul!, c, ta, tb, a, b, α, β)
-    return multiply_add!(product, c, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
+    return multiply_add!(blas_product, c, LinearAlgebra.wrap(a, ta), LinearAlgebra.wrap(b, tb), α, β)
 end
 
 @rule function LinearAlgebra.generic_matvecmul!(
     y::AbstractVector, ta::AbstractChar, a::AbstractVecOrMat, x::AbstractVector, α::Number, β::Number,
 )
     is_for_blas(y, a, x) || return original(LinearAlgebra.generic_matvecmul!, y, ta, a, x, α, β)
-    return multiply_add!(product, y, LinearAlgebra.wrap(a, ta), x, α, β)
+    return multiply_add!(blas_product, y, LinearAlgebra.wrap(a, ta), x, α, β)
 end
 
 @rule function LinearAlgebra.dot(x::StridedArray{T}, y::StridedArray{T}) where {T<:LinearAlgebra.BlasFloat}

@@ -10,10 +10,9 @@ include("protocol.jl")
 end
 
 using .Worker: Compiling, Outcome, Running, Verdict, assertion_lines, parse_file
-using .Worker: constant, failed, flipped, identical, refused, stated, wrong
+using .Worker: constant, failed, flipped, identical, refused, wrong
 using Serialization
 
-include("stated.jl")
 
 const AREAS = [
     "arrays" => ["arrayops", "abstractarray"],
@@ -66,11 +65,7 @@ function check_file(file::String, lines::Vector{Int})::Vector{Verdict}
         end
         last_step[] = nothing
     end
-    function excuse(v)
-        reason = v.outcome == wrong ? get(STATED, "$file:$(v.line)", nothing) : nothing
-        return reason === nothing ? v : Verdict(v.line, stated, reason)
-    end
-    return sort!(unique(v -> v.line, sort!(excuse.(verdicts); by = v -> v.outcome, rev = true)); by = v -> v.line)
+    return sort!(unique(v -> v.line, sort!(verdicts; by = v -> v.outcome, rev = true)); by = v -> v.line)
 end
 
 function check_places(places::Vector{Tuple{String,Int}})::Vector{Outcome}

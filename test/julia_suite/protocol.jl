@@ -31,7 +31,6 @@ end
     rounded     # floats within rounding, from operations whose rounding the manual leaves open
     flipped     # the same, but that changes the assertion's truth
     subnormal   # what Julia gives if it too treats subnormal numbers as zero
-    stated      # another of the manual's differences: see stated.jl
     refused
     wrong
     failed      # a crash, a hang or an internal error

@@ -160,3 +160,16 @@ end
         @test agrees(a -> (a' * a, a * a', a * transpose(a)), rng -> (randn(rng, T, m, n),); seeds = 1:1)
     end
 end
+
+@testset "complex products on both sides of the size from which BLAS computes them" begin
+    products(a, b, x) = (a * b, a * x, transpose(b) * a', mul!(copy(x), b, a * x, 2im, 3), view(a, :, :) * real(b))
+    for (T, m) in ((ComplexF64, 63), (ComplexF64, 64), (ComplexF32, 70))
+        inputs(rng) = (randn(rng, T, m, 64), randn(rng, T, 64, m), randn(rng, T, 64))
+        @test agrees(products, inputs; seeds = 1:2)
+        m == 64 || continue
+        arguments = inputs(Xoshiro(1))
+        @test all(portable(products, arguments...)(arguments...) .≈ products(arguments...))
+        a, _, x = arguments
+        @test only(Offload.gradient(y -> sum(abs2, a * y), x)) ≈ 2a' * (a * x)
+    end
+end
