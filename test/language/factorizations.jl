@@ -78,7 +78,7 @@ end
     end
     @test agrees(rng -> (square(rng, T, 6), positive(rng, T, 6), randn(rng, T, 6))) do a, s, x
         f, rook, pivoted = bunchkaufman(Hermitian(a)), bunchkaufman(Symmetric(a, :L), true), cholesky(s, RowMaximum())
-        return f, f \ x, inv(f), f.U, f.D, rook \ x, rook.L, Matrix(pivoted.U), pivoted.p, pivoted \ x
+        return f.ipiv, f \ x, inv(f), f.U, f.D, rook \ x, rook.L, Matrix(pivoted.U), pivoted.p, pivoted \ x
     end
 end
 
