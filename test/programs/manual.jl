@@ -16,7 +16,8 @@ function run_page(path)
 end
 
 const FOLDER = mktempdir()
-const PAGES = [joinpath(ROOT, "README.md"); filter(endswith(".md"), readdir(joinpath(ROOT, "docs"); join = true))]
+const DOCS = [joinpath(folder, file) for (folder, _, files) in walkdir(joinpath(ROOT, "docs")) for file in files]
+const PAGES = [joinpath(ROOT, "README.md"); filter(endswith(".md"), DOCS)]
 
 @test sum(run_page, PAGES) >= 20
 
