@@ -1,4 +1,4 @@
-# The front door: each target is a few commands, and CMake does the building. See docs/building.md.
+# The front door: each target is a few commands, and CMake does the building. See docs/internals/building.md.
 
 BUILD ?= build
 JOBS ?= $(shell nproc)

@@ -4,7 +4,8 @@
 #   FOLDER/bin/offload replay FOLDER --device cuda
 #   python3 FOLDER/run.py    # with --benchmarks: replays, then times the benchmarks beside JAX and PyTorch
 #
-# A program file defines `f` and `inputs(rng)`, a tuple of arguments, and perhaps `EXACT = true`. See docs/cli.md.
+# A program file defines `f` and `inputs(rng)`, a tuple of arguments, and perhaps `EXACT = true`.
+# See docs/reference/cli.md.
 
 using Offload
 using Random: Xoshiro

@@ -1,5 +1,5 @@
-# Julia values as named tensors, by the rules in docs/cli.md. They are found here with none of the tool's code, so that
-# a bundle checks those rules too.
+# Julia values as named tensors, by the rules in docs/reference/cli.md. They are found here with none of the tool's
+# code, so that a bundle checks those rules too.
 
 using LinearAlgebra: Adjoint, Transpose
 

@@ -14,7 +14,7 @@ using namespace ir;
 using enum Function;
 
 // XLA clears tapes and stacks before use, so those of a loop that may stop at once are kept small, the more so if
-// another loop starts it again and again. docs/gradients.md states these.
+// another loop starts it again and again. docs/internals/differentiation.md states these.
 constexpr int64_t kCountedBytes = int64_t{512} << 20;
 constexpr int64_t kOpenBytes = int64_t{256} << 10;
 constexpr int64_t kNestedBytes = int64_t{2} << 10;

@@ -1,4 +1,4 @@
-// The tool's commands, one to a file. docs/cli.md describes them. Each throws if it cannot do its job.
+// The tool's commands, one to a file. docs/reference/cli.md describes them. Each throws if it cannot do its job.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The partial evaluator: from a Julia call to a graph. docs/internals.md is a tour of it.
+// The partial evaluator: from a Julia call to a graph. docs/internals/evaluator.md is a tour of it.
 #pragma once
 
 #include <map>

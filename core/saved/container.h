@@ -1,4 +1,4 @@
-// The outer layer of a saved file: a version, a list of blobs and a checksum. docs/format.md specifies it.
+// The outer layer of a saved file: a version, a list of blobs and a checksum. docs/reference/format.md specifies it.
 #pragma once
 
 #include <span>

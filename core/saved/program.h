@@ -1,4 +1,4 @@
-// A saved program as plain data. docs/format.md says what each part means.
+// A saved program as plain data. docs/reference/format.md says what each part means.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-"Programs in files. docs/format.md specifies what is written, and core/saved reads it without Julia."
+"Programs in files. docs/reference/format.md specifies what is written, and core/saved reads it without Julia."
 module Saved
 
 # This is glue over values of every type: compiling it for each would take longer than it ever runs.

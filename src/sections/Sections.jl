@@ -1,5 +1,5 @@
 """
-Running a function that does not compile whole. docs/internals.md has a tour.
+Running a function that does not compile whole. docs/internals/sections.md has a tour.
 
 A method's lowered code is cut into *regions*, and each region is made a function of its live variables, a *piece*. A
 piece is ordinary Julia: it is offloaded if it compiles and is worth it, and is otherwise called. Cuts are found as the

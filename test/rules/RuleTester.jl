@@ -1,6 +1,6 @@
 """
-Compares each rule with the method that it replaces, and finds the rules that no case reaches. docs/contributing.md says
-how to write a case.
+Compares each rule with the method that it replaces, and finds the rules that no case reaches.
+docs/internals/contributing.md says how to write a case.
 """
 module RuleTester
 

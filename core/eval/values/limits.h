@@ -1,4 +1,4 @@
-// Bounds on one compilation, so that it ends with an answer. docs/language.md lists them.
+// Bounds on one compilation, so that it ends with an answer. docs/reference/limits.md lists them.
 #pragma once
 
 #include <cstddef>

@@ -7,7 +7,7 @@
 namespace offload::kernels {
 namespace {
 
-// Outside these sizes XLA's own product is as fast as ours or faster; docs/kernels.md has the measurements.
+// Outside these sizes XLA's own product is as fast as ours or faster; docs/internals/kernels.md has the measurements.
 constexpr int64_t kMaxDenseColumns = 256;
 constexpr int64_t kMinStreamedSide = 768;
 constexpr int64_t kMinCachedSide = 64;

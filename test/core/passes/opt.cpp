@@ -1,4 +1,4 @@
-// Runs named passes on the IR's text. docs/contributing.md describes the files of tests.
+// Runs named passes on the IR's text. docs/internals/contributing.md describes the files of tests.
 #include <fmt/format.h>
 
 #include <algorithm>
