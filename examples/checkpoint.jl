@@ -33,20 +33,15 @@ function tensor(weights::Weights, name::String, dims::Vararg{Union{Int,Colon},N}
     return found
 end
 
-"""
-The members of a JSON file whose values are strings or numbers, at any depth, with those values as text. That is all
-that the examples need of JSON, which Julia's standard library does not read.
-"""
+"The members of a JSON object whose values are strings or numbers, at any depth, with those values as text."
 function json_scalars(path::String)::Dict{String,String}
-    text = read(path, String)
-    is_object = isvalid(text) && startswith(lstrip(text), '{') && endswith(rstrip(text), '}')
-    is_object || throw(ArgumentError("$path is damaged: it is not a JSON object"))
-    unquoted(literal::AbstractString) = unescape_string(replace(literal, r"\\\\(*SKIP)(*FAIL)|\\/" => "/"))
-    members = Dict{String,String}()
-    # Every string is matched, so that no match starts within one.
-    for (key, string, number) in eachmatch(r"\"((?:[^\"\\]|\\.)*+)\"(?:\s*:\s*(?:\"((?1))\"|(-?\d[\d.eE+-]*)))?", text)
-        value = something(string, number, missing)
-        ismissing(value) || (members[unquoted(key)] = unquoted(value))
-    end
-    return members
+    object = Offload.read_json(path)
+    object isa Dict || throw(ArgumentError("$path is damaged: it is not a JSON object"))
+    return add_scalars!(Dict{String,String}(), object)
+end
+
+# An outer member hides an inner one of the same name.
+function add_scalars!(members::Dict{String,String}, object::Dict)::Dict{String,String}
+    foreach(value -> value isa Dict && add_scalars!(members, value), values(object))
+    return merge!(members, Dict(key => string(value) for (key, value) in object if value isa Union{String,Real}))
 end

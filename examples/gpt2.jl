@@ -162,7 +162,7 @@ function Writer(source::String)
     tokenizer = Tokenizer(model_file(source, "vocab.json"), model_file(source, "merges.txt"))
     known = length(tokenizer.spellings)
     known == sizes.vocabulary || throw(ArgumentError("$source has $known tokens, for a model of $(sizes.vocabulary)"))
-    return Writer(to_device(GPT2(model_file(source, "model.safetensors"), sizes)), tokenizer, sizes.context)
+    return Writer(to_device(GPT2(model_weights(source), sizes)), tokenizer, sizes.context)
 end
 
 "Up to `count` tokens that follow the prompt's."

@@ -109,7 +109,7 @@ end
 "The five likeliest labels for an image file, each with its probability."
 function classify(path::String; model::String, labels::String)::Vector{Pair{String,Float32}}
     x = network_input(read_image(path))
-    network = ResNet(model_file(model, "model.safetensors"))
+    network = ResNet(model_weights(model))
     names = read_labels(model_file(labels, "config.json"), length(network.bias))
     logits = vec(Offload.compile(network, x)(x))
     odds = exp.(logits .- maximum(logits))

@@ -22,7 +22,7 @@ end
 
 function Serialization.deserialize(serializer::AbstractSerializer, ::Type{<:OnDevice})::OnDevice
     value = Serialization.deserialize(serializer)
-    return OnDevice(moved(array -> Offload.upload(array, nothing), value, copies_of(serializer)))
+    return Offload.on_device(moved(array -> Offload.upload(array, nothing), value, copies_of(serializer)))
 end
 
 end

@@ -4,6 +4,7 @@ as a dependency it would keep Offload from being installed without one.
 """
 module OffloadStatisticsExt
 
+using Offload: @eager, DeviceArray
 using Offload.Primitives: original
 using Offload.Rules: @rule
 using Statistics: Statistics
@@ -14,5 +15,16 @@ using Statistics: Statistics
 end
 
 @rule Statistics.sqrt!(x::AbstractArray) = map!(sqrt, x, x)
+
+for f in (:mean, :median, :std, :var)
+    @eval @eager Statistics.$f(d::DeviceArray)
+end
+
+@eager begin
+    Statistics.mean(f::Any, d::DeviceArray)
+    Statistics.quantile(d::DeviceArray{<:Any,1}, p::Any)
+    Statistics.cov(d::DeviceArray{<:Any,2})
+    Statistics.cor(d::DeviceArray{<:Any,2})
+end
 
 end

@@ -18,7 +18,7 @@ public Device, device, devices, default_device, default_device!, synchronize, re
 public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
-public load_safetensors, save_safetensors
+public load_safetensors, save_safetensors, read_json
 public @rule, original
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
@@ -29,13 +29,15 @@ include("rules/Rules.jl")
 include("derivatives/Derivatives.jl")
 
 include("errors.jl")
-include("on_device.jl")
+include("backtraces.jl")
+include("on_device/wrappers.jl")
 include("reflection.jl")
 include("rules/custom.jl")
 include("core.jl")
 include("devices.jl")
 include("sharding.jl")
-include("transfer.jl")
+include("on_device/transfer.jl")
+include("on_device/overwrite.jl")
 include("shown_state.jl")
 include("callbacks.jl")
 include("executable.jl")
@@ -44,6 +46,11 @@ include("resources.jl")
 include("cache.jl")
 include("sections/Sections.jl")
 include("offload.jl")
+include("on_device/eager.jl")
+include("on_device/values.jl")
+include("on_device/indexing.jl")
+include("on_device/operations.jl")
+include("on_device/display.jl")
 include("globals.jl")
 include("explain.jl")
 include("explanation_display.jl")
@@ -54,7 +61,9 @@ include("macros.jl")
 include("saved/Saved.jl")
 using .Saved: LoadedProgram, SavedException, export_stablehlo, load, save
 include("profile.jl")
-include("safetensors.jl")
+include("files/json.jl")
+include("files/safetensors.jl")
+include("files/checkpoints.jl")
 include("callback_table.jl")
 
 include("precompile.jl")

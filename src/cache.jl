@@ -68,7 +68,7 @@ function run_new(
 )
     build(executable)
     remember(key, executable)
-    mismatch === nothing || warn_if_recompiling(key, () -> describe(mismatch))
+    mismatch === nothing || call[1] === operate || warn_if_recompiling(key, () -> describe(mismatch))
     outcome = try_run(executable, call, purpose)
     return outcome isa SignatureMismatch ? throw(outcome) : outcome.value
 end

@@ -24,6 +24,6 @@ end
 
 "An object within an `OnDevice`, or its elements if `T` is a Memory, for the host: a copy if it has stand-ins."
 function host_copy(@nospecialize(x::Any), @nospecialize(T::DataType))
-    copy = any_array(array -> array isa Array && is_stand_in(array), x) ? to_host(OnDevice(x)) : x
+    copy = any_array(array -> array isa Array && is_stand_in(array), x) ? to_host(on_device(x)) : x
     return T <: GenericMemory && x isa Array ? copy.ref : copy
 end

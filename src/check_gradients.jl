@@ -50,12 +50,16 @@ end
 
 function compare_gradients(call::Tuple, globals::GlobalState, options::Options)::Union{Difference,String}
     f, keywords, args... = call
-    loss(f::Any, keywords::NamedTuple, args::Any...) = gradient((args...) -> f(args...; keywords...), args...)
-    gradients = try
-        restoring(() -> run_cached(call_vector(loss, (;), copy_of(call)), options), globals)
+    loss(f::Any, keywords::NamedTuple, args::Any...) = value_and_gradient((args...) -> f(args...; keywords...), args...)
+    differentiated(call::Any...) = run_cached(call_vector(loss, (;), call), options)
+    value, gradients = try
+        restoring(() -> differentiated(copy_of(call)...), globals)
     catch error
         return error isa CompileError ? headline(error) : rethrow()
     end
+    # Layers such as BatchNorm compute something else while they are being differentiated.
+    has_modes = !isapprox(value, outcome_of(enter, copy_of(call), globals).result; rtol = 100 * eps(typeof(value)))
+    evaluate = has_modes ? first ∘ differentiated : enter
     leaves = Leaf[]
     for (i, (argument, slope)) in enumerate(zip(args, gradients))
         find_leaves!(leaves, Leaf("(argument $i)", [i + 2], argument, slope), IdSet{Any}())
@@ -63,15 +67,15 @@ function compare_gradients(call::Tuple, globals::GlobalState, options::Options):
     filter!(leaf -> !isempty(leaf.value), leaves)
     isempty(leaves) && return "the arguments hold no floats"
     tried = leaves[1:cld(length(leaves), MOST_LEAVES):end]
-    return mapreduce(leaf -> compare_slopes(call, globals, leaf), worse, tried)
+    return mapreduce(leaf -> compare_slopes(evaluate, call, globals, leaf), worse, tried)
 end
 
-function compare_slopes(call::Tuple, globals::GlobalState, leaf::Leaf)::Difference
+function compare_slopes(evaluate::Function, call::Tuple, globals::GlobalState, leaf::Leaf)::Difference
     T = eltype(leaf.value)
     rng = Random.Xoshiro(1)
     direction = leaf.value isa Array ? randn(rng, T, size(leaf.value)) : T <: Real ? one(T) : randn(rng, T)
     function at(h::Real)
-        result = outcome_of(enter, shifted(copy_of(call), leaf.route, h * direction), globals).result
+        result = outcome_of(evaluate, shifted(copy_of(call), leaf.route, h * direction), globals).result
         return result isa AbstractFloat ? result : NaN
     end
     h = cbrt(eps(real(T))) * max(maximum(abs, leaf.value), real(T)(0.01))

@@ -3,6 +3,7 @@
 "What a function of the core returns in place of throwing."
 struct Failure
     exception::Any
+    frames::Core.SimpleVector  # see `throw_within`
 end
 
 "The folder with the core's `lib` and `bin`. An archive has them in the package's own."
@@ -32,7 +33,7 @@ function library()::Ptr{Cvoid}
     return LIBRARY[]
 end
 
-checked(@nospecialize(result::Any)) = result isa Failure ? throw(result.exception) : result
+checked(@nospecialize(result::Any)) = result isa Failure ? throw_within(result.exception, result.frames) : result
 
 "The address of the core's function `offload_julia_NAME`, which is looked up once."
 macro entry(name::Symbol)

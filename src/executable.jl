@@ -89,7 +89,7 @@ function with_large_stack(f::Any)
         try
             return f()
         catch exception
-            return Failure(exception)
+            return Failure(exception, Core.svec())
         end
     end
     # Making a task moves on the state that later tasks' random streams are forked from.

@@ -24,7 +24,7 @@ What `offload(f)(args...; kwargs...)` does, to show in a terminal or a notebook:
 Julia runs the others and how to change that, and each executable's specialised values, loops, kernels, operations and
 memory.
 
-A function that compiles whole is not run. Any other is run once, on copies of the arguments, since its sections depend
+A function that compiles whole is not run, unless it always throws and only to find what. Any other is run once, on copies of the arguments, since its sections depend
 on the values that reach them. Your global variables and the default generator are put back afterwards, but what it
 prints or writes to files has happened.
 """
@@ -32,14 +32,29 @@ function explain(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     call, chosen = call_vector(f, as_keywords(kwargs), args), Options(; options...)
     executable = translate_whole(call, chosen)
     if executable !== nothing
-        build(executable)
-        return Explanation(callee_name(f), true, [whole_stretch(call, executable)])
+        always_throws = build(executable)
+        stretch = whole_stretch(call, executable)
+        always_throws && pushfirst!(stretch.notes, "always throws" => exception_text(executable, call))
+        return Explanation(callee_name(f), true, [stretch])
     end
     run = Sections.Run(call, chosen)
     restoring(() -> Sections.run_split(run, copy_of(call)), GlobalState(call))
     found = stretches(run)
     isempty(found) && push!(found, unsplit_stretch(call, Sections.whole_excuse(call, chosen)))
     return Explanation(callee_name(f), false, found)
+end
+
+"What a call that never returns throws for these arguments, and at which of the user's lines. It changes nothing."
+function exception_text(executable::Executable, call::Vector{Any})::String
+    try
+        try_run(executable, call, TRIAL)
+    catch exception
+        exception isa Union{InterruptException,DeviceError,InternalError} && rethrow()
+        frame = first(stacktrace(catch_backtrace()))
+        place = frame.func !== :throw_within ? ", in $(frame.func) at $(short_path(string(frame.file))):$(frame.line)" : ""
+        return first(split(sprint(showerror, exception), '\n')) * place
+    end
+    return "an exception"
 end
 
 "A deep copy of a call, with the same files and terminals."

@@ -88,5 +88,3 @@ If `f` does not compile whole, the largest parts that do are offloaded, and Juli
 [`Offload.explain`](@ref) shows which are which.
 """
 offload(@nospecialize(f::Any); options...)::Offloaded = Offloaded(f, Options(; options...))
-
-(d::OnDevice)(args::Any...; kwargs...) = offload(d)(args...; kwargs...)

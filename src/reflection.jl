@@ -165,3 +165,19 @@ function still_holds(assumption::Core.SimpleVector)::Bool
     before = assumption[1]
     return answer === before || (typeof(answer) === typeof(before) && ismutable(answer) && isequal(answer, before))
 end
+
+just_throw(exception::Any) = Core.throw(exception)
+
+"A function that throws its argument, as if the calls `sites` had been inlined into it. The innermost is the first."
+function thrower(sites::Vector{CallSite})::Core.OpaqueClosure
+    function lines(owner::Method, line::Integer, statements::Int, inner::Core.DebugInfo...)::Core.DebugInfo
+        table = repeat(Int32[line, length(inner), length(inner)], statements)
+        packed = @ccall jl_compress_codelocs(line::Int32, table::Any, statements::Csize_t)::Any
+        return Core.DebugInfo(owner, nothing, Core.svec(inner...), packed)
+    end
+    inlined = foldl((inner, site) -> (lines(site.method, site.line, 1, inner...),), sites; init = ())
+    method = only(methods(just_throw))
+    code = Base.uncompressed_ir(method)
+    code.debuginfo = lines(method, method.line, length(code.code), inlined...)
+    return Core.OpaqueClosure(code; rettype = Any, sig = Tuple{Any}, nargs = 1, isinferred = false, mod = Offload)
+end

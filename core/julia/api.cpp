@@ -38,6 +38,8 @@ void Callbacks::install(Object named_tuple) {
                get("show"),
                get("poll"),
                get("unwrapped_type"),
+               get("device_array"),
+               get("device_value"),
                get("on_device"),
                get("seal"),
                get("unwrap"),
@@ -149,7 +151,10 @@ std::span<const int64_t> size_of(Object array) {
   return {reinterpret_cast<const int64_t*>(raw_array->dimsize), jl_array_ndims(raw_array)};
 }
 
-bool is_on_device(Object value) { return handle(datatype(type_of(value))->name->wrapper) == callbacks().on_device; }
+bool is_on_device(Object value) {
+  const Object family = handle(datatype(type_of(value))->name->wrapper);
+  return family == callbacks().device_array || family == callbacks().device_value;
+}
 
 std::string text_of(Object string_or_symbol) {
   jl_value_t* value = raw(string_or_symbol);

@@ -22,12 +22,13 @@ inline Object type_of(Object value) { return handle(jl_typeof(raw(value))); }
 // A Julia exception on its way to the entry point, which returns it for Julia to throw. It is rooted.
 struct Thrown {
   Object exception = nullptr;
+  Object frames = nullptr;  // if compiled code threw it, the user's calls; see `throw_within` in src/backtraces.jl
 };
 
 // The package's functions and types that the core uses. src/callback_table.jl passes them in, by these names.
 struct Callbacks {
   Object lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
-  Object unwrapped_type, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref, store;
+  Object unwrapped_type, device_array, device_value, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref, store;
   Object compile_error, device_error, out_of_memory, internal_error, failure, input_path, mismatch;
   Object unfinished, compare_saved_type, compare_saved_value, saved_atom, saved_exception, string_function;
   Object definition_call;

@@ -8,23 +8,23 @@
 namespace offload::julia {
 namespace {
 
-Object current_exception(Roots& roots) {
-  const auto make = [&](Object type, std::string_view message) { return roots.call(type, {roots.string(message)}); };
+Thrown current_exception(Roots& roots) {
+  const auto make = [&](Object type, std::string_view text) { return Thrown{roots.call(type, {roots.string(text)})}; };
   try {
     throw;
   } catch (const Thrown& thrown) {
-    return thrown.exception;
+    return thrown;
   } catch (const runtime::OutOfMemory& error) {
     return make(callbacks().out_of_memory, error.what());
   } catch (const runtime::Error& error) {
     return make(callbacks().device_error, error.what());
   } catch (const backend::Unsupported& error) {
-    return roots.call(callbacks().compile_error,
-                      {roots.string(error.construct), roots.string(error.hint), roots.list({})});
+    return {roots.call(callbacks().compile_error,
+                       {roots.string(error.construct), roots.string(error.hint), roots.list({})})};
   } catch (const std::invalid_argument& error) {
     return make(handle(jl_argumenterror_type), error.what());
   } catch (const std::bad_alloc&) {
-    return handle(jl_memory_exception);
+    return {handle(jl_memory_exception)};
   } catch (const std::exception& error) {
     return make(callbacks().internal_error, error.what());
   } catch (...) {
@@ -35,13 +35,14 @@ Object current_exception(Roots& roots) {
 }  // namespace
 
 Object current_failure(Roots& roots) noexcept {
-  Object exception = nullptr;
+  Thrown thrown;
   try {
-    exception = current_exception(roots);
+    thrown = current_exception(roots);
   } catch (const Thrown& second) {
-    exception = second.exception;
+    thrown = second;
   }
-  return handle(jl_new_struct(datatype(callbacks().failure), raw(exception)));
+  jl_value_t* const frames = thrown.frames ? raw(thrown.frames) : reinterpret_cast<jl_value_t*>(jl_emptysvec);
+  return handle(jl_new_struct(datatype(callbacks().failure), raw(thrown.exception), frames));
 }
 
 }  // namespace offload::julia

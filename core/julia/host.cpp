@@ -40,6 +40,7 @@ eval::Known find_known() {
           get("undef_ref_error"),
           get("undef_var_error"),
           get("gave_up"),
+          get("raised"),
           get("shown_state"),
           get("as_of"),
           in_rules("IdentityTable"),

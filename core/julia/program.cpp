@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <thread>
+#include <unordered_set>
 
 #include "core/analysis/work.h"
 #include "core/backend/float64.h"
@@ -110,6 +111,12 @@ Objects Program::references() const {
   for (const signature::Effect& effect : structured_.signature.effects) {
     add_references(effect.mutables, objects);
     add_references(effect.call, objects);
+  }
+  std::unordered_set<Object> sources;
+  for (const signature::Trace& trace : structured_.signature.traces) {
+    for (const signature::CallFrame& frame : trace) {
+      if (sources.insert(frame.source).second) objects.insert(objects.end(), {frame.method, frame.source});
+    }
   }
   std::erase(objects, nullptr);
   return objects;

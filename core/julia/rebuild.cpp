@@ -82,10 +82,19 @@ class Rebuilder {
       case Kind::kThrow:
         break;
     }
-    throw Thrown{make(recipe.parts[0], Side::kHost)};
+    throw Thrown{make(recipe.parts[0], Side::kHost), recipe.parts.size() > 1 ? frames(recipe.parts[1]) : nullptr};
   }
 
  private:
+  Object frames(const Recipe& number) {
+    Objects rows;
+    const auto trace = static_cast<size_t>(jl_unbox_int64(raw(make(number, Side::kHost))));
+    for (const auto& [method, source, statement] : signature_.traces.at(trace)) {
+      rows.push_back(roots_.list(Objects{method, source, roots_.integer(static_cast<int64_t>(statement) + 1)}));
+    }
+    return roots_.list(rows);
+  }
+
   bool is_resident(const Mutable& object) const { return object.input && inputs_[*object.input].is_resident; }
 
   // Whether one result has the very bytes of a Memory.

@@ -72,7 +72,7 @@ struct Recipe {
     kMutable,    // Signature::mutables[index]
     kCall,       // parts: a function and its arguments
     kChoice,     // the part whose number is result `index`
-    kThrow,      // parts: the exception
+    kThrow,      // parts: the exception and, unless the program is a loaded one, the number of its trace
   };
 
   Kind kind = Kind::kUndefined;
@@ -113,11 +113,22 @@ struct Effect {
   std::vector<ir::Type> operands;
 };
 
+// A statement of the user's code.
+struct CallFrame {
+  Object method = nullptr;
+  Object source = nullptr;  // its lowered code
+  size_t statement = 0;
+};
+
+// The calls in which an exception is thrown, innermost first.
+using Trace = std::vector<CallFrame>;
+
 struct Signature {
   std::vector<Input> inputs;
   std::vector<size_t> parameters;  // the input behind each parameter of the graph
   std::vector<Mutable> mutables;
   Recipe outcome;
+  std::vector<Trace> traces;
   bool can_return = true;
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   std::vector<Effect> effects;

@@ -5,7 +5,7 @@ rest, attention and dropout among them, compile from NNlib's source on top of th
 module OffloadNNlibExt
 
 using NNlib: NNlib, ConvDims, DenseConvDims, PoolDims
-using Offload: Offload, Ops, Primitives, Rules, @rule
+using Offload: Offload, DeviceArray, Operand, Ops, Primitives, Rules, @eager, @rule
 using Offload.Derivatives: @derivative
 using Offload.Primitives: static
 using Offload.Rules: Machine, dense, tabulate!
@@ -29,5 +29,6 @@ include("elementwise.jl")
 include("products.jl")
 include("indexing.jl")
 include("upsampling.jl")
+include("eager.jl")
 
 end

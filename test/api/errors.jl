@@ -120,3 +120,45 @@ end
     @test_throws Offload.CompileError Offload.compile(x -> x .+ sum(zeros(rand(Int) >>> 1)), [1.0])
     @test_throws Offload.CompileError Offload.compile(x -> rand() < 2 ? x + time() : x, 1.0)
 end
+
+"The lines of this file in the backtrace of what `call` throws, innermost first, for the functions in `names`."
+function thrown_at(call, names)
+    try
+        call()
+    catch exception
+        frames = filter(frame -> frame.func in names, stacktrace(catch_backtrace()))
+        return typeof(exception), [(frame.func, basename(string(frame.file)), frame.line) for frame in frames]
+    end
+end
+
+@noinline traced_leaf(x, i) = x[i]
+@noinline function traced_stem(x, i, j, k)
+    total = traced_leaf(x, i)
+    for step in 1:j
+        total += x[step]
+        total += traced_leaf(x, step + 1)
+    end
+    try
+        total += sum(sqrt.(x .- k))
+    finally
+        x[1] += 0
+    end
+    return total
+end
+@noinline traced_shapes(a, x) = sum(a * x)
+
+@testset "an exception has the user's stack" begin
+    names, x = (:traced_leaf, :traced_stem, :traced_shapes), ones(50)
+    for summaries in (nothing, "1")
+        program = withenv(() -> Offload.compile(traced_stem, x, 1, 1, 0.0), "OFFLOAD_EAGER_SUMMARIES" => summaries)
+        for args in ((x, 51, 1, 0.0), (x, 1, 50, 0.0), (x, 1, 3, 2.0))
+            native = thrown_at(() -> traced_stem(args...), names)
+            @test !isempty(native[2]) && thrown_at(() -> program(args...), names) == native
+        end
+    end
+    native = thrown_at(() -> traced_shapes(ones(2, 3), x), names)
+    @test thrown_at(() -> Offload.compile(traced_shapes, ones(2, 3), x), names) == native
+    @test thrown_at(() -> @offload(traced_shapes(ones(2, 3), x)), names) == native
+    @test_throws "traced_shapes" try @offload traced_shapes(ones(2, 3), x) catch e; error(sprint(showerror, e, catch_backtrace())) end
+    @test occursin(r"always throws +DimensionMismatch", string(Offload.explain(traced_shapes, ones(2, 3), x)))
+end

@@ -121,7 +121,7 @@ end
     save_safetensors(PATH, (; a = [1]))
     before = readdir(FOLDER)
     @test_throws "not an array of machine numbers" save_safetensors(PATH, (; a = ["text"]))
-    @test_throws "not an array of machine numbers" save_safetensors(PATH, (; a = 1.0))
+    @test_throws "not an array of machine numbers" save_safetensors(PATH, (; a = Int128(1)))
     @test_throws "two tensors are named" save_safetensors(PATH, Dict("a" => [1], :a => [2]))
     @test_throws "cannot be named" save_safetensors(PATH, (; __metadata__ = [1]))
     @test_throws "reserved" save_safetensors(PATH, (; a = [2]); metadata = ["offload.dtype.a" => "C128"])
@@ -129,4 +129,61 @@ end
     @test_throws "NUL" save_safetensors(PATH * "\0", (; a = [2]))
     @test_throws "cannot write" save_safetensors(joinpath(FOLDER, "absent", "file"), (; a = [1]))
     @test load_safetensors(PATH) == Dict("a" => [1]) && readdir(FOLDER) == before
+end
+
+mutable struct Norm
+    const scale::Vector{Float32}
+    count::Int
+    name::String
+end
+
+function nested_model(seed)
+    rng = Xoshiro(seed)
+    tied = randn(rng, Float32, 2, 3)
+    layers = ((weight = tied, f = tanh), Norm(randn(rng, Float32, 2), seed, "norm"), (weight = tied, rate = rand(rng)))
+    return (; layers, extra = Dict(:mask => bitrand(rng, 70)), list = [randn(rng, 2), randn(rng, 1)], steps = 1:3)
+end
+
+@testset "a nested model goes to a file and back" begin
+    names = ["layers.1.weight", "layers.2.scale", "layers.2.count", "layers.3.weight", "layers.3.rate", "extra.mask",
+             "list.1", "list.2", "steps"]
+    for saved in (identity, to_device), loaded in (identity, to_device), reversed in (false, true)
+        save_safetensors(PATH, saved(nested_model(1)); reversed)
+        @test issetequal(keys(load_safetensors(PATH)), names)
+        like = loaded(nested_model(2))
+        back = load_safetensors(PATH, like; reversed)
+        @test typeof(back) === typeof(like)
+        @test same(nested_model(1), to_host(back); exact = true) && same(nested_model(2), to_host(like); exact = true)
+        host = to_host(back)
+        @test host.layers[1].weight === host.layers[3].weight
+    end
+
+    x = [1.0]
+    save_safetensors(PATH, (a = [2.0f0], b = [3.0f0]))
+    @test load_safetensors(PATH, (a = x, b = to_device(x), n = 4)) == (a = [2], b = [3], n = 4)
+    @test_throws "has no tensor c" load_safetensors(PATH, (a = x, b = [1.0], c = [1.0]))
+    @test_throws "it also has b" load_safetensors(PATH, (; a = x))
+    @test_throws "b has the size (1,), and should have (2,)" load_safetensors(PATH, (a = x, b = zeros(2)))
+    @test_throws "a and b differ" load_safetensors(PATH, (a = x, b = x))
+    cycle = Any[x]
+    @test_throws "a part of itself" save_safetensors(PATH, (; cycle = push!(cycle, cycle)))
+    @test x == [1] && load_safetensors(PATH)["b"] == [3]
+end
+
+@testset "a checkpoint in several files" begin
+    index = joinpath(FOLDER, "model.safetensors.index.json")
+    save_safetensors(joinpath(FOLDER, "one.safetensors"), (; a = [1]))
+    save_safetensors(joinpath(FOLDER, "two.safetensors"), (; b = [2]))
+    with(b) = (write(index, """{"weight_map": {"a": "one.safetensors", "b": "$b"}}"""); load_safetensors(index))
+    @test with("two.safetensors") == Dict("a" => [1], "b" => [2])
+    @test_throws "which one.safetensors lacks" with("one.safetensors")
+    @test_throws "files beside it" with("../two.safetensors")
+    @test_throws "three.safetensors" with("three.safetensors")
+end
+
+@testset "JSON" begin
+    parsed(text) = (write(PATH, text); Offload.read_json(PATH))
+    text = raw"""{"a": [1, 2.5, true], "b": {"c": "\ud83d\udc31 \/"}, "d": null}"""
+    @test parsed(text) == parsed("\ufeff" * text * "\r\n") == Dict("a" => [1, 2.5, true], "b" => Dict("c" => "🐱 /"))
+    @test_throws [PATH, "malformed at byte"] parsed("{\"a\": ")
 end

@@ -25,7 +25,7 @@ weights(model) = Flux.destructure(model)[1]
     @test Offload.bytes_per_device(d) == bytes
 end
 
-@testset "any other walk sees the model itself" begin
+@testset "walks see the model itself" begin
     model, x = example(), rand(Xoshiro(1), Float32, 3, 5)
     @test Flux.trainables(to_device(model)) == Flux.trainables(model)
     @test Flux.state((; model = to_device(model), x = to_device(x))) == Flux.state((; model, x))

@@ -139,9 +139,46 @@ end
         kill(killed, Base.SIGKILL)
         wait(killed)
         @test_throws "cannot download" Text.model_file("owner/model", "cut")
-        @test_throws "no such public model or file" Text.model_file("owner/model", "absent")
+        @test_throws "no such model or file" Text.model_file("owner/model", "absent")
         close(server)
         @test_throws "Check the network" Text.model_file("owner/model", "other")
         @test readdir(dirname(Text.model_file("owner/model", "whole"))) == ["whole"]
+    end
+end
+
+"Answer each request on a port of this machine with `reply(path, headers)`: a status, more headers and a body."
+function serve(reply)
+    port, server = Sockets.listenany(Sockets.localhost, 20_100)
+    @async while isopen(server)
+        client = Sockets.accept(server)
+        request = readuntil(client, "\r\n\r\n")
+        status, headers, body = reply(basename(split(request)[2]), request)
+        write(client, "HTTP/1.1 $status Reply\r\n$(headers)Content-Length: $(sizeof(body))\r\nConnection: close\r\n\r\n", body)
+        close(client)
+    end
+    return server, "http://127.0.0.1:$port"
+end
+
+@testset "a private checkpoint in shards, from a busy server" begin
+    shard = joinpath(mktempdir(), "shard")
+    Offload.save_safetensors(shard, (; w = [1.0f0]))
+    stored_requests, refusals = String[], Ref(2)
+    store, store_url = serve((_, request) -> (push!(stored_requests, request); (200, "", read(shard))))
+    hub, hub_url = serve() do name, request
+        occursin("Authorization: Bearer secret", request) || return 401, "", ""
+        name == "part-1.safetensors" && return 302, "Location: $store_url/blob\r\n", ""
+        name == "model.safetensors.index.json" || return 404, "", ""
+        (refusals[] -= 1) >= 0 ? (429, "Retry-After: 0\r\n", "busy") : (200, "", """{"weight_map": {"w": "part-1.safetensors"}}""")
+    end
+    home = mktempdir()
+    variables = ("HF_ENDPOINT" => hub_url, "HOME" => home, "HF_HOME" => "~/models", "no_proxy" => "127.0.0.1")
+    withenv(variables..., "HF_HUB_OFFLINE" => nothing, "HF_HUB_CACHE" => nothing, "HF_TOKEN" => nothing) do
+        @test_throws "set HF_TOKEN" Text.model_weights("owner/model")
+        @test_throws "control character" withenv(() -> Text.model_weights("owner/model"), "HF_TOKEN" => "a\nb")
+        path = redirect_stderr(() -> withenv(() -> Text.model_weights("owner/model"), "HF_TOKEN" => "secret\n"), devnull)
+        foreach(close, (hub, store))
+        @test startswith(path, joinpath(home, "models")) && Text.model_weights("owner/model") == path
+        @test Offload.load_safetensors(path) == Dict("w" => [1])
+        @test !occursin("secret", only(stored_requests))
     end
 end

@@ -132,12 +132,11 @@ end
 @testset "on the host" begin
     d = to_device(ones(Float32, 2, 3))
     @test (size(d), size(d, 2), ndims(d), length(d), eltype(d)) == ((2, 3), 3, 2, 6, Float32)
-    @test repr(d) == repr("text/plain", d) == "OnDevice(2×3 Matrix{Float32})"
 
     layer = to_device(example_layer())
     @test propertynames(layer) == (:weight, :bias, :scale)
     @test to_host(layer.bias::OnDevice{Vector{Float32}}) == [5, 6]
-    @test to_host(layer.scale) === 2.0f0
+    @test layer.scale === 2.0f0
 
     pair, named = to_device(([1], [2.0])), to_device((a = [1], b = [2.0]))
     first, second = pair
@@ -157,7 +156,7 @@ end
     @test offload(sum)(d) == 7
     @test to_host(copyto!(d, 5:6)) == [5, 6]
     @test to_host(copyto!(d, to_device([7.0, 8.0]))) == [7, 8]
-    @test_throws DimensionMismatch copyto!(d, [1.0])
+    @test_throws BoundsError copyto!(d, [1.0, 2.0, 3.0])
 
     for (old, new) in (
         (example_layer(), Layer(ones(Float32, 2, 2), ones(Float32, 2), 2.0f0)),
@@ -173,15 +172,15 @@ end
     @test same(example_layer(), to_host(layer))
 end
 
-@testset "anything else points to to_host" begin
-    d, state = to_device([1.0, 2.0]), to_device(State([1.0], 0))
-    for f in (
-        () -> d[1], () -> d[1] = 0, () -> d .+ 1, () -> d .= 0, () -> d + d, () -> 2d, () -> sum(d), () -> collect(d),
-        () -> Array(d), () -> d', () -> sum(d; dims = 1), () -> d.ref, () -> state.steps = 1, () -> size(state),
-        () -> d == [1.0, 2.0], () -> [1.0, 2.0] == d, () -> d == d, () -> state.steps == 0, () -> copyto!(zeros(2), d),
-    )
-        @test_throws ["to_host", "@offload"] f()
-    end
+@testset "a value that is not an array" begin
+    state, layers = to_device(State([1.0], 0)), to_device([example_layer(1), example_layer(2)])
+    state.steps += 1
+    @test state.steps === 1 && to_host(state).steps == 1
+    @test [layer.scale for layer in layers] == [1, 2] && layers[end].bias == [5, 6] && length(layers) == 2
+    result = offload(x -> (; total = sum(x), parts = (; twice = 2x, count = length(x))))(to_device([1.0, 2.0]))
+    @test result.total === 3.0 && result.parts.count === 2 && keys(result) == (:total, :parts)
+    @test to_device(([1], 2)) == ([1], 2)
+    @test_throws ["to_host", "@offload"] sqrt(state)
 end
 
 @testset "bytes moved" begin
@@ -195,7 +194,7 @@ end
     @test traffic(() -> offload(-)(d, x)) == (4000, 0)
     @test traffic(() -> offload(sum)(d)) == (0, 4)
     @test traffic(() -> offload(y -> y .*= 2)(d)) == (0, 0)
-    @test traffic(() -> (size(d), repr(d))) == (0, 0)
+    @test traffic(() -> (size(d), summary(d))) == (0, 0)
 end
 
 @testset "device memory that is garbage is freed when it runs out" begin

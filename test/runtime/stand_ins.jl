@@ -38,7 +38,7 @@ arrays_in(x) = x isa Array ? [x] : [a for i in 1:nfields(x) for a in arrays_in(g
     @test arrays_in(d) == []
     @test occursin("[1.25, 2.5]", sprint(dump, d))
     @test d.W === d.W && hash(d.W) == hash(d.W) && !isequal(d, deepcopy(d))
-    @test_throws "to_host" d == (; W = [1.25, 2.5])
+    @test d == (; W = [1.25, 2.5])
 
     # As a serializer that knows nothing of Offload would restore it.
     forged = Offload.new_struct(typeof(d), Any[deepcopy(getfield(d, 1))])

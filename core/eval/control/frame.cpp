@@ -209,7 +209,7 @@ Value Frame::compute(const Statement& statement, const State& state) {
     case Kind::kIsDefined:
       return boolean(cx_, when_defined(cx_, narrow(cx_, peek(statement.operands[0], state))));
     case Kind::kException:
-      return cx_.handled;
+      return exception_of(cx_, cx_.handled);
     case Kind::kUnsupported:
       refuse(cx_, statement.construct, "Only Julia code can be compiled. Move this out of the compiled function.");
     case Kind::kUndefine:

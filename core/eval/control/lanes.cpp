@@ -190,9 +190,9 @@ class LaneLoop {
       part = b_.add(ir::Load{own, ir::dense_strides(own), true}, {b_.flatten(part), offset});
     }
     std::span<const ValueId> in = payload;
-    const Value exception = carrier_.instantiate(in).front();
+    const Value raised = carrier_.instantiate(in).front();
     carrier_.confine(0);
-    return raise(cx_, exception);
+    return raise_again(cx_, raised);
   }
 
   Context& cx_;

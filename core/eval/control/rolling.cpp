@@ -221,7 +221,7 @@ class Roller {
       cx_.guard = cx_.conditions.both(start.guard, ways[i++]);
       for (const auto& [variable, root] : exit.variables) carrier.confine(root);
       if (exit.pc == Statement::kNone) {
-        raise(cx_, roots[exit.variables[0].second]);
+        raise_again(cx_, roots[exit.variables[0].second]);
         continue;
       }
       if (exit.pc == loop_.entry.pc) {

@@ -37,6 +37,7 @@ struct Summary {
   size_t outcome_numbers = 0;
   ir::Graph graph;  // from the arguments' numbers and `captured` to the outcome's and the exception's
   ir::Values captured;
+  Traces traces;  // from the call inwards
 };
 
 namespace {
@@ -78,7 +79,7 @@ bool has_address(Context& cx, const Abstraction::Node& node) {
 
 Summary summarize(Context& cx, const Target& target, CallStyle style, const Abstracted& given) {
   ir::Builder& b = cx.builder;
-  Summary summary{circumstances_of(cx, style), given.abstraction, {}, {}, 0, {}, {}};
+  Summary summary{circumstances_of(cx, style), given.abstraction, {}, {}, 0, {}, {}, Traces()};
   Attempt attempt(cx);
   b.open();
   cx.unrollable.push_back(false);
@@ -87,6 +88,7 @@ Summary summarize(Context& cx, const Target& target, CallStyle style, const Abst
   const Scoped tries(cx.open_tries, 0);
   const Scoped prefix(cx.prefix, static_cast<Prefix*>(nullptr));
   const Scoped isolated(cx.isolation, &isolation);
+  const Scoped traces(cx.traces, Traces(cx.stack.size()));
   std::vector<CellId> objects;
   Values arguments = instantiate(cx, given.abstraction, b.parameters(b.graph().types(given.numbers)), objects);
   for (size_t i = 0; i < objects.size(); ++i) isolation.stand_ins[objects[i]] = given.abstraction.objects[i].is_callers;
@@ -109,6 +111,7 @@ Summary summarize(Context& cx, const Target& target, CallStyle style, const Abst
   summary.exception = std::move(thrown.abstraction);
   summary.outcome_numbers = outcome.numbers.size();
   summary.captured = std::move(captured);
+  summary.traces = std::move(cx.traces);
   return summary;
 }
 
@@ -119,8 +122,10 @@ Value apply(Context& cx, const Summary& summary, Abstracted given) {
   const Values outcome = instantiate(cx, summary.outcome, numbers, objects);
   // Its objects are made only where it is thrown, so that they can share cells with those of other exceptions.
   const auto fail = [&] {
-    return raise(
-        cx, instantiate(cx, summary.exception, std::span(numbers).subspan(summary.outcome_numbers), given.objects)[0]);
+    const Value raised =
+        instantiate(cx, summary.exception, std::span(numbers).subspan(summary.outcome_numbers), given.objects)[0];
+    const Value first = integer(cx, cx.traces.first_within(cx.stack, summary.traces));
+    return raise_again(cx, make_raised(cx, exception_of(cx, raised), plus(cx, first, trace_of(cx, raised), 0)));
   };
   return check(cx, truth_of(cx, outcome[0]), fail) ? outcome[1] : Value();
 }

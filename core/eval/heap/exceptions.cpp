@@ -42,13 +42,26 @@ void respell_births(Context& cx, const Value& value, Condition old, Condition no
 
 }  // namespace
 
+Value make_raised(Context& cx, const Value& exception, const Value& trace) {
+  return make_struct(cx, cx.known.raised, {exception, trace});
+}
+
+Value exception_of(Context& cx, const Value& raised) { return field_of(cx, raised, 0); }
+
+Value trace_of(Context& cx, const Value& raised) { return field_of(cx, raised, 1); }
+
 Value raise(Context& cx, const Value& exception) {
+  if (!cx.is_reachable()) return {};
+  return raise_again(cx, make_raised(cx, exception, integer(cx, cx.traces.number_of(cx.stack))));
+}
+
+Value raise_again(Context& cx, const Value& raised) {
   if (!cx.is_reachable()) return {};
   const Condition here = cx.conditions.given(cx.guard, cx.alive);
   const bool is_in_arm = cx.lanes.empty() && cx.conditions.support(here).size() > 1;
-  cx.thrown.push_back({cx.guard, is_in_arm ? only_if(cx, here, exception) : exception});
+  cx.thrown.push_back({cx.guard, is_in_arm ? only_if(cx, here, raised) : raised});
   if (cx.open_tries == 0) {
-    expose(cx, exception, Cell::kVisible);
+    expose(cx, raised, Cell::kVisible);
     cx.alive = cx.conditions.without(cx.alive, cx.guard);
   }
   cx.guard = Condition::kNever;
@@ -80,15 +93,18 @@ Alternatives take_catchable(Context& cx, size_t from) {
   const Alternatives thrown(cx.thrown.begin() + static_cast<ptrdiff_t>(from), cx.thrown.end());
   cx.thrown.resize(from);
   Alternatives caught;
-  for (const auto& [guard, exception] : thrown) {
+  for (const auto& [guard, raised] : thrown) {
+    const Value exception = exception_of(cx, raised);
+    const Value trace = trace_of(cx, raised);
     Condition rest = guard;
     for (const auto& [condition, option] : alternatives(exception)) {
       if (option.as<Undefined>() || type_of(cx, option) != cx.known.gave_up) continue;
       const Condition gives_up = cx.conditions.both(guard, condition);
-      if (gives_up != Condition::kNever) cx.thrown.push_back({gives_up, option});
+      if (gives_up != Condition::kNever) cx.thrown.push_back({gives_up, make_raised(cx, option, trace)});
       rest = cx.conditions.without(rest, condition);
     }
-    if (rest != Condition::kNever) caught.push_back({rest, rest == guard ? exception : narrow(cx, exception, rest)});
+    if (rest == Condition::kNever) continue;
+    caught.push_back({rest, rest == guard ? raised : make_raised(cx, narrow(cx, exception, rest), trace)});
   }
   return caught;
 }

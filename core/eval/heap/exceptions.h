@@ -1,4 +1,5 @@
 // Throwing, in the program under evaluation. An exception is a value with a condition, and ends its path.
+// On its way out it is within a *Raised*, a struct that also has the number of its stack among the context's Traces.
 #pragma once
 
 #include <string_view>
@@ -7,8 +8,13 @@
 
 namespace offload::eval {
 
+Value make_raised(Context& cx, const Value& exception, const Value& trace);
+Value exception_of(Context& cx, const Value& raised);
+Value trace_of(Context& cx, const Value& raised);
+
 // These return the value of a call that does not return.
 Value raise(Context& cx, const Value& exception);
+Value raise_again(Context& cx, const Value& raised);
 Value raise_new(Context& cx, Object type, Values fields);
 Value raise_type_error(Context& cx, std::string_view function, Object expected, const Value& got);
 Value raise_bounds_error(Context& cx, const Value& collection, const Value& index);

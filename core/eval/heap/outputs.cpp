@@ -1,6 +1,7 @@
 #include "core/eval/heap/outputs.h"
 
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/footprints.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
@@ -22,16 +23,7 @@ class Describer {
   Signature run(const Value& returned) && {
     signature_.can_return = cx_.is_reachable();
     std::vector<std::pair<Condition, Recipe>> endings;
-    std::vector<std::pair<Condition, Recipe>> exceptions;
-    Condition has_failed = Condition::kNever;
-    // A program may have more kinds of exception than one value can be.
-    for (std::span<const Alternative> rest = cx_.thrown; !rest.empty();) {
-      const auto [failed, exception] = merge_some(cx_, rest);
-      if (failed != Condition::kNever) add_options(exception, failed, Holder::kOther, exceptions);
-      has_failed = cx_.conditions.either(has_failed, failed);
-    }
-    if (!exceptions.empty())
-      endings.emplace_back(has_failed, Recipe{Kind::kThrow, nullptr, 0, {choice(std::move(exceptions))}});
+    if (auto failure = describe_exceptions()) endings.push_back(*std::move(failure));
     if (cx_.is_reachable()) endings.emplace_back(cx_.guard, describe(returned, cx_.guard));
     signature_.outcome = choice(std::move(endings));
     for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
@@ -43,6 +35,7 @@ class Describer {
     signature_.parameters = std::move(cx_.table.parameters);
     signature_.effects = std::move(cx_.effects);
     signature_.token = cx_.token;
+    signature_.traces = cx_.traces.describe();
     return std::move(signature_);
   }
 
@@ -52,6 +45,22 @@ class Describer {
   }
 
  private:
+  // When the call throws, and what.
+  std::optional<std::pair<Condition, Recipe>> describe_exceptions() {
+    std::vector<std::pair<Condition, Recipe>> exceptions;
+    Alternatives traces;
+    // A program may have more kinds of exception than one value can be.
+    for (std::span<const Alternative> rest = cx_.thrown; !rest.empty();) {
+      const auto [failed, raised] = merge_some(cx_, rest);
+      if (failed == Condition::kNever) continue;
+      add_options(exception_of(cx_, raised), failed, Holder::kOther, exceptions);
+      traces.push_back({failed, trace_of(cx_, raised)});
+    }
+    if (exceptions.empty()) return std::nullopt;
+    const auto [has_failed, trace] = merge(cx_, traces);
+    return {{has_failed, {Kind::kThrow, nullptr, 0, {choice(std::move(exceptions)), describe(trace, has_failed)}}}};
+  }
+
   Recipe describe(const Value& original, Condition known, Holder holder = Holder::kOther) {
     const Value value = narrow(cx_, original, known);
     if (value.object()) return {Kind::kConstant, value.object()};

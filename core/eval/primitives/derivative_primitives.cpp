@@ -11,6 +11,7 @@
 #include "core/eval/control/specialize.h"
 #include "core/eval/control/trace.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/floats.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/primitives/primitives.h"
@@ -90,7 +91,7 @@ ir::Values close_pullback(Context& cx, Arguments in, const ir::Values& ys, const
   for (const ValueId x : xs) variables.push_back(new_variable(cx, x));
   const Value paired = cx.is_reachable() ? call(cx, {in[3], shadow_of(cx, in[1], variables), cotangents}) : Value();
   if (!cx.is_reachable()) {
-    const Value exception = attempt.take_thrown().back().value;
+    const Value exception = exception_of(cx, attempt.take_thrown().back().value);
     refuse(
         cx, fmt::format("a pullback that throws a {}", cx.host.show(type_of(cx, alternatives(exception)[0].value))),
         "It must take a cotangent, the result and the arguments, and return a tuple with an entry for each argument.");

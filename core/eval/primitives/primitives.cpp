@@ -73,7 +73,7 @@ Value record(Context& cx, Arguments in) {
 }
 
 Value rethrow(Context& cx, Arguments /*in*/) {
-  if (!cx.handled.as<Undefined>()) return raise(cx, cx.handled);
+  if (!cx.handled.as<Undefined>()) return raise_again(cx, cx.handled);
   return raise_new(cx, cx.known.error_exception,
                    {Static{cx.host.string("rethrow() not allowed outside a catch block")}});
 }

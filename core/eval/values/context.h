@@ -14,6 +14,7 @@
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
 #include "core/eval/values/refusal.h"
+#include "core/eval/values/traces.h"
 #include "core/eval/values/value.h"
 #include "core/signature/signature.h"
 
@@ -181,10 +182,11 @@ struct Context {
   Condition alive = Condition::kAlways;
   // What must hold for the body of the innermost IR loop to run at all.
   Condition assumed = Condition::kAlways;
-  Alternatives thrown;  // exceptions on their way out, and when
+  Alternatives thrown;  // exceptions on their way out, and when. Each is a Raised; see exceptions.h
+  Traces traces;
   int open_tries = 0;
   bool may_give_up = true;  // see GaveUp in src/primitives.jl
-  Value handled;            // the exception of the innermost `catch`
+  Value handled;            // the Raised of the innermost `catch`
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;

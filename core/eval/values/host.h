@@ -91,7 +91,7 @@ struct Known {
   Object nothing, true_value, false_value;
   Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
-  Object undef_ref_error, undef_var_error, gave_up;
+  Object undef_ref_error, undef_var_error, gave_up, raised;
   Object shown_state, as_of;   // see src/shown_state.jl
   Object identity_table_type;  // an IdDict or an IdSet
   Object rule, derivative_rule, derivative_owner;

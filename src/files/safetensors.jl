@@ -2,8 +2,13 @@
 
 """
     Offload.load_safetensors(path; reversed = false, float = nothing) -> Dict{String,Array}
+    Offload.load_safetensors(path, like; reversed = false)
 
 The tensors in a safetensors file, by name. A file that is missing or damaged gives an `ArgumentError` that says how.
+`path` may be the `.json` index of a checkpoint in several files.
+
+With `like`, such as a model, the result is a copy of that with the file's numbers, named as
+[`Offload.save_safetensors`](@ref) names them. What is on a device in `like` is there in the copy.
 
 An array has the size and the indices that it has in PyTorch or NumPy, as in the files of [`Offload.save`](@ref). With
 `reversed = true` its dimensions come in the opposite order, which is what `Ops.conv` and Flux expect of filters.
@@ -17,6 +22,7 @@ of any other type that Julia does not have, such as `F4`, is left out with a war
 function load_safetensors(
     path::AbstractString; reversed::Bool = false, float::Union{Type{<:Base.IEEEFloat},Nothing} = nothing,
 )::Dict{String,Array}
+    endswith(path, ".json") && return load_shards(String(path); reversed, float)
     tensors, left_out = Dict{String,Array}(), String[]
     function allocate(name::String, dtype::String, is_known::Bool, dims::Core.SimpleVector)
         is_known && return Array{Saved.DTYPES[dtype]}(undef, dims...)
@@ -35,19 +41,46 @@ function load_safetensors(
     return tensors
 end
 
+function load_safetensors(path::AbstractString, @nospecialize(like::Any); reversed::Bool = false)
+    tensors = load_safetensors(path; reversed)
+    map!(tensor -> eltype(tensor) === Core.BFloat16 ? with_floats(Float32, tensor) : tensor, values(tensors))
+    return filled_copy(like, tensors, String(path))
+end
+
+"The file that the index of a sharded checkpoint gives for each tensor. All are in the index's own folder."
+function shard_names(index::String)::Dict{String,String}
+    contents = read_json(index)
+    files = contents isa Dict ? get(contents, "weight_map", nothing) : nothing
+    is_name(file::Any) = file isa String && occursin(r"\A\w[\w.-]*\.safetensors\z", file)
+    files isa Dict && all(is_name, values(files)) && return files
+    throw(ArgumentError("$index is not the index of a checkpoint: its weight_map must name safetensors files beside it"))
+end
+
+function load_shards(index::String; options...)::Dict{String,Array}
+    files, tensors = shard_names(index), Dict{String,Array}()
+    for file in unique(values(files))
+        merge!(tensors, load_safetensors(joinpath(dirname(index), file); options...))
+    end
+    absent = setdiff(keys(files), keys(tensors))
+    isempty(absent) || throw(ArgumentError("$index lists the tensor $(first(absent)), which $(files[first(absent)]) lacks"))
+    return tensors
+end
+
 """
     Offload.save_safetensors(path, tensors; reversed = false, metadata = ())
 
-Write arrays to a safetensors file, which appears whole or not at all. `tensors` is a dictionary or a named tuple of
-arrays of machine numbers, which may be on the device. `metadata` has pairs of strings for the file's header.
+Write arrays to a safetensors file, which appears whole or not at all. `tensors` is a dictionary, a named tuple, a
+model or `Flux.state` of one, and may be on the device. Each array and number in it is named by the fields, keys and
+indices that lead to it, as in `layers.1.weight`. `metadata` has pairs of strings for the file's header.
 
 `reversed` undoes that of [`Offload.load_safetensors`](@ref). The format has no `ComplexF64`, so other readers see such
 an array as `Float64`s with a last dimension of 2.
 """
 function save_safetensors(
-    path::AbstractString, tensors::Union{AbstractDict,NamedTuple}; reversed::Bool = false, metadata::Any = (),
+    path::AbstractString, @nospecialize(tensors::Any); reversed::Bool = false, metadata::Any = (),
 )::Nothing
-    items = Any[tensor_item(checked_text(name), to_host(tensor)) for (name, tensor) in pairs(tensors)]
+    is_tensor(tensors) && throw(ArgumentError("a tensor needs a name: save a named tuple, such as `(; x)`"))
+    items = Any[tensor_item(name, tensor) for (name, tensor) in named_tensors(tensors)]
     notes = Any[checked_text(key) => checked_text(value) for (key, value) in metadata]
     @core save_safetensors(checked_path(path)::Any, reversed::Bool, items::Any, notes::Any)
     return nothing

@@ -27,10 +27,11 @@ function push_parts!(waiting::Vector{Any}, @nospecialize(x::Any))::Nothing
 end
 
 "Call `visit` for each array of plain data that `x` reaches, and for each `OnDevice`, which it does not enter."
-function each_array(visit::Any, @nospecialize(x::Any))::Nothing
+function each_array(visit::Any, @nospecialize(x::Any); until::Function = Returns(false))::Nothing
     isbits(x) && return nothing
     seen = IdSet{Any}()
     return each_object(x, seen) do @nospecialize(x)
+        until()::Bool && return false
         # Keys stay on the host, since a dictionary reads them whenever it is copied.
         x isa Dict && push!(seen, x.keys)
         is_found = x isa OnDevice || (x isa Array && isbitstype(eltype(x)))
@@ -41,7 +42,7 @@ end
 
 function any_array(holds::Any, @nospecialize(x::Any))::Bool
     found = Ref(false)
-    each_array(array -> found[] = found[] || holds(array)::Bool, x)
+    each_array(array -> found[] = found[] || holds(array)::Bool, x; until = () -> found[])
     return found[]
 end
 
@@ -130,8 +131,10 @@ function send(@nospecialize(x::Any), @nospecialize(device::Any), @nospecialize(s
     x isa OnDevice && device === sharding === nothing && !has_host_arrays(x) && return x
     target = as_device(device)
     place(array::Array) = sharding === nothing ? target : sharding_for(sharding, array)
-    return OnDevice(copy_with(array -> upload(array, place(array)), to_host(x)))
+    return on_device(copy_with(array -> upload(array, place(array)), to_host(x)))
 end
+
+(device::Device)(@nospecialize(x::Any)) = to_device(x; device)
 
 function has_host_arrays(d::OnDevice)::Bool
     return any_array(unwrap(d)) do array
@@ -146,7 +149,12 @@ A host copy of an [`Offload.OnDevice`](@ref). It goes through tuples and named t
 """
 to_host(x::Any) = x
 to_host(x::Union{Tuple,NamedTuple}) = map(to_host, x)
-to_host(d::OnDevice{T}) where {T} = copy_with(download, unwrap(d))::T
+to_host(d::OnDevice) = copy_with(download, unwrap(d))::held_type(typeof(d))
+
+function to_host(d::DeviceArray{T,N,Array{T,N}})::Array{T,N} where {T,N}
+    array = unwrap(d)
+    return isempty(array) || sizeof(T) == 0 ? copy(array) : download!(similar(array), array)
+end
 
 "Make each stand-in that `x` reaches outside any `OnDevice` an ordinary array. Whatever aliases one sees that too."
 function settle(@nospecialize(x::Any))::Nothing
@@ -185,67 +193,6 @@ bytes_per_device(d::OnDevice)::Int = sum(last, locate(d); init = 0)
 
 "A result of a call that had inputs on the device."
 function leave_on_device(@nospecialize(result::Any))
-    result isa Tuple && return Tuple(Any[wrap_if_needed(item) for item in result])
-    return wrap_if_needed(result)
-end
-
-# Compiled for each type of array, since working out the wrapper's type in each call takes as long as a small program.
-@noinline wrap_if_needed(x::Array) = isbitstype(eltype(x)) ? OnDevice(x) : wrap_if_holding_array(x)
-wrap_if_needed(@nospecialize(x::Any)) = wrap_if_holding_array(x)
-
-wrap_if_holding_array(@nospecialize(x::Any)) = any_array(Returns(true), x) ? as_on_device(x) : x
-
-"""
-    copyto!(d::OnDevice, x)
-
-Overwrite `d` with `x`, which has the same structure and sizes. A number in an immutable field cannot change. If this
-throws, `d` is as it was.
-"""
-function Base.copyto!(d::OnDevice, x::Any)
-    plan = CopyPlan(Function[], IdSet{Any}())
-    plan_copy!(plan, unwrap(d), x)
-    foreach(update -> update(), plan.updates)
-    return d
-end
-
-"The writes of a `copyto!`, which wait until all of it has been checked, and the mutable objects that they cover."
-struct CopyPlan
-    updates::Vector{Function}
-    seen::IdSet{Any}
-end
-
-function plan_copy!(plan::CopyPlan, @nospecialize(to::Any), @nospecialize(from::Any))::Nothing
-    to isa OnDevice && return plan_copy!(plan, unwrap(to), from)
-    from isa OnDevice && return plan_copy!(plan, to, to_host(from))
-    (to === from || to in plan.seen) && return nothing
-    ismutable(to) && push!(plan.seen, to)
-    to isa Union{Array,Memory} && from isa AbstractArray && return plan_elements!(plan, to, from)
-    if typeof(to) !== typeof(from) || isbits(to) || to isa Opaque
-        change = typeof(to) === typeof(from) ? "change a $(typeof(to))" : "copy a $(typeof(from)) over a $(typeof(to))"
-        throw(ArgumentError("cannot $change in an OnDevice: make a new one with to_device"))
-    end
-    for i in 1:nfields(to)
-        isdefined(to, i) || isdefined(from, i) || continue
-        old, new = getfield(to, i), getfield(from, i)
-        is_plain = ismutable(to) && !isconst(typeof(to), i) && isbits(old) && isbits(new)
-        is_plain ? push!(plan.updates, () -> setfield!(to, i, new)) : plan_copy!(plan, old, new)
-    end
-    return nothing
-end
-
-function plan_elements!(plan::CopyPlan, to::Union{Array{T},Memory{T}}, from::AbstractArray)::Nothing where {T}
-    size(to) == size(from) || throw(DimensionMismatch("cannot copy size $(size(from)) over size $(size(to))"))
-    if isbitstype(T)
-        source = convert(Array{T}, from)
-        is_remote = to isa Array && !isempty(to) && is_stand_in(to)
-        push!(plan.updates, () -> is_remote ? upload_like(to, source, to) : copyto!(to, source))
-        return nothing
-    end
-    for (i, j) in zip(eachindex(to), eachindex(from))
-        isassigned(to, i) || isassigned(from, j) || continue
-        old, new = to[i], from[j]
-        is_plain = isbits(old) && isbits(new) && new isa T
-        is_plain ? push!(plan.updates, () -> to[i] = new) : plan_copy!(plan, old, new)
-    end
-    return nothing
+    result isa Tuple && return Tuple(Any[exposed(item) for item in result])
+    return exposed(result)
 end
