@@ -83,7 +83,7 @@ format: ## Format the C++ sources in place
 	@scripts/setup lint
 	@scripts/lint --format
 
-lint: configure ## Check the C++ sources with clang-format and clang-tidy
+lint: setup ## Check the C++ sources with clang-format and clang-tidy
 	@scripts/setup lint
 	@JOBS=$(JOBS) scripts/lint
 

@@ -1,6 +1,7 @@
 # How every target is compiled, and where its output goes.
 
 option(OFFLOAD_WERROR "Treat compiler warnings as errors" OFF)
+option(OFFLOAD_UNITY "Compile the sources of each folder together" ON)
 set(OFFLOAD_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)

@@ -11,6 +11,7 @@ add_custom_target(core_tests)
 function(offload_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
+  offload_compile_together(${name} ${name} ${arg_SOURCES})
   add_dependencies(core_tests ${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE

@@ -13,7 +13,7 @@ namespace {
 using enum Function;
 
 // Within this, none of the arithmetic below can wrap, here or in the program.
-constexpr Range kModest{-(int64_t{1} << 40), int64_t{1} << 40};
+constexpr Range kModestRange{-(int64_t{1} << 40), int64_t{1} << 40};
 constexpr int64_t kMaxStep = int64_t{1} << 20;
 
 // A comparison of i64s, and what it must have given.
@@ -60,7 +60,7 @@ class CounterFinder {
       const ValueId parameter = loop_.body.parameters[i];
       if (graph_.type(parameter) != Type{Element::kI64, {}}) continue;
       const int64_t step = offset_from(graph_, parameter, loop_.body.yields[i]).value_or(0);
-      if (step != 0 && range_of_(loop_.operands[i]).within(kModest))
+      if (step != 0 && range_of_(loop_.operands[i]).within(kModestRange))
         counters.push_back({parameter, loop_.operands[i], step});
     }
     Counters found;
@@ -99,7 +99,7 @@ class CounterFinder {
     // Only the far side of the limit's range matters, and a length that is not known has no near side.
     Range ends = range_of_(limit);
     (rises ? ends.low : ends.high) = rises ? ends.high : ends.low;
-    if (!ends.within(kModest)) return;
+    if (!ends.within(kModestRange)) return;
 
     const Range start = rises ? range_of_(counter.first) : mirrored(range_of_(counter.first));
     const int64_t pace = std::abs(counter.step);

@@ -9,7 +9,7 @@ using namespace ir;
 using enum Function;
 
 // The levels of elementwise ops in which the `abs` is looked for.
-constexpr int kMaxDepth = 8;
+constexpr int kMaxAbsDepth = 8;
 
 bool follows_from_abs(const Graph& graph, ValueId value, ValueId z, int depth) {
   const Op* op = graph.definition(unshaped(graph, value));
@@ -31,7 +31,7 @@ Values factors_beside_zero(Builder& b, const Copier& copier, const Graph& graph,
     const ValueId z = unshaped(graph, test->operands[0]);
     const Op* constant = graph.defined_by<StopGradient>(sign->operands[1]);
     if (!constant || constant->operands[0] != test->operands[0] || varied.contains(sign->result())) continue;
-    if (!follows_from_abs(graph, product.operands[1 - i], z, kMaxDepth)) continue;
+    if (!follows_from_abs(graph, product.operands[1 - i], z, kMaxAbsDepth)) continue;
     const Type& type = b.type(factors[i]);
     const ValueId beside = b.reshape(copier.lookup(sign->operands[2]), type.shape);
     factors[i] = b.select(b.apply(kEq, {factors[1 - i], b.zeros(type)}), beside, factors[i]);

@@ -1,5 +1,6 @@
-add_library(offload_commands STATIC
-  answer.cpp bench.cpp device_checks.cpp devices.cpp export.cpp given.cpp inspect.cpp replay.cpp run.cpp)
+set(commands answer.cpp bench.cpp device_checks.cpp devices.cpp export.cpp given.cpp inspect.cpp replay.cpp run.cpp)
+add_library(offload_commands STATIC ${commands})
+offload_compile_together(offload_commands commands ${commands})
 target_link_libraries(offload_commands PUBLIC offload_saved fmt::fmt)
 add_executable(offload_cli main.cpp)
 target_link_libraries(offload_cli PRIVATE offload_commands CLI11::CLI11)

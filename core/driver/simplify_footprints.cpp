@@ -13,7 +13,7 @@ namespace {
 using ir::ValueId;
 using signature::Mutable, signature::Signature;
 using enum ir::Function;
-using Kind = signature::Footprint::Kind;
+using FootprintKind = signature::Footprint::Kind;
 
 // Each list of positions is a result, so the scatters before these many are left to the device.
 constexpr size_t kMostLists = 8;
@@ -57,10 +57,10 @@ class Simplifier {
     const std::optional<ValueId> count = leading(marks);
     const int64_t known = count ? graph_.splat(*count).value_or(-1) : -1;
     if (known == array.length) {
-      footprint.kind = Kind::kAll;
+      footprint.kind = FootprintKind::kAll;
     } else if (is_resident || (!count && is_carried(marks)) ||
                (is_stored_in_place && (known != 0 || find_patches(array, lists).empty()))) {
-      footprint.kind = Kind::kChangedScalars;
+      footprint.kind = FootprintKind::kChangedScalars;
     } else {
       for (const List& list : std::views::reverse(lists)) footprint.results.push_back(result(list.positions));
       if (known != 0) footprint.results.push_back(result(count.value_or(marks)));

@@ -1,5 +1,10 @@
-offload_add_component(offload_kernels PUBLIC offload_analysis hwy::hwy Threads::Threads
+# Highway includes a kernel's source once for each vector width, so it needs a translation unit of its own.
+# The sources share a precompiled header instead.
+offload_add_component(offload_kernels APART PUBLIC offload_analysis hwy::hwy Threads::Threads
   PRIVATE hwy::hwy_contrib suitesparse::headers xla::ffi_headers ${CMAKE_DL_LIBS})
+target_precompile_headers(offload_kernels PRIVATE
+  <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>
+  <fmt/ranges.h>)
 
 # One target for each vector width: AVX-512, AVX2, and the 128 bits that every CPU has. The others add no instruction
 # that the kernels use, or have vectors whose size is unknown at compile time, which cannot be kept in arrays.

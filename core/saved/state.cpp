@@ -7,7 +7,7 @@ namespace {
 
 using Kind = Node::Kind;
 
-void require(bool holds, std::string_view expected) {
+void expect(bool holds, std::string_view expected) {
   if (!holds) throw Error("the program's manifest is not valid: expected " + std::string(expected));
 }
 
@@ -31,7 +31,7 @@ Item State::at(size_t node, bool is_changed) const {
   const Node* found = &program_.nodes[node];
   while (found->kind == Kind::kChoice) {
     const auto chosen = static_cast<size_t>(result(*found->selector, DType::kI64, 0));
-    require(chosen < found->parts.size(), "one of a choice's parts");
+    expect(chosen < found->parts.size(), "one of a choice's parts");
     found = &program_.nodes[found->parts[chosen]];
   }
   if (found->kind == Kind::kNumber) return {nullptr, found->data.data(), 0, is_changed};
@@ -39,7 +39,7 @@ Item State::at(size_t node, bool is_changed) const {
 }
 
 Item State::part(const Item& item, size_t position) const {
-  require(item.node && position < item.node->parts.size(), "a node with more parts");
+  expect(item.node && position < item.node->parts.size(), "a node with more parts");
   const auto changed = item.node->new_parts.find(position);
   if (changed != item.node->new_parts.end()) return at(changed->second, true);
   return at(item.node->parts[position], item.is_changed);
@@ -51,13 +51,13 @@ Item State::field(const Item& item, std::string_view name) const {
 }
 
 int64_t State::integer(const Item& item) const {
-  require(!item.node && type(item).size == sizeof(int64_t), "an Int64");
+  expect(!item.node && type(item).size == sizeof(int64_t), "an Int64");
   return formats::load<int64_t>(read(item, {"", DType::kI64, 0}).bytes.data());
 }
 
 Dims State::integers(const Item& tuple) const {
   if (is(tuple, Kind::kAtom)) return {};
-  require(is(tuple, Kind::kStruct), "a tuple");
+  expect(is(tuple, Kind::kStruct), "a tuple");
   Dims values;
   for (size_t i = 0; i < tuple.node->parts.size(); ++i) values.push_back(integer(part(tuple, i)));
   return values;
@@ -65,14 +65,14 @@ Dims State::integers(const Item& tuple) const {
 
 Elements State::elements(const Item& item) const {
   if (is(item, Kind::kStorage)) return {item, 0, {static_cast<int64_t>(item.node->length)}};
-  require(is(item, Kind::kArray), "an array");
+  expect(is(item, Kind::kArray), "an array");
   const Item window = part(item, 0);
   const Item size = part(item, 1);
   Elements elements{part(window, 1), static_cast<size_t>(integer(part(window, 0))), integers(size)};
   elements.storage.is_changed |= size.is_changed;
-  require(is(elements.storage, Kind::kStorage) || is(elements.storage, Kind::kUnread), "a storage");
+  expect(is(elements.storage, Kind::kStorage) || is(elements.storage, Kind::kUnread), "a storage");
   const size_t length = elements.storage.node->length;
-  require(
+  expect(
       is(elements.storage, Kind::kUnread) || (elements.first <= length && elements.count() <= length - elements.first),
       "an array within its storage");
   return elements;
@@ -87,7 +87,7 @@ std::optional<Item> State::plain(const Elements& elements) const {
 }
 
 Item State::element(const Elements& elements, size_t index) const {
-  require(index < elements.count(), "an index within an array");
+  expect(index < elements.count(), "an index within an array");
   if (is(elements.storage, Kind::kUnread)) return elements.storage;
   if (std::optional<Item> item = plain(elements)) {
     item->offset += index * type(*item).size;
@@ -97,7 +97,7 @@ Item State::element(const Elements& elements, size_t index) const {
   const size_t position = elements.first + index;
   if (storage.data.empty()) return part(elements.storage, position);
   const auto member = static_cast<size_t>(result(*storage.selector, DType::kI8, position));
-  require(member < storage.data.size(), "one of a storage's types");
+  expect(member < storage.data.size(), "one of a storage's types");
   const Data& data = storage.data[member];
   return {nullptr, &data, position * program_.types[data.type].size, elements.storage.is_changed};
 }

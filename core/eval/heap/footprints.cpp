@@ -9,7 +9,7 @@ namespace offload::eval {
 namespace {
 
 using ir::ValueId;
-using Kind = signature::Footprint::Kind;
+using FootprintKind = signature::Footprint::Kind;
 
 // Up to this size, comparing an array with a copy is quicker than fetching another result.
 constexpr int64_t kMostComparedBytes = 4096;
@@ -58,9 +58,9 @@ signature::Footprint footprint_of(Context& cx, CellId memory, ir::Values& result
   const Cell& cell = cx.heap[memory];
   signature::Footprint footprint{.is_padding = padding_of(cx.host, cell.columns->members[0])};
   if (cx.table.rewritten.contains(*cell.input)) {
-    footprint.kind = Kind::kChangedBytes;
+    footprint.kind = FootprintKind::kChangedBytes;
   } else if (const auto marks = cx.table.marks.find(*cell.input); marks != cx.table.marks.end()) {
-    footprint.kind = Kind::kListed;
+    footprint.kind = FootprintKind::kListed;
     footprint.results = {results.size()};
     results.push_back(flush(cx, cx.heap.refine(marks->second))[0]);
   }

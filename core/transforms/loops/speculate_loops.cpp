@@ -22,12 +22,12 @@ constexpr int64_t kMinIterations = 8 * kBlockIterations;
 // With a greater one, a block would read memory that is far apart, most of it in vain.
 constexpr int64_t kMaxPace = 4;
 
-struct Plan {
+struct Speculation {
   std::map<const Op*, int64_t> paces;  // how far each load and store moves in an iteration
   std::map<size_t, const Op*> stores;  // by the state that each changes
   bool is_falling = false;             // whether the last access goes down, so that the lanes had better go backwards
 };
-using Plans = std::map<const Op*, Plan>;
+using Speculations = std::map<const Op*, Speculation>;
 
 std::optional<int64_t> pace_of(const LoopAnalysis& analysis, const Op& loop, const Op& access) {
   const std::map<ValueId, int64_t>& steps = analysis.counters(loop).steps;
@@ -43,7 +43,7 @@ std::optional<int64_t> pace_of(const LoopAnalysis& analysis, const Op& loop, con
 }
 
 // The one store to a state, if no load can see what it wrote.
-const Op* unseen_store(const LoopAnalysis& analysis, const Op& loop, size_t state, const Plan& plan) {
+const Op* unseen_store(const LoopAnalysis& analysis, const Op& loop, size_t state, const Speculation& plan) {
   const auto accesses = find_accesses(analysis, loop, state);
   if (!accesses || std::ranges::count_if(*accesses, &Access::is_store) != 1 || !accesses->back().is_store()) {
     return nullptr;
@@ -57,10 +57,10 @@ const Op* unseen_store(const LoopAnalysis& analysis, const Op& loop, size_t stat
   return pace != 0 && std::ranges::all_of(*accesses, is_ahead) ? store.op : nullptr;
 }
 
-std::optional<Plan> plan_blocks(const LoopAnalysis& analysis, const Op& loop) {
+std::optional<Speculation> plan_blocks(const LoopAnalysis& analysis, const Op& loop) {
   if (loop.as<While>()->most_iterations < kMinIterations) return std::nullopt;
   const Graph& graph = analysis.graph();
-  Plan plan;
+  Speculation plan;
   for (const OpId id : loop.body.ops) {
     const Op& op = graph.op(id);
     if (graph.type(op.as<Store>() ? op.operands[2] : op.result()).rank() != 0) return std::nullopt;
@@ -83,7 +83,7 @@ std::optional<Plan> plan_blocks(const LoopAnalysis& analysis, const Op& loop) {
 
 class Speculator : public LoopRewriter {
  public:
-  Speculator(const LoopAnalysis& analysis, const Plans& plans) : LoopRewriter(analysis), plans_(plans) {}
+  Speculator(const LoopAnalysis& analysis, const Speculations& plans) : LoopRewriter(analysis), plans_(plans) {}
 
  private:
   void rewrite(const Op& op) override {
@@ -94,7 +94,7 @@ class Speculator : public LoopRewriter {
   }
 
   // A state that the body does not read stays as it is, since the old loop takes at least one more iteration.
-  Values take_blocks(const Op& loop, const Plan& plan, Values state) {
+  Values take_blocks(const Op& loop, const Speculation& plan, Values state) {
     const auto checked = [&](Values first) {
       first[0] = goes_on_throughout(loop, plan, first);
       return first;
@@ -113,7 +113,7 @@ class Speculator : public LoopRewriter {
   }
 
   // Also whether the block keeps within its vectors, since one position outside would spoil all lanes.
-  ValueId goes_on_throughout(const Op& loop, const Plan& plan, const Values& first) {
+  ValueId goes_on_throughout(const Op& loop, const Speculation& plan, const Values& first) {
     const ValueId flag =
         apply(loop.body, after(loop, first, iteration_of(plan, b_.open_map({kBlockIterations}).front())))[0];
     ValueId goes_on = b_.add(Reduce{kAnd, {0}}, b_.close(Map{{kBlockIterations}}, {}, {flag}));
@@ -126,7 +126,7 @@ class Speculator : public LoopRewriter {
     return goes_on;
   }
 
-  Values take_block(const Op& loop, const Plan& plan, const Values& first) {
+  Values take_block(const Op& loop, const Speculation& plan, const Values& first) {
     Values next = after(loop, first, b_.integer(kBlockIterations));
     for (const auto& [state, store] : plan.stores) {
       apply(loop.body, after(loop, first, iteration_of(plan, b_.open_map({kBlockIterations}).front())));
@@ -142,7 +142,7 @@ class Speculator : public LoopRewriter {
     return next;
   }
 
-  ValueId iteration_of(const Plan& plan, ValueId lane) {
+  ValueId iteration_of(const Speculation& plan, ValueId lane) {
     return plan.is_falling ? b_.apply(kSub, {b_.integer(kBlockIterations - 1), lane}) : lane;
   }
 
@@ -162,16 +162,16 @@ class Speculator : public LoopRewriter {
   }
 
   Builder& b_ = builder();
-  const Plans& plans_;
+  const Speculations& plans_;
 };
 
 }  // namespace
 
 Graph speculate_loops(Graph graph) {
   const LoopAnalysis analysis(graph);
-  Plans plans;
+  Speculations plans;
   for (const Op* loop : analysis.loops()) {
-    if (std::optional<Plan> plan = plan_blocks(analysis, *loop)) plans.emplace(loop, *std::move(plan));
+    if (std::optional<Speculation> plan = plan_blocks(analysis, *loop)) plans.emplace(loop, *std::move(plan));
   }
   if (plans.empty()) return graph;
   return vectorize(remove_dead_code(Speculator(analysis, plans).run()));

@@ -30,8 +30,8 @@ testing::AssertionResult is_accurate(const Floats& actual, const Floats& expecte
 }
 
 // A convolution that keeps the image's size, with planar operands for a test to change.
-struct Layer {
-  explicit Layer(Random& source)
+struct SampleLayer {
+  explicit SampleLayer(Random& source)
       : random(source),
         in{Layout::kPlanar, random.between(1, 2), random.between(5, 40), random.between(1, 18), random.between(8, 18)},
         out{Layout::kPlanar, in.batch, random.coin() ? 1 : random.between(5, 40), in.height, in.width},
@@ -123,12 +123,12 @@ OFFLOAD_TEST_EVERY_TARGET(AccuracyTest);
 
 TEST_P(AccuracyTest, AWindowOfZerosGivesZero) {
   for (std::size_t odds = 2; odds < 40; odds += 3) {
-    Layer layer(random);
+    SampleLayer layer(random);
     for (const auto& [shape, image] : {std::pair(layer.in, &layer.input), std::pair(layer.out, &layer.cotangent)}) {
       // Either whole pixels are zero, or single elements.
       const std::vector<bool> kept = layer.some_pixels(odds);
       const bool by_pixel = random.coin();
-      Layer::edit(shape, *image, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
+      SampleLayer::edit(shape, *image, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
         x = (by_pixel ? kept[pixel] : random.between(1, odds * odds) == 1) ? x + std::copysign(0.1F, x) : 0;
       });
     }
@@ -141,17 +141,17 @@ TEST_P(AccuracyTest, AWindowOfZerosGivesZero) {
 TEST_P(AccuracyTest, AFillValueSpoilsOnlyTheWindowsThatHoldIt) {
   for (const float fill : kFills) {
     for (const std::size_t odds : {5U, 20U, 100U}) {
-      Layer layer(random);
+      SampleLayer layer(random);
       const std::vector<bool> missing = layer.some_pixels(odds);
       const auto set = [&, all = random.coin()](float& x, std::size_t channel, std::size_t pixel) {
         if (missing[pixel] && (all || channel == 0)) x = fill;
       };
-      Layer::edit(layer.in, layer.input, set);
+      SampleLayer::edit(layer.in, layer.input, set);
       EXPECT_TRUE(layer.convolves()) << fill;
-      Layer::edit(layer.out, layer.cotangent,
-                  [&](float& x, std::size_t /*channel*/, std::size_t pixel) { x = missing[pixel] ? 0 : x; });
+      SampleLayer::edit(layer.out, layer.cotangent,
+                        [&](float& x, std::size_t /*channel*/, std::size_t pixel) { x = missing[pixel] ? 0 : x; });
       EXPECT_TRUE(layer.finds_filter_gradient()) << fill;
-      Layer::edit(layer.out, layer.cotangent, set);
+      SampleLayer::edit(layer.out, layer.cotangent, set);
       EXPECT_TRUE(layer.finds_input_gradient()) << fill;
     }
   }
@@ -159,12 +159,12 @@ TEST_P(AccuracyTest, AFillValueSpoilsOnlyTheWindowsThatHoldIt) {
 
 TEST_P(AccuracyTest, ARegionOfFillValuesThatTheLossMasksLeavesNoTrace) {
   for (const float fill : kFills) {
-    Layer layer(random);
+    SampleLayer layer(random);
     const std::size_t shore = random.between(2, layer.in.width - 4);
-    Layer::edit(layer.in, layer.input, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
+    SampleLayer::edit(layer.in, layer.input, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
       if (pixel % layer.in.width < shore) x = fill;
     });
-    Layer::edit(layer.out, layer.cotangent, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
+    SampleLayer::edit(layer.out, layer.cotangent, [&](float& x, std::size_t /*channel*/, std::size_t pixel) {
       if (pixel % layer.in.width <= shore) x = 0;
     });
     EXPECT_TRUE(layer.convolves()) << fill;
@@ -174,7 +174,7 @@ TEST_P(AccuracyTest, ARegionOfFillValuesThatTheLossMasksLeavesNoTrace) {
 
 TEST_P(AccuracyTest, AFilterIsJudgedByTheChannelsAndTapsThatItUses) {
   for (const float fill : kFills) {
-    Layer layer(random);
+    SampleLayer layer(random);
     // Each output reads one input, through the upper half of its filter.
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
       const std::size_t filter = i / 9;
@@ -182,7 +182,7 @@ TEST_P(AccuracyTest, AFilterIsJudgedByTheChannelsAndTapsThatItUses) {
       layer.weights[i] = is_used ? 1 + layer.weights[i] / 2 : 0;
     }
     const std::vector<bool> missing = layer.some_pixels(30);
-    Layer::edit(layer.in, layer.input, [&](float& x, std::size_t channel, std::size_t pixel) {
+    SampleLayer::edit(layer.in, layer.input, [&](float& x, std::size_t channel, std::size_t pixel) {
       if (channel == 0 && missing[pixel]) x = fill;
     });
     EXPECT_TRUE(layer.convolves()) << fill;
@@ -190,12 +190,12 @@ TEST_P(AccuracyTest, AFilterIsJudgedByTheChannelsAndTapsThatItUses) {
 }
 
 TEST_P(AccuracyTest, FillValuesThatCancelDoNotHide) {
-  Layer layer(random);
+  SampleLayer layer(random);
   for (std::size_t i = 0; i < layer.weights.size(); ++i) {
     if (i / 9 % layer.in.channels == 1) layer.weights[i] = -layer.weights[i - 9];
   }
   const std::vector<bool> missing = layer.some_pixels(30);
-  Layer::edit(layer.in, layer.input, [&](float& x, std::size_t channel, std::size_t pixel) {
+  SampleLayer::edit(layer.in, layer.input, [&](float& x, std::size_t channel, std::size_t pixel) {
     if (channel < 2 && missing[pixel]) x = 1e12F;
   });
   EXPECT_TRUE(layer.convolves());
@@ -203,7 +203,7 @@ TEST_P(AccuracyTest, FillValuesThatCancelDoNotHide) {
 
 TEST_P(AccuracyTest, SmallIntegersAreExact) {
   for (const float largest : {1.0F, 9.0F, 127.0F}) {
-    Layer layer(random);
+    SampleLayer layer(random);
     for (Floats* values : {&layer.input, &layer.weights, &layer.cotangent}) {
       for (float& x : *values) x = std::round(x * largest);
     }
@@ -214,7 +214,7 @@ TEST_P(AccuracyTest, SmallIntegersAreExact) {
 }
 
 TEST_P(AccuracyTest, OneFilterOfFewBitsIsEnough) {
-  Layer layer(random);
+  SampleLayer layer(random);
   const Convolution convolution = layer.forward(layer.input, layer.weights);
   const auto last = layer.weights.end() - static_cast<std::ptrdiff_t>(layer.in.channels * 9);
   std::fill(last, layer.weights.end(), 0.0F);

@@ -14,7 +14,7 @@ namespace {
 using namespace ir;
 
 // Beyond so many ops for one sample, the rest are loaded.
-constexpr int kMostOps = 256;
+constexpr int kMostRecomputedOps = 256;
 
 bool is_sample(const Graph& graph, const Op& op) {
   if (!op.as<Load>() || graph.type(op.result()).rank() > 0 || graph.splat(op.operands[1])) return false;
@@ -29,7 +29,7 @@ class Resampler : public Rewriter, private Elements::Bindings {
  private:
   void rewrite(const Op& op) override {
     if (!is_sample(source(), op) || !is_only_load(op) || !is_here(op.operands[0])) return copy(op);
-    ops_left_ = kMostOps;
+    ops_left_ = kMostRecomputedOps;
     bind(op.result(), Elements(source(), builder(), *this).compute(op, builder().integer(0)));
   }
 

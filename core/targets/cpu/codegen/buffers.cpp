@@ -10,7 +10,6 @@
 namespace offload::cpu {
 
 using namespace ir;
-using Memory = Slot::Memory;
 
 Buffers::Buffers(const Graph& graph, const std::vector<bool>& is_expendable)
     : graph_(graph), lifetimes_(graph.value_count()), slot_of_(graph.value_count()) {
@@ -18,7 +17,7 @@ Buffers::Buffers(const Graph& graph, const std::vector<bool>& is_expendable)
   find_lifetimes(main);
   for (size_t i = 0; i < main.parameters.size(); ++i) {
     const ValueId parameter = main.parameters[i];
-    slot_of_[index(parameter)] = add({Memory::kBuffer, bytes_of(graph.type(parameter)), i});
+    slot_of_[index(parameter)] = add({Slot::Memory::kBuffer, bytes_of(graph.type(parameter)), i});
     if (is_expendable[i] && slots_[i].bytes > kMostStackBytes) owners_.insert(parameter);
   }
   choose_homes();
@@ -96,7 +95,7 @@ void Buffers::choose_homes() {
       written_.insert(result_homes_.emplace_back(slot_of(first)));
       continue;
     }
-    const size_t home = add({Memory::kBuffer, bytes, main.parameters.size() + result_homes_.size()});
+    const size_t home = add({Slot::Memory::kBuffer, bytes, main.parameters.size() + result_homes_.size()});
     result_homes_.push_back(home);
     if (is_first_claim) homes_[first] = home;
   }
@@ -117,7 +116,7 @@ size_t Buffers::fresh(const Type& type, std::optional<ValueId> result) {
   const size_t slot = home ? home.mapped()
                       : found != free_.end()
                           ? free_.extract(found).value()
-                          : add({bytes <= kMostStackBytes ? Memory::kStack : Memory::kScratch, bytes});
+                          : add({bytes <= kMostStackBytes ? Slot::Memory::kStack : Slot::Memory::kScratch, bytes});
   written_.insert(slot);
   return slot;
 }
@@ -129,8 +128,8 @@ size_t Buffers::read(ValueId vector) {
   if (slot) return *slot;
   const int64_t bytes = bytes_of(graph_.type(vector));
   const auto* constant = graph_.definition(vector)->as<Constant>();
-  const Memory unset = bytes <= kMostStackBytes ? Memory::kStack : Memory::kScratch;
-  return *(slot = add({constant ? Memory::kConstant : unset, bytes, 0, constant}));
+  const Slot::Memory unset = bytes <= kMostStackBytes ? Slot::Memory::kStack : Slot::Memory::kScratch;
+  return *(slot = add({constant ? Slot::Memory::kConstant : unset, bytes, 0, constant}));
 }
 
 bool Buffers::dies_at(ValueId vector, const Op* user, const Region& region) const {
@@ -234,7 +233,7 @@ void Buffers::assign_body(const Op& op, const std::vector<size_t>& homes) {
     free_.erase(homes[i]);
     if (sources[i] == homes[i]) continue;
     site.after_body.push_back({true, homes[i], sources[i]});
-    if (slots_[homes[i]].memory != Memory::kStack) {
+    if (slots_[homes[i]].memory != Slot::Memory::kStack) {
       swapped_.insert({homes[i], sources[i]});
       groups_[group(sources[i])] = group(homes[i]);
     }

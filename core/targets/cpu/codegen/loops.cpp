@@ -11,7 +11,7 @@ using namespace ir;
 using enum Function;
 using Variables = std::vector<Routine::Variable>;
 
-constexpr int64_t kCell = 8;
+constexpr int64_t kCellBytes = 8;
 
 // In cycles. Reading the clock would distort the profile of a shorter loop.
 constexpr double kLeastSite = 2000;
@@ -226,12 +226,12 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
   const Value share = math_(kMul, divided_up(count, integer(jit::kMostTasks * plan.lanes)), integer(plan.lanes));
   const Value chunk = math_(kUmax, share, integer(plan.least_chunk));
   const Value tasks = divided_up(count, chunk);
-  const std::string partials = out_.allocate(kCell * jit::kMostTasks * std::ssize(states));
+  const std::string partials = out_.allocate(kCellBytes * jit::kMostTasks * std::ssize(states));
 
   Writer task(planned_, source_, Role::kTask);
   task.captures_ = {this, out_.fresh_name(), 0, planned_.buffers.site(loop).first_slot};
   task.write_task(loop, begin, end, chunk, partials);
-  out_.allocate(kCell * task.captures_.count, task.captures_.cells);
+  out_.allocate(kCellBytes * task.captures_.count, task.captures_.cells);
   const std::string name = source_.assembly.define(
       "void", "ptr %runtime, ptr noalias %captures, i64 %task, i64 %worker", task.out_, Assembly::Inlining::kNever);
   runtime_.run_tasks(name, task.captures_.cells, tasks, plan.task_weight, planned_.processor.cores);
@@ -241,9 +241,11 @@ Writer::Scalars Writer::write_on_threads(const Op& loop, const Value& begin, con
   const Variables total = variables_for(out_, first);
   const Routine::Variable done = out_.variable(integer(0));
   out_.repeat(math_(kUlt, integer(0), tasks), [&] {
-    const std::string row = out_.offset(partials, math_(kMul, out_.get(done), integer(kCell * std::ssize(states))));
+    const std::string row =
+        out_.offset(partials, math_(kMul, out_.get(done), integer(kCellBytes * std::ssize(states))));
     for (size_t i = 0; i < states.size(); ++i) {
-      const Value part = memory_.load(out_.offset(row, integer(kCell * static_cast<int64_t>(i))), first[i].element);
+      const Value part =
+          memory_.load(out_.offset(row, integer(kCellBytes * static_cast<int64_t>(i))), first[i].element);
       const std::optional<Function> fold = fold_of(loop, states[i]);
       out_.set(total[i], fold ? math_(*fold, out_.get(total[i]), part) : part);
     }
@@ -265,7 +267,7 @@ void Writer::write_task(const Op& loop, const Value& begin, const Value& end, co
   const Scalars last = write_iterations(loop, from, to, first);
   for (int64_t i = 0; const Value& part : last) {
     const Value cell = math_(kAdd, math_(kMul, Value{"%task"}, integer(std::ssize(states))), integer(i++));
-    memory_.store(out_.offset(capture("ptr", partials), math_(kMul, cell, integer(kCell))), part);
+    memory_.store(out_.offset(capture("ptr", partials), math_(kMul, cell, integer(kCellBytes))), part);
   }
   out_.write("ret void");
 }

@@ -13,7 +13,7 @@ using enum Function;
 // More iterations than any loop lives to take.
 constexpr int64_t kNever = int64_t{1} << 61;
 constexpr int64_t kMostPace = int64_t{1} << 32;
-constexpr int64_t kShortLoop = int64_t{1} << 31;
+constexpr int64_t kShortLoopBound = int64_t{1} << 31;
 
 }  // namespace
 
@@ -79,7 +79,7 @@ bool Induction::is_bounded_within(const Op& outer) const {
       return analysis_.is_within(steps_.contains(term.first) ? initial_value(loop_, term.first) : term.first, outer);
     });
   };
-  return (promised > 0 && promised < kShortLoop) || std::ranges::any_of(tests_, [&](const Test& test) {
+  return (promised > 0 && promised < kShortLoopBound) || std::ranges::any_of(tests_, [&](const Test& test) {
            const bool is_bounds_check = test.function == kUlt && test.right.terms.empty();
            return is_bounds_check || (is_fixed(test.left) && is_fixed(test.right));
          });

@@ -18,16 +18,16 @@ using enum Function;
 
 constexpr int64_t kMostElements = 64;
 // In a shorter loop, compiling the copies would take longer than they can save.
-constexpr double kLeastIterations = 256;
+constexpr double kLeastToScalarize = 256;
 // A map that makes fewer arrays in each lane is as fast in array form.
 constexpr int kLeastArrays = 8;
 // Before the builder has folded their positions, which are most of them.
 constexpr double kMostOps = 20'000;
 
 // Which vectors the iterations of one loop make and drop, and which inner loops go over those.
-class Plan {
+class ScalarizationPlan {
  public:
-  Plan(const Graph& graph, const Op& loop) : graph_(graph) {
+  ScalarizationPlan(const Graph& graph, const Op& loop) : graph_(graph) {
     const double ops = visit(loop.body);
     const auto is_own = [&](ValueId yield) { return is_local(yield); };
     is_possible_ &= ops <= kMostOps && !locals_.empty() && std::ranges::none_of(loop.body.yields, is_own);
@@ -100,7 +100,7 @@ class Plan {
 
 class Scalarizer : public Rewriter {
  public:
-  Scalarizer(const Graph& graph, std::unordered_map<const Op*, Plan> plans)
+  Scalarizer(const Graph& graph, std::unordered_map<const Op*, ScalarizationPlan> plans)
       : Rewriter(graph), plans_(std::move(plans)) {}
 
  private:
@@ -197,17 +197,17 @@ class Scalarizer : public Rewriter {
   }
 
   Builder& b_ = builder();
-  std::unordered_map<const Op*, Plan> plans_;
-  const Plan* plan_ = nullptr;
+  std::unordered_map<const Op*, ScalarizationPlan> plans_;
+  const ScalarizationPlan* plan_ = nullptr;
   std::unordered_map<ValueId, Values> elements_;
 };
 
 void find_plans(const analysis::LoopAnalysis& analysis, const Region& region,
-                std::unordered_map<const Op*, Plan>& plans) {
+                std::unordered_map<const Op*, ScalarizationPlan>& plans) {
   for (const OpId id : region.ops) {
     const Op& op = analysis.graph().op(id);
-    if (is_loop(op) && (is_eager() || likely_iterations(analysis, op) >= kLeastIterations)) {
-      if (Plan plan(analysis.graph(), op); plan.is_possible()) plans.emplace(&op, std::move(plan));
+    if (is_loop(op) && (is_eager() || likely_iterations(analysis, op) >= kLeastToScalarize)) {
+      if (ScalarizationPlan plan(analysis.graph(), op); plan.is_possible()) plans.emplace(&op, std::move(plan));
     }
     if (!plans.contains(&op)) find_plans(analysis, op.body, plans);
   }
@@ -230,12 +230,12 @@ std::optional<int> count_small_arrays(const Graph& graph, const Region& region) 
 }  // namespace
 
 bool suits_scalars(const Graph& graph, const Op& map) {
-  return static_cast<double>(product(map.as<Map>()->shape)) >= kLeastIterations &&
+  return static_cast<double>(product(map.as<Map>()->shape)) >= kLeastToScalarize &&
          count_small_arrays(graph, map.body) >= kLeastArrays;
 }
 
 Graph scalarize_arrays(Graph graph) {
-  std::unordered_map<const Op*, Plan> plans;
+  std::unordered_map<const Op*, ScalarizationPlan> plans;
   find_plans(analysis::LoopAnalysis(graph), graph.main, plans);
   return plans.empty() ? std::move(graph) : Scalarizer(graph, std::move(plans)).run();
 }

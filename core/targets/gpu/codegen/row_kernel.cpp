@@ -16,7 +16,7 @@ constexpr int64_t kShortestRow = 16;
 constexpr int64_t kLongestRow = 1 << 13;
 // Rows that are not contiguous are read an element at a time, which matters only if the array is larger than this.
 constexpr int64_t kMostScattered = 1 << 16;
-constexpr int64_t kMostThreads = 512;
+constexpr int64_t kMostRowThreads = 512;
 constexpr int64_t kFewestThreads = 128;
 // With fewer rows than fill a GPU, a thread takes fewer slots.
 constexpr int64_t kManyRows = 256;
@@ -24,7 +24,7 @@ constexpr int64_t kManyRows = 256;
 int64_t team_for(const Rows& rows) {
   const int64_t slots = rows.count() < kManyRows ? 2 : 8;
   return std::clamp(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(rows.length / slots))), kWarp,
-                    kMostThreads);
+                    kMostRowThreads);
 }
 
 class RowWriter : public Writer {
