@@ -21,7 +21,8 @@ foreach(library IN ITEMS fmt::fmt hwy::hwy hwy::hwy_contrib)
   endif()
 endforeach()
 
-# LLVM and OpenBLAS find their own libraries beside them. Those of C and C++ have to be the ones that the process already has.
+# LLVM and OpenBLAS find their own libraries beside them. Those of C and C++ have to be the ones that the process
+# already has. SuiteSparse is left out, because its GPL would then cover the whole.
 install(CODE "set(libraries \"${libllvm};${libopenblas}\")" COMPONENT runtime)
 install(CODE [[
   foreach(library IN LISTS libraries)
@@ -35,5 +36,9 @@ install(CODE [[
 # The CPU's is the only plugin that is ever copied. libtpu's licence forbids it.
 file(REAL_PATH "${OFFLOAD_CPU_PLUGIN}" plugin)
 install(FILES "${plugin}" DESTINATION lib RENAME pjrt_cpu_plugin.so COMPONENT runtime)
+
+# This comes after the libraries, because it looks up the package of each one that was installed.
+install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/scripts/notices\" install
+  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\" COMMAND_ERROR_IS_FATAL ANY)" COMPONENT runtime)
 
 install(EXPORT Offload NAMESPACE Offload:: DESTINATION lib/cmake/Offload FILE OffloadConfig.cmake COMPONENT runtime)

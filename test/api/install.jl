@@ -10,19 +10,29 @@ const WEIGHTS = Float32[1 2 3; 4 5 6]
 const PROGRAM = joinpath(FOLDER, "layer.offload")
 Offload.save(PROGRAM, Offload.compile(x -> WEIGHTS * sqrt.(x), ones(Float32, 3)))
 
-@testset "the package runs a VGG network from a new depot, with nothing of the checkout's" begin
+@testset "the package runs a VGG network, a scalar loop and a solve from a new depot, with nothing of the checkout's" begin
     script = """
         include("$FOLDER/examples/vgg19.jl")
         model, x = vgg(Xoshiro(1), VGG19; image_size = (32, 32), hidden = 8), randn(Float32, 32, 32, 3, 1)
         println(model(x) ≈ @offload model(x))
+        function collatz(n::Int)::Int
+            steps = 0
+            while n != 1
+                n, steps = iseven(n) ? n ÷ 2 : 3n + 1, steps + 1
+            end
+            return steps
+        end
+        println(collatz(27) == @offload collatz(27))
+        a, b = randn(Xoshiro(2), 50, 50), ones(50)
+        println(a \\ b ≈ @offload a \\ b)
         foreach(println, Offload.Libdl.dllist())
         """
     variables =
         ("JULIA_LOAD_PATH" => "$FOLDER:@stdlib", "JULIA_DEPOT_PATH" => "$FOLDER/depot:", "OFFLOAD_BUILD_DIR" => nothing)
-    agreed, files... = in_new_process(script, variables...)
-    @test agreed == "true"
-    libraries = filter(contains(r"/(liboffload|pjrt_|libfmt|libhwy)[^/]*$"), files)
-    @test length(libraries) == 5 && all(startswith(FOLDER), libraries)
+    network, loop, solve, files... = in_new_process(script, variables...)
+    @test network == loop == solve == "true"
+    libraries = filter(contains(r"/(liboffload|pjrt_|libfmt|libhwy|libLLVM\.so\.2)[^/]*$"), files)
+    @test length(libraries) == 6 && all(startswith(FOLDER), libraries)
 end
 
 @testset "Pkg installs it with no package from a registry" begin
@@ -44,12 +54,29 @@ end
     @test !occursin(ROOT, read(`ldd $FOLDER/bin/offload $FOLDER/lib/liboffload_run.so`, String))
 end
 
-@testset "the tool brings LAPACK" begin
-    a, path = randn(Xoshiro(1), 20, 20), joinpath(FOLDER, "svd")
-    Offload.save("$path.offload", Offload.compile(a -> svd(a).U, a))
+@testset "the archive has every library but those of C and C++" begin
+    files = ["$FOLDER/bin/offload"; filter(isfile, readdir("$FOLDER/lib"; join = true));
+             readdir("$FOLDER/lib/offload"; join = true)]
+    needed = filter(contains("=>"), readlines(setenv(`ldd $files`, Dict())))
+    given = r"^\s*lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|julia)\.so"
+    @test filter(line -> !occursin(given, line) && !occursin("=> $FOLDER/", line), needed) == []
+end
+
+@testset "every library has its licence notice" begin
+    notices = joinpath(FOLDER, "share", "licenses", "offload")
+    rows = [strip.(split(line, '|')) for line in eachline("$notices/README.md") if startswith(line, r"\| [a-z]")]
+    covered = [file for row in rows for file in split(row[5], ", ")]
+    @test issubset(["pjrt_cpu_plugin.so"; readdir("$FOLDER/lib/offload")], covered)
+    @test all(row -> !isempty(readdir(joinpath(notices, row[2]))), rows)
+    @test occursin("GNU GENERAL PUBLIC LICENSE", read("$notices/libgfortran5/GPL-3.0", String))
+end
+
+@testset "the tool brings LAPACK, for $name" for (name, f) in ("svd" => a -> svd(a).U, "solve" => a -> a \ a[1, :])
+    a, path = randn(Xoshiro(1), 100, 100), joinpath(FOLDER, name)
+    Offload.save("$path.offload", Offload.compile(f, a))
     Offload.save_safetensors("$path.safetensors", Dict("a" => a))
     @test success(setenv(`$FOLDER/bin/offload run $path.offload $path.safetensors -o $path.result.safetensors`, Dict()))
-    @test Offload.load_safetensors("$path.result.safetensors")["result"] ≈ svd(a).U
+    @test Offload.load_safetensors("$path.result.safetensors")["result"] ≈ f(a)
 end
 
 @testset "a C program builds against it" begin
@@ -61,6 +88,26 @@ end
     message = IOBuffer()
     @test !success(pipeline(`$FOLDER/c/run_saved $PROGRAM 1 -4 9`; stderr = message))
     @test occursin("DomainError", String(take!(message)))
+end
+
+include(joinpath(ROOT, "deps", "progress.jl"))
+
+@testset "Pkg's build shows each step, and logs everything" begin
+    output = """
+        ==> Fetching LLVM
+        chatter
+        [0/2] Re-checking globbed directories...
+        [1/2] Building CXX object a.o
+        [2/2] Linking CXX shared library a.so
+        """
+    log, terminal = IOBuffer(), IOBuffer()
+    @test run_with_progress(`printf %s $output`, log, terminal)
+    @test String(take!(log)) == output
+    shown = [last(split(line, r"\[\d+:\d\d\] ")) for line in eachline(seekstart(terminal))]
+    @test shown[2:end] == ["Fetching LLVM", "Compiling the core, 2 of 2"]
+
+    @test !run_with_progress(`sh -c "echo why >&2; exit 1"`, log, devnull)
+    @test String(take!(log)) == "why\n"
 end
 
 rm(FOLDER; recursive = true)
