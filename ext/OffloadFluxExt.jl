@@ -19,6 +19,8 @@ end
 
 @eager begin
     Flux.testmode!(d::DeviceValue, mode::Any)
+    Flux.train!(loss::Any, d::DeviceValue, data::Any, state::Union{DeviceValue,NamedTuple,Tuple})
+    Flux.train!(loss::Any, d::DeviceValue, data::Any, rule::Flux.Optimisers.AbstractRule)
     Flux.setup(rule::Flux.Optimisers.AbstractRule, d::DeviceValue)
 end
 

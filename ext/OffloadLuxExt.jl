@@ -6,8 +6,15 @@ using Offload: @eager, DeviceValue, eagerly
 
 const DeviceState = DeviceValue{<:Training.TrainState}
 
+# A layer's own method may ask for a NamedTuple of states, or for anything. Only a method that is less specific than
+# both is ambiguous with neither, so this one takes the place of the MethodError.
+function (layer::AbstractLuxLayer)(x::Any, ps::Any, st::Any)
+    return st isa DeviceValue ? eagerly(layer, x, ps, st) : throw(MethodError(layer, (x, ps, st)))
+end
+
+(layer::Lux.AbstractLuxWrapperLayer)(x::Any, ps::Any, st::DeviceValue) = eagerly(layer, x, ps, st)
+
 # States with no arrays have no wrapper.
-(layer::AbstractLuxLayer)(x::Any, ps::Any, st::DeviceValue) = eagerly(layer, x, ps, st)
 (chain::Chain)(x::Any, ps::DeviceValue, st::NamedTuple) = eagerly(chain, x, ps, st)
 
 @eager begin

@@ -10,6 +10,7 @@ struct OffloadDevice <: AbstractGPUDevice
 end
 
 (to::OffloadDevice)(x::Any) = to_device(x; to.device)
+(to::CPUDevice)(d::DeviceValue) = to(to_host(d))
 Adapt.adapt_storage(to::OffloadDevice, x::Union{Array,BitArray,DeviceArray}) = to(x)
 
 Base.eltype(::OffloadDevice) = Missing

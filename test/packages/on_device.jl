@@ -44,11 +44,18 @@ function lux_script(device, model)
     return Lux.cpu_device()((before, first_loss, losses, after, state.step))
 end
 
+struct Shifted <: Lux.AbstractLuxLayer end
+
+Lux.initialparameters(rng::AbstractRNG, ::Shifted) = (; weight = randn(rng, Float32, 2, 4))
+Lux.initialstates(rng::AbstractRNG, ::Shifted) = (; shift = randn(rng, Float32, 2))
+(::Shifted)(x, ps, st) = ps.weight * x .+ st.shift, st
+
 @testset "scripts give the native losses" begin
     d, results = flux_script(to_device)
     @test all(isapprox.(results, flux_script(identity)[2]; rtol = 1e-3))
     @test Offload.bytes_per_device(d) == Offload.bytes_per_device(to_device(to_host(d)))
-    for model in (Lux.Chain(Lux.Dense(4 => 3, tanh), Lux.BatchNorm(3), Lux.Dense(3 => 2)), Lux.Dense(4 => 2, tanh))
+    chain = Lux.Chain(Lux.Dense(4 => 3, tanh), Lux.BatchNorm(3), Lux.Dense(3 => 2))
+    for model in (chain, Lux.Dense(4 => 2, tanh), Shifted())
         @test all(isapprox.(lux_script(Offload.default_device(), model), lux_script(identity, model); rtol = 1e-3))
     end
 end
