@@ -7,12 +7,13 @@ function(offload_compile_together target group)
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()
 
-# offload_add_component(name [SHARED] [APART] [PUBLIC target...] [PRIVATE target...])
+# offload_add_component(name [SHARED] [APART] [HOT] [PUBLIC target...] [PRIVATE target...])
 #
 # A library of every source in the current folder and below it. The sources of each folder are compiled together,
 # unless APART is given. Batches of a fixed size would let a new file bring two unrelated ones into conflict.
+# HOT marks the code in which a Julia function's compilation spends its time.
 function(offload_add_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;APART" "" "PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;APART;HOT" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   if(arg_SHARED)
     add_library(${name} SHARED ${sources})
@@ -20,6 +21,11 @@ function(offload_add_component name)
     add_library(${name} STATIC ${sources})
   endif()
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+
+  if(arg_HOT AND OFFLOAD_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC stops inlining once a large unit has grown by 40%, a limit that single sources seldom reach.
+    target_compile_options(${name} PRIVATE --param=inline-unit-growth=200)
+  endif()
 
   if(NOT arg_APART)
     foreach(source IN LISTS sources)

@@ -1,1 +1,1 @@
-offload_add_component(offload_analysis PUBLIC offload_ir)
+offload_add_component(offload_analysis HOT PUBLIC offload_ir)

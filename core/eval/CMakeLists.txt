@@ -1,1 +1,1 @@
-offload_add_component(offload_eval PUBLIC offload_signature PRIVATE offload_autodiff offload_transforms)
+offload_add_component(offload_eval HOT PUBLIC offload_signature PRIVATE offload_autodiff offload_transforms)

@@ -1,1 +1,1 @@
-offload_add_component(offload_ir PUBLIC fmt::fmt)
+offload_add_component(offload_ir HOT PUBLIC fmt::fmt)

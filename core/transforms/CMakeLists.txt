@@ -1,1 +1,1 @@
-offload_add_component(offload_transforms PUBLIC offload_analysis PRIVATE offload_interpreter)
+offload_add_component(offload_transforms HOT PUBLIC offload_analysis PRIVATE offload_interpreter)

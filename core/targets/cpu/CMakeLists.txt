@@ -1,1 +1,1 @@
-offload_add_component(offload_cpu PUBLIC offload_xla offload_kernels offload_jit)
+offload_add_component(offload_cpu HOT PUBLIC offload_xla offload_kernels offload_jit)
