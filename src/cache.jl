@@ -15,15 +15,33 @@ cache_key(call::Vector{Any}, options::Options)::CacheKey = (typeof((call...,)), 
 
 cached(key::CacheKey)::Vector{Executable} = @lock CACHE get(Vector{Executable}, CACHE[], key)
 
+"A hash of the sizes of the arrays that are easy to find in `x`."
+function hash_sizes(seed::UInt, @nospecialize(x::Any))::UInt
+    x isa OnDevice && return hash_sizes(seed, getfield(x, :contents)[1])
+    x isa Array && return hash(size(x), seed)
+    x isa Broadcast.Broadcasted && return hash_sizes(seed, x.args)
+    for i in 1:(x isa Tuple ? min(nfields(x), MOST_ITEMS_HASHED) : 0)
+        seed = hash_sizes(seed, getfield(x, i))
+    end
+    return seed
+end
+
+const MOST_ITEMS_HASHED = 8
+
 "`executable => result` if one applies to the call. Otherwise why the last used does not, if there is any."
 function try_cached(
     key::CacheKey, call::Vector{Any}, purpose::Purpose,
 )::Union{Pair{Executable,Any},SignatureMismatch,Nothing}
     mismatch = nothing
-    for (position, executable) in enumerate(cached(key))
+    executables = cached(key)
+    # A mismatch takes longer than a small program runs, so those that have had these sizes are tried first.
+    sizes = length(executables) > 1 ? foldl(hash_sizes, call; init = UInt(1)) : UInt(0)
+    for is_likely in (true, false), (position, executable) in enumerate(executables)
+        ((@atomic executable.sizes) == sizes) == is_likely || continue
         is_current(executable.assumptions) && suits_logger(executable.assumptions) || continue
         outcome = try_run(executable, call, purpose)
         if outcome isa Some
+            @atomic executable.sizes = sizes
             position > 1 && remember(key, executable)
             return Pair{Executable,Any}(executable, outcome.value)
         end

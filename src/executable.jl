@@ -62,6 +62,7 @@ mutable struct Executable
     const work::Float64  # an estimate of its operations on array elements
     const is_on_cpu::Bool
     const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
+    @atomic sizes::UInt  # `hash_sizes` of the last call that the cache found it for
 end
 
 is_precompiling()::Bool = ccall(:jl_generating_output, Cint, ()) != 0
@@ -130,7 +131,7 @@ function translate(
     made = with_large_stack(() -> ask_core(call, options, assumptions, bill))::Core.SimpleVector
     handle, references, work, is_on_cpu = made
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example))
+    return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example, 0))
 end
 
 "The paths of the arrays among its inputs that it resizes."

@@ -98,6 +98,7 @@ function describe_type(@nospecialize(T::DataType))::Core.SimpleVector
 end
 
 function fixed_options(@nospecialize(T::DataType))::Core.SimpleVector
+    (isprimitivetype(T) || T <: Complex) && return Core.svec()
     find_method(Tuple{typeof(Rules.options_of),Type{T}}, nothing) === nothing ||
         return Core.svec(invokelatest(Rules.options_of, T)...)
     package = Core.apply_type(Val, owner_of(T.name.module))

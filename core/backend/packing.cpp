@@ -7,8 +7,8 @@
 namespace offload::backend {
 namespace {
 
-// Fewer are not worth the code that packs them.
-constexpr size_t kLeastScalars = 6;
+// Each buffer costs a call about a microsecond.
+constexpr size_t kLeastScalars = 2;
 
 }  // namespace
 

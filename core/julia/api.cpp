@@ -124,7 +124,7 @@ Object Roots::element(Object array_or_memory, size_t index) {
 }
 
 Object Roots::unwrap(Object value) {
-  if (!is_on_device(value)) return value;
+  if (!is_wrapper_type(type_of(value))) return value;
   const Object contents = field(value, 0);
   const bool is_sealed = jl_svec_len(contents) == 2 && handle(jl_svecref(contents, 1)) == callbacks().seal;
   return is_sealed ? handle(jl_svecref(contents, 0)) : call(callbacks().unwrap, {value});
@@ -151,8 +151,8 @@ std::span<const int64_t> size_of(Object array) {
   return {reinterpret_cast<const int64_t*>(raw_array->dimsize), jl_array_ndims(raw_array)};
 }
 
-bool is_on_device(Object value) {
-  const Object family = handle(datatype(type_of(value))->name->wrapper);
+bool is_wrapper_type(Object type) {
+  const Object family = handle(datatype(type)->name->wrapper);
   return family == callbacks().device_array || family == callbacks().device_value;
 }
 

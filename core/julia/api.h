@@ -87,7 +87,8 @@ class Roots {
 
 Elements elements_of(Object array_or_memory);
 std::span<const int64_t> size_of(Object array);
-bool is_on_device(Object value);
+// Whether a DataType is one of those that make up OnDevice.
+bool is_wrapper_type(Object type);
 std::string text_of(Object string_or_symbol);
 
 // Lets the collector run while this thread is in XLA. Nothing may touch Julia until the end of the scope.

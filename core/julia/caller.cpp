@@ -16,6 +16,19 @@ using Source = Input::Source;
 // In the order of Mismatch::Kind.
 constexpr std::array kKinds = {"arity", "defined", "type", "value", "size", "length", "alias", "overlap", "placement"};
 
+// Whether `unwrapped_type` of the one is the other, found without making any type.
+bool is_seen_as(Object type, Object expected) {
+  if (type == expected) return true;
+  if (!jl_is_datatype(raw(type)) || !jl_is_datatype(raw(expected))) return jl_egal(raw(type), raw(expected)) != 0;
+  const size_t count = jl_nparams(type);
+  if (is_wrapper_type(type)) return is_seen_as(handle(jl_tparam(type, count - 1)), expected);
+  if (datatype(type)->name != datatype(expected)->name || jl_nparams(expected) != count) return false;
+  for (size_t i = 0; i < count; ++i) {
+    if (!is_seen_as(handle(jl_tparam(type, i)), handle(jl_tparam(expected, i)))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<Bound> Caller::bind() {
@@ -30,7 +43,7 @@ std::vector<Bound> Caller::bind() {
 Bound Caller::fetch(size_t i, const Bound& parent) { return unwrapped(find(inputs_[i], parent.object), parent); }
 
 Bound Caller::unwrapped(Object object, const Bound& parent) {
-  return object && is_on_device(object) ? Bound{roots_.unwrap(object), true, true} : Bound{object, parent.is_resident};
+  return object && is_wrapper_type(type_of(object)) ? Bound{roots_.unwrap(object), true, true} : Bound{object, parent.is_resident};
 }
 
 Object Caller::find(const Input& input, Object parent) {
@@ -46,9 +59,8 @@ Object Caller::find(const Input& input, Object parent) {
 // An Array's own type tells that of its storage.
 Caller::Outcome Caller::compare_type(size_t i, Object object) {
   const Object expected = inputs_[i].expected;
-  if (inputs_[i].source == Source::kStorage || type_of(object) == expected) return std::nullopt;
-  const Object type = roots_.call(callbacks().unwrapped_type, {type_of(object)});
-  return type == expected ? std::nullopt : Outcome({"a " + show(type), "a " + show(expected)});
+  if (inputs_[i].source == Source::kStorage || is_seen_as(type_of(object), expected)) return std::nullopt;
+  return {{"a " + show(roots_.call(callbacks().unwrapped_type, {type_of(object)})), "a " + show(expected)}};
 }
 
 Caller::Outcome Caller::compare_value(size_t i, Object object) {

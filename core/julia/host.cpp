@@ -57,6 +57,12 @@ eval::Known find_known() {
           get("enter")};
 }
 
+// Each transfer makes a Host, and should not wait for all those lookups.
+const eval::Known& known_objects() {
+  static const eval::Known known = find_known();
+  return known;
+}
+
 std::optional<ir::Element> scalar_element(jl_datatype_t* type) {
   if (type == jl_bool_type) return ir::Element::kI1;
   if (type == jl_float16_type) return ir::Element::kF16;
@@ -97,7 +103,7 @@ std::vector<eval::Field> fields_of(jl_datatype_t* type, Object structural) {
 
 }  // namespace
 
-Host::Host(Roots& roots, Object assumptions) : roots_(roots), assumptions_(assumptions), known_(find_known()) {}
+Host::Host(Roots& roots, Object assumptions) : roots_(roots), assumptions_(assumptions), known_(known_objects()) {}
 
 size_t Host::KeyHash::operator()(const Key& key) const {
   size_t hash = 0;

@@ -66,7 +66,7 @@ class Host final : public eval::Host {
   Roots& roots_;
   Roots assumptions_;
   uint64_t world_ = jl_get_world_counter();
-  eval::Known known_;
+  const eval::Known& known_;
   std::unordered_map<Object, eval::TypeInfo> types_;
   std::unordered_map<Key, const eval::Target*, KeyHash> resolved_;
   std::unordered_map<uintptr_t, Objects> interned_;  // by `objectid`

@@ -65,8 +65,17 @@ end
 "Whether `deepcopy` leaves an object to a method of a package's or the user's, which may read its arrays."
 function copies_itself(@nospecialize(x::Any))::Bool
     (isbits(x) || x isa Union{Array,Memory,Tuple,NamedTuple}) && return false
-    return !is_library(which(Base.deepcopy_internal, Tuple{typeof(x),IdDict{Any,Any}}).module)
+    ask() = !is_library(which(Base.deepcopy_internal, Tuple{typeof(x),IdDict{Any,Any}}).module)
+    world = Base.get_world_counter()
+    @lock COPIES_ITSELF begin
+        asked, answer = get(COPIES_ITSELF[], typeof(x), (UInt(0), false))
+        asked == world || (COPIES_ITSELF[][typeof(x)] = (world, (answer = ask())))
+        return answer
+    end
 end
+
+"For each type, the world in which that was last asked, and the answer. Asking takes longer than sending a batch."
+const COPIES_ITSELF = Base.Lockable(IdDict{DataType,Tuple{UInt,Bool}}())
 
 "Give the stand-ins in `x` the device's elements for now."
 fill_stand_ins(@nospecialize(x::Any))::Nothing = each_array(array -> array isa Array && download!(array, array), x)
@@ -130,6 +139,9 @@ function send(@nospecialize(x::Any), @nospecialize(device::Any), @nospecialize(s
     device === nothing || sharding === nothing || throw(ArgumentError("give `device` or `sharding`, but not both"))
     x isa OnDevice && device === sharding === nothing && !has_host_arrays(x) && return x
     target = as_device(device)
+    is_plain = x isa Array && sharding === nothing && isbitstype(eltype(x)) && !isempty(x)
+    memory = is_plain ? upload(x, target) : nothing
+    memory === nothing || return on_device(Base.wrap(Array, memory, size(x)))
     place(array::Array) = sharding === nothing ? target : sharding_for(sharding, array)
     return on_device(copy_with(array -> upload(array, place(array)), to_host(x)))
 end
