@@ -9,7 +9,9 @@ function folder_from(variable::String, default::String)::String
     return isempty(given) ? default : given == "~" || startswith(given, "~/") ? expanduser(given) : given
 end
 
-hub_home()::String = folder_from("HF_HOME", joinpath(folder_from("XDG_CACHE_HOME", expanduser("~/.cache")), "huggingface"))
+function hub_home()::String
+    return folder_from("HF_HOME", joinpath(folder_from("XDG_CACHE_HOME", expanduser("~/.cache")), "huggingface"))
+end
 
 """
     model_weights(source) -> path

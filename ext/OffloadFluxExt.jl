@@ -24,7 +24,9 @@ end
     Flux.setup(rule::Flux.Optimisers.AbstractRule, d::DeviceValue)
 end
 
-for (To, From) in ((DeviceValue, Any), (Any, DeviceValue), (DeviceValue, DeviceValue), (Flux.EnzymeCore.Duplicated, DeviceValue))
+for (To, From) in (
+    (DeviceValue, Any), (Any, DeviceValue), (DeviceValue, DeviceValue), (Flux.EnzymeCore.Duplicated, DeviceValue),
+)
     @eval Flux.loadmodel!(model::$To, source::$From; options...) = load!(model, to_host(source); options...)
 end
 

@@ -24,9 +24,9 @@ What `offload(f)(args...; kwargs...)` does, to show in a terminal or a notebook:
 Julia runs the others and how to change that, and each executable's specialised values, loops, kernels, operations and
 memory.
 
-A function that compiles whole is not run, unless it always throws and only to find what. Any other is run once, on copies of the arguments, since its sections depend
-on the values that reach them. Your global variables and the default generator are put back afterwards, but what it
-prints or writes to files has happened.
+A function that compiles whole is not run, unless it always throws and only to find what. Any other is run once, on
+copies of the arguments, since its sections depend on the values that reach them. Your global variables and the default
+generator are put back afterwards, but what it prints or writes to files has happened.
 """
 function explain(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any = (;), options...)::Explanation
     call, chosen = call_vector(f, as_keywords(kwargs), args), Options(; options...)
@@ -50,8 +50,8 @@ function exception_text(executable::Executable, call::Vector{Any})::String
         try_run(executable, call, TRIAL)
     catch exception
         exception isa Union{InterruptException,DeviceError,InternalError} && rethrow()
-        frame = first(stacktrace(catch_backtrace()))
-        place = frame.func !== :throw_within ? ", in $(frame.func) at $(short_path(string(frame.file))):$(frame.line)" : ""
+        (; func, file, line) = first(stacktrace(catch_backtrace()))
+        place = func === :throw_within ? "" : ", in $func at $(short_path(string(file))):$line"
         return first(split(sprint(showerror, exception), '\n')) * place
     end
     return "an exception"

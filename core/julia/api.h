@@ -28,7 +28,8 @@ struct Thrown {
 // The package's functions and types that the core uses. src/callback_table.jl passes them in, by these names.
 struct Callbacks {
   Object lookup, lowered, source_lines, edge_methods, binding, global_value, describe_type, builtin_name, show, poll;
-  Object unwrapped_type, device_array, device_value, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref, store;
+  Object unwrapped_type, device_array, device_value, on_device, seal, unwrap, host_copy, settle, new_memory, new_ref,
+      store;
   Object compile_error, device_error, out_of_memory, internal_error, failure, input_path, mismatch;
   Object unfinished, compare_saved_type, compare_saved_value, saved_atom, saved_exception, string_function;
   Object definition_call;

@@ -43,7 +43,8 @@ std::vector<Bound> Caller::bind() {
 Bound Caller::fetch(size_t i, const Bound& parent) { return unwrapped(find(inputs_[i], parent.object), parent); }
 
 Bound Caller::unwrapped(Object object, const Bound& parent) {
-  return object && is_wrapper_type(type_of(object)) ? Bound{roots_.unwrap(object), true, true} : Bound{object, parent.is_resident};
+  return object && is_wrapper_type(type_of(object)) ? Bound{roots_.unwrap(object), true, true}
+                                                    : Bound{object, parent.is_resident};
 }
 
 Object Caller::find(const Input& input, Object parent) {

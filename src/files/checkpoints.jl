@@ -14,7 +14,7 @@ function map_tensors!(replace::Function, @nospecialize(x::Any), name::String, wi
     is_leaf && return replace(name, x)
     any(outer -> outer === x, within) && throw(ArgumentError("$name is a part of itself, which a file cannot hold"))
     inner = ismutable(x) ? Any[within..., x] : within
-    part(key::Any, value::Any) = map_tensors!(replace, value, isempty(name) ? key_name(key) : "$name.$(key_name(key))", inner)
+    part(key::Any, value::Any) = map_tensors!(replace, value, (isempty(name) ? "" : "$name.") * key_name(key), inner)
     if x isa Union{AbstractDict,Array}
         for key in collect(x isa Array ? eachindex(x) : keys(x))
             old = x[key]
@@ -50,7 +50,9 @@ function filled_copy(@nospecialize(like::Any), tensors::Dict{String,Array}, path
     misfit(problem::String) = throw(ArgumentError("$path does not fit this model: $problem"))
     unused, filled = Set(keys(tensors)), IdDict{Any,String}()
     function refill(name::String, @nospecialize(old::Any))
-        old isa DeviceValue && return to_device(map_tensors!(refill, to_host(old), name); device = get(devices(old), 1, nothing))
+        if old isa DeviceValue
+            return to_device(map_tensors!(refill, to_host(old), name); device = get(devices(old), 1, nothing))
+        end
         haskey(tensors, name) || return old isa Number ? old : misfit("it has no tensor $name")
         new = tensors[pop!(unused, name)]
         size(new) == size(old) || misfit("$name has the size $(size(new)), and should have $(size(old))")

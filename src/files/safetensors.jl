@@ -53,7 +53,7 @@ function shard_names(index::String)::Dict{String,String}
     files = contents isa Dict ? get(contents, "weight_map", nothing) : nothing
     is_name(file::Any) = file isa String && occursin(r"\A\w[\w.-]*\.safetensors\z", file)
     files isa Dict && all(is_name, values(files)) && return files
-    throw(ArgumentError("$index is not the index of a checkpoint: its weight_map must name safetensors files beside it"))
+    throw(ArgumentError("$index is not the index of a checkpoint: its weight_map must name tensor files beside it"))
 end
 
 function load_shards(index::String; options...)::Dict{String,Array}
@@ -61,8 +61,9 @@ function load_shards(index::String; options...)::Dict{String,Array}
     for file in unique(values(files))
         merge!(tensors, load_safetensors(joinpath(dirname(index), file); options...))
     end
-    absent = setdiff(keys(files), keys(tensors))
-    isempty(absent) || throw(ArgumentError("$index lists the tensor $(first(absent)), which $(files[first(absent)]) lacks"))
+    for (name, file) in files
+        haskey(tensors, name) || throw(ArgumentError("$index lists the tensor $name, which $file lacks"))
+    end
     return tensors
 end
 

@@ -22,7 +22,11 @@ broadcast_again!(to::Any, fused::Broadcast.Broadcasted) = (Broadcast.materialize
 
 Broadcast.materialize(fused::Broadcast.Broadcasted{DeviceStyle}) = copy(fused)
 Base.copy(fused::Broadcast.Broadcasted{DeviceStyle}) = eagerly(broadcast_again, fused)
-Broadcast.materialize!(::DeviceStyle, to::Any, fused::Broadcast.Broadcasted) = (eagerly(broadcast_again!, to, fused); to)
+
+function Broadcast.materialize!(::DeviceStyle, to::Any, fused::Broadcast.Broadcasted)
+    eagerly(broadcast_again!, to, fused)
+    return to
+end
 
 for f in (
     :+, :-, :copy, :zero, :real, :imag, :conj, :float, :complex, :adjoint, :transpose, :vec, :dropdims, :permutedims,

@@ -20,7 +20,9 @@ Base.eltype(::Type{DeviceValue{T}}) where {T} = eltype(T)
 Base.ndims(::DeviceValue{<:AbstractArray{<:Any,N}}) where {N} = N
 
 for f in (:length, :size, :axes, :keys, :firstindex, :lastindex, :eachindex, :isempty, :haskey)
-    @eval Base.$f(d::DeviceValue{T}, rest::Any...) where {T} = T <: Container ? $f(unwrap(d), rest...) : eagerly($f, d, rest...)
+    @eval function Base.$f(d::DeviceValue{T}, rest::Any...) where {T}
+        return T <: Container ? $f(unwrap(d), rest...) : eagerly($f, d, rest...)
+    end
 end
 
 function Base.iterate(d::DeviceValue{<:Container}, state::Any...)

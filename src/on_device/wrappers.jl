@@ -1,7 +1,7 @@
 # The types that hold a value whose arrays are on the device.
 #
-# Each has the value and the `SEAL` in a SimpleVector. The value's arrays are stand-ins, whose elements mean nothing: see
-# core/julia/device.h. A SimpleVector has no fields, so code that walks over any object's fields does not reach them.
+# Each has the value and the `SEAL` in a SimpleVector. The value's arrays are stand-ins, whose elements mean nothing:
+# see core/julia/device.h. A SimpleVector has no fields, so code that walks over an object's fields does not reach them.
 
 "An [`Offload.OnDevice`](@ref) that is an array of plain data. `A` is the type that compiled code sees."
 struct DeviceArray{T,N,A<:AbstractArray{T,N}} <: AbstractArray{T,N}

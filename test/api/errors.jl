@@ -159,6 +159,7 @@ end
     native = thrown_at(() -> traced_shapes(ones(2, 3), x), names)
     @test thrown_at(() -> Offload.compile(traced_shapes, ones(2, 3), x), names) == native
     @test thrown_at(() -> @offload(traced_shapes(ones(2, 3), x)), names) == native
-    @test_throws "traced_shapes" try @offload traced_shapes(ones(2, 3), x) catch e; error(sprint(showerror, e, catch_backtrace())) end
+    shown = try @offload traced_shapes(ones(2, 3), x) catch e; sprint(showerror, e, catch_backtrace()) end
+    @test occursin(r"\[1\] traced_shapes\s+@ \S*errors.jl", shown)
     @test occursin(r"always throws +DimensionMismatch", string(Offload.explain(traced_shapes, ones(2, 3), x)))
 end

@@ -153,7 +153,8 @@ function serve(reply)
         client = Sockets.accept(server)
         request = readuntil(client, "\r\n\r\n")
         status, headers, body = reply(basename(split(request)[2]), request)
-        write(client, "HTTP/1.1 $status Reply\r\n$(headers)Content-Length: $(sizeof(body))\r\nConnection: close\r\n\r\n", body)
+        write(client, "HTTP/1.1 $status Reply\r\n$headers", "Content-Length: $(sizeof(body))\r\n")
+        write(client, "Connection: close\r\n\r\n", body)
         close(client)
     end
     return server, "http://127.0.0.1:$port"
@@ -168,14 +169,17 @@ end
         occursin("Authorization: Bearer secret", request) || return 401, "", ""
         name == "part-1.safetensors" && return 302, "Location: $store_url/blob\r\n", ""
         name == "model.safetensors.index.json" || return 404, "", ""
-        (refusals[] -= 1) >= 0 ? (429, "Retry-After: 0\r\n", "busy") : (200, "", """{"weight_map": {"w": "part-1.safetensors"}}""")
+        (refusals[] -= 1) >= 0 && return 429, "Retry-After: 0\r\n", "busy"
+        return (200, "", """{"weight_map": {"w": "part-1.safetensors"}}""")
     end
     home = mktempdir()
     variables = ("HF_ENDPOINT" => hub_url, "HOME" => home, "HF_HOME" => "~/models", "no_proxy" => "127.0.0.1")
     withenv(variables..., "HF_HUB_OFFLINE" => nothing, "HF_HUB_CACHE" => nothing, "HF_TOKEN" => nothing) do
         @test_throws "set HF_TOKEN" Text.model_weights("owner/model")
         @test_throws "control character" withenv(() -> Text.model_weights("owner/model"), "HF_TOKEN" => "a\nb")
-        path = redirect_stderr(() -> withenv(() -> Text.model_weights("owner/model"), "HF_TOKEN" => "secret\n"), devnull)
+        path = redirect_stderr(devnull) do
+            withenv(() -> Text.model_weights("owner/model"), "HF_TOKEN" => "secret\n")
+        end
         foreach(close, (hub, store))
         @test startswith(path, joinpath(home, "models")) && Text.model_weights("owner/model") == path
         @test Offload.load_safetensors(path) == Dict("w" => [1])

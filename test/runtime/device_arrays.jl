@@ -9,19 +9,21 @@ function acts_as_array(f, arrays...)
     hosts, devices = deepcopy(arrays), map(to_device, arrays)
     expected, result = f(hosts...), f(devices...)
     stays = (expected isa AbstractArray) == (result isa OnDevice{<:AbstractArray})
-    return stays && same((expected, hosts), to_host((result, devices))) && all(>(0) ∘ Offload.bytes_per_device, devices)
+    stays &= all(>(0) ∘ Offload.bytes_per_device, devices)
+    return stays && same((expected, hosts), to_host((result, devices)))
 end
 
 @testset "operations" begin
     a, b, v, host = randn(RNG, Float32, 4, 4), randn(RNG, Float32, 4, 4), randn(RNG, Float32, 4), ones(Float32, 4, 4)
     @testset "$i" for (i, f) in enumerate((
-        (a, b, v) -> 2 .* a .+ tanh.(b) ./ v', (a, b, v) -> a .> 0, (a, b, v) -> a .+ host .* (1:4), (a, b, v) -> a .*= v,
-        (a, b, v) -> (a[:, 2] .= v; a), (a, b, v) -> 2a - b / 3 + host, (a, b, v) -> map(max, a, b),
-        (a, b, v) -> sum(a) + maximum(abs, b) + count(>(0), v), (a, b, v) -> sum(a; dims = 1), (a, b, v) -> mean(a; dims = 2),
-        (a, b, v) -> std(v) + norm(a) + dot(v, v), (a, b, v) -> argmax(a; dims = 1), (a, b, v) -> mapreduce(*, +, a, b),
-        (a, b, v) -> a' * b * v, (a, b, v) -> host * a, (a, b, v) -> v' * a * v, (a, b, v) -> mul!(a, b, b),
-        (a, b, v) -> a \ v, (a, b, v) -> cholesky(Symmetric(a * a' + I)) \ v, (a, b, v) -> Diagonal(v) * a,
-        (a, b, v) -> a[2:3, [1, 4]], (a, b, v) -> a[end, 1], (a, b, v) -> a[a .> 0], (a, b, v) -> (a[1, :] = v; a[2] = 7; a),
+        (a, b, v) -> 2 .* a .+ tanh.(b) ./ v', (a, b, v) -> a .> 0, (a, b, v) -> a .+ host .* (1:4),
+        (a, b, v) -> a .*= v, (a, b, v) -> (a[:, 2] .= v; a), (a, b, v) -> 2a - b / 3 + host,
+        (a, b, v) -> map(max, a, b), (a, b, v) -> sum(a) + maximum(abs, b) + count(>(0), v),
+        (a, b, v) -> sum(a; dims = 1), (a, b, v) -> mean(a; dims = 2), (a, b, v) -> std(v) + norm(a) + dot(v, v),
+        (a, b, v) -> argmax(a; dims = 1), (a, b, v) -> mapreduce(*, +, a, b), (a, b, v) -> a' * b * v,
+        (a, b, v) -> host * a, (a, b, v) -> v' * a * v, (a, b, v) -> mul!(a, b, b), (a, b, v) -> a \ v,
+        (a, b, v) -> cholesky(Symmetric(a * a' + I)) \ v, (a, b, v) -> Diagonal(v) * a, (a, b, v) -> a[2:3, [1, 4]],
+        (a, b, v) -> a[end, 1], (a, b, v) -> a[a .> 0], (a, b, v) -> (a[1, :] = v; a[2] = 7; a),
         (a, b, v) -> fill!(view(a, 2:3, :), 1), (a, b, v) -> reshape(a, 2, :) .= 3, (a, b, v) -> permutedims(a, (2, 1)),
         (a, b, v) -> [a; b], (a, b, v) -> [a v b], (a, b, v) -> stack([a, b]), (a, b, v) -> reduce(hcat, [v, v]),
         (a, b, v) -> copyto!(a, b), (a, b, v) -> copy(a) .= 0, (a, b, v) -> fill!(similar(v, Int8, 2, 3), 1),

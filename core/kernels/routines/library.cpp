@@ -13,6 +13,8 @@ Library::Library(const char* name, const char* remedy) : handle_(dlopen(name, RT
 
 bool Library::is_loaded(const char* name) { return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
 
+bool Library::has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }
+
 void* Library::address(const std::string& symbol) const {
   void* const found = dlsym(handle_, symbol.c_str());
   if (!found) throw std::runtime_error(fmt::format("the library has no function {}", symbol));

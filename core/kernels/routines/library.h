@@ -13,6 +13,8 @@ class Library {
 
   static bool is_loaded(const char* name);
 
+  // Itself or in a library that it needs.
+  bool has(const char* symbol) const;
   void* address(const std::string& symbol) const;
   template <class Function>
   Function* find(const std::string& symbol) const {

@@ -50,6 +50,13 @@ void check_status(const char* library, int status, int out_of_memory) {
   if (status < 0) throw std::runtime_error(fmt::format("{} failed with the status {}", library, status));
 }
 
+// CHOLMOD puts short OpenMP loops between its calls of BLAS. The idle threads of each then spin while those of the
+// other need the cores, which can take ten times as long. The setting is the calling thread's own.
+void keep_openmp_serial() {
+  constexpr const char* kSetter = "omp_set_max_active_levels";
+  if (cholmod().has(kSetter)) cholmod().find<void(int)>(kSetter)(0);
+}
+
 double conjugate(double x) { return x; }
 std::complex<double> conjugate(std::complex<double> x) { return std::conj(x); }
 
@@ -59,6 +66,7 @@ class CholeskyFactors : public SparseFactors {
  public:
   CholeskyFactors(const SparseMatrix& matrix, bool is_upper)
       : SparseFactors(matrix), order_(static_cast<size_t>(matrix.order())) {
+    keep_openmp_serial();
     OFFLOAD_IN(cholmod, cholmod_l_start)(&common_);
     common_.print = 0, common_.final_ll = 1, common_.quick_return_if_not_posdef = 1;
     cholmod_sparse a{};
