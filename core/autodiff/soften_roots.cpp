@@ -6,6 +6,7 @@
 
 #include "core/autodiff/autodiff.h"
 #include "core/autodiff/dependence.h"
+#include "core/autodiff/root_functions.h"
 #include "core/ir/rewriter.h"
 #include "core/transforms/remove_dead_code.h"
 
@@ -21,6 +22,9 @@ int tiny_exponent(Element element) {
   return element == Element::kF64 ? -384 : -48;
 }
 
+// The relative error in g'(y) / y beyond which g''(y) takes its place.
+constexpr double kSlopeTolerance = 0x1p-10;
+
 // Its own copy of the graph has the softened floats, and takes everything else from an exact copy.
 class RootSoftener : public Copier {
  public:
@@ -29,7 +33,8 @@ class RootSoftener : public Copier {
         b_(b),
         exact_(graph, b),
         purpose_(purpose),
-        varied_(Dependence(graph, graph.main.ops).downstream(inputs)) {}
+        varied_(Dependence(graph, graph.main.ops).downstream(inputs)),
+        functions_(find_root_functions(graph, [&](const Op& op) { return is_root(op); })) {}
 
   Values run(const Values& arguments) {
     exact_.bind(source().main.parameters, arguments);
@@ -52,7 +57,37 @@ class RootSoftener : public Copier {
       copy(op);
       is_in_pullback_ = false;
     }
+    if (const auto function = functions_.find(op.result()); function != functions_.end())
+      bind(op.result(), keep_curvature(function->second, lookup(op.result())));
     for (const ValueId result : op.results) softened_.insert(result);
+  }
+
+  // Beside larger terms, a tiny root is lost to rounding, and with it the part of g'(y) that is linear in y. Where that
+  // has happened, g(y) is replaced by g(0) + g''(0) y^2 / 2.
+  ValueId keep_curvature(const RootFunction& function, ValueId value) {
+    const ValueId root = lookup(function.root);
+    const Type type = b_.type(value);
+    const Graph first = linearize(function.closure.graph, 1, Purpose::kEvaluate);
+    const Values arguments = concat({b_.add(StopGradient{}, {root})}, lookup(function.closure.captured));
+    const ValueId ones = b_.broadcast(b_.real(type.element, 1), type.shape);
+    const ValueId slope = inline_graph(b_, first, concat(arguments, Values{ones})).front();
+    const ValueId curvature =
+        inline_graph(b_, linearize(first, 1, Purpose::kEvaluate), concat(arguments, Values{ones, ones})).front();
+
+    const auto number = [&](double x) { return b_.real(type.element, x); };
+    const auto is_below = [&](ValueId x, ValueId y) {
+      return b_.apply(kLt, {b_.apply(kAbs, {x}), b_.apply(kAbs, {y})});
+    };
+    const ValueId negligible = number(std::ldexp(1.0, tiny_exponent(type.element) / 2));
+    const ValueId error = b_.apply(kSub, {b_.apply(kDiv, {slope, arguments[0]}), curvature});
+    ValueId is_lost = b_.apply(kEq, {exact_.lookup(function.root), b_.zeros(type)});
+    for (const ValueId holds : {is_below(slope, negligible), is_below(negligible, curvature),
+                                is_below(b_.apply(kMul, {curvature, number(kSlopeTolerance)}), error)}) {
+      is_lost = b_.apply(kAnd, {is_lost, holds});
+    }
+    const ValueId half = b_.select(is_lost, b_.apply(kMul, {curvature, number(0.5)}), b_.zeros(type));
+    const ValueId constant = inline_graph(b_, function.closure.graph, arguments).front();
+    return b_.select(is_lost, b_.apply(kAdd, {constant, b_.apply(kMul, {half, b_.apply(kMul, {root, root})})}), value);
   }
 
   bool is_real(ValueId value) const { return is_float(source().type(value).element); }
@@ -134,6 +169,7 @@ class RootSoftener : public Copier {
   Copier exact_;
   Purpose purpose_;
   ValueSet varied_;
+  std::unordered_map<ValueId, RootFunction> functions_;
   ValueSet softened_;  // in the source
   bool is_in_pullback_ = false;
 };

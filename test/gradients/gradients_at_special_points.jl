@@ -119,3 +119,21 @@ end
     @test gradient((z, w) -> sign(z) * w, 0.0, 0.0) == (0.0, 0.0)
     @test gradient(z -> sign(z) * max(abs(z) - 1, 0), 0.0) == (0.0,)
 end
+
+@testset "a Hessian at a norm of zero, where the terms that are linear in the norm cancel" begin
+    matern(r, ℓ) = (s = sqrt(5) * r / ℓ; 3 * (1 + s + s^2 / 3) * exp(-s))
+    for (g, curvature) in (
+        (r -> (1 + r) * exp(-r), -1), (r -> matern(r, 1e-3), -5e6), (r -> matern(r, 1e3), -5e-6),
+        (r -> exp(r) + exp(-r), 2), (r -> r - log1p(r), 1), (r -> r^2 * exp(-r), 2),
+    )
+        program = Offload.compile(x -> Offload.hessian(x -> g(norm(x)), x), zeros(2))
+        @test program(zeros(2)) ≈ curvature * I
+        x, h = [3e-4, 4e-4], 1e-6
+        away = (g(norm(x + [h, 0])) - 2g(norm(x)) + g(norm(x - [h, 0]))) / h^2
+        @test isapprox(program(x)[1, 1], away; rtol = 1e-2, atol = 1e-2)
+    end
+    # In a broadcast, in Float32, and with a parameter that is differentiated too.
+    kernel(p) = (r = sqrt.(p[1]^2 .+ (p[2] .- Float32[0, 0]) .^ 2); sum(p[3] .* (1 .+ r) .* exp.(-r)))
+    @test Offload.hessian(kernel, Float32[0, 0, 3]) ≈ Diagonal([-6, -6, 0])
+    @test !isfinite(Offload.hessian(x -> (1 + 2norm(x)) * exp(-norm(x)), zeros(2))[1, 1])
+end

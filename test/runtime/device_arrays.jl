@@ -31,6 +31,7 @@ end
         (a, b, v) -> (a == b, a ≈ a, a == host, isequal(a, copy(a))), (a, b, v) -> rand!(Xoshiro(1), v),
         (a, b, v) -> dropdims(reshape(v, 1, 4); dims = 1), (a, b, v) -> vec(a),
         (a, b, v) -> sum(column[1] for column in eachcol(a)),
+        (a, b, v) -> copyto!(a, host' .* (1:4)), (a, b, v) -> copyto!(a, b'), (a, b, v) -> copyto!(v, view(host, 1:3)),
     ))
         @test acts_as_array(f, a, b, v)
     end
