@@ -7,6 +7,7 @@ program to call many times; [`to_device`](@ref) keeps a model's weights on the d
 module Offload
 
 using Libdl: Libdl
+using LinearAlgebra: LinearAlgebra, Factorization, UniformScaling
 using Random: Random
 
 # The evaluator reads lowered code and names Base's internals, both of which change between minor versions.

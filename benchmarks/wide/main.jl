@@ -1,13 +1,15 @@
 # Times many kinds of plain Julia, each small and large, beside native Julia, Numba and JAX.
 #
-#   scripts/julia benchmarks/wide/main.jl [--python PYTHON] [--seconds S] [KIND or NAME]... [SIZE]... [ELEMENT TYPE]...
+#   scripts/julia benchmarks/wide/main.jl [--python PYTHON] [--seconds S] [--page FILE] [KIND or NAME]... [SIZE]...
+#                                         [ELEMENT TYPE]...
 #
-# PYTHON has Numba, JAX and safetensors. Without it, only Julia's own figures are taken.
+# PYTHON has Numba, JAX and safetensors. Without it, only Julia's own figures are taken. FILE is for a page of
+# Markdown, and its chart goes beside it.
 module Wide
 
 using LinearAlgebra
 using Offload: Offload, @offload
-using Printf: @printf
+using Printf: @printf, @sprintf
 using Random: Xoshiro
 using SparseArrays: sparse, spdiagm, sprandn
 using Statistics: median
@@ -36,6 +38,7 @@ include("algebra.jl")
 include("orders.jl")
 include("measure.jl")
 include("report.jl")
+include("page.jl")
 
 function main(arguments::Vector{String})::Int
     function option(name::String, default::String)
@@ -43,6 +46,7 @@ function main(arguments::Vector{String})::Int
         return i === nothing ? default : splice!(arguments, i:i+1)[2]
     end
     python, seconds = option("--python", ""), parse(Float64, option("--seconds", "0.15"))
+    page = option("--page", "")
     sizes, elements = filter(Base.Fix1(all, isdigit), arguments), arguments ∩ string.(NUMBERS)
     names = setdiff(arguments, sizes, elements)
     allows(chosen::Vector{String}, own::Any...) = isempty(chosen) || !isdisjoint(chosen, string.(own))
@@ -52,6 +56,7 @@ function main(arguments::Vector{String})::Int
     print_heading()
     rows = [print_row(measure(case, python, seconds)) for case in filter(is_chosen, CASES)]
     print_summary(rows)
+    isempty(page) || write_page(page, rows, seconds)
     return all(row -> row.agrees, rows) ? 0 : 1
 end
 

@@ -14,12 +14,15 @@ const PEERS = Dict(:loops => "Numba", :arrays => "JAX", :orders => "NumPy or JAX
 is_gradient(kind::Symbol)::Bool = kind in (:gradients, :algebra_gradients)
 name_of(case::Case)::String = rstrip(string(case.f), '!')
 
+"In seconds. A longer call varies little, and is repeated less."
+const LONG_CALL = 0.1
+
 "A function that updates its arguments gets the same ones in each call."
 function least_time(f::F, args::Tuple, mutates::Bool, seconds::Float64)::Float64 where {F}
     own, least, calls = deepcopy(args), Inf, 0
     GC.gc(false)
     deadline = time() + seconds
-    while (calls += 1) <= 5 || time() < deadline
+    while (calls += 1) <= (least < LONG_CALL ? 5 : 2) || time() < deadline
         mutates && foreach((to, from) -> to isa Array && copyto!(to, from), own, args)
         least = min(least, @elapsed Base.donotdelete(f(own...)))
     end

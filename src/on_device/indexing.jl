@@ -52,9 +52,13 @@ Base.collect(d::DeviceArray)::Array = Array(d)
 Base.copyto!(to::Array, from::DeviceArray) = copyto!(to, to_host(from))
 Base.hash(d::DeviceArray, seed::UInt)::UInt = hash(to_host(d), seed)
 
-function Base.copyto!(to::DeviceArray, from::Union{Array,AbstractRange,BitArray,DeviceArray})
+function copy_elements!(to::DeviceArray{T,N,A}, from::AbstractArray) where {T,N,A}
     length(to) >= length(from) || throw(BoundsError(to, eachindex(from)))
-    is_upload = from isa Array && unwrap(to) isa Array && size(to) == size(from)
-    is_upload ? overwrite!(to, from) : eagerly(copyto!, to, from)
+    # A package's array, such as a one-hot matrix, may have no way to set an element, but its fields can be copied.
+    is_upload = A <: Array ? from isa Array : from isa A && !is_library(parentmodule(A))
+    is_upload && size(to) == size(from) ? overwrite!(to, from) : eagerly(copyto!, to, from)
     return to
 end
+
+Base.copyto!(to::DeviceArray, from::AbstractArray) = copy_elements!(to, from)
+Base.copyto!(to::DeviceMatrix, from::LinearAlgebra.AdjOrTransAbsMat) = copy_elements!(to, from)

@@ -1,8 +1,6 @@
 # What an array on the device does there. Whatever has no method here is left to Julia's code for any array, which
 # is made of these or of scalar indexing.
 
-using LinearAlgebra: LinearAlgebra, Factorization, UniformScaling
-
 "The arrays that an operation takes beside one that is on the device. Packages' own have methods that would clash."
 const Operand{N} = Union{DeviceArray{<:Any,N},Array{<:Any,N}}
 const PAIRINGS = ((DeviceArray, DeviceArray), (DeviceArray, Array), (Array, DeviceArray))
