@@ -4,7 +4,7 @@ Zygote compiles from its source. These rules change only where it keeps the clos
 """
 module OffloadZygoteExt
 
-using Offload: Offload, @eager, Derivatives, OnDevice, Primitives, Rules
+using Offload: Offload, @eager, Derivatives, DeviceValue, OnDevice, Primitives, Rules, eagerly, operate
 using Offload.Primitives: is_static, original, refuse, unconditionally
 using Offload.Rules: @rule
 using Zygote: Zygote, ZygoteRuleConfig
@@ -16,6 +16,12 @@ include("adjoints.jl")
 # A gradient with respect to something on the device is one call there.
 for f in (:gradient, :withgradient, :pullback, :jacobian)
     @eval @eager Zygote.$f(f::Any, x::OnDevice, others::Any...)
+end
+
+# Within any other gradient, a call of a model on the device has its pullback there.
+function Zygote._pullback(::Zygote.AContext, model::DeviceValue, args::Any...)
+    result, back = eagerly(Zygote.pullback, operate, model, args...)
+    return result, cotangent -> cotangent === nothing ? nothing : back(cotangent)
 end
 
 end

@@ -69,7 +69,9 @@ function copies_itself(@nospecialize(x::Any))::Bool
     world = Base.get_world_counter()
     @lock COPIES_ITSELF begin
         asked, answer = get(COPIES_ITSELF[], typeof(x), (UInt(0), false))
-        asked == world || (COPIES_ITSELF[][typeof(x)] = (world, (answer = ask())))
+        asked == world && return answer
+        answer = ask()
+        COPIES_ITSELF[][typeof(x)] = (world, answer)
         return answer
     end
 end
