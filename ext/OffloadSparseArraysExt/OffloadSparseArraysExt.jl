@@ -6,7 +6,7 @@ and its values then follow by array operations, which are cheap to differentiate
 module OffloadSparseArraysExt
 
 using LinearAlgebra: LinearAlgebra, BlasFloat
-using Offload: Derivatives, Primitives, Rules
+using Offload: Offload, Derivatives, Primitives, Rules
 using Offload.Derivatives: @derivative, stated
 using Offload.Primitives: original, refuse, static, upper_bound
 using Offload.Rules: @rule, build, dense, workspace
@@ -18,5 +18,6 @@ include("storage.jl")
 include("assembly.jl")
 include("arithmetic.jl")
 include("solves.jl")
+include("on_device.jl")
 
 end

@@ -59,6 +59,7 @@ end
     Base.cat(d::DeviceArray, others::Operand...)
     Base.vcat(a::DeviceArray, b::Operand, c::Operand, others::Operand...)
     Base.hcat(a::DeviceArray, b::Operand, c::Operand, others::Operand...)
+    Base.hvcat(rows::Tuple{Vararg{Int}}, d::DeviceMatrix, others::Operand{2}...)
     Base.stack(arrays::Union{Vector{<:DeviceArray},Tuple{DeviceArray,Vararg{DeviceArray}}})
     Base.similar(d::DeviceArray, T::Type, dims::Dims)
     Base.:*(d::DeviceArray, x::Number)
@@ -103,6 +104,8 @@ end
 
 @eager begin
     LinearAlgebra.norm(d::DeviceArray, p::Real)
+    LinearAlgebra.triu(d::DeviceMatrix, k::Integer)
+    LinearAlgebra.tril(d::DeviceMatrix, k::Integer)
     LinearAlgebra.rmul!(d::DeviceArray, x::Number)
     LinearAlgebra.lmul!(x::Number, d::DeviceArray)
     LinearAlgebra.axpy!(α::Any, x::DeviceArray, y::DeviceArray)
