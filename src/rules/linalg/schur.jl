@@ -60,7 +60,10 @@ end
     return store!(a, t), job == 'V' ? z : zeros(T, T <: Real ? 0 : 1, size(a, 1)), narrowed_eigenvalues(w)
 end
 
-@rule LAPACK.hseqr!(h::AbstractMatrix{<:BlasFloat}) = LAPACK.gees!('V', LinearAlgebra.triu!(h, -1))
+@rule function LAPACK.hseqr!(h::AbstractMatrix{<:BlasFloat})
+    t, z, values = LAPACK.gees!('V', LinearAlgebra.triu!(h, -1))
+    return t, z, complex.(values)
+end
 
 # Only the factors and the eigenvalues are filled in, which is all that LinearAlgebra reads.
 @rule function LAPACK.trsen!(

@@ -47,6 +47,7 @@ squared(x) = x .* x
 @case x -> Offload.gradient(x -> sum(squared, x), x) (numbers(FLOATS, 3),) reference = x -> (2x,)
 @case x -> (Offload.stop_gradient(x), Offload.checkpoint(squared, x)) (numbers(NUMBERS, 3),) exact = true
 @case x -> Offload.custom_gradient(squared, (dy, y, x) -> (2x .* dy,), x) (numbers(FLOATS, 3),) exact = true
+@case x -> Offload.operate(sum, x; dims = 1) (numbers(NUMBERS, 3),)
 @case x -> Offload.to_host(Offload.to_device(x)) (numbers(NUMBERS, 3),) exact = true
 
 const WRAPPED = Offload.offload(doubled)
