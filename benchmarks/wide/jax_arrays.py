@@ -111,10 +111,6 @@ def top_forty(x):
     return jax.lax.top_k(x, 40)[1] + 1
 
 
-def running_sum(x):
-    return jnp.cumsum(x)
-
-
 def running_columns(x):
     return jnp.cumsum(x, axis=1)
 

@@ -17,9 +17,6 @@ program(normals(Float64), :orders, middle_value, 3000, 500_000)
 top_forty(x) = collect(partialsortperm(x, 1:40; rev = true))
 program(normals(Float32), :orders, top_forty, 3000, 50_257)
 
-running_sum(x) = cumsum(x)
-program(vectors(Float64, 1), :orders, running_sum, 30_000, 2_000_000)
-
 running_columns(x) = cumsum(x; dims = 1)
 program(matrix(Float32), :orders, running_columns, 100, 1000)
 
@@ -32,12 +29,12 @@ program(normals(Float64), :orders, running_maximum, 30_000, 2_000_000)
 positives(x) = x[x .> 0]
 program(normals(Float64), :orders, positives, 30_000, 2_000_000)
 
-function laplacian(n)
+function grid_operator(n)
     line = spdiagm(-1 => fill(-1.0, n - 1), 0 => fill(2.1, n), 1 => fill(-1.0, n - 1))
     return kron(line, sparse(I, n, n)) + kron(sparse(I, n, n), line)
 end
 
-grid_system(rng, n) = (laplacian(n), randn(rng, n^2))
+grid_system(rng, n) = (grid_operator(n), randn(rng, n^2))
 scattered_system(rng, n) = (sprandn(rng, n, n, 20 / n), randn(rng, n))
 
 sparse_times_vector(a, x) = a * x
