@@ -22,7 +22,7 @@ function least_time(f::F, args::Tuple, mutates::Bool, seconds::Float64)::Float64
     own, least, calls = deepcopy(args), Inf, 0
     GC.gc(false)
     deadline = time() + seconds
-    while (calls += 1) <= (least < LONG_CALL ? 5 : 2) || time() < deadline
+    while (calls += 1) <= (least < LONG_CALL ? 3 : 1) || time() < deadline
         mutates && foreach((to, from) -> to isa Array && copyto!(to, from), own, args)
         least = min(least, @elapsed Base.donotdelete(f(own...)))
     end
@@ -59,7 +59,9 @@ function measure(case::Case, python::String, seconds::Float64)::Row
     expected = f(deepcopy(args)...)
     is_right(result) = is_gradient(case.kind) ? has_slope(first(result), f, args) : isapprox(result, expected)
     agrees = all(way -> is_right(way(deepcopy(args)...)), (compiled, offloaded, saved))
-    times = [least_time(way, args, mutates, seconds) for way in (f, compiled, offloaded, saved)]
+    # Whatever follows native Julia meets BLAS's spinning threads and a cold allocator, so the order is also reversed.
+    in_turn(ways::Tuple) = [least_time(way, args, mutates, seconds) for way in ways]
+    times = min.(in_turn((f, compiled, offloaded, saved)), reverse(in_turn((saved, offloaded, compiled, f))))
     peer, total = isempty(python) || !haskey(PEERS, case.kind) ? (NaN, NaN) : run_peer(python, case, args, seconds)
     return Row(case, times..., peer, agrees && (isnan(peer) || isapprox(total, sum(Float64, expected); rtol = 1e-4)))
 end
