@@ -11,7 +11,7 @@ using Offload: Offload, @eager, DeviceArray, DeviceValue
 
 Functors.functor(::Type{<:DeviceArray}, x::Any) = (Functors.NoChildren(), Returns(x))
 
-@eager Functors.fmap(f::Any, d::DeviceValue, others::Any...)
+@eager Functors.fmap(f::Function, d::DeviceValue, others::Any...)
 
 settled(d::DeviceValue) = (Offload.settle(Offload.unwrap(d)); Offload.unwrap(d))
 settled(x::Any) = x

@@ -12,7 +12,10 @@ function (layer::AbstractLuxLayer)(x::Any, ps::Any, st::Any)
     return st isa DeviceValue ? eagerly(layer, x, ps, st) : throw(MethodError(layer, (x, ps, st)))
 end
 
-(layer::Lux.AbstractLuxWrapperLayer)(x::Any, ps::Any, st::DeviceValue) = eagerly(layer, x, ps, st)
+# These would otherwise take the method for a layer that wraps one other.
+for Container in (Chain, Lux.Parallel, Lux.BranchLayer, Lux.PairwiseFusion, Lux.Maxout, Lux.SkipConnection)
+    @eval (layer::$Container)(x::Any, ps::Any, st::DeviceValue) = eagerly(layer, x, ps, st)
+end
 
 # States with no arrays have no wrapper.
 (chain::Chain)(x::Any, ps::DeviceValue, st::NamedTuple) = eagerly(chain, x, ps, st)

@@ -9,10 +9,12 @@ using Optimisers: Optimisers, AbstractRule, ClipNorm
 
 Rules.options_of(::Type{<:ClipNorm}) = (:p, :throw)
 
+const State = Union{DeviceValue,Optimisers.Leaf,NamedTuple,Tuple,AbstractArray,AbstractDict}
+
 @eager begin
     Optimisers.setup(rule::AbstractRule, model::OnDevice)
-    Optimisers.update(state::Any, model::OnDevice, gradient::Any, higher::Any...)
-    Optimisers.update!(state::Any, model::OnDevice, gradient::Any, higher::Any...)
+    Optimisers.update(state::State, model::OnDevice, gradient::Any, higher::Any...)
+    Optimisers.update!(state::State, model::OnDevice, gradient::Any, higher::Any...)
     Optimisers.adjust(state::DeviceValue)
     Optimisers.adjust(state::DeviceValue, rate::Real)
 end

@@ -5,7 +5,7 @@ for f in (:softmax, :logsoftmax, :logsumexp)
 end
 
 @eager begin
-    NNlib.conv(x::DeviceArray{<:Any,N}, w::Operand{N}, dims::ConvDims) where {N}
+    NNlib.conv(x::DeviceArray{T,N}, w::Union{DeviceArray{T,N},Array{T,N}}, dims::ConvDims) where {T<:Base.IEEEFloat,N}
     NNlib.maxpool(x::DeviceArray{<:Any,N}, dims::PoolDims) where {N}
     NNlib.meanpool(x::DeviceArray{<:Any,N}, dims::PoolDims) where {N}
     NNlib.batched_mul(a::DeviceArray{<:Any,3}, b::DeviceArray{<:Any,3})

@@ -14,9 +14,11 @@ include("elementwise.jl")
 include("adjoints.jl")
 
 # A gradient with respect to something on the device is one call there.
-for f in (:gradient, :withgradient, :pullback, :jacobian)
+for f in (:gradient, :withgradient, :jacobian)
     @eval @eager Zygote.$f(f::Any, x::OnDevice, others::Any...)
 end
+
+@eager Zygote.pullback(f::Union{Function,DeviceValue}, x::OnDevice, others::Any...)
 
 # Within any other gradient, a call of a model on the device has its pullback there.
 function Zygote._pullback(::Zygote.AContext, model::DeviceValue, args::Any...)

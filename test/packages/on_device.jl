@@ -75,7 +75,8 @@ end
     @test Flux.cpu((; d, y)) isa NamedTuple{(:d, :y),Tuple{typeof(model),typeof(x)}}
     @test Flux.cpu(to_device(Flux.onehotbatch([1, 2], 1:2))) isa Flux.OneHotMatrix
     @test Zygote.gradient(v -> sum(abs2, v), y)[1] == 2x
-    @test Zygote.gradient(v -> sum(abs2, d[1](v)), x)[1] ≈ Zygote.gradient(v -> sum(abs2, model[1](v)), x)[1]
+    slope(layer) = Zygote.gradient(v -> sum(abs2, layer(v)), x)[1]
+    @test slope(d[1]) ≈ slope(model[1])
     value, back = Zygote.pullback(v -> v .^ 2, y)
     @test back(value)[1] ≈ 2 .* x .^ 3
     @test Flux.NNlib.GPUArraysCore.@allowscalar(sum(y[i] for i in 1:24, _ in 1:4)) ≈ 4sum(x)
