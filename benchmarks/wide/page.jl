@@ -9,7 +9,7 @@ const TITLES = [
 
 speed(row::Row)::Float64 = row.native / row.program
 label(row::Row)::String = strip("$(name_of(row.case)) $(something(row.case.element, ""))")
-figure(x::Float64)::String = x >= 100 ? string(round(Int, x)) : string(round(x; sigdigits = 2))
+figure(x::Float64)::String = x >= 9.95 ? string(round(Int, x)) : string(round(x; sigdigits = 2))
 
 "The rows of each kind that has any, under its title."
 function sections_of(rows::Vector{Row})::Vector{Pair{String,Vector{Row}}}
