@@ -48,7 +48,9 @@ function shifted(@nospecialize(x::Any), route::Vector{Int}, @nospecialize(step::
     return new_struct(typeof(x), fields)
 end
 
-function compare_gradients(call::Tuple, globals::GlobalState, options::Options)::Union{Difference,String}
+function compare_gradients(
+    call::Tuple, native::AbstractFloat, globals::GlobalState, options::Options,
+)::Union{Difference,String}
     f, keywords, args... = call
     loss(f::Any, keywords::NamedTuple, args::Any...) = value_and_gradient((args...) -> f(args...; keywords...), args...)
     differentiated(call::Any...) = run_cached(call_vector(loss, (;), call), options)
@@ -58,7 +60,7 @@ function compare_gradients(call::Tuple, globals::GlobalState, options::Options):
         return error isa CompileError ? headline(error) : rethrow()
     end
     # Layers such as BatchNorm compute something else while they are being differentiated.
-    has_modes = !isapprox(value, outcome_of(enter, copy_of(call), globals).result; rtol = 100 * eps(typeof(value)))
+    has_modes = !isapprox(value, native; rtol = 100 * eps(typeof(value)))
     evaluate = has_modes ? first ∘ differentiated : enter
     leaves = Leaf[]
     for (i, (argument, slope)) in enumerate(zip(args, gradients))

@@ -2,7 +2,7 @@
 # with dots between them.
 
 is_tensor(@nospecialize(x::Any))::Bool = x isa Number ? typeof(x) in values(Saved.DTYPES) :
-                                         x isa AbstractArray && isconcretetype(eltype(x)) && isbitstype(eltype(x))
+                                         x isa AbstractArray && isbitstype(eltype(x))
 
 """
 `x` with `replace(name, tensor)` in place of each array of plain data, number and `OnDevice`. What is mutable is

@@ -17,12 +17,13 @@ function eagerly(@nospecialize(f::Any), @nospecialize(args::Any...); keywords...
 end
 
 """
-    @eager f(arguments...)...
+    @eager f(arguments...)
 
-Define methods that run on the device. Each takes any keywords. One argument of each has to be a kind of `OnDevice`.
+Define a method, or a block of them, that runs on the device. Each takes any keywords. One argument of each has to be a
+kind of `OnDevice`.
 """
-macro eager(calls::Expr...)
-    calls = length(calls) == 1 && Meta.isexpr(calls[1], :block) ? Base.remove_linenums!(calls[1]).args : calls
+macro eager(given::Expr)
+    calls = Meta.isexpr(given, :block) ? Base.remove_linenums!(given).args : [given]
     return esc(Expr(:block, (eager_method(call, __source__) for call in calls)...))
 end
 
