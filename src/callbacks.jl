@@ -27,3 +27,12 @@ function host_copy(@nospecialize(x::Any), @nospecialize(T::DataType))
     copy = any_array(array -> array isa Array && is_stand_in(array), x) ? to_host(on_device(x)) : x
     return T <: GenericMemory && x isa Array ? copy.ref : copy
 end
+
+"The column of the objects in an Array or a Memory, or `nothing` if some are `OnDevice`s; see src/rules/pools."
+function pack(items::Union{Array,Memory})::Union{Rules.Column,Nothing}
+    Rules.has_columns(eltype(items)) && unwrapped_type(eltype(items)) === eltype(items) || return nothing
+    (@ccall $(@entry has_stand_ins)()::Bool) && settle(items)
+    return Rules.pack(vec(items))
+end
+
+link_home(@nospecialize(object::Any), home::Rules.Home) = (settle(object); Rules.link_home(object, home))

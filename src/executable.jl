@@ -61,16 +61,23 @@ mutable struct Executable
     const options::Options
     const work::Float64  # an estimate of its operations on array elements
     const is_on_cpu::Bool
+    const room::Int  # the elements that an array of unbounded length may have, or 0
     const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
     @atomic sizes::UInt  # `hash_sizes` of the last call that the cache found it for
+    @atomic successor::Union{Executable,Nothing}  # one with more room, which takes its place once a run has needed that
 end
 
 is_precompiling()::Bool = ccall(:jl_generating_output, Cint, ()) != 0
 
 const REVIVED = Base.Lockable(IdDict{Executable,Executable}())
 
-"The executable itself, or a new one for the same call if it comes from a precompiled package, which keeps no pointers."
+"""
+The executable that serves in this one's place: itself, its last successor, or a new one for the same call if it comes
+from a precompiled package, which keeps no pointers.
+"""
 function revived(executable::Executable)::Executable
+    successor = @atomic executable.successor
+    successor === nothing || successor.handle == C_NULL || return revived(successor)
     executable.handle == C_NULL || return executable
     @lock REVIVED get!(REVIVED[], executable) do
         fresh = translate(executable.example, executable.options)
@@ -115,10 +122,10 @@ end
 Bill(allowance::Int = -1; is_familiar::Bool = false) = Bill(allowance, is_familiar, 0, 0.0, false, false)
 
 # A function of its own can be precompiled, which the body of a task cannot.
-@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill)
+@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, room::Int)
     questions, device = assumptions.questions, core_name(options.device)
     try
-        return @core translate(call::Any, questions::Any, device::Any, options::Any, bill::Ref{Bill})
+        return @core translate(call::Any, questions::Any, device::Any, options::Any, bill::Ref{Bill}, room::Int)
     finally
         set_logger_apart!(assumptions)
     end
@@ -126,12 +133,14 @@ end
 
 "Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
 function translate(
-    call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill(),
+    call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill();
+    least_room::Int = 0,
 )::Executable
-    made = with_large_stack(() -> ask_core(call, options, assumptions, bill))::Core.SimpleVector
-    handle, references, work, is_on_cpu = made
+    made = with_large_stack(() -> ask_core(call, options, assumptions, bill, least_room))::Core.SimpleVector
+    handle, references, work, is_on_cpu, room = made
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example, 0))
+    executable = Executable(handle, references, assumptions, options, work, is_on_cpu, room, example, 0, nothing)
+    return finalizer(free, executable)
 end
 
 "The paths of the arrays among its inputs that it resizes."
@@ -177,11 +186,30 @@ end
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
+    successor = @atomic executable.successor
+    successor === nothing || return try_run(successor, call, purpose)
     is_current(executable.assumptions) || return REDEFINED
     outcome = GC.@preserve executable @core run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
     outcome isa SignatureMismatch && return outcome
-    outcome === nothing && return Some{Any}(run_thoroughly(call, executable.options, purpose))
-    return Some{Any}(returned(outcome, purpose))
+    outcome isa Primitives.GaveUp || return Some{Any}(returned(outcome, purpose))
+    outcome === Primitives.OUTGROWN || return Some{Any}(run_thoroughly(call, executable.options, purpose))
+    return run_with_more_room(executable, call, purpose)
+end
+
+"Each successor has this many times the room."
+const MORE_ROOM = 16
+
+# One that has no more room to give, as for a loop that never ends, is not kept.
+function run_with_more_room(executable::Executable, call::Vector{Any}, purpose::Purpose)
+    successor = translate(call, executable.options; least_room = MORE_ROOM * executable.room)
+    build(successor)
+    @atomic executable.successor = successor
+    try
+        return try_run(successor, call, purpose)
+    catch error
+        error isa Union{OutOfMemoryError,StackOverflowError} && @atomic executable.successor = nothing
+        rethrow()
+    end
 end
 
 "The value of a run, from the result and whether its arrays are on the device."

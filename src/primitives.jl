@@ -84,22 +84,55 @@ outline(x::Any) = uncompiled()
 rethrow_handled() = uncompiled()
 
 """
-Thrown to end a run that meets a rare case for which the program has no code. No compiled `catch` takes it. The host
-drops the run's results, and makes the call again with a program that has that code. The user sees it only where that
-cannot be done: in a saved program, or when the run has used up arrays on the device.
+Thrown to end a run that meets a rare case for which the program has no code, or that outgrows its room. No compiled
+`catch` takes it. The host drops the run's results, and makes the call again with a program that has what was missing.
+The user sees it only where that cannot be done: in a saved program, or when the run has used up arrays on the device.
 """
 struct GaveUp <: Exception
     reason::String
 end
 
+const OUTGROWN = GaveUp("an array or a recursion has outgrown the room that the program has for it")
+
 function Base.showerror(io::IO, exception::GaveUp)
-    return print(io, "Offload cannot finish this call, since ", exception.reason, ". ",
-                 "That needs a program that is not a saved one, and that changes no array on the device.")
+    remedy = exception === OUTGROWN ? "Call the program with its largest inputs before you save it." :
+             "That needs a program that is not a saved one, and that changes no array on the device."
+    return print(io, "Offload cannot finish this call, since ", exception.reason, ". ", remedy)
 end
 
 "Whether a rule may throw `GaveUp`, which it may not within `thoroughly`."
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
+
+# Memory whose length has no static bound; see core/eval/heap/room.h.
+
+"Whether `static(n, role)` would succeed, and is better than room."
+can_specialize(n::Int) = uncompiled()
+
+"Say that only room will do, because `n` is not static. It returns only if that is for a new array."
+ask_room(n::Int, role::String, growing::Memory...) = uncompiled()
+
+"A new `M` of plain data that has room, and `n` elements for now. Its capacity is for the caller to check."
+roomy_memory(M::Type{<:Memory}, n::Int) = uncompiled()
+
+has_room(memory::Memory) = uncompiled()
+capacity(memory::Memory) = uncompiled()
+set_length!(memory::Memory, n::Int) = uncompiled()
+
+"Whether no program can have more room than this one."
+is_last_room() = uncompiled()
+
+# Objects that move into pools; see core/eval/heap/homes.h.
+
+"The `Rules.Pool` that objects of type `T` move into."
+pool(T::Type) = uncompiled()
+
+"The `Rules.Home` of a mutable object or the `Rules.Column` of a Memory, or `nothing` if it has not moved."
+home(object::Any) = uncompiled()
+set_home!(object::Any, home::Any) = uncompiled()
+
+"The `T` that is at a home."
+stand_for(T::Type, home::Any) = uncompiled()
 
 """
 An object of the mutable type `T` whose every field is `state`, whatever the fields' types. It stands for one that wraps

@@ -27,6 +27,8 @@ struct Mentions {
     for (auto& [position, recipe] : holder.slots) in(recipe);
     for (Mutable::Data& data : holder.data) result(data.result);
     if (holder.tags) result(*holder.tags);
+    if (holder.extent) result(*holder.extent);
+    in(holder.home);
     for (size_t& list : holder.footprint.results) result(list);
     for (size_t& patch : holder.footprint.patches) result(patch);
   }
@@ -85,6 +87,7 @@ void settle_choices(const ir::Graph& graph, Signature& signature) {
   settle(graph, signature.outcome);
   for (Mutable& holder : signature.mutables) {
     for (auto& [position, recipe] : holder.slots) settle(graph, recipe);
+    settle(graph, holder.home);
   }
 }
 

@@ -5,8 +5,10 @@
 #include "core/eval/builtins/builtins.h"
 #include "core/eval/control/call.h"
 #include "core/eval/control/specialize.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/outputs.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/routines.h"
 #include "core/eval/primitives/shown_state.h"
@@ -21,9 +23,10 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
                                        Budget& budget, size_t& guesses) {
   const Activity activity("evaluate");
   const size_t decided = decisions.count();
-  Context cx(host, {call_builtin, call_primitive}, decisions, budget);
+  Context cx(host, {call, call_builtin, call_primitive}, decisions, budget);
   budget.start();
   try {
+    make_pools(cx);
     Values arguments = {Static{cx.known.enter}};
     for (size_t i = 0; i < objects.size(); ++i) arguments.push_back(import_argument(cx, objects[i], i));
     const Value returned = call(cx, std::move(arguments));
@@ -39,6 +42,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
   } catch (const Refusal& refusal) {
     budget.note(cx.usage(), cx.builder.graph());
     if (refusal.excess == Refusal::Excess::kOverBudget) throw;
+    if (refusal.room && grant_room(cx, *refusal.room)) return std::nullopt;
     // The refused code may be on a branch that these arguments do not take, or in a loop that they bound.
     // Taking more of those each time keeps the number of tries logarithmic.
     for (const ir::ValueId suspect : refusal.suspects) {
@@ -55,8 +59,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
 
 }  // namespace
 
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, int64_t least_room) {
   Decisions decisions;
+  decisions.least_room = least_room;
   size_t guesses = 0;
   while (true) {
     if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))
@@ -68,7 +73,7 @@ ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& opera
   Decisions decisions;
   Budget unlimited;
   while (true) {
-    Context cx(host, {call_builtin, call_primitive}, decisions, unlimited);
+    Context cx(host, {call, call_builtin, call_primitive}, decisions, unlimited);
     unlimited.start();
     try {
       ir::Values yields = call_definition(cx, Static{definition}, cx.builder.inputs(operands), results);

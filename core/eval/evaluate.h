@@ -21,8 +21,8 @@ struct Evaluation {
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
-// for what cannot be compiled.
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget);
+// for what cannot be compiled. For `least_room`, see heap/room.h.
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, int64_t least_room = 0);
 
 // The graph of a routine. `definition` is a Rules.RoutineDefinition.
 ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);

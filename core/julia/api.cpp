@@ -63,6 +63,10 @@ void Callbacks::install(Object named_tuple) {
                get("string_function"),
                get("definition_call"),
                get("routine_definition"),
+               get("packed_objects"),
+               get("from_home"),
+               get("link_home"),
+               get("refresh_from_home"),
                named_tuple};
 }
 

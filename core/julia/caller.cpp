@@ -53,8 +53,18 @@ Object Caller::find(const Input& input, Object parent) {
   if (input.source == Source::kArgument) return call_[input.index];
   if (input.source == Source::kConstant) return input.root;
   if (input.source == Source::kCall) return roots_.call(input.root, {});
+  if (input.source == Source::kPacked) return roots_.call(input.root, {parent});
   const Object found = roots_.call(callbacks().global_value, {input.root, input.name});
   return jl_svec_len(found) > 0 ? handle(jl_svecref(found, 0)) : nullptr;
+}
+
+std::vector<Elements> Caller::packed_from(Object packed) {
+  std::vector<Elements> all;
+  for (const Object object : items(roots_.call(callbacks().packed_objects, {packed}))) {
+    all.push_back({reinterpret_cast<char*>(object), 1, 1});
+    if (jl_is_array(raw(object)) && elements_of(object).bytes > 0) all.push_back(elements_of(object));
+  }
+  return all;
 }
 
 // An Array's own type tells that of its storage.

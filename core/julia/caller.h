@@ -26,6 +26,7 @@ class Caller : public signature::Caller {
   Outcome compare_value(size_t i, Object object) override;
   std::span<const int64_t> size_of(Object array) const override { return julia::size_of(array); }
   Elements elements_of(Object storage) const override { return julia::elements_of(storage); }
+  std::vector<Elements> packed_from(Object packed) override;
 
   // What an OnDevice holds takes its place.
   Bound unwrapped(Object object, const Bound& parent);

@@ -139,6 +139,11 @@ void settle_all_arrays() {
   }
 }
 
+bool has_stand_ins() {
+  const std::scoped_lock lock(state().table);
+  return !state().arrays.empty();
+}
+
 SharedArray find_array(const void* elements) {
   const std::scoped_lock lock(state().table);
   const auto found = state().arrays.find(elements);

@@ -36,6 +36,7 @@ void fetch_array(const Elements& elements, void* destination);
 void settle_array(void* elements);
 // The same for each one. The collector must not run meanwhile.
 void settle_all_arrays();
+bool has_stand_ins();
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
 

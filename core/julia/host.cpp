@@ -54,7 +54,9 @@ eval::Known find_known() {
           in_rules("NextIteration"),
           in_rules("wide_intrinsic"),
           in_rules("rehash!"),
-          get("enter")};
+          get("enter"),
+          in_rules("Rules"),
+          get("pack")};
 }
 
 // Each transfer makes a Host, and should not wait for all those lookups.

@@ -48,6 +48,7 @@ class Host final : public eval::Host {
   Object unwrapped_type(Object input) override;
 
   Object call(Object function, std::span<const Object> arguments) override;
+  Object call_once(Object function, Object argument) override { return roots_.call(function, {argument}); }
   eval::Binding binding(Object module, Object name) override;
   const eval::Target* resolve(std::span<const eval::DispatchKey> call, Object declared) override;
   const eval::Code& code(const eval::Target& target) override;

@@ -21,6 +21,22 @@ backend::Array patched(backend::Update update, std::span<const backend::Array> r
   return backend::Array::upload(old->device(), old->layout(), elements.data());
 }
 
+// The GaveUp that a run ended by throwing, or null.
+Object find_gave_up(const signature::Signature& signature, std::span<const backend::Array> results) {
+  using Kind = signature::Recipe::Kind;
+  bool is_thrown = false;
+  const signature::Recipe* recipe = &signature.outcome;
+  while (signature.gives_up && (recipe->kind == Kind::kChoice || recipe->kind == Kind::kThrow)) {
+    int64_t part = 0;
+    if (recipe->kind == Kind::kChoice) results[recipe->index].download(&part);
+    is_thrown |= recipe->kind == Kind::kThrow;
+    recipe = &recipe->parts.at(static_cast<size_t>(part));
+    if (!is_thrown && recipe->kind != Kind::kThrow) return nullptr;
+  }
+  const bool is_found = is_thrown && recipe->kind == Kind::kConstant && type_of(recipe->object) == signature.gives_up;
+  return is_found ? recipe->object : nullptr;
+}
+
 // Only its constructor touches Julia.
 class Launch {
  public:
@@ -54,20 +70,23 @@ class Launch {
     std::vector<SharedArray> arrays(signature_.parameters.size());
     std::vector<const backend::Array*> arguments(arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) arguments[i] = (arrays[i] = argument(i)).get();
-    std::vector<backend::Array> results = executable_.run(arguments, {purpose_ != Purpose::kTrial, is_interruptible_});
+    // Outgrowing its room is no rare case, so such a program keeps even the device's arrays until it has ended.
+    const bool may_donate = purpose_ != Purpose::kTrial && !(signature_.gives_up && signature_.room > 0);
+    std::vector<backend::Array> results = executable_.run(arguments, {may_donate, is_interruptible_});
     count(Counter::kExecutions);
     if (!signature_.effects.empty()) {  // The log is complete only then.
       for (const backend::Array& result : results) result.await();
     }
+    if (!may_donate || std::ranges::none_of(targets_, &Target::is_resident)) gave_up_ = find_gave_up(signature_, results);
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
-      if (!is_resident) continue;
+      if (!is_resident || gave_up_) continue;
       const bool is_whole = update.footprint->patches.empty();
       replace_array(update.destination, is_whole ? std::move(results[update.result]) : patched(update, results));
     }
     return results;
   }
 
-  bool has_updated_device() const { return std::ranges::any_of(targets_, &Target::is_resident); }
+  Object gave_up() const { return gave_up_; }
 
   void update_host(std::span<const backend::Array> results) const {
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
@@ -154,36 +173,17 @@ class Launch {
   std::vector<const void*> addresses_;  // by input
   std::vector<ArrayLocks::Use> uses_;
   std::vector<Target> targets_;
+  Object gave_up_ = nullptr;
 };
-
-// Whether a run ended by throwing a constant of that type.
-bool ends_with(Object type, const signature::Recipe& outcome, std::span<const backend::Array> results) {
-  using Kind = signature::Recipe::Kind;
-  bool is_thrown = false;
-  const signature::Recipe* recipe = &outcome;
-  while (recipe->kind == Kind::kChoice || recipe->kind == Kind::kThrow) {
-    int64_t part = 0;
-    if (recipe->kind == Kind::kChoice) to_host(results[recipe->index], &part);
-    is_thrown |= recipe->kind == Kind::kThrow;
-    recipe = &recipe->parts.at(static_cast<size_t>(part));
-    if (!is_thrown && recipe->kind != Kind::kThrow) return false;
-  }
-  return is_thrown && recipe->kind == Kind::kConstant && type_of(recipe->object) == type;
-}
 
 }  // namespace
 
-std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
-                                                  Purpose purpose, const Starter& starter) {
-  const signature::Signature& signature = program.signature;
+Launched launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose, const Starter& starter) {
   Launch run(program, inputs, purpose);
   std::vector<backend::Array> results;
   collecting_if_full([&] { starter([&] { results = run.start(); }); });
-  if (signature.gives_up && !run.has_updated_device() && ends_with(signature.gives_up, signature.outcome, results)) {
-    return std::nullopt;
-  }
-  run.update_host(results);
-  return results;
+  if (!run.gave_up()) run.update_host(results);
+  return {std::move(results), run.gave_up()};
 }
 
 }  // namespace offload::julia

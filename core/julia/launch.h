@@ -1,7 +1,6 @@
 // Running an executable on a call's arrays, wherever they are, and updating those that it writes.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "core/backend/executable.h"
@@ -21,10 +20,12 @@ struct Runnable {
 // Calls a function that starts the program, and uses nothing of Julia's.
 using Starter = std::function<void(const std::function<void()>&)>;
 
-// Returns the results, less those that have become the contents of stand-ins. Throws a Mismatch if an array is on
-// another device, or sharded otherwise, than the executable was compiled for.
-// Returns nothing if the run gave up, and has left all arrays as they were.
-std::optional<std::vector<backend::Array>> launch(const Runnable& program, const std::vector<Bound>& inputs,
-                                                  Purpose purpose, const Starter& starter);
+struct Launched {
+  std::vector<backend::Array> results;  // less those that have become the contents of stand-ins
+  Object gave_up = nullptr;             // its GaveUp, if the run gave up and has left all arrays as they were
+};
+
+// Throws a Mismatch if an array is on another device, or sharded otherwise, than the executable was compiled for.
+Launched launch(const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose, const Starter& starter);
 
 }  // namespace offload::julia

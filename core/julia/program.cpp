@@ -44,16 +44,17 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
   for (const signature::Mutable& object : mutables) {
     objects.push_back(object.type);
     for (const auto& [position, recipe] : object.slots) add_references(recipe, objects);
+    add_references(object.home, objects);
   }
 }
 
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 backend::Options options, eval::Budget& budget)
+                 backend::Options options, eval::Budget& budget, int64_t least_room)
     : device_(device) {
   Progress progress(start_);
-  eval::Evaluation evaluation = eval::evaluate(host, call, budget);
+  eval::Evaluation evaluation = eval::evaluate(host, call, budget, least_room);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));

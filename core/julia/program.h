@@ -16,7 +16,7 @@ class Program {
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
   // that the call's arrays are on, or else the default.
   Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-          backend::Options options, eval::Budget& budget);
+          backend::Options options, eval::Budget& budget, int64_t least_room);
 
   // Has XLA and LLVM compile it. Neither can be stopped, so if the wait is interrupted they finish unheeded.
   void load();

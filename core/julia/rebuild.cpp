@@ -47,6 +47,7 @@ class Rebuilder {
     };
     const std::vector<bool> holds =
         std::ranges::any_of(mutables_, is_changed_resident) ? find_holders_of_stand_ins() : std::vector<bool>();
+    visit_homes(callbacks().link_home);
     // The host's objects go first, so that whatever they share with the device's is made on the host.
     for (const Side side : {Side::kHost, Side::kDevice}) {
       for (size_t i = 0; i < made_.size(); ++i) {
@@ -55,6 +56,7 @@ class Rebuilder {
         if (object.input && own == side) update_slots(object, made_[i], side);
       }
     }
+    visit_homes(callbacks().refresh_from_home);
   }
 
   Object make(const Recipe& recipe, Side side) {
@@ -86,6 +88,14 @@ class Rebuilder {
   }
 
  private:
+  // Calls a function of each input that has moved into a pool, and of its home.
+  void visit_homes(Object function) {
+    for (size_t i = 0; i < made_.size(); ++i) {
+      const Object home = mutables_[i].input ? make(mutables_[i].home, Side::kHost) : nullptr;
+      if (home && home != nothing()) roots_.call(function, {made_[i], home});
+    }
+  }
+
   Object frames(const Recipe& number) {
     Objects rows;
     const auto trace = static_cast<size_t>(jl_unbox_int64(raw(make(number, Side::kHost))));
@@ -194,6 +204,9 @@ class Rebuilder {
       return made_[index];
     }
     sides_[index] = side;
+    if (const Object home = make(object.home, Side::kHost); home && home != nothing())
+      return made_[index] = roots_.call(callbacks().from_home, {object.type, home});
+    if (object.extent) return made_[index] = used_part(object);
     if (!is_type(object.type)) return make_by_function(index, side);
     if (side == Side::kDevice && object.is_whole && is_plain(object)) {
       if (const Object stand_in = make_stand_in(object)) return made_[index] = stand_in;
@@ -214,6 +227,18 @@ class Rebuilder {
       if (const Object value = make(recipe, side)) store(made, position, value);
     }
     return made;
+  }
+
+  // An exception's Memory has a length, but no room.
+  Object used_part(const Mutable& object) {
+    const Object memory = new_memory(object.type, scalar(*object.extent));
+    const Elements elements = elements_of(memory);
+    const backend::Array& result = results_[object.data[0].result];
+    const size_t bytes = std::min(elements.bytes, result.shape().bytes());
+    count(Counter::kBytesToHost, bytes);
+    const CollectorFree scope;
+    if (bytes > 0) result.read([&](const char* room) { std::copy_n(room, bytes, elements.data); });
+    return memory;
   }
 
   // Null if there are no elements. A section's may become an ordinary array, whose size the collector must see.

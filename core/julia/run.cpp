@@ -10,7 +10,6 @@
 namespace offload::julia {
 namespace {
 
-using Results = std::optional<std::vector<backend::Array>>;
 using Timing = kernels::Log::Timing;
 
 void run_collector_free(const std::function<void()>& start) {
@@ -91,11 +90,11 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
   }
   std::optional<Effects> effects;
   if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose);
-  Results results = launch(program, inputs, purpose, [&](const std::function<void()>& start) {
+  auto [results, gave_up] = launch(program, inputs, purpose, [&](const std::function<void()>& start) {
     effects ? effects->during(start) : run_collector_free(start);
   });
-  if (!results) return nothing();
-  const Object result = rebuild(roots, signature, inputs, *std::move(results), purpose, [&] {
+  if (gave_up) return gave_up;
+  const Object result = rebuild(roots, signature, inputs, std::move(results), purpose, [&] {
     if (effects) effects->finish();
   });
   return roots.list(Objects{result, boolean(std::ranges::any_of(inputs, &Bound::is_resident))});

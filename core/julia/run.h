@@ -7,7 +7,7 @@
 namespace offload::julia {
 
 // Returns the result and whether its arrays are on the device; or a SignatureMismatch, if the program does not apply;
-// or `nothing`, if the run gave up and has had no effect. Throws the program's own exception as a Thrown.
+// or a GaveUp, if the run gave up and has had no effect. Throws the program's own exception as a Thrown.
 Object run(Roots& roots, const Runnable& program, Caller& caller, Purpose purpose);
 
 }  // namespace offload::julia

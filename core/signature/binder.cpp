@@ -30,7 +30,8 @@ class Binder {
 
   std::vector<Bound> find() && {
     for (const Input& input : inputs_) {
-      const bool is_made = input.source == Source::kCall || (input.is_part() && !bound_[input.parent].object);
+      const bool is_made = input.source == Source::kCall || input.source == Source::kPacked ||
+                           (input.is_part() && !bound_[input.parent].object);
       bound_.push_back(is_made ? Bound{} : fetch(bound_.size()));
     }
     return std::move(bound_);
@@ -104,6 +105,11 @@ class Binder {
   }
 
   void test_overlaps() {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (inputs_[i].source != Source::kPacked || std::ranges::none_of(inputs_, &Input::is_exclusive)) continue;
+      for (const auto& [data, length, bytes] : caller_.packed_from(bound_[i].object))
+        extents_.push_back({data, data + bytes, i});
+    }
     std::ranges::sort(extents_, {}, [](const Extent& extent) { return std::pair(extent.begin, extent.input); });
     for (auto a = extents_.begin(); a != extents_.end(); ++a) {
       for (auto b = a + 1; b != extents_.end() && b->begin < a->end; ++b) {

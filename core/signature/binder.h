@@ -54,6 +54,8 @@ class Caller {
   virtual std::optional<Difference> compare_value(size_t input, Object object) = 0;
   virtual std::span<const int64_t> size_of(Object array) const = 0;
   virtual Elements elements_of(Object storage) const = 0;
+  // The memory of each object that has been packed.
+  virtual std::vector<Elements> packed_from(Object /*packed*/) { return {}; }
 };
 
 // One for each input. Throws a Mismatch.

@@ -27,6 +27,7 @@ struct Input {
     kElement,   // number `index` of `parent`
     kStorage,   // the elements of the Array `parent`
     kSize,      // its size
+    kPacked,    // what the function `root` makes of the objects in the Array or Memory `parent`
   };
   enum class Check : uint8_t {
     kAny,
@@ -100,6 +101,11 @@ struct Mutable {
   std::optional<ir::Dims> dims = std::nullopt;  // of an Array that is all of its Memory
   std::string_view stored = {};                 // the elements of a Memory that a saved program holds
 
+  // Of a Memory that has room for `length` elements, the result that says how many it has.
+  std::optional<size_t> extent = std::nullopt;
+  // Where in a pool the object is, or `nothing` if it is as the rest of this says.
+  Recipe home = {};
+
   // Of an input. Other threads may be writing the rest of it, so only what the call has written is copied back.
   Footprint footprint = {};              // within `data`
   std::vector<size_t> slot_inputs = {};  // what each of `slots` held before; one that still does is left alone
@@ -131,6 +137,7 @@ struct Signature {
   std::vector<Trace> traces;
   bool can_return = true;
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
+  int64_t room = 0;           // the elements that an array of unbounded length has room for, if there is any such
   std::vector<Effect> effects;
   size_t token = 0;  // if there are any, the input that is the first token
 };

@@ -1,24 +1,27 @@
 # Where Base reaches below Memory, to pointers and C.
 
-"An array whose size is known only at run time gets room for its largest, up to this many elements."
+"An array whose size is known only at run time is as large as its static bound, if that is at most this."
 const MAX_CAPACITY = 2^24
 
 @rule Core function (A::Type{Array{T,N}})(::UndefInitializer, dims::Vararg{Int,N}) where {T,N}
     is_static(dims) && return original(A, undef, dims...)
     bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
-    prod(Float64, bounds) <= MAX_CAPACITY || return original(A, undef, static(dims, "the size of an array")...)
+    is_bounded = prod(Float64, bounds) <= MAX_CAPACITY
+    is_open = !is_bounded && can_have_room(T) && !all(Primitives.can_specialize, dims)
+    is_bounded || is_open || return original(A, undef, static(dims, "the size of an array")...)
     all(>=(0), dims) || throw(ArgumentError("invalid Array dimensions"))
+    is_open && return open_array(A, dims)
     array = original(A, undef, bounds...)
     setfield!(array, :size, dims)
     return array
 end
 
 @rule function Base.unsafe_copyto!(dest::MemoryRef{T}, src::MemoryRef{T}, n::Int) where {T}
-    is_static(n) && return Primitives.copy_elements!(dest, src, n)
+    is_static(n) && !is_pooled(dest.mem) && !is_pooled(src.mem) && return Primitives.copy_elements!(dest, src, n)
     backwards = dest.mem === src.mem && Core.memoryrefoffset(dest) > Core.memoryrefoffset(src)
     for k in 1:n
         i = backwards ? n + 1 - k : k
-        @inbounds memoryref(dest, i)[] = memoryref(src, i)[]
+        @inbounds isassigned(memoryref(src, i)) && (memoryref(dest, i)[] = memoryref(src, i)[])
     end
     return dest
 end
@@ -35,27 +38,9 @@ end
 
 @rule Base.copy(memory::Memory) = copyto!(similar(memory), memory)
 
-# Base's own would allocate a Memory, whose length must be static.
-@rule Base.copy(x::Array) = is_static(size(x)) ? original(copy, x) : copyto!(similar(x), x)
-
-# A vector that grows under a run-time branch gets room for the longest that it can be.
-@rule function Base._growend!(v::Vector, extra::Integer)
-    is_static((length(v), extra)) && is_static(length(v.ref.mem)) && return original(Base._growend!, v, extra)
-    extra >= 0 || throw(ArgumentError("grow requires delta >= 0"))
-    n = length(v) + Int(extra)
-    most = Primitives.upper_bound(n)
-    reserve!(v, v.ref.mem, most <= MAX_CAPACITY ? most : static(n, "a growing vector's length"))
-    setfield!(v, :size, (n,))
-    return nothing
-end
-
-function reserve!(v::Vector{T}, memory::Memory{T}, n::Int)::Nothing where {T}
-    start = static(Core.memoryrefoffset(v.ref), "a growing vector's first element")
-    start + n - 1 <= length(memory) && return nothing
-    larger = Memory{T}(undef, nextpow(2, max(n, 16)))
-    unsafe_copyto!(larger, 1, memory, start, length(memory) - start + 1)
-    setfield!(v, :ref, memoryref(larger))
-    return nothing
+# Base's own would lose a size's bound, and would fill a Memory before it had an owner.
+@rule function Base.copy(x::Array)
+    return is_static(size(x)) && !is_pooled(x.ref.mem) ? original(copy, x) : copyto!(similar(x), x)
 end
 
 # Base asks whether the bytes belong to a String.

@@ -9,6 +9,7 @@
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/heap/stacking.h"
@@ -52,7 +53,7 @@ Value egal(Context& cx, const Value& a, const Value& b) {
   if (cx.isolation && cx.isolation->stand_ins.contains(x) && cx.isolation->stand_ins.contains(y)) throw NotIsolated{};
   note_distinct(cx, x, y);
   if (const auto input = cx.heap[x].input; input && cx.heap[y].input) cx.table.inputs[*input].is_exclusive = true;
-  return boolean(cx, false);
+  return cx.decisions.room > 0 ? have_same_home(cx, a.as<Reference>()->cell, b.as<Reference>()->cell) : boolean(cx, false);
 }
 
 // For builtins that work on types and other things that exist only at compile time.

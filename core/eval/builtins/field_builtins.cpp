@@ -12,6 +12,7 @@
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/room.h"
 
 namespace offload::eval {
 namespace {
@@ -44,8 +45,12 @@ Value read_field(Context& cx, const Value& object, size_t index) {
     refuse(cx, fmt::format("the address of a {}", cx.host.show(type_of(cx, object))),
            "Code that works through pointers, such as a call to C, cannot run on the device. Use indexing.");
   }
-  if (category == Category::kMemory) return integer(cx, cx.heap[object.as<Reference>()->cell].length);
-  if (category == Category::kMutable) return load_slot(cx, object.as<Reference>()->cell, index);
+  if (category == Category::kMemory) return memory_length(cx, object.as<Reference>()->cell);
+  if (category == Category::kMutable) {
+    Value field = load_slot(cx, object.as<Reference>()->cell, index);
+    note_owner(cx, object.as<Reference>()->cell, field);
+    return field;
+  }
   if (category != Category::kOpaque) return field_of(cx, object, index);
   const Object field = cx.host.field(object.object(), index);
   return field ? import_literal(cx, field) : Value();

@@ -2,11 +2,12 @@
 #include <array>
 
 #include "core/eval/builtins/builtins.h"
-#include "core/eval/control/specialize.h"
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/room.h"
 
 namespace offload::eval {
 namespace {
@@ -19,12 +20,12 @@ Value with_memory(Context& cx, const Value& ref, bool is_checked, const Value& i
   return split(cx, field_of(cx, ref, 1), [&](const Value& memory) {
     const CellId cell = memory.as<Reference>()->cell;
     if (!is_checked) return use(cell);
-    const int64_t length = cx.heap[cell].length;
+    const Value length = memory_length(cx, cell);
     const auto known = static_integer(cx, field_of(cx, ref, 0));
-    Condition inside = known && *known >= 0 && *known < length ? Condition::kAlways : Condition::kNever;
-    if (!known)
-      inside = cx.conditions.of(
-          cx.builder.apply(Function::kUlt, {lift(cx, field_of(cx, ref, 0)), cx.builder.integer(length)}));
+    const Condition inside =
+        known && length.object()
+            ? truth_of(cx, boolean(cx, *known >= 0 && *known < static_integer(cx, length)))
+            : cx.conditions.of(cx.builder.apply(Function::kUlt, {lift(cx, field_of(cx, ref, 0)), lift(cx, length)}));
     return check(cx, inside, [&] { return raise_bounds_error(cx, memory, index); }) ? use(cell) : Value();
   });
 }
@@ -34,7 +35,8 @@ Value with_element(Context& cx, const BuiltinCall& call, const std::function<Val
 }
 
 Value new_memory(Context& cx, const BuiltinCall& call) {
-  const int64_t length = require_integer(cx, call[1], "the size of an array");
+  if (!call[1].object()) return call_rules(cx, "open_memory", {call[0], call[1]});
+  const int64_t length = cx.host.unbox(call[1].object());
   if (length < 0) {
     return raise_new(cx, cx.known.argument_error,
                      {Static{cx.host.string("invalid GenericMemory size: the number of elements is negative")}});
@@ -70,6 +72,8 @@ Value set(Context& cx, const BuiltinCall& call) {
 Value is_assigned(Context& cx, const BuiltinCall& call) {
   return with_element(cx, call, [&](CellId memory) {
     if (look(cx, memory).columns) return boolean(cx, true);
+    if (cx.heap[memory].has_home)
+      return call_rules(cx, "has_item", {home_of(cx, memory), plus(cx, field_of(cx, call[0], 0), integer(cx, 1), 0)});
     return split(cx, load_element(cx, memory, field_of(cx, call[0], 0)),
                  [&](const Value& element) { return boolean(cx, !element.as<Undefined>()); });
   });

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/eval/control/recursion.h"
 #include "core/eval/control/shortcuts.h"
-#include "core/eval/control/summaries.h"
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/construction.h"
 #include "core/eval/heap/exceptions.h"
@@ -63,7 +63,7 @@ Value enter(Context& cx, const Target* target, Values arguments, const How& how)
   } catch (const HostException& failure) {
     return raise(cx, adopt(cx, failure.exception));
   }
-  return run_method(cx, *target, how.style, std::move(arguments));
+  return run_or_recur(cx, *target, how.style, std::move(arguments));
 }
 
 Value dispatch(Context& cx, Values arguments, const How& how) {

@@ -30,10 +30,17 @@ void check_depth(Context& cx) {
   }
   const bool is_dynamic = branches.size() > limits::kRecursionUnderBranches;
   if (!is_dynamic && cx.stack.size() <= limits::kCallDepth) return;
-  throw Refusal{is_dynamic ? "a recursion whose depth depends on run-time data"
-                           : fmt::format("a recursion more than {} calls deep", limits::kCallDepth),
-                "Write it as a loop, or so that the recursive call's result is returned at once.", cx.stack,
-                cx.conditions.support(cx.guard), true};
+  Refusal refusal{is_dynamic ? "a recursion whose depth depends on run-time data"
+                             : fmt::format("a recursion more than {} calls deep", limits::kCallDepth),
+                  "Write it as a loop, or so that the recursive call's result is returned at once.", cx.stack,
+                  cx.conditions.support(cx.guard), true};
+  for (const Activation& activation : cx.activations) {
+    const auto found = cx.unrolled_recursions.find(activation.target);
+    if (found == cx.unrolled_recursions.end()) continue;
+    const Refusal& obstacle = found->second;
+    throw Refusal{obstacle.construct + ", in " + refusal.construct, obstacle.hint, obstacle.stack, refusal.suspects, true};
+  }
+  throw Refusal(std::move(refusal));
 }
 
 }  // namespace
@@ -46,7 +53,7 @@ Frame::Frame(Context& cx, const Target& target, CallStyle style)
       elides_checks_(style.inbounds && code_.is_inlined),
       start_time_(cx.heap.now()) {
   cx.stack.push_back({&code_, 0});
-  cx.activations.push_back({&target, style, cx.guard});
+  cx.activations.push_back({&target, style, cx.guard, cx.steps});
 }
 
 Frame::~Frame() {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "core/eval/control/rolling.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/heap/stacking.h"
 #include "core/eval/values/limits.h"
 #include "core/eval/values/prefix.h"
@@ -25,22 +25,15 @@ constexpr int64_t kEvaluationsToRoll = 4;
 // A loop over like arrays is unrolled, which gives better code, unless that is likely to take more effort than this.
 constexpr int64_t kMostUnrolledEffort = 250'000;
 
-uint64_t mix(uint64_t hash, const void* pointer) {
-  return (std::rotl(hash, 7) ^ reinterpret_cast<uintptr_t>(pointer)) * 0x9e3779b97f4a7c15;
-}
-
-LoopKey key_of(const Context& cx) {
-  uint64_t hash = 0;
-  for (const CallSite& site : cx.stack) hash = mix(hash, site.code) + site.pc;
-  return static_cast<LoopKey>(hash);
-}
+// A loop that could be rolled with room is unrolled, which keeps its sizes static, unless it takes more iterations.
+constexpr int64_t kMostUnrolledForRoom = 64;
 
 class Loop {
  public:
   Loop(Context& cx, Frame& frame, State entry) : cx_(cx), loop_{frame, std::move(entry), {}} {
     loop_.live = frame.flow().live(loop_.entry.pc);
     cx.stack.back().pc = loop_.entry.pc;
-    shape_.facts.key = key_of(cx);
+    shape_.facts.key = static_cast<LoopKey>(current_site(cx));
   }
 
   // If the evaluation grows too long, and mostly in repeating this loop's body, it is no use to try the loop again.
@@ -64,7 +57,8 @@ class Loop {
   Exits roll_or_unroll() {
     const LoopKey key = shape_.facts.key;
     if (cx_.decisions.unrolled.contains(key)) return unroll(loop_.entry, {});
-    const auto typed_key = static_cast<LoopKey>(mix(static_cast<uint64_t>(key), cx_.activations.back().target));
+    const auto typed_key = 
+        static_cast<LoopKey>(static_cast<uint64_t>(key) ^ reinterpret_cast<uintptr_t>(cx_.activations.back().target));
     if (const auto known = cx_.walks_objects.find(typed_key); known != cx_.walks_objects.end()) {
       obstacle_ = known->second;
       return unroll(loop_.entry, {});
@@ -229,7 +223,9 @@ class Loop {
   }
 
   Exits take_iterations(State state, Exits exits, int64_t& iterations) {
-    for (; loop_.take_iteration(state, exits); ++iterations) {
+    for (const int64_t before = cx_.usage().effort(); loop_.take_iteration(state, exits); ++iterations) {
+      const bool is_long = iterations >= kMostUnrolledForRoom || cx_.usage().effort() - before > kMostUnrolledEffort;
+      if (is_long && obstacle_ && obstacle_->room && grant_room(cx_, *obstacle_->room)) throw Restart{};
       const State* exit = find_exit(exits);
       const int64_t most = exit ? limits::kUnrolledIterationsWithExit : limits::kUnrolledIterations;
       if (iterations < most) continue;

@@ -25,6 +25,8 @@ class Origins {
 
   bool is_decidable() const { return is_decidable_; }
 
+  bool has_loops() const { return !loops_.empty(); }
+
   bool decide() const {
     const size_t before = cx_.decisions.count();
     for (const size_t input : inputs_) cx_.decisions.specialized.insert(cx_.table.inputs[input].path);
@@ -93,13 +95,7 @@ int64_t require_bits(Context& cx, ValueId id, std::string_view role) {
     if (const auto bits = origins.example(id)) return *bits;
     if (is_new) throw Restart{};
   }
-  Refusal refusal = make_refusal(
-      cx, fmt::format("{} that depends on run-time data", role),
-      "Types and sizes must follow from the arguments' types and sizes, and from integer arguments. Compute this "
-      "value outside the compiled function and pass it in, or use a fixed size with a mask.",
-      {});
-  refusal.static_depth = cx.builder.depth(id);
-  throw Refusal(refusal);
+  throw needs_static(cx, id, role);
 }
 
 }  // namespace
@@ -131,6 +127,21 @@ ir::Dims require_dims(Context& cx, const Value& tuple, std::string_view role) {
     dims.push_back(cx.host.unbox(item.object()));
   }
   return dims;
+}
+
+Refusal needs_static(const Context& cx, ValueId id, std::string_view role) {
+  Refusal refusal = make_refusal(
+      cx, fmt::format("{} that depends on run-time data", role),
+      "Types and sizes must follow from the arguments' types and sizes, and from integer arguments. Compute this "
+      "value outside the compiled function and pass it in, or use a fixed size with a mask.",
+      {});
+  refusal.static_depth = cx.builder.depth(id);
+  return refusal;
+}
+
+bool can_specialize(Context& cx, ValueId id) {
+  const Origins origins(cx, id);
+  return origins.is_decidable() && !(origins.has_loops() && cx.decisions.room > 0);
 }
 
 bool specialize(Context& cx, ValueId id) {

@@ -13,6 +13,12 @@ Object require_static(Context& cx, const Value& value, std::string_view role);
 int64_t require_integer(Context& cx, const Value& value, std::string_view role);
 ir::Dims require_dims(Context& cx, const Value& tuple, std::string_view role);
 
+// What those throw if they cannot.
+Refusal needs_static(const Context& cx, ir::ValueId id, std::string_view role);
+
+// Whether an IR value can be made static, without unrolling a loop in a program that has room.
+bool can_specialize(Context& cx, ir::ValueId id);
+
 // Takes the decisions that would make an IR value static, if any can, and says whether one was new.
 bool specialize(Context& cx, ir::ValueId id);
 

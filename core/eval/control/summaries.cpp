@@ -6,7 +6,7 @@
 
 #include "core/eval/control/frame.h"
 #include "core/eval/control/trace.h"
-#include "core/eval/heap/abstraction.h"
+#include "core/eval/control/abstraction.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/objects.h"
@@ -64,7 +64,8 @@ Circumstances circumstances_of(const Context& cx, CallStyle style) {
 }
 
 bool may_isolate(const Context& cx, CallStyle style) {
-  return cx.lanes.empty() && !cx.shortcuts.passed && cx.handled.as<Undefined>() && !style.is_iteration;
+  const bool is_in_recursion = std::ranges::any_of(cx.recursions, [](const auto& open) { return open.second; });
+  return cx.lanes.empty() && !is_in_recursion && !cx.shortcuts.passed && cx.handled.as<Undefined>() && !style.is_iteration;
 }
 
 // A storage id would be that of an object's stand-in.
@@ -172,8 +173,7 @@ Value run_watched(Context& cx, const Target& target, CallStyle style, Values arg
 
 }  // namespace
 
-Value run_method(Context& cx, const Target& target, CallStyle style, Values arguments) {
-  CallHistory& history = cx.instances[&target];
+Value run_method(Context& cx, const Target& target, CallStyle style, Values arguments, CallHistory& history) {
   if (!history.is_ripe || history.is_barred || !may_isolate(cx, style))
     return run_watched(cx, target, style, std::move(arguments), history);
   std::optional<Abstracted> given = abstract_arguments(cx, arguments);

@@ -8,6 +8,6 @@
 namespace offload::eval {
 
 // Evaluates a method's code for the arguments, or applies a summary of that.
-Value run_method(Context& cx, const Target& target, CallStyle style, Values arguments);
+Value run_method(Context& cx, const Target& target, CallStyle style, Values arguments, CallHistory& history);
 
 }  // namespace offload::eval

@@ -31,6 +31,22 @@ Value with_scalars_of(Context& cx, const Value& value, const Value& other) {
   return make_struct(cx, type_of(cx, value), std::move(fields));
 }
 
+Value substitute(Context& cx, const Value& value, const std::map<CellId, Value>& names) {
+  if (const auto* reference = value.as<Reference>()) {
+    const auto found = names.find(cx.heap.resolve(reference->cell));
+    return found == names.end() ? value : found->second;
+  }
+  if (const auto* record = value.as<Struct>()) {
+    Struct renamed = *record;
+    for (Value& field : renamed.fields) field = substitute(cx, field, names);
+    return renamed;
+  }
+  if (!value.as<Choice>()) return value;
+  Alternatives options = alternatives(value);
+  for (Alternative& option : options) option.value = substitute(cx, option.value, names);
+  return merge(cx, options).value;
+}
+
 }  // namespace
 
 Carrier::Carrier(Context& cx, const Values& roots, uint32_t youngest_fixed)
@@ -85,15 +101,24 @@ bool Carrier::is_movable(CellId id) const {
 }
 
 Carrier::Load Carrier::collect(const Heap::Checkpoint& start, Condition condition, const Values& roots) {
-  start_ = &start;
-  moves_.clear();
-  settled_ = 0;
+  enter_edited(start);
+  return collect_entered(start, condition, roots);
+}
+
+void Carrier::enter_edited(const Heap::Checkpoint& start, const Carrier* other) {
   for (auto& [id, before] : start.edited()) {
-    if (cells_.contains(id)) continue;
+    if (carries(id) || (other && other->carries(id))) continue;
     const Scoped alive(cx_.alive, alive_);
     const Scoped assumed(cx_.assumed, assumed_);
     enter_cell(id, contents(cx_, before), false);
   }
+}
+
+Carrier::Load Carrier::collect_entered(const Heap::Checkpoint& start, Condition condition, const Values& roots) {
+  start_ = &start;
+  moves_.clear();
+  settled_ = 0;
+  while (roots_.size() < roots.size()) add_root();
   Load load;
   load.roots.resize(roots_.size());
   for (size_t i = 0; i < roots.size() && condition != kNever; ++i) {
@@ -107,6 +132,14 @@ Carrier::Load Carrier::collect(const Heap::Checkpoint& start, Condition conditio
   }
   settle(load);
   return load;
+}
+
+std::map<CellId, Value> Carrier::sources() const {
+  std::map<CellId, Alternatives> arrivals;
+  for (const auto& [from, to, condition] : moves_) arrivals[to].push_back({condition, Reference{from}});
+  std::map<CellId, Value> sources;
+  for (const auto& [to, options] : arrivals) sources[to] = merge(cx_, options).value;
+  return sources;
 }
 
 size_t Carrier::add_result(Load& load, Condition condition, const Value& value) {
@@ -225,6 +258,25 @@ Values Carrier::instantiate(std::span<const ir::ValueId>& in) const {
     }
   }
   for (const auto& [id, carried] : cells_) expose(cx_, Reference{id}, carried.age);
+  return roots;
+}
+
+Values Carrier::instantiate_anew(std::span<const ir::ValueId>& in, std::map<CellId, Value> names) const {
+  for (const auto& [id, carried] : cells_) {
+    Cell blank = cx_.heap[id];
+    std::ranges::fill(blank.slots, Value());
+    names[id] = Reference{allocate(cx_, std::move(blank))};
+  }
+  Values roots;
+  for (const auto& item : order_) {
+    if (const auto* root = get_if<size_t>(&item)) {
+      roots.push_back(substitute(cx_, roots_[*root].instantiate(cx_, in), names));
+    } else {
+      const CellId id = get<CellId>(item);
+      const Value all = substitute(cx_, cells_.at(id).pattern.instantiate(cx_, in), names);
+      set_contents(cx_, names.at(id).as<Reference>()->cell, all);
+    }
+  }
   return roots;
 }
 

@@ -36,12 +36,21 @@ class Carrier {
   // The end of the region that began at `start`: the roots again under `condition`, and each cell that was written.
   // The patterns widen to include it.
   Load collect(const Heap::Checkpoint& start, Condition condition, const Values& roots);
+  // The two halves of that. The first may leave out the cells that another carrier renames.
+  void enter_edited(const Heap::Checkpoint& start, const Carrier* other = nullptr);
+  Load collect_entered(const Heap::Checkpoint& start, Condition condition, const Values& roots);
+  // For each carried cell that some object moves to in the last load, that object.
+  std::map<CellId, Value> sources() const;
+  bool carries(CellId id) const { return cells_.contains(id); }
   // Adds a root to the last load collected, for a value that is needed only after the region. Returns its number.
   size_t add_result(Load& load, Condition condition, const Value& value);
 
   ir::Values flatten(const Load& load) const;
   // Writes the carried cells, and returns the roots. Takes what it needs off `in`.
   Values instantiate(std::span<const ir::ValueId>& in) const;
+  // The same, with new objects in place of the carried cells, which must all be movable. Any other cell that has an
+  // entry in `names` is replaced by that.
+  Values instantiate_anew(std::span<const ir::ValueId>& in, std::map<CellId, Value> names) const;
   // Says that a result is needed only under the present guard. The objects that it alone has exist only there, and so
   // can share cells with those of other paths.
   void confine(size_t result) const;

@@ -2,15 +2,30 @@
 
 #include <algorithm>
 
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/heap/stacking.h"
 #include "core/eval/values/objects.h"
 
 namespace offload::eval {
 namespace {
+
+// An outline needs neither room nor a pool. In place of its column, a Memory has a length as its home.
+void forget_contents(Context& cx, CellId id, Cell& copy) {
+  if (cx.host.info(copy.type).category == Category::kMemory) {
+    copy.slots = {memory_length(cx, id)};
+    copy.length = 0;
+    return;
+  }
+  for (size_t i = 0; i + 1 < copy.slots.size(); ++i) copy.slots[i] = load_slot(cx, id, i);
+  copy.slots.back() = Static{cx.known.nothing};
+}
+
+Value field_number(Context& cx, size_t index) { return integer(cx, static_cast<int64_t>(index) + 1); }
 
 Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, CellId>& copies) {
   Value value = narrow(cx, original);
@@ -31,6 +46,7 @@ Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, 
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
   if (cell.proxy_level > 0) how = Copy::kFull;  // Its source may be the caller's.
+  if (how == Copy::kOutline && (cell.has_home || cell.has_room())) forget_contents(cx, id, cell);
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};
   if (cell.columns && how == Copy::kFull) note_read(cx, id, std::nullopt);
   const CellId copy = copies[id] = allocate(cx, std::move(cell));
@@ -60,7 +76,8 @@ class Adopter {
       }
     }
     if (!info.is_cell()) return Struct{type, std::move(fields)};
-    set_contents(cx_, cells_[object].as<Reference>()->cell, Struct{type, std::move(fields)});
+    const CellId id = cells_[object].as<Reference>()->cell;
+    for (size_t i = 0; i < fields.size(); ++i) store_own_slot(cx_, id, i, fields[i]);
     return cells_[object];
   }
 
@@ -112,7 +129,10 @@ Value make_object(Context& cx, Object type, Values fields) {
   Cell cell;
   cell.type = type;
   cell.slots = std::move(fields);
-  return Reference{allocate(cx, std::move(cell))};
+  prepare_home(cx, cell);
+  const CellId id = allocate(cx, std::move(cell));
+  claim_memory(cx, id);
+  return Reference{id};
 }
 
 Condition relevant(Context& cx, const Cell& cell) {
@@ -122,9 +142,25 @@ Condition relevant(Context& cx, const Cell& cell) {
 
 Condition store_condition(Context& cx, CellId id) { return cx.conditions.given(cx.guard, relevant(cx, cx.heap[id])); }
 
-Value load_slot(Context& cx, CellId id, size_t index) { return narrow(cx, look(cx, id).slots.at(index)); }
+Value load_slot(Context& cx, CellId id, size_t index) {
+  const Cell& cell = look(cx, id);
+  if (!cell.has_home) return narrow(cx, cell.slots.at(index));
+  return split(cx, home_of(cx, id), [&](const Value& home) {
+    if (home.object() == cx.known.nothing) return narrow(cx, cell.slots.at(index));
+    return call_rules(cx, "load_field", {home, field_number(cx, index)});
+  });
+}
 
 void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
+  if (!look(cx, id).has_home) return store_own_slot(cx, id, index, value);
+  split(cx, home_of(cx, id), [&](const Value& home) {
+    if (home.object() != cx.known.nothing) return call_rules(cx, "store_field!", {home, field_number(cx, index), value});
+    store_own_slot(cx, id, index, value);
+    return home;
+  });
+}
+
+void store_own_slot(Context& cx, CellId id, size_t index, const Value& value) {
   require_lane_local(cx, id);
   note_write(cx, id);
   const Value old = narrow(cx, look(cx, id).slots.at(index), relevant(cx, cx.heap[id]));
@@ -176,7 +212,14 @@ void set_contents(Context& cx, CellId id, const Value& all) {
     return expose(cx, all, cell.age);
   }
   cell.columns = Columns{cell.columns->members, {}, {}, {}};
-  for (const Value& vector : all.as<Struct>()->fields) cell.columns->vectors.push_back(vector.as<Dynamic>()->id);
+  cell.slots.clear();
+  for (const Value& part : all.as<Struct>()->fields) {
+    if (const auto* vector = part.as<Dynamic>(); vector && vector->type == cell.type) {
+      cell.columns->vectors.push_back(vector->id);
+    } else {
+      cell.slots.push_back(part);
+    }
+  }
 }
 
 Value snapshot(Context& cx, const Value& value, Copy how) {

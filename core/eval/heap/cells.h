@@ -24,6 +24,8 @@ Condition store_condition(Context& cx, CellId id);
 
 Value load_slot(Context& cx, CellId id, size_t index);
 void store_slot(Context& cx, CellId id, size_t index, const Value& value);
+// To the cell itself, even if the object has moved to a home.
+void store_own_slot(Context& cx, CellId id, size_t index, const Value& value);
 
 // Notes that a cell of this age can now reach the value.
 void expose(Context& cx, const Value& value, uint32_t age);

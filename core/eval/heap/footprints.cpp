@@ -31,7 +31,7 @@ std::vector<bool> padding_of(Host& host, Object eltype) {
 
 std::optional<CellId> marks_for_store(Context& cx, CellId memory) {
   const Cell& cell = cx.heap[memory];
-  if (!cell.input || is_marks(cx, memory)) return std::nullopt;
+  if (!cell.input || cell.has_room() || is_marks(cx, memory)) return std::nullopt;
   if (cx.is_rewriting) cx.table.rewritten.insert(*cell.input);
   if (cx.is_rewriting || cell.length * cx.host.info(cell.columns->members[0]).size <= kMostComparedBytes) {
     return std::nullopt;

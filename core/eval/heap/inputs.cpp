@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/homes.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/values/layout.h"
 #include "core/eval/values/limits.h"
 #include "core/eval/values/objects.h"
@@ -71,6 +73,7 @@ Value import_cell(Context& cx, Input input, Object object, Object type, Numbers 
 // Whether an input is part of something that is made anew for each call, so that no later call would have its value.
 bool is_per_call(const Context& cx, size_t index) {
   const Input& input = cx.table.inputs[index];
+  if (input.source == Source::kPacked) return true;
   return input.is_part() ? is_per_call(cx, input.parent) : input.source == Source::kCall;
 }
 
@@ -108,7 +111,9 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
 
 void fill_cell(Context& cx, CellId id, Object occupancy);
 
+// A Dict that has room takes any keys.
 Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& info) {
+  const bool is_roomy = cx.decisions.roomy.contains(site_of_input(cx, self));
   Values fields;
   for (size_t i = 0; i < info.fields.size(); ++i) {
     const Field& field = info.fields[i];
@@ -125,10 +130,11 @@ Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& in
       record(cx, std::move(input), Check::kSize, size.object());
       fields.push_back(size);
     } else {
-      const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
+      const bool is_structure = field.is_structure && !is_roomy;
+      const Numbers numbers = is_structure ? Numbers::kStructure : Numbers::kDynamic;
       fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
       // A Dict's first field marks the slots that are in use. The keys of the others are whatever was in memory.
-      if (field.is_structure && field.name == cx.host.symbol("keys")) {
+      if (is_structure && field.name == cx.host.symbol("keys")) {
         fill_cell(cx, fields.back().as<Reference>()->cell, cx.host.field(object, 0));
       }
     }
@@ -178,6 +184,7 @@ void fill_cell(Context& cx, CellId id, Object occupancy) {
       import_elements(cx, cell, unread, occupancy);
     } else {
       cell.slots = import_fields(cx, *cell.input, unread.object, info);
+      prepare_home(cx, cell);
     }
   } catch (const Refusal&) {
     cx.table.unread[id] = unread;  // whoever tries another way will be refused again
@@ -185,6 +192,12 @@ void fill_cell(Context& cx, CellId id, Object occupancy) {
   }
   cx.table.initial_slots[id] = cell.slots;
   cx.heap.refine(id) = std::move(cell);
+  try {
+    if (info.category == Category::kMutable) claim_memory(cx, id);
+  } catch (Refusal& refusal) {
+    refusal.is_final = true;  // The input cannot be read again.
+    throw;
+  }
 }
 
 Value import_root(Context& cx, Object object, Source source, Object root, Object name, const std::string& path,
@@ -240,6 +253,27 @@ Value import_per_call(Context& cx, Object make, Object example, Object finish) {
   return find_root(cx, {make, example}, [&] {
     return import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
   });
+}
+
+Value import_packed(Context& cx, CellId memory) {
+  const Object elements = cx.table.unread.extract(memory).mapped().object;
+  Input input = child(cx, Source::kPacked, *cx.heap[memory].input, 0, "[…]");
+  input.root = cx.known.pack;
+  const Object packed = cx.host.call_once(input.root, elements);
+  if (packed == cx.known.nothing) {
+    refuse(cx, fmt::format("a run-time index into a vector of values that are on the device ({})", input.path),
+           "Leave them on the host.");
+  }
+  return import(cx, std::move(input), packed, Numbers::kDynamic);
+}
+
+Site site_of_input(const Context& cx, size_t input) {
+  return static_cast<Site>(std::hash<std::string>()(cx.table.inputs[input].path));
+}
+
+void replace_on_host(Context& cx, CellId owner, size_t slot) {
+  cx.table.initial_slots.at(owner)[slot] = {};
+  cx.heap.refine(owner).is_written = true;
 }
 
 void read_input(Context& cx, CellId id) { fill_cell(cx, id, nullptr); }

@@ -17,4 +17,11 @@ Value import_per_call(Context& cx, Object make, Object example, Object finish);
 // Fills in an input's cell, the first time that it is asked to.
 void read_input(Context& cx, CellId id);
 
+// The column that the host makes of the objects in an unread Memory; see homes.h.
+Value import_packed(Context& cx, CellId memory);
+
+Site site_of_input(const Context& cx, size_t input);
+// Has the host store a field of an input after the run, since the Memory there will be another object by then.
+void replace_on_host(Context& cx, CellId owner, size_t slot);
+
 }  // namespace offload::eval

@@ -6,8 +6,10 @@
 
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/footprints.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/heap/stacking.h"
 #include "core/eval/values/layout.h"
 #include "core/eval/values/limits.h"
@@ -88,16 +90,22 @@ ir::Values stack_elements(Context& cx, const Objects& members, const Values& ele
   return vectors;
 }
 
+// More objects than this move into a pool, if they can.
+constexpr size_t kMostChosenAmong = 16;
+
 // Looking among objects by a run-time position evaluates what follows once for each, so unrolling is better.
-void prefer_static_position(Context& cx, const Value& position, size_t count, std::optional<CellId> read) {
+void prefer_static_position(Context& cx, const Value& position, size_t count, std::optional<CellId> memory, bool is_read) {
   const int depth = cx.builder.depth(lift(cx, position));
   const bool is_unrollable = depth > 0 && cx.unrollable[static_cast<size_t>(depth) - 1];
-  if (!is_unrollable && count <= limits::kAlternatives) return;
+  const bool is_long = count > (is_unrollable ? limits::kAlternatives : kMostChosenAmong);
+  const bool suits_pool = is_long && memory && can_pool(cx, *memory);
+  if (!is_unrollable && !suits_pool && count <= limits::kAlternatives) return;
   Refusal refusal = make_refusal(
       cx, fmt::format("a run-time index into a collection of {} objects that are not plain data", count),
       "Keep the data in arrays of numbers, or of immutable structs with concrete field types.", {lift(cx, position)});
-  if (is_unrollable || read) refusal.walk_depth = depth;
-  refusal.walked = read;
+  if (is_read) refusal.walked = memory;
+  if (is_unrollable || refusal.walked) refusal.walk_depth = depth;
+  if (suits_pool) ask_for_room(cx, cx.heap[*memory].site, lift(cx, position), refusal);
   throw Refusal(refusal);
 }
 
@@ -150,7 +158,8 @@ const ir::Values& flush(Context& cx, Cell& cell) {
   Columns& columns = *cell.columns;
   if (columns.vectors.empty()) {
     for (const Element element : column_elements(cx, columns.members)) {
-      columns.vectors.push_back(b.zeros({element, {cell.length}}));
+      const ir::Type type{element, {cell.length}};
+      columns.vectors.push_back(cell.has_room() ? b.add(ir::Undefined{type}) : b.zeros(type));
     }
   }
   std::vector<int64_t> pending = std::exchange(columns.pending, {});
@@ -185,7 +194,7 @@ Value pick(Context& cx, const Values& items, const Value& position, std::optiona
     const Objects members = {type_of(cx, narrowed[0])};
     return decode(cx, members, load_from(cx, stack_elements(cx, members, narrowed), lift(cx, position), {}, {}));
   }
-  prefer_static_position(cx, position, items.size(), memory);
+  prefer_static_position(cx, position, items.size(), memory, /*is_read=*/true);
   Value found = narrowed[0];
   for (size_t i = 1; i < items.size(); ++i) found = choose(cx, is_position(cx, position, i), narrowed[i], found);
   return found;
@@ -193,6 +202,7 @@ Value pick(Context& cx, const Values& items, const Value& position, std::optiona
 
 Value load_element(Context& cx, CellId memory, const Value& position) {
   const Cell& cell = look(cx, memory);
+  if (cell.has_home) return call_rules(cx, "load_item", {home_of(cx, memory), plus(cx, position, integer(cx, 1), 0)});
   if (!cell.columns) {
     std::optional<Value> proxy = load_proxy(cx, memory, position);
     return proxy ? *std::move(proxy) : pick(cx, cell.slots, position, cx.heap.resolve(memory));
@@ -203,11 +213,15 @@ Value load_element(Context& cx, CellId memory, const Value& position) {
 
 void store_element(Context& cx, CellId memory, const Value& position, const Value& element) {
   const Cell& cell = look(cx, memory);
+  if (cell.has_home) {
+    call_rules(cx, "store_item!", {home_of(cx, memory), plus(cx, position, integer(cx, 1), 0), element});
+    return;
+  }
   const std::optional<int64_t> at = static_integer(cx, position);
   if (at && (*at < 0 || *at >= cell.length)) return;
   if (!cell.columns && at) return store_slot(cx, memory, static_cast<size_t>(*at), element);
   if (!cell.columns) {
-    prefer_static_position(cx, position, cell.slots.size(), std::nullopt);
+    prefer_static_position(cx, position, cell.slots.size(), cx.heap.resolve(memory), /*is_read=*/false);
     for (size_t i = 0; i < cell.slots.size(); ++i) {
       const Scoped there(cx.guard, cx.conditions.both(cx.guard, is_position(cx, position, i)));
       if (cx.is_reachable()) store_slot(cx, memory, i, element);

@@ -144,7 +144,8 @@ bool is_same_shape(Context& cx, CellId a, CellId b) {
   const Cell& x = look(cx, a);
   const Cell& y = look(cx, b);
   if (x.type != y.type || x.length != y.length || x.columns.has_value() != y.columns.has_value()) return false;
-  if (x.proxy_level != y.proxy_level) return false;
+  if (x.proxy_level != y.proxy_level || x.has_home != y.has_home || x.has_room() != y.has_room()) return false;
+  if (x.is_shared != y.is_shared && !cx.decisions.pooled.empty()) return false;
   if (x.columns) return x.columns->members == y.columns->members;
   const TypeInfo& info = cx.host.info(x.type);
   for (size_t i = 0; info.is_abstract_array && i < info.fields.size() && info.category == Category::kMutable; ++i) {

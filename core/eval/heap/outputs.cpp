@@ -3,6 +3,7 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/footprints.h"
+#include "core/eval/heap/inputs.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/layout.h"
@@ -22,13 +23,15 @@ class Describer {
 
   Signature run(const Value& returned) && {
     signature_.can_return = cx_.is_reachable();
+    signature_.room = cx_.decisions.room;
+    describe_packed_inputs();
     std::vector<std::pair<Condition, Recipe>> endings;
     if (auto failure = describe_exceptions()) endings.push_back(*std::move(failure));
     if (cx_.is_reachable()) endings.emplace_back(cx_.guard, describe(returned, cx_.guard));
     signature_.outcome = choice(std::move(endings));
     for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
       const auto id = static_cast<CellId>(time);
-      if (cx_.heap[id].input && cx_.heap[id].is_written && !is_marks(cx_, id)) describe_cell(id);
+      if (is_updated(id)) describe_cell(id);
     }
     find_slot_inputs();
     signature_.inputs = std::move(cx_.table.inputs);
@@ -45,6 +48,31 @@ class Describer {
   }
 
  private:
+  // Which input a cell is on the host. One that has been given room or a pool is made anew there.
+  std::optional<size_t> input_of(const Cell& cell) const {
+    const bool is_memory = cx_.host.info(cell.type).category == Category::kMemory;
+    return is_memory && (cell.has_room() || cell.has_home) ? std::nullopt : cell.input;
+  }
+
+  bool is_updated(CellId id) const { return cx_.heap[id].is_written && input_of(cx_.heap[id]) && !is_marks(cx_, id); }
+
+  // Their changes come first, since the host makes other objects from them.
+  void describe_packed_inputs() {
+    const std::vector<Input>& inputs = cx_.table.inputs;
+    for (const auto [owner, slot, packed] : std::vector(cx_.table.packed)) {
+      for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
+        const auto id = static_cast<CellId>(time);
+        if (!is_updated(id)) continue;
+        size_t within = *cx_.heap[id].input;
+        while (within != packed && inputs[within].is_part()) within = inputs[within].parent;
+        if (within != packed) continue;
+        describe_cell(id);
+        cx_.table.inputs[packed].is_exclusive = true;
+        replace_on_host(cx_, owner, slot);
+      }
+    }
+  }
+
   // When the call throws, and what.
   std::optional<std::pair<Condition, Recipe>> describe_exceptions() {
     std::vector<std::pair<Condition, Recipe>> exceptions;
@@ -66,7 +94,7 @@ class Describer {
     if (value.object()) return {Kind::kConstant, value.object()};
     if (const auto* dynamic = value.as<Dynamic>()) return {Kind::kScalar, dynamic->type, scalar_result(dynamic->id)};
     if (const auto* reference = value.as<Reference>()) {
-      const std::optional<size_t>& input = cx_.heap[reference->cell].input;
+      const std::optional<size_t> input = input_of(cx_.heap[reference->cell]);
       if (input && cx_.table.inputs[*input].source == Input::Source::kStorage && holder == Holder::kOther) {
         refuse(cx_, "a result that holds the Memory behind an input array", "Return the array, or a view of it.");
       }
@@ -114,23 +142,37 @@ class Describer {
     const size_t index = known->second;
     if (!is_new) return index;
     const Cell& cell = cx_.heap[id];
-    Mutable object{cell.type, cell.input, cell.length, {}, {}, {}};
+    Mutable object{cell.type, input_of(cell), cell.length, {}, {}, {}};
     signature_.mutables.push_back(object);
-    if (cell.input && !cell.is_written) return index;
-    if (cell.input) cx_.table.inputs[*cell.input].is_exclusive = true;
+    if (object.input && !cell.is_written) return index;
+    if (object.input) cx_.table.inputs[*object.input].is_exclusive = true;
     if (cell.columns) describe_columns(cx_.heap.refine(id), object);
-    if (cell.columns && cell.input) object.footprint = footprint_of(cx_, id, results_);
-    const bool is_array = cx_.host.info(cell.type).is_array;
-    if (is_array) object.dims = whole_size(cell);
-    const Holder holder = !is_array ? Holder::kOther : object.dims ? Holder::kWholeArray : Holder::kPartialArray;
-    for (size_t i = 0; i < cell.slots.size(); ++i) {
-      const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
-      if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
-      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder : Holder::kOther));
+    if (cell.columns && object.input) object.footprint = footprint_of(cx_, id, results_);
+    const Value last = cell.has_home || cell.has_room() ? narrow(cx_, cell.slots.back(), relevant(cx_, cell)) : Value();
+    if (cell.has_room()) {
+      object.extent = scalar_result(lift(cx_, last));
+      signature_.mutables[index].is_whole = false;
+    } else {
+      if (cell.has_home && last.object() != cx_.known.nothing) object.home = describe(last, relevant(cx_, cell));
+      const auto is_unmoved = [&](const Alternative& home) { return home.value.object() == cx_.known.nothing; };
+      if (!cell.has_home || object.input || std::ranges::any_of(alternatives(last), is_unmoved))
+        describe_slots(id, object);
     }
     object.is_whole = signature_.mutables[index].is_whole;
     signature_.mutables[index] = std::move(object);
     return index;
+  }
+
+  void describe_slots(CellId id, Mutable& object) {
+    const Cell& cell = cx_.heap[id];
+    const bool is_array = cx_.host.info(cell.type).is_array;
+    if (is_array && object.home.kind == Kind::kUndefined) object.dims = whole_size(cell);
+    const Holder holder = !is_array ? Holder::kOther : object.dims ? Holder::kWholeArray : Holder::kPartialArray;
+    for (size_t i = 0; i + (cell.has_home ? 1 : 0) < cell.slots.size(); ++i) {
+      const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
+      if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
+      object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder : Holder::kOther));
+    }
   }
 
   void describe_columns(Cell& cell, Mutable& object) {

@@ -21,6 +21,11 @@ bool is_outside(Context& cx, const Value& value, int depth) {
   });
 }
 
+// Filling all of a Memory's room would cost more than the code that uses it.
+ir::ValueId any_of_type(Context& cx, const ir::Type& type) {
+  return cx.decisions.room > 0 && type.rank() > 0 ? cx.builder.add(ir::Undefined{type}) : cx.builder.zeros(type);
+}
+
 void collect_from(Context& cx, const Value& value, std::span<const size_t> path, std::vector<CellId>& out) {
   for (const auto& [condition, option] : alternatives(value)) {
     const auto* record = option.as<Struct>();
@@ -90,7 +95,7 @@ void Pattern::flatten(Context& cx, const Value* value, ir::Values& out) const {
   for (size_t k = 0; k < forms_.size(); ++k) {
     const Form& form = forms_[k];
     const bool present = matches[k].condition != Condition::kNever;
-    if (form.scalar) out.push_back(present ? lift(cx, matches[k].value) : cx.builder.zeros(*form.scalar));
+    if (form.scalar) out.push_back(present ? lift(cx, matches[k].value) : any_of_type(cx, *form.scalar));
     for (size_t i = 0; form.fields && i < form.fields->size(); ++i) {
       const Value field = present ? field_of(cx, matches[k].value, i) : Value();
       (*form.fields)[i].flatten(cx, present ? &field : nullptr, out);

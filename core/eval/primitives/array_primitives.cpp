@@ -54,7 +54,8 @@ Value mixed_memory(Context& cx, Arguments in) {
 }
 
 Value storage_id(Context& cx, Arguments in) {
-  return integer(cx, static_cast<int64_t>(cx.heap.resolve(in[0].as<Reference>()->cell)));
+  const CellId id = cx.heap.resolve(in[0].as<Reference>()->cell);
+  return integer(cx, cx.heap[id].has_home ? 0 : static_cast<int64_t>(id));  // Any two of those may be one object.
 }
 
 Value reduce(Context& cx, Arguments in) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "core/eval/values/limits.h"
 #include "core/support/progress.h"
 
@@ -60,6 +62,24 @@ void check_limits(Context& cx) {
           "Each run-time choice between objects, such as arrays or dictionary entries, multiplies the cases. Choose "
           "between numbers, or between the columns of one matrix.");
   if (!cx.budget.note(cx.usage(), cx.builder.graph())) throw over_budget(cx.stack);
+}
+
+Site current_site(const Context& cx) {
+  uint64_t hash = 0;
+  for (const auto& [code, pc] : cx.stack)
+    hash = (std::rotl(hash, 7) ^ reinterpret_cast<uintptr_t>(code)) * 0x9e3779b97f4a7c15 + pc;
+  return static_cast<Site>(hash);
+}
+
+Object rules_function(Context& cx, std::string_view name) {
+  Object& function = cx.rules_functions[name];
+  if (!function) function = cx.host.binding(cx.known.rules, cx.host.symbol(name)).value;
+  return function;
+}
+
+Value call_rules(Context& cx, std::string_view name, Values arguments) {
+  arguments.insert(arguments.begin(), Static{rules_function(cx, name)});
+  return cx.natives.call(cx, std::move(arguments), {});
 }
 
 ir::ValueId note_site(Context& cx, ir::ValueId value) {

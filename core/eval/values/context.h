@@ -38,9 +38,16 @@ struct Decisions {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
+  std::set<Site> roomy;       // the objects whose memory has room; see room.h
+  std::vector<Object> pooled;         // the types whose objects can move into a pool; see homes.h
+  std::set<const Target*> recursive;  // see recursion.h
+  int64_t room = 0;                   // in elements, once any is needed
+  int64_t least_room = 0;             // which an earlier program has shown to be needed
   bool uses_summaries = true;
 
-  size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
+  size_t count() const {
+    return specialized.size() + unrolled.size() + shown.size() + roomy.size() + pooled.size() + recursive.size();
+  }
 };
 
 // Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
@@ -74,6 +81,14 @@ struct InputTable {
   // By input; see footprints.h.
   std::unordered_map<size_t, CellId> marks;
   std::set<size_t> rewritten;
+
+  // A vector of objects that the host packs into a pool for each call; see homes.h.
+  struct Packed {
+    CellId owner{};
+    size_t slot = 0;  // which holds the elements
+    size_t input = 0;
+  };
+  std::vector<Packed> packed;
 };
 
 // The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
@@ -112,6 +127,7 @@ struct Activation {
   const Target* target = nullptr;
   CallStyle style;
   Condition entry = Condition::kAlways;
+  int64_t first_step = 0;
 };
 
 // How a library's tests for special values are answered; see shortcuts.h.
@@ -136,6 +152,7 @@ struct LoopShape {
 // The calls of one method instance so far; see summaries.h.
 struct CallHistory {
   std::vector<std::shared_ptr<const struct Summary>> summaries;
+  int active = 0;  // calls in progress
   int costly_calls = 0;
   int unused = 0;          // summaries made since one was last used again
   bool is_ripe = false;    // it is worth summaries
@@ -158,6 +175,7 @@ void check_limits(Context& cx);
 
 // The functions that have no Julia code to evaluate. Many of them make calls themselves, so calls find them here.
 struct Natives {
+  Value (*call)(Context&, Values arguments, CallStyle style);
   Value (*call_builtin)(Context&, Object function, Values arguments, CallStyle style);
   Value (*call_primitive)(Context&, std::string_view name, std::span<const Value> arguments);
 };
@@ -217,6 +235,10 @@ struct Context {
   std::unordered_map<LoopKey, LoopShape> rolled_before;
   std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
   std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
+  std::unordered_map<Object, Value> pools;              // by the type of their objects
+  std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
+  std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason
+  std::unordered_map<std::string_view, Object> rules_functions;
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
 
@@ -266,6 +288,13 @@ class Scoped {
   T& variable_;
   T saved_;
 };
+
+// Of the current statement.
+Site current_site(const Context& cx);
+
+// A function of the module Rules, by a name that is a literal, and a call of one.
+Object rules_function(Context& cx, std::string_view name);
+Value call_rules(Context& cx, std::string_view name, Values arguments);
 
 // Remembers where a value comes from, in case differentiation has to refuse it.
 ir::ValueId note_site(Context& cx, ir::ValueId value);

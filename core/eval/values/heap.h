@@ -22,14 +22,19 @@ struct Columns {
   std::vector<int64_t> pending;
 };
 
+// Where in the program, through one chain of calls, an object is made; or else which input it is.
+enum class Site : uint64_t { kNone };
+
 struct Cell {
   // The caller's own objects have age 0, and so has whatever they or an exception can reach.
   static constexpr uint32_t kVisible = 0;
 
   Object type = nullptr;
-  Values slots;  // an object's fields, or the elements of a Memory that has no columns
+  // An object's fields, or the elements of a Memory that has no columns. After those comes its home, if it `has_home`.
+  // Beside columns, a slot is the length of a Memory that has room; see room.h.
+  Values slots;
   std::optional<Columns> columns;
-  int64_t length = 0;                   // of a Memory
+  int64_t length = 0;                   // of a Memory, or all its room
   Condition born = Condition::kAlways;  // where the object exists
   uint32_t age = kVisible;              // the birth time of the oldest cell that can reach it
   std::optional<size_t> input;          // which of the call's inputs it is
@@ -37,6 +42,11 @@ struct Cell {
   std::optional<CellId> fused_into;  // objects that never exist together can share a cell
   std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
   int proxy_level = 0;               // if it is a proxy, that of its Stacking; see stacking.h
+  Site site = Site::kNone;           // of an object that holds a Memory, and of that Memory
+  bool is_shared = false;            // it is a Memory that several such objects hold
+  bool has_home = false;             // it may have moved into a pool; see homes.h
+
+  bool has_room() const { return columns && !slots.empty(); }
 };
 
 class Heap {

@@ -98,6 +98,8 @@ struct Known {
   Object takes_shortcuts, special_answer, flag_type;                 // see shortcuts.h
   Object repeat_iterations, next_iteration, wide_intrinsic, rehash;  // functions among the rules
   Object enter;                                                      // enter(f, keywords, arguments...) makes that call
+  Object rules;  // the module
+  Object pack;   // see homes.h
 };
 
 // Thrown for an exception in Julia code that the evaluator asked to run.
@@ -139,6 +141,8 @@ class Host {
 
   // Runs a function natively. The answers of these are among the things that a compiled program assumes.
   virtual Object call(Object function, std::span<const Object> arguments) = 0;
+  // The same with no such assumption.
+  virtual Object call_once(Object function, Object argument) = 0;
   virtual Binding binding(Object module, Object name) = 0;
   // Null if no method, or no single one, matches. `declared` is the signature given to `invoke`, or null.
   virtual const Target* resolve(std::span<const DispatchKey> call, Object declared) = 0;

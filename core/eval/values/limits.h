@@ -18,4 +18,8 @@ constexpr int64_t kBoxedElements = 1'000'000;         // of an array that does n
 constexpr int64_t kElements = int64_t{1} << 40;       // of any other
 constexpr int64_t kSplattedItems = 10'000;
 
+// At run time.
+constexpr int64_t kRoom = int64_t{1} << 28;            // elements of an array whose length has no static bound
+constexpr int64_t kRecursionDepth = int64_t{1} << 20;  // nested calls of one method
+
 }  // namespace offload::eval::limits

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/eval/values/code.h"
+#include "core/eval/values/heap.h"
 #include "core/eval/values/value.h"
 #include "core/ir/graph.h"
 
@@ -33,6 +34,8 @@ struct Refusal {
   std::optional<CellId> walked = std::nullopt;  // the Memory that holds those objects, if one does
   // If it is for a value that has to be static, the depth of the innermost IR region that changes that value.
   int static_depth = 0;
+  // If room would do instead, the site of the object that needs it, or kNone for a new array; see room.h.
+  std::optional<Site> room = std::nullopt;
 };
 
 inline Refusal over_budget(std::vector<CallSite> stack) {

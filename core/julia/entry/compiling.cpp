@@ -59,21 +59,22 @@ OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions, 
   });
 }
 
-// Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, and whether it
-// is for one CPU device.
+// Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, whether it is for one
+// CPU device, and its room.
 OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device,
-                                              Object options, Bill* bill) {
+                                              Object options, Bill* bill, int64_t least_room) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
     eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance), bill->is_familiar);
     try {
       auto program = std::make_unique<Program>(
-          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget);
+          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget, least_room);
       bill->spent = budget.spent();
       const Object references = roots.list(program->references());
       const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
       const Object is_on_cpu = boolean(program->device().is_one_cpu());
-      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu});
+      const Object room = roots.integer(program->signature().room);
+      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu, room});
     } catch (const eval::Refusal& refusal) {
       *bill = {bill->allowance,
                bill->is_familiar,

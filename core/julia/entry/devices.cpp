@@ -128,6 +128,8 @@ OFFLOAD_EXPORT Object offload_julia_locate(Object vector, Object stand_in) {
 
 OFFLOAD_EXPORT bool offload_julia_is_stand_in(Object array) { return find_array(elements_of(array).data) != nullptr; }
 
+OFFLOAD_EXPORT bool offload_julia_has_stand_ins() { return has_stand_ins(); }
+
 OFFLOAD_EXPORT Object offload_julia_is_plain_data(Object vector, Object type) {
   return guarded(vector, [&](Roots& roots) { return boolean(Host(roots, nullptr).info(type).is_bits); });
 }

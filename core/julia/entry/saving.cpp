@@ -22,7 +22,7 @@ using formats::Bytes;
 using signature::Input;
 
 // In the order of their enumerations.
-constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size"};
+constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size", "packed"};
 constexpr std::array kChecks = {"any", "undefined", "identical", "type", "object", "storage", "size", "alias"};
 constexpr std::array kKinds = {"undefined", "constant", "scalar", "struct", "memory_ref",
                                "mutable",   "call",     "choice", "throw"};
@@ -54,7 +54,8 @@ class Lister {
                  each(object.slots, [&](const auto& slot) { return list({number(slot.first), recipe(slot.second)}); }),
                  each(object.data, [&](const auto& data) { return list({data.type, number(data.result)}); }),
                  object.tags ? number(*object.tags) : nullptr, symbol(saved::kFootprints, object.footprint.kind),
-                 each(object.footprint.results, [&](size_t result) { return number(result); })});
+                 each(object.footprint.results, [&](size_t result) { return number(result); }),
+                 boolean(object.extent.has_value()), boolean(object.home.kind != signature::Recipe::Kind::kUndefined)});
   }
 
   Object each(const auto& items, const auto& convert) {

@@ -1,6 +1,7 @@
 "The manifest's members that come from Julia, and the blobs that they refer to."
 function describe(program::Program, signature::Signature, has_weights::Bool)::Tuple{NamedTuple,Vector{Any}}
     check_held(signature)
+    check_sizes(signature)
     manifest = Manifest(; signature, has_weights)
     arguments = describe_arguments!(manifest, program)
     generator = describe_random!(manifest, "random", Offload.Random.Xoshiro)
@@ -15,6 +16,17 @@ function describe(program::Program, signature::Signature, has_weights::Bool)::Tu
         types = manifest.types.rows,
     )
     return members, manifest.blobs
+end
+
+"A file gives each Memory one length. That does for an Array, whose size is its own, and for nothing else."
+function check_sizes(signature::Signature)::Nothing
+    if any(input -> input.source === :packed, signature.inputs) || any(object -> object.has_home, signature.mutables)
+        refuse("it takes or gives a vector of objects that grows, or that is indexed by run-time data",
+               "Pass and return arrays of numbers.")
+    end
+    is_roomy((_, part)::Pair{Int,Recipe}) = part.kind === :mutable && signature.mutables[part.index + 1].has_room
+    any(object -> any(is_roomy, object.slots), signature.mutables) || return nothing
+    return refuse("it gives a Dict or a Set whose keys are run-time values", "Return vectors of its keys and values.")
 end
 
 "Call `use` with a pointer to what the core would save of a program, and with what `describe` gives for that."

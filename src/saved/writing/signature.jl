@@ -35,12 +35,15 @@ struct Mutable
     tags::Union{Int,Nothing}
     written::Symbol  # the kind of its footprint
     lists::Vector{Int}
+    has_room::Bool
+    has_home::Bool
 end
 
 function Mutable(fields::Core.SimpleVector)::Mutable
     slots = Pair{Int,Recipe}[slot[1] => Recipe(slot[2]) for slot in fields[4]]
     data = Pair{DataType,Int}[Pair{DataType,Int}(member[1], member[2]) for member in fields[5]]
-    return Mutable(fields[1], fields[2], fields[3], slots, data, fields[6], fields[7], Int[i for i in fields[8]])
+    lists = Int[i for i in fields[8]]
+    return Mutable(fields[1], fields[2], fields[3], slots, data, fields[6], fields[7], lists, fields[9], fields[10])
 end
 
 struct Signature

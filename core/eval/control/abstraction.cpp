@@ -1,4 +1,4 @@
-#include "core/eval/heap/abstraction.h"
+#include "core/eval/control/abstraction.h"
 
 #include <algorithm>
 #include <set>
