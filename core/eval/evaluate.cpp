@@ -51,6 +51,12 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     guesses += decisions.count() - decided;
     // Isolation may have hidden what the refused code needed.
     const bool may_do_better = cx.has_used_summaries && refusal.excess == Refusal::Excess::kNone;
+    if (decisions.count() == decided && decisions.spare_pools == Decisions::SparePools::kUsed) {
+      decisions.roomy.clear();
+      decisions.pooled.clear();
+      decisions.spare_pools = Decisions::SparePools::kBarred;
+      return std::nullopt;
+    }
     if (decisions.count() == decided && !may_do_better) throw;
     if (decisions.count() == decided) decisions.uses_summaries = false;
     return std::nullopt;

@@ -19,12 +19,17 @@ end
 @rule function Base.unsafe_copyto!(dest::MemoryRef{T}, src::MemoryRef{T}, n::Int) where {T}
     is_static(n) && !is_pooled(dest.mem) && !is_pooled(src.mem) && return Primitives.copy_elements!(dest, src, n)
     backwards = dest.mem === src.mem && Core.memoryrefoffset(dest) > Core.memoryrefoffset(src)
-    for k in 1:n
-        i = backwards ? n + 1 - k : k
-        @inbounds isassigned(memoryref(src, i)) && (memoryref(dest, i)[] = memoryref(src, i)[])
+    for k in 0:(n - 1)
+        i = backwards ? n - 1 - k : k
+        from = shifted(src, i)
+        Core.memoryref_isassigned(from, :not_atomic, false) || continue
+        Core.memoryrefset!(shifted(dest, i), Core.memoryrefget(from, :not_atomic, false), :not_atomic, false)
     end
     return dest
 end
+
+"The place so many elements further on, whether or not there is one."
+shifted(ref::MemoryRef, count::Int) = Core.memoryrefnew(ref, count + 1, false)
 
 @rule function Base.unsafe_copyto!(dest::Memory{T}, to::Integer, src::Memory{T}, from::Integer, n::Integer) where {T}
     n == 0 || unsafe_copyto!(memoryref(dest, to), memoryref(src, from), Int(n))

@@ -85,7 +85,7 @@ end
         return xs
     end
     @test agrees_every_way(euler, rng -> (rand(rng), randn(rng), 0.01); seeds = 1:5)
-    @test differentiates((x, n) -> sum(euler(x, n / 3, 0.1)), rng -> (rand(rng), rand(rng, 4:9)))
+    @test differentiates((x, stop) -> sum(euler(x, stop, 0.1)), rng -> (rand(rng), 1 + rand(rng)))
     table(x) = (A = zeros(floor(Int, x), 3); A[end, :] .= 1:3; (A, sum(A; dims = 1), A' * A, size(A)))
     @test agrees(table, rng -> (9rand(rng),); seeds = 1:5)
     @test agrees(x -> [i^2 for i in 1:ceil(Int, x)], rng -> (20randn(rng),))
@@ -166,4 +166,7 @@ end
 
 @testset "keys that are structs" begin
     @test agrees((i, j) -> collect(Set(GridCell.(i, j))), rng -> (rand(rng, 1:5, 40), rand(rng, 1:5, 40)))
+    ids(x) = map(objectid, ((x[1] % Int8,), x[1] % Int16, Some(x[1] % Int32), (x[1],), (x[1], x[2]), ntuple(i -> x[i], 5),
+                            ntuple(i -> x[i] % Int16, 7), (GridCell(x[1] % Int32, x[2]), nothing, 0.5x[3])))
+    @test agrees(ids, rng -> (rand(rng, Int, 7),))
 end

@@ -100,8 +100,8 @@ end
         return saved, u
     end
     @test agrees(aliased!, rng -> (randn(rng, 3), 6rand(rng)); seeds = 1:6)
-    saved, u = Offload.compile(aliased!, zeros(3), 1.0)(zeros(3), 5.0)
-    @test saved[1] === saved[2] === u && saved[3] !== saved[4]
+    states, last = Offload.compile(aliased!, zeros(3), 1.0)(zeros(3), 5.0)
+    @test states[1] === states[2] === last && states[3] !== states[4]
     flat(A, x) = (v = Vector{Float64}[]; while (x -= 1) > 0; push!(v, vec(A .* x)); end; v)
     @test agrees(flat, rng -> (rand(rng, 2, 2), 9rand(rng)))
 end

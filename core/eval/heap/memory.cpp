@@ -90,22 +90,34 @@ ir::Values stack_elements(Context& cx, const Objects& members, const Values& ele
   return vectors;
 }
 
-// More objects than this move into a pool, if they can.
+// Objects move into a pool if there are more than this to choose among, or if the program has made them and chooses
+// among them so often.
 constexpr size_t kMostChosenAmong = 16;
+constexpr int kMostChoices = 8;
+
+bool suits_pool(Context& cx, CellId memory, bool is_unrollable) {
+  const Cell& cell = cx.heap[memory];
+  if (cell.slots.size() > limits::kAlternatives) return can_pool(cx, memory);
+  if (is_unrollable || cx.decisions.spare_pools == Decisions::SparePools::kBarred) return false;
+  const bool is_costly = cell.slots.size() > kMostChosenAmong || (!cell.input && ++cx.choices[cell.site] > kMostChoices);
+  if (!is_costly || !can_pool(cx, memory)) return false;
+  cx.decisions.spare_pools = Decisions::SparePools::kUsed;
+  return true;
+}
 
 // Looking among objects by a run-time position evaluates what follows once for each, so unrolling is better.
-void prefer_static_position(Context& cx, const Value& position, size_t count, std::optional<CellId> memory, bool is_read) {
+void prefer_static_position(Context& cx, const Value& position, size_t count, std::optional<CellId> memory,
+                            bool is_read) {
   const int depth = cx.builder.depth(lift(cx, position));
   const bool is_unrollable = depth > 0 && cx.unrollable[static_cast<size_t>(depth) - 1];
-  const bool is_long = count > (is_unrollable ? limits::kAlternatives : kMostChosenAmong);
-  const bool suits_pool = is_long && memory && can_pool(cx, *memory);
-  if (!is_unrollable && !suits_pool && count <= limits::kAlternatives) return;
+  const bool wants_pool = memory && suits_pool(cx, *memory, is_unrollable);
+  if (!is_unrollable && !wants_pool && count <= limits::kAlternatives) return;
   Refusal refusal = make_refusal(
       cx, fmt::format("a run-time index into a collection of {} objects that are not plain data", count),
       "Keep the data in arrays of numbers, or of immutable structs with concrete field types.", {lift(cx, position)});
   if (is_read) refusal.walked = memory;
   if (is_unrollable || refusal.walked) refusal.walk_depth = depth;
-  if (suits_pool) ask_for_room(cx, cx.heap[*memory].site, lift(cx, position), refusal);
+  if (wants_pool) ask_for_room(cx, cx.heap[*memory].site, lift(cx, position), refusal);
   throw Refusal(refusal);
 }
 

@@ -44,6 +44,9 @@ struct Decisions {
   int64_t room = 0;                   // in elements, once any is needed
   int64_t least_room = 0;             // which an earlier program has shown to be needed
   bool uses_summaries = true;
+  // Pools that only make the program better are done without if they lead to a refusal.
+  enum class SparePools : uint8_t { kUnused, kUsed, kBarred };
+  SparePools spare_pools = SparePools::kUnused;
 
   size_t count() const {
     return specialized.size() + unrolled.size() + shown.size() + roomy.size() + pooled.size() + recursive.size();
@@ -236,6 +239,7 @@ struct Context {
   std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
   std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
   std::unordered_map<Object, Value> pools;              // by the type of their objects
+  std::unordered_map<Site, int> choices;  // among the objects in a Memory, by a run-time position
   std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
   std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason
   std::unordered_map<std::string_view, Object> rules_functions;

@@ -18,7 +18,7 @@ end
     is_elastic(v.ref.mem) || return open_gap!(v, 1, Int(extra))
     extra >= 0 || throw(ArgumentError("grow requires delta >= 0"))
     make_way!(v, Int(extra), 0)
-    setfield!(v, :ref, @inbounds memoryref(v.ref, 1 - Int(extra)))
+    setfield!(v, :ref, shifted(v.ref, -Int(extra)))
     setfield!(v, :size, (length(v) + Int(extra),))
     return nothing
 end
@@ -32,7 +32,7 @@ end
 function open_gap!(v::Vector, i::Int, extra::Int)::Nothing
     later = length(v) - i + 1
     Base._growend!(v, extra)
-    @inbounds unsafe_copyto!(memoryref(v.ref, i + extra), memoryref(v.ref, i), later)
+    unsafe_copyto!(shifted(v.ref, i - 1 + extra), shifted(v.ref, i - 1), later)
     return nothing
 end
 
@@ -44,7 +44,7 @@ end
 
 @rule function Base._deletebeg!(v::Vector, count::Integer)
     0 <= count <= length(v) || throw(ArgumentError("_deletebeg! requires delta in 0:length(a)"))
-    count < length(v) && setfield!(v, :ref, @inbounds memoryref(v.ref, Int(count) + 1))
+    count < length(v) && setfield!(v, :ref, shifted(v.ref, Int(count)))
     setfield!(v, :size, (length(v) - Int(count),))
     return nothing
 end
@@ -70,7 +70,7 @@ function make_way!(v::Vector{T}, front::Int, back::Int)::Nothing where {T}
     start = ifelse(must_move, front + n >> 1, before)
     resize_memory!(memory, max(length(memory), start + n + back), needed)
     if must_move
-        moved = @inbounds memoryref(memory, start + 1)
+        moved = shifted(memoryref(memory), start)
         unsafe_copyto!(moved, v.ref, n)
         setfield!(v, :ref, moved)
     end
@@ -84,4 +84,12 @@ function reserve!(v::Vector{T}, memory::Memory{T}, before::Int, most::Int)::Noth
     unsafe_copyto!(larger, 1, memory, before + 1, length(memory) - before)
     setfield!(v, :ref, memoryref(larger))
     return nothing
+end
+
+# Base's own has an assertion that is made of an `Expr`.
+@rule function Base.vcat(vectors::Vector{T}...) where {T}
+    is_static(map(length, vectors)) && return original(vcat, vectors...)
+    joined = Vector{T}(undef, sum(length, vectors))
+    foldl((done, v) -> (unsafe_copyto!(shifted(joined.ref, done), v.ref, length(v)); done + length(v)), vectors; init = 0)
+    return joined
 end

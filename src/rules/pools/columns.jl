@@ -54,7 +54,7 @@ Base.@assume_effects :foldable function has_columns(@nospecialize(T::Type), @nos
     isbitstype(T) && return true
     isconcretetype(T) && isstructtype(T) && T ∉ within || return false
     T <: Array && return has_columns(eltype(T), T, within...)
-    is_whole = fieldcount(T) > 0 && Base.datatype_min_ninitialized(T) == fieldcount(T) && !(T <: GenericMemory)
+    is_whole = fieldcount(T) > 0 && T.name.n_uninitialized == 0 && !(T <: GenericMemory)
     return is_whole && !any(i -> Base.isfieldatomic(T, i), 1:fieldcount(T)) &&
            all(F -> has_columns(F, T, within...), fieldtypes(T))
 end

@@ -72,7 +72,7 @@ function move_elements!(pool::Pool, elements::MemoryRef, dims::Dims, front::Int,
     return start + front, dims, (start, start + share)
 end
 
-items_from(pool::Pool, offset::Int) = @inbounds memoryref(memoryref(memory_of(pool.items)), offset + 1)
+items_from(pool::Pool, offset::Int) = shifted(memoryref(memory_of(pool.items)), offset)
 
 memory_of(column::Plain) = column.items
 memory_of(column::Column{T}) where {T} = Primitives.stand_for(Memory{T}, column)

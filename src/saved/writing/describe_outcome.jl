@@ -58,6 +58,7 @@ function mutable_node!(manifest::Manifest, index::Int)::Int
         held = manifest.signature.inputs[object.input].held
         return object.type <: Memory ? storage_node!(manifest, held) : value_node!(manifest, held)
     end
+    is_outline(manifest.signature, object) && return recipe_node!(manifest, indices_recipe(object))
     is_storage = object.type <: GenericMemory
     node = add_object!(manifest, object.type, manifest.mutable_nodes, index) do
         count = !is_storage ? fieldcount(object.type) : isempty(object.data) ? object.length : 0
@@ -70,4 +71,18 @@ function mutable_node!(manifest::Manifest, index::Int)::Int
     row = node_row(manifest, node)
     is_storage && ((row.length, row.data, row.selector) = (object.length, data_rows!(manifest, object), object.tags))
     return node
+end
+
+"Whether it is an Array of unbounded size in an exception. That has no elements, so its indices are saved in its place."
+function is_outline(signature::Signature, object::Mutable)::Bool
+    object.type <: Array && object.slots[1].second.kind === :memory_ref || return false
+    memory = object.slots[1].second.parts[2]
+    return memory.kind === :mutable && (held = signature.mutables[memory.index + 1]).has_room && held.length == 0
+end
+
+function indices_recipe(array::Mutable)::Recipe
+    N, size = ndims(array.type), array.slots[2].second
+    lengths = size.kind === :constant ? Recipe[Recipe(:constant, n, 0, Recipe[]) for n in size.object] : size.parts
+    ranges = Recipe(:struct, NTuple{N,Base.OneTo{Int}}, 0, [Recipe(:struct, Base.OneTo{Int}, 0, [n]) for n in lengths])
+    return Recipe(:struct, LinearIndices{N,ranges.object}, 0, [ranges])
 end
