@@ -127,6 +127,9 @@ is_last_room() = uncompiled()
 "The `Rules.Pool` that objects of type `T` move into."
 pool(T::Type) = uncompiled()
 
+"Whether an array of run-time size is to be made in its pool."
+pools_arrays() = uncompiled()
+
 "The `Rules.Home` of a mutable object or the `Rules.Column` of a Memory, or `nothing` if it has not moved."
 home(object::Any) = uncompiled()
 set_home!(object::Any, home::Any) = uncompiled()

@@ -26,9 +26,18 @@ end
 
 "For a run-time length, two levels of loops keep most of the accuracy of halving."
 function fold_blocks(f::Any, op::Any, x::Any, from::Int, to::Int, block::Int)
-    total = fold_range(f, op, x, from, min(from + block - 1, to))
+    total = fold_block(f, op, x, from, min(from + block - 1, to))
     while (from += block) <= to
-        total = op(total, fold_range(f, op, x, from, min(from + block - 1, to)))
+        total = op(total, fold_block(f, op, x, from, min(from + block - 1, to)))
+    end
+    return total
+end
+
+function fold_block(f::Any, op::Any, x::Any, from::Int, to::Int)
+    reducer(op, Float64) === nothing && return fold_range(f, op, x, from, to)
+    total = Base.mapreduce_first(f, op, @inbounds x[from])
+    @simd for i in (from + 1):to
+        total = op(total, f(@inbounds x[i]))
     end
     return total
 end

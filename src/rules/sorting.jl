@@ -46,6 +46,8 @@ end
         bound = Primitives.upper_bound(n)
         items = tabulate(I -> @inbounds(v[lo + min(I[1], n) - 1]), eltype(v), (bound, 1))
         store_range!(v, lo, sort_by_keys(items, order, 1:bound, n), n)
+    elseif is_plain && Primitives.upper_bound(Int(length(v))) > MAX_CAPACITY
+        sort_any_length!(v, Int(lo), Int(n), order)
     else
         original(Base.Sort._sort!, v, InsertionSort, order, (; lo, hi))
     end
@@ -129,4 +131,30 @@ function merge_runs(items::Vector{T}, width::Int, order::Base.Ordering)::Vector{
         is_right = taken == left_length || (has_right && @inbounds Base.lt(order, items[j], items[i]))
         @inbounds items[is_right ? j : i]
     end
+end
+
+"A merge sort in loops, for a length that has no bound."
+function sort_any_length!(v::AbstractVector{T}, lo::Int, n::Int, order::Base.Ordering)::Nothing where {T}
+    n > 1 || return nothing
+    items, from, to, width = roomy_memory(T, 2n), 0, n, 1
+    @inbounds for i in 1:n
+        items[i] = v[lo + i - 1]
+    end
+    @inbounds while width < n
+        for start in 0:(2 * width):(n - 1)
+            middle, stop = from + min(start + width, n), from + min(start + 2 * width, n)
+            left, right = from + start + 1, middle + 1
+            for place in (to + start + 1):(to + stop - from)
+                a, b = items[min(left, middle)], items[min(right, stop)]
+                is_right = (left > middle) | (right <= stop) & Base.lt(order, b, a)
+                items[place] = ifelse(is_right, b, a)
+                left, right = left + !is_right, right + is_right
+            end
+        end
+        from, to, width = to, from, 2 * width
+    end
+    @inbounds for i in 1:n
+        v[lo + i - 1] = items[from + i]
+    end
+    return nothing
 end

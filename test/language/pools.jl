@@ -104,6 +104,8 @@ end
     @test states[1] === states[2] === last && states[3] !== states[4]
     flat(A, x) = (v = Vector{Float64}[]; while (x -= 1) > 0; push!(v, vec(A .* x)); end; v)
     @test agrees(flat, rng -> (rand(rng, 2, 2), 9rand(rng)))
+    stale(A, x) = (v = Vector{Float64}[]; while (x -= 1) > 0; B = A .* x; push!(v, vec(B)); B[1] = 0; end; v)
+    @test occursin("reshape", refusal(stale, rand(2, 2), 3.0).construct)
 end
 
 mutable struct Walker

@@ -71,6 +71,24 @@ end
     @test agrees((x, limit) -> (y = descend(x, limit); (y, y === x)), rng -> (rand(rng, 3), 2rand(rng)^3); seeds = 1:9)
 end
 
+function sorted(x)
+    length(x) <= 1 && return x
+    less, more = filter(<(x[1]), x), [v for v in x if v > x[1]]
+    return vcat(sorted(less), x[1:1], sorted(more))
+end
+
+function nodes(f, a, b)
+    m = (a + b) / 2
+    abs(f(a) + f(b) - 2f(m)) < 1e-3 && return [a, b]
+    found = Float64[]
+    return append!(append!(found, nodes(f, a, m)), nodes(f, m, b)[2:end])
+end
+
+@testset "arrays whose size differs from call to call" begin
+    @test agrees(sorted, rng -> (randn(rng, 200),))
+    @test agrees(k -> nodes(x -> exp(k * x), 0.0, 1.0), rng -> (3rand(rng),))
+end
+
 function careful(x, log)
     x < 0 && throw(DomainError(x))
     log[] += 1

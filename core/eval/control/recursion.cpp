@@ -50,7 +50,8 @@ class Recursion {
     const CallStack stack(body->graph, state.size(), given.size());
     const int64_t room = room_size(cx_);
     if (stack.frame_size() >= room) {
-      refuse(cx_, "arrays that are large, or whose size has no bound, and that each call keeps for itself",
+      if (cx_.decisions.pooling.try_emplace(&target_, changing_).second) throw Restart{};
+      refuse(cx_, "large arrays or a Dict that each call keeps for itself",
              "Work in place, on ranges of one array.");
     }
     const int64_t deepest = std::min(room / kRoomForCall, room * kRoomForCall / stack.frame_size());
@@ -71,6 +72,9 @@ class Recursion {
     if (cx_.derivative_order != order_)
       refuse(cx_, "a call of a function within its own derivative", "Take the derivative of the outermost call.");
     if (cx_.open_tries > open_tries_ + (catches_ ? 1 : 0)) note(!std::exchange(catches_, true));
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (!is_identical(cx_, narrow(cx_, arguments[i]), *arguments_.entry().roots[i])) changing_.insert(i);
+    }
     const ir::Values state = collect_heap();
     const Carrier::Load load = arguments_.collect_entered(*start_, cx_.guard, arguments);
     const std::map<CellId, Value> actuals = arguments_.sources();
@@ -187,6 +191,7 @@ class Recursion {
   Carrier returned_;  // the result, and then the contents of the changed formals
   Carrier raised_;
   std::vector<CellId> changed_formals_;
+  std::set<size_t> changing_;  // the positions of the arguments that are not just passed on
   bool can_return_ = false;
   bool can_throw_ = false;
   bool catches_ = false;  // a `try` in the body is around a call of the method
@@ -217,11 +222,15 @@ bool is_worth_rolling(Context& cx, const Target& target) {
 }
 
 // Nothing if it has to be followed after all.
-std::optional<Value> try_rolling_recursion(Context& cx, const Target& target, const Values& arguments) {
+std::optional<Value> try_rolling_recursion(Context& cx, const Target& target, Values arguments) {
   if (!cx.lanes.empty()) refuse_lanes(cx);
   const int around = cx.builder.depth();
   Attempt attempt(cx);
+  const auto pooling = cx.decisions.pooling.find(&target);
+  const Scoped pools(cx.pools_arrays, cx.pools_arrays || pooling != cx.decisions.pooling.end());
   try {
+    for (const size_t i : pooling == cx.decisions.pooling.end() ? std::set<size_t>() : pooling->second)
+      arguments[i] = call_rules(cx, "as_pooled", {arguments[i]});
     Value result = Recursion(cx, target, arguments).roll();
     attempt.keep();
     return result;

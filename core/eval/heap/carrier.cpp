@@ -78,6 +78,7 @@ Pattern& Carrier::add_root() {
 
 Pattern& Carrier::add_cell(CellId id, bool is_movable) {
   order_.emplace_back(id);
+  if (is_movable) cx_.heap.refine(id).owners.reset();
   return (cells_[id] = {{}, cx_.heap[id].age, is_movable}).pattern;
 }
 

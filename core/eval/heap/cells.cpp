@@ -121,6 +121,7 @@ CellId allocate(Context& cx, Cell cell) {
   cell.age = cx.heap.now();
   cell.input.reset();
   cell.twin_of.reset();
+  cell.owners.reset();
   cell.proxy_level = 0;
   return cx.heap.add(std::move(cell));
 }
@@ -144,9 +145,14 @@ Condition store_condition(Context& cx, CellId id) { return cx.conditions.given(c
 
 Value load_slot(Context& cx, CellId id, size_t index) {
   const Cell& cell = look(cx, id);
-  if (!cell.has_home) return narrow(cx, cell.slots.at(index));
+  const auto own = [&] {
+    Value slot = narrow(cx, cell.slots.at(index));
+    if (index == 0) require_elements(cx, id, slot);
+    return slot;
+  };
+  if (!cell.has_home) return own();
   return split(cx, home_of(cx, id), [&](const Value& home) {
-    if (home.object() == cx.known.nothing) return narrow(cx, cell.slots.at(index));
+    if (home.object() == cx.known.nothing) return own();
     return call_rules(cx, "load_field", {home, field_number(cx, index)});
   });
 }

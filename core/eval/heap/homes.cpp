@@ -22,7 +22,29 @@ bool has_pool(const Context& cx, Object type) { return std::ranges::count(cx.dec
   throw Restart{};
 }
 
+[[noreturn]] void refuse_reshaped(const Context& cx) {
+  refuse(cx, "using an array beside a `reshape` of it that a vector holds, if that vector grows or is indexed by data",
+         "Keep a `copy` in the vector.");
+}
+
+// An Array's elements have moved. Any other that shares them would not follow, and loses its `ref`.
+void abandon(Context& cx, CellId memory, CellId mover) {
+  const Cell& cell = cx.heap[memory];
+  if (!cell.is_shared) return;
+  if (!cell.owners || cell.input) refuse_reshaped(cx);
+  for (const CellId owner : *cell.owners) {
+    if (cx.heap.resolve(owner) != mover) cx.heap.edit(owner).slots[0] = Static{cx.known.nothing};
+  }
+}
+
 }  // namespace
+
+void require_elements(Context& cx, CellId id, const Value& first_field) {
+  if (cx.decisions.pooled.empty() || !cx.host.info(cx.heap[id].type).is_array) return;
+  for (const auto& [condition, ref] : alternatives(first_field)) {
+    if (ref.object() == cx.known.nothing) refuse_reshaped(cx);
+  }
+}
 
 void make_pools(Context& cx) {
   for (size_t i = 0; i < cx.decisions.pooled.size(); ++i) pool_of(cx, cx.decisions.pooled[i]);
@@ -48,13 +70,8 @@ Value home_of(Context& cx, CellId id) {
 void move_home(Context& cx, CellId id, const Value& home) {
   const Cell& cell = look(cx, id);
   if (!has_pool(cx, cell.type)) restart_with_pool(cx, cell.type);
-  bool is_shared = !cell.has_home;
   if (cx.host.info(cell.type).is_array)
-    for_each_reference(narrow(cx, cell.slots[0]), [&](CellId memory) { is_shared |= cx.heap[memory].is_shared; });
-  if (is_shared) {
-    refuse(cx, "keeping a reshaped array in a vector that grows, or that is indexed by run-time data",
-           "Keep a `copy` of it.");
-  }
+    for_each_reference(narrow(cx, cell.slots[0]), [&](CellId memory) { abandon(cx, memory, cx.heap.resolve(id)); });
   store_own_slot(cx, id, cell.slots.size() - 1, home);
 }
 
@@ -68,11 +85,13 @@ Value stand_for(Context& cx, Object type, const Value& home) {
   return Reference{allocate(cx, std::move(cell))};
 }
 
+bool has_columns(Context& cx, Object type) {
+  return cx.host.call(rules_function(cx, "has_columns"), Objects{type}) == cx.known.true_value;
+}
+
 bool can_pool(Context& cx, CellId memory) {
-  const Cell& cell = cx.heap[memory];
-  const TypeInfo& info = cx.host.info(cell.type);
-  return cell.site != Site::kNone && info.members.empty() &&
-         cx.host.call(rules_function(cx, "has_columns"), Objects{info.eltype}) == cx.known.true_value;
+  const TypeInfo& info = cx.host.info(cx.heap[memory].type);
+  return cx.heap[memory].site != Site::kNone && info.members.empty() && has_columns(cx, info.eltype);
 }
 
 void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot) {

@@ -27,7 +27,11 @@ void move_home(Context& cx, CellId id, const Value& home);
 // A new cell for what is at a home.
 Value stand_for(Context& cx, Object type, const Value& home);
 
-// Whether the objects in a Memory can move into a pool.
+// Refuses if the object is an Array whose elements have moved with another.
+void require_elements(Context& cx, CellId id, const Value& first_field);
+
+// Whether objects of a type can move into a pool, and whether those in a Memory can.
+bool has_columns(Context& cx, Object type);
 bool can_pool(Context& cx, CellId memory);
 // Moves them there. The Memory is a new one or an unread input, and its owner has it in that slot.
 void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot);

@@ -34,6 +34,8 @@ void fuse(Context& cx, CellId a, CellId b) {
   Cell& cell = cx.heap.edit(kept);
   cell.born = cx.conditions.either(parts[0].condition, parts[1].condition);
   cell.age = std::min(cell.age, cx.heap[lost].age);
+  cell.is_shared |= cx.heap[lost].is_shared;
+  cell.owners.reset();
   // Redirecting first ends the recursion where objects refer to themselves.
   cx.heap.edit(lost).fused_into = kept;
   set_contents(cx, kept, merge(cx, parts).value);

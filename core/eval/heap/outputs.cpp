@@ -3,6 +3,7 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/footprints.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
@@ -170,6 +171,7 @@ class Describer {
     const Holder holder = !is_array ? Holder::kOther : object.dims ? Holder::kWholeArray : Holder::kPartialArray;
     for (size_t i = 0; i + (cell.has_home ? 1 : 0) < cell.slots.size(); ++i) {
       const Value slot = narrow(cx_, cell.slots[i], relevant(cx_, cell));
+      if (i == 0) require_elements(cx_, id, slot);
       if (cell.input && is_identical(cx_, slot, cx_.table.initial_slots.at(id)[i])) continue;
       object.slots.emplace_back(i, describe(slot, relevant(cx_, cell), i == 0 ? holder : Holder::kOther));
     }

@@ -55,6 +55,11 @@ void give_room(Context& cx, CellId memory, CellId owner, size_t slot) {
   const Cell& cell = cx.heap[memory];
   if (cell.has_room() || cell.has_home) return;
   if (!cx.lanes.empty() && !cell.input) refuse_lanes(cx);
+  if (cx.pools_arrays && !cell.input && cx.host.info(cx.heap[owner].type).is_array &&
+      has_columns(cx, cx.heap[owner].type)) {
+    call_rules(cx, "as_pooled", {Reference{owner}});
+    return;
+  }
   if (can_pool(cx, memory)) return pool_elements(cx, memory, owner, slot);
   if (cx.host.info(cell.type).members.size() != 1 || !look(cx, memory).columns) return;
   enlarge(cx, cx.heap.refine(memory));
@@ -118,7 +123,8 @@ void claim_memory(Context& cx, CellId owner) {
     Cell& held = cx.heap.refine(*memory);
     const bool is_taken = held.site != Site::kNone;
     held.is_shared |= is_taken;
-    if (!is_taken) held.site = cell.site;
+    if (!is_taken) held.site = cell.site, held.owners.emplace();
+    if (held.owners) held.owners->push_back(owner);
     if (cell.input && is_taken && (held.has_room() || held.has_home || cx.decisions.roomy.contains(cell.site))) {
       refuse(cx, "growing an input that shares its elements with another, or indexing its objects by run-time data",
              "Pass a `copy` of one of them.");

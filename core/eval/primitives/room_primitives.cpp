@@ -40,6 +40,7 @@ constexpr auto kRoomPrimitives = std::to_array<Primitive>({
     {"capacity", [](Context& cx, Arguments in) { return integer(cx, cx.heap[cell_in(in[0])].length); }},
     {"set_length!", set_length},
     {"is_last_room", [](Context& cx, Arguments /*in*/) { return boolean(cx, is_last_room(cx)); }},
+    {"pools_arrays", [](Context& cx, Arguments /*in*/) { return boolean(cx, cx.pools_arrays); }},
     {"pool", [](Context& cx, Arguments in) { return pool_of(cx, in[0].object()); }},
     {"home", [](Context& cx, Arguments in) { return home_of(cx, cell_in(in[0])); }},
     {"set_home!", set_home},

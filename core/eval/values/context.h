@@ -41,6 +41,8 @@ struct Decisions {
   std::set<Site> roomy;       // the objects whose memory has room; see room.h
   std::vector<Object> pooled;         // the types whose objects can move into a pool; see homes.h
   std::set<const Target*> recursive;  // see recursion.h
+  // Those of them whose calls would each keep room, with the positions of the arguments that change from call to call.
+  std::map<const Target*, std::set<size_t>> pooling;
   int64_t room = 0;                   // in elements, once any is needed
   int64_t least_room = 0;             // which an earlier program has shown to be needed
   bool uses_summaries = true;
@@ -49,7 +51,8 @@ struct Decisions {
   SparePools spare_pools = SparePools::kUnused;
 
   size_t count() const {
-    return specialized.size() + unrolled.size() + shown.size() + roomy.size() + pooled.size() + recursive.size();
+    return specialized.size() + unrolled.size() + shown.size() + roomy.size() + pooled.size() + recursive.size() +
+           pooling.size();
   }
 };
 
@@ -239,6 +242,7 @@ struct Context {
   std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
   std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
   std::unordered_map<Object, Value> pools;              // by the type of their objects
+  bool pools_arrays = false;  // those of run-time size are made in their pool; see recursion.h
   std::unordered_map<Site, int> choices;  // among the objects in a Memory, by a run-time position
   std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
   std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason

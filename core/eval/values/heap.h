@@ -44,6 +44,7 @@ struct Cell {
   int proxy_level = 0;               // if it is a proxy, that of its Stacking; see stacking.h
   Site site = Site::kNone;           // of an object that holds a Memory, and of that Memory
   bool is_shared = false;            // it is a Memory that several such objects hold
+  std::optional<std::vector<CellId>> owners;  // all of those, unless it has come to stand for another Memory
   bool has_home = false;             // it may have moved into a pool; see homes.h
 
   bool has_room() const { return columns && !slots.empty(); }

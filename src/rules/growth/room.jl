@@ -31,6 +31,7 @@ end
 function open_array(A::Type{Array{T,N}}, dims::Dims{N})::A where {T,N}
     Primitives.ask_room(prod(dims), "the size of an array")
     N > 1 && require_capacity(prod(Float64, dims) < typemax(Int))
+    Primitives.pools_arrays() && return pooled_array(A, dims)
     return instance(A, memoryref(roomy_memory(T, prod(dims))), dims)
 end
 

@@ -57,19 +57,42 @@ function store_item!(column::Objects, i::Int, x::Any)::Nothing
 end
 
 function move_in!(pool::Pool, x::Any)::Home
-    number = pool.count += 1
-    foreach(field -> reach!(field, number), pool.fields)
     fields = x isa Array ? move_elements!(pool, x.ref, size(x), 0, length(x)) : ntuple(k -> getfield(x, k), nfields(x))
-    map((column, field) -> store_item!(column, number, field), pool.fields, fields)
-    return Primitives.set_home!(x, Home(pool, number, x isa Array && is_static(size(x)) ? Val(size(x)) : missing))
+    shape = x isa Array && is_static(size(x)) ? Val(size(x)) : missing
+    return Primitives.set_home!(x, Home(pool, add_object!(pool, fields), shape))
 end
 
-"Copy an Array's elements to a new share of the items, after `front` free places. Returns the Array's fields there."
-function move_elements!(pool::Pool, elements::MemoryRef, dims::Dims, front::Int, share::Int)::Tuple
+"Returns its number."
+function add_object!(pool::Pool, fields::Tuple)::Int
+    number = pool.count += 1
+    map((column, field) -> (reach!(column, number); store_item!(column, number, field)), pool.fields, fields)
+    return number
+end
+
+"The fields of an Array that has a new share of the items, and `front` free places in that."
+function new_share!(pool::Pool, dims::Dims, front::Int, share::Int)::Tuple
     start = pool.used
     reach!(pool.items, pool.used += share)
-    unsafe_copyto!(items_from(pool, start + front), elements, prod(dims))
     return start + front, dims, (start, start + share)
+end
+
+"The same, with a copy of some elements there."
+function move_elements!(pool::Pool, elements::MemoryRef, dims::Dims, front::Int, share::Int)::Tuple
+    fields = new_share!(pool, dims, front, share)
+    unsafe_copyto!(items_from(pool, fields[OFFSETS]), elements, prod(dims))
+    return fields
+end
+
+function pooled_array(A::Type{<:Array}, dims::Dims)::A
+    pool = Primitives.pool(A)
+    return Primitives.stand_for(A, Home(pool, add_object!(pool, new_share!(pool, dims, 0, prod(dims))), missing))
+end
+
+"`x` itself. If it is an Array that can, it has moved into a pool, and its size is no longer static."
+function as_pooled(x::T)::T where {T}
+    T <: Array && has_columns(T) || return x
+    home = @something Primitives.home(x) move_in!(Primitives.pool(T), x)
+    return Primitives.stand_for(T, Home(home.pool, home.number, missing))
 end
 
 items_from(pool::Pool, offset::Int) = shifted(memoryref(memory_of(pool.items)), offset)
