@@ -20,12 +20,13 @@ public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
 public load_safetensors, save_safetensors, read_json
-public @rule, original
+public @rule, original, in_julia
 public CompileError, SignatureMismatch, DeviceError, InternalError
 
 include("ops/Ops.jl")
 include("primitives.jl")
 include("logger.jl")
+include("in_julia.jl")
 include("rules/Rules.jl")
 include("derivatives/Derivatives.jl")
 

@@ -12,6 +12,6 @@ const CALLBACKS = Ref{Any}((;
     argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
     error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
     undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,
-    Rules.definition_call, Rules.routine_definition,
+    Rules.definition_call, Rules.routine_definition, Rules.in_place_of_c,
     Derivatives.takes_shortcuts, Derivatives.special_answer, flag_type = Base.RefValue{Bool},
 ))

@@ -77,6 +77,15 @@ token, which the caller stores in it. That is negative if the call has thrown.
 """
 record(log::Base.RefValue{Int}, f::Function, stream::Any, args::Tuple) = uncompiled()
 
+"""
+As `record`, for `f(args, lent)`. Returns the next token and the answer, which is plain data of type `T`. `lent` has the
+caller's objects within `args` that are not copies; see core/eval/primitives/host_calls.h.
+"""
+ask(log::Base.RefValue{Int}, T::Type, f::Function, args::Tuple) = uncompiled()
+
+"The log's next token, and the nanoseconds on the wall clock or on the steady one. It may be read again for a gradient."
+read_clock(log::Base.RefValue{Int}, is_wall::Bool) = uncompiled()
+
 "`x` with only the types and sizes of the arrays that the program made, for an exception to hold cheaply."
 outline(x::Any) = uncompiled()
 
@@ -100,6 +109,9 @@ end
 "Whether a rule may throw `GaveUp`, which it may not within `thoroughly`."
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
+
+"Evaluate the whole program `thoroughly`, since it has an effect that can be neither repeated nor put off."
+never_give_up() = uncompiled()
 
 """
 An object of the mutable type `T` whose every field is `state`, whatever the fields' types. It stands for one that wraps
@@ -156,6 +168,27 @@ pack_bits!(chunks::Vector{UInt64}, bits::Array{Bool}) = uncompiled()
 
 "Bit `i` of the `chunks` of a `BitArray`."
 read_bit(chunks::Vector{UInt64}, i::Int) = uncompiled()
+
+# Tasks.
+
+"`f()`, within which `running_task()` is `task`. Outside all such calls that is `nothing`."
+as_task(f::Any, task::Any) = uncompiled()
+running_task() = uncompiled()
+
+"`f()`, with the promise that the first loop it enters has independent iterations, unless one of them `synchronize`s."
+independently(f::Any) = uncompiled()
+synchronize() = uncompiled()
+
+"`f()`; or, if any path through that reaches `abandon()`, `g()` in its place."
+either(f::Any, g::Any) = uncompiled()
+abandon() = uncompiled()
+
+"""
+A `T`, which must be an opaque type, that only rules can look into. If the host needs it, it calls `make(state)`.
+`state_of` gives `nothing` for a real `T`.
+"""
+placeholder(T::Type, make::Function, state::Any) = uncompiled()
+state_of(x::Any) = uncompiled()
 
 # Differentiation. A *shadow* of a value is a deep copy of it with a derivative in place of each float.
 

@@ -150,8 +150,9 @@ class Transposer {
                                                                                       : Role::kChanging);
     }
     const Values state = forward_.lookup(pick(op.operands, is_linear_state, false));
-    ReversibleLoop loop(Transposer(body, roles, loops_ + 1).run(is_linear_state), state.size(), *op.as<While>(),
-                        loops_ > 0);
+    While kind = *op.as<While>();
+    kind.is_independent = false;  // iterations that read one element now add to it
+    ReversibleLoop loop(Transposer(body, roles, loops_ + 1).run(is_linear_state), state.size(), kind, loops_ > 0);
     auto [results, kept] = loop.emit_forward(f_, state, fixed);
     forward_.bind(pick(op.results, is_linear_state, false), results);
     pending_.emplace(&op, PendingLoop{is_linear_state, accumulated, std::move(loop), std::move(kept)});

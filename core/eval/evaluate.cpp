@@ -7,6 +7,7 @@
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/outputs.h"
+#include "core/eval/primitives/host_calls.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/routines.h"
 #include "core/eval/primitives/shown_state.h"
@@ -29,6 +30,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     const Value returned = call(cx, std::move(arguments));
     budget.note(cx.usage(), cx.builder.graph());
     decide_shown_state(cx);
+    decide_lent_inputs(cx);
     if (decisions.count() > decided) return std::nullopt;
     ir::Values results;
     Signature signature = describe_outcome(cx, returned, results);

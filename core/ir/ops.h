@@ -317,8 +317,10 @@ struct While {
   int64_t most_iterations = 0;  // a promise, unless it is 0
   bool is_counted = false;      // only a counter or an exception ends it, so it is likely to take that many
   bool is_derived = false;      // differentiation made it, so another loop may do some of the same work
+  // The user says that no iteration touches an element that another stores. What turns loads into stores must clear it.
+  bool is_independent = false;
   OFFLOAD_OP(While, "while", visit("most_iterations", op.most_iterations), visit("counted", op.is_counted),
-             visit("derived", op.is_derived))
+             visit("derived", op.is_derived), visit("independent", op.is_independent))
 };
 
 // (begin, end, state...): replaces the state by what the body yields for it, for each i64 from `begin` up to but not
@@ -387,6 +389,10 @@ struct Call {
 // twice.
 struct Record {
   static constexpr std::string_view kTarget = "offload_record";  // the custom call that a CPU makes of it
+  // The one that gives, for the token after a record, the bytes with which the host has answered that.
+  static constexpr std::string_view kAnswerTarget = "offload_answer";
+  // The one that passes a token on, and gives the nanoseconds on a clock.
+  static constexpr std::string_view kClockTarget = "offload_clock";
   int64_t effect = 0;
   OFFLOAD_OP(Record, "record", visit("effect", op.effect))
 };

@@ -108,6 +108,7 @@ class Parser {
     bool any = false;
     Magnitudes magnitudes;
     op.attributes(op, [&](std::string_view key, auto& value) {
+      if (is_optional(key) && peek() == '}') return;
       expect(std::exchange(any, true) ? ',' : '{');
       expect_word(key);
       expect('=');

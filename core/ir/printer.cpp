@@ -32,7 +32,7 @@ std::string spell_attributes(const Kind& kind) {
   if (holds_alternative<Elementwise>(kind) || kind == Kind(While{})) return "";
   std::vector<std::string> entries;
   const auto add = [&](std::string_view key, const auto& value) {
-    entries.push_back(fmt::format("{} = {}", key, spell(value)));
+    if (!is_optional(key) || spell(value) != spell(false)) entries.push_back(fmt::format("{} = {}", key, spell(value)));
   };
   std::visit([&](const auto& op) { op.attributes(op, add); }, kind);
   return entries.empty() ? "" : fmt::format(" {{{}}}", fmt::join(entries, ", "));

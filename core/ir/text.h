@@ -24,4 +24,7 @@ std::string print(const Graph& graph);
 // A verified graph, or an Error that gives the line and what was expected there.
 Graph parse(std::string_view text);
 
+// Whether an attribute is a flag that is written only if it is set. Such a one comes after all the others.
+inline bool is_optional(std::string_view attribute) { return attribute == "independent"; }
+
 }  // namespace offload::ir

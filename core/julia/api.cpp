@@ -63,6 +63,7 @@ void Callbacks::install(Object named_tuple) {
                get("string_function"),
                get("definition_call"),
                get("routine_definition"),
+               get("in_place_of_c"),
                named_tuple};
 }
 

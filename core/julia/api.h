@@ -34,6 +34,7 @@ struct Callbacks {
   Object unfinished, compare_saved_type, compare_saved_value, saved_atom, saved_exception, string_function;
   Object definition_call;
   Object routine_definition;
+  Object in_place_of_c;
   Object all;  // the NamedTuple itself, which also has the objects of eval::Known
 
   static void install(Object named_tuple);

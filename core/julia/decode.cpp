@@ -134,9 +134,15 @@ class Decoder {
         handle(jl_exprarg(expr, 0)) == handle(jl_symbol("julia.simdloop"))) {
       return make(Kind::kSimd);
     }
-    if (head == "foreigncall") return unsupported("a call to the C function " + show(jl_exprarg(expr, 0)));
+    if (head == "foreigncall") return foreign_call(show(jl_exprarg(expr, 0)));
     if (std::ranges::find(kIgnored, head) != kIgnored.end()) return make(Kind::kNothing);
     return unsupported("the expression `" + show(expr) + "`");
+  }
+
+  Statement foreign_call(const std::string& name) {
+    const Object replacement = roots_.call(callbacks().in_place_of_c, {roots_.string(name)});
+    if (raw(replacement) == jl_nothing) return unsupported("a call to the C function " + name);
+    return make(Kind::kCall, {{Operand::Kind::kLiteral, 0, replacement}});
   }
 
   std::string show(jl_value_t* node) {

@@ -30,6 +30,7 @@ eval::Known find_known() {
           handle(jl_any_type),
           handle(jl_symbol_type),
           handle(jl_module_type),
+          handle(jl_task_type),
           get("argument_error"),
           get("bounds_error"),
           get("divide_error"),

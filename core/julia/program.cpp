@@ -58,8 +58,10 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
   if (!evaluation.signature.effects.empty() && !device_->is_one_cpu()) {
-    throw eval::Refusal{"printing on " + device_->name(),
-                        "Return the values, and print them outside the compiled function.",
+    const bool prints = evaluation.signature.effects[0].kind == signature::Effect::Kind::kText;
+    throw eval::Refusal{(prints ? "printing on " : "a call back to Julia, as for the clock, on ") + device_->name(),
+                        prints ? "Return the values, and print them outside the compiled function."
+                               : "Do it outside the compiled function, or use `@offload`, which leaves it to Julia.",
                         evaluation.first_effect,
                         {}};
   }

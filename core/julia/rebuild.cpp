@@ -288,8 +288,8 @@ void give_back(Roots& roots, const signature::Signature& signature, const std::v
 
 }  // namespace
 
-void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-            const kernels::Record& record, Purpose purpose) {
+std::string replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+                   const kernels::Record& record, Purpose purpose) {
   const signature::Effect& effect = signature.effects.at(record.effect);
   const backend::Device& cpu = backend::Device::open("cpu");
   std::vector<backend::Array> operands;
@@ -297,7 +297,10 @@ void replay(Roots& roots, const signature::Signature& signature, const std::vect
     next += operands.emplace_back(backend::Array::upload(cpu, {backend::shape_of(type)}, next)).shape().bytes();
   }
   const Roots::Scope scope(roots);
-  Rebuilder(roots, signature, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
+  const Object answer =
+      Rebuilder(roots, signature, effect.mutables, inputs, std::move(operands), purpose).make(effect.call, Side::kHost);
+  if (effect.kind != signature::Effect::Kind::kQuestion) return {};
+  return {reinterpret_cast<const char*>(answer), jl_datatype_size(type_of(answer))};
 }
 
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,

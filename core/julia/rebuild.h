@@ -24,8 +24,8 @@ enum class Purpose : uint8_t {
 Object rebuild(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
                std::vector<backend::Array> results, Purpose purpose, const std::function<void()>& finish_effects);
 
-// Makes the call that a record stands for.
-void replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
-            const kernels::Record& record, Purpose purpose);
+// Makes the call that a record stands for. If that is a question, returns the bytes of its answer.
+std::string replay(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs,
+                   const kernels::Record& record, Purpose purpose);
 
 }  // namespace offload::julia

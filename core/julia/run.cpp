@@ -18,6 +18,19 @@ void run_collector_free(const std::function<void()>& start) {
   start();
 }
 
+// A run that may give up is made again, and must not have printed by then.
+std::vector<Timing> timings_of(const signature::Signature& signature, Purpose purpose) {
+  const Timing usual = purpose == Purpose::kTrial ? Timing::kNever
+                       : signature.gives_up       ? Timing::kAfterwards
+                                                  : Timing::kAtOnce;
+  std::vector<Timing> timings(signature.effects.size());
+  std::ranges::transform(signature.effects, timings.begin(), [&](const signature::Effect& effect) {
+    using enum signature::Effect::Kind;
+    return effect.kind == kQuestion ? Timing::kAtOnce : effect.kind == kClock ? Timing::kNever : usual;
+  });
+  return timings;
+}
+
 // Makes the calls that a run records.
 class Effects {
  public:
@@ -26,21 +39,18 @@ class Effects {
         signature_(signature),
         inputs_(inputs),
         purpose_(purpose),
-        // A run that may give up is made again, and must not have printed by then.
-        timing_(purpose == Purpose::kTrial ? Timing::kNever
-                : signature.gives_up       ? Timing::kAfterwards
-                                           : Timing::kAtOnce),
-        log_(jl_unbox_int64(raw(inputs[signature.token].object)), timing_) {}
+        timings_(timings_of(signature, purpose)),
+        log_(jl_unbox_int64(raw(inputs[signature.token].object)), timings_) {}
 
   // Julia's own thread has to be free to print, so another one waits for the program.
   void during(const std::function<void()>& start) {
-    if (timing_ != Timing::kAtOnce) return run_collector_free(start);
+    if (std::ranges::count(timings_, Timing::kAtOnce) == 0) return run_collector_free(start);
     std::future<void> run = std::async(std::launch::async, [&] {
       const std::unique_ptr<kernels::Log, decltype([](kernels::Log* log) { log->close(); })> closer(&log_);
       start();
     });
     try {
-      serve();
+      while (const std::optional<kernels::Record> record = next()) log_.answer(serve(*record));
     } catch (...) {
       log_.close();
       throw;
@@ -52,7 +62,7 @@ class Effects {
   // Throws what the first call that failed has thrown.
   void finish() {
     log_.close();
-    serve();
+    for (const kernels::Record& record : log_.take_kept()) serve(record);
     if (failure_) throw Thrown{failure_};
   }
 
@@ -62,22 +72,21 @@ class Effects {
     return log_.next();
   }
 
-  void serve() {
-    while (const std::optional<kernels::Record> record = next()) {
-      try {
-        if (!failure_) replay(roots_, signature_, inputs_, *record, purpose_);
-      } catch (const Thrown& thrown) {
-        failure_ = thrown.exception;
-      }
-      log_.answer(failure_ == nullptr);
+  // The answer, or nothing once a call has failed.
+  std::optional<std::string> serve(const kernels::Record& record) {
+    try {
+      if (!failure_) return replay(roots_, signature_, inputs_, record, purpose_);
+    } catch (const Thrown& thrown) {
+      failure_ = thrown.exception;
     }
+    return std::nullopt;
   }
 
   Roots& roots_;
   const signature::Signature& signature_;
   const std::vector<Bound>& inputs_;
   Purpose purpose_;
-  Timing timing_;
+  std::vector<Timing> timings_;
   kernels::Log log_;
   Object failure_ = nullptr;
 };

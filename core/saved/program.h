@@ -21,8 +21,8 @@ using formats::Dims;
 using formats::DType;
 
 // It changes whenever the IR's text or the meaning of an op does. Files with another one run from their StableHLO.
-// Each version of the IR from the oldest on only has more ops than the one before.
-constexpr int64_t kIrVersion = 3;
+// Each version of the IR from the oldest on only has more ops and optional flags than the one before.
+constexpr int64_t kIrVersion = 4;
 constexpr int64_t kOldestIrVersion = 2;
 
 // In the order of xla::Precision.

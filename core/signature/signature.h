@@ -108,9 +108,17 @@ struct Mutable {
 // A call that the host makes each time that the graph records its operands.
 // Those take the place of results in the recipes.
 struct Effect {
+  enum class Kind : uint8_t {
+    kText,      // printing or logging
+    kCall,      // any other call that returns nothing
+    kQuestion,  // the program needs the plain data that it returns
+    kClock,     // no call: the program reads the clock itself
+  };
+
   std::vector<Mutable> mutables;
   Recipe call;
   std::vector<ir::Type> operands;
+  Kind kind = Kind::kText;
 };
 
 // A statement of the user's code.

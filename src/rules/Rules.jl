@@ -50,5 +50,8 @@ include("scalars/math.jl")
 include("effects/host.jl")
 include("effects/printing.jl")
 include("effects/logging.jl")
+include("effects/calls.jl")
+include("effects/clock.jl")
+include("threads/threads.jl")
 
 end

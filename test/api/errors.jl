@@ -27,10 +27,10 @@ end
 
 @testset "refused: $name" for (name, f) in (
     ("a C call", x -> ccall(:abs, Cint, (Cint,), x[1])),
-    ("a C call deep in Base", x -> x[1] + time_ns()),
-    ("a C call within a broadcast", x -> (v -> v + time_ns()).(x)),
+    ("a C call deep in Base", x -> x[1] + getpid()),
+    ("a C call within a broadcast", x -> (v -> v + getpid()).(x)),
     ("a file", x -> read("data.bin")),
-    ("a task", x -> fetch(@async sum(x))),
+    ("a channel", x -> take!(Channel{Int}(1))),
     ("a pointer", x -> unsafe_load(pointer(x))),
     ("eval", x -> Core.eval(Main, :(1 + 1))),
     ("BigInt", x -> big(x[1]) + 1),
@@ -118,7 +118,7 @@ end
 
 @testset "the default generator's state is never specialised on" begin
     @test_throws Offload.CompileError Offload.compile(x -> x .+ sum(zeros(rand(Int) >>> 1)), [1.0])
-    @test_throws Offload.CompileError Offload.compile(x -> rand() < 2 ? x + time() : x, 1.0)
+    @test_throws Offload.CompileError Offload.compile(x -> rand() < 2 ? x + getpid() : x, 1.0)
 end
 
 "The lines of this file in the backtrace of what `call` throws, innermost first, for the functions in `names`."

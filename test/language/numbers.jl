@@ -63,7 +63,7 @@ end
 @testset "a float times false is a zero" begin
     @test agrees(x -> (x * false, x * false > 0, x * false == 0), rng -> (rand(rng, [-1.0, 2.0, NaN]),);
                  exact = true, seeds = 1:5)
-    @test refusal(x -> x * false > 0 ? time() : x, 1.0) === nothing
+    @test refusal(x -> x * false > 0 ? getpid() : x, 1.0) === nothing
 end
 
 @testset "reinterpreting a number as one of another size throws" begin

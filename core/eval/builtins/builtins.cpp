@@ -45,6 +45,10 @@ Value egal(Context& cx, const Value& a, const Value& b) {
     const ir::ValueId x = cx.builder.add(bits, {lift(cx, a)});
     return scalar(cx, cx.known.bool_type, compare_integers(cx, Function::kEq, x, cx.builder.add(bits, {lift(cx, b)})));
   }
+  if (type_of(cx, a) == cx.known.task_type) {
+    if (!a.object() && !b.object()) return egal_fields(cx, a, b);  // of two placeholders
+    refuse(cx, "comparing a task with one that the compiled function did not make", "Compare them outside it.");
+  }
   if (!info.is_cell()) refuse(cx, "comparing a string that is made from run-time values", "Compare the values.");
   const CellId x = original_of(cx, a.as<Reference>()->cell);
   const CellId y = original_of(cx, b.as<Reference>()->cell);

@@ -41,6 +41,7 @@ class Loop {
     loop_.live = frame.flow().live(loop_.entry.pc);
     cx.stack.back().pc = loop_.entry.pc;
     shape_.facts.key = key_of(cx);
+    if (cx.tasks.promised && !*cx.tasks.promised) *cx.tasks.promised = shape_.facts.key;
   }
 
   // If the evaluation grows too long, and mostly in repeating this loop's body, it is no use to try the loop again.

@@ -142,6 +142,7 @@ class Roller {
     change_ = Pattern::Change::kWidened;
     if (counters_ && !counters_->confirm(values, loop_.live_values(start), prefix_.iteration)) return std::nullopt;
 
+    const int64_t synchronizations = cx_.tasks.synchronizations;
     const Iteration iteration = run_period(with_live(start, values));
     Condition again = iteration.again ? iteration.again->guard : Condition::kNever;
     Values next = iteration.again ? loop_.live_values(*iteration.again) : Values{};
@@ -174,9 +175,25 @@ class Roller {
     if (ways.empty()) refuse(cx_, "a loop that never ends", "Give it a way out.");
     // Whether that one test is of a counter is for transforms::simplify_loops to see.
     const Condition goes_on = cx_.conditions.given(again, cx_.conditions.without(cx_.assumed, failed));
-    const ir::While kind{.is_counted = cx_.conditions.support(goes_on).size() == static_cast<size_t>(shape_.period)};
+    check_not_waiting(goes_on);
+    const bool is_promised = cx_.tasks.promised && *cx_.tasks.promised == shape_.facts.key;
+    const ir::While kind{.is_counted = cx_.conditions.support(goes_on).size() == static_cast<size_t>(shape_.period),
+                         .is_independent = is_promised && cx_.tasks.synchronizations == synchronizations};
     closed.results = close(kind, carrier, load, enters, again, ways);
     return closed;
+  }
+
+  // A task runs to its end before any other goes on. So no other can end a loop that does not end itself.
+  void check_not_waiting(Condition goes_on) const {
+    const auto changes = [&](ir::ValueId test) { return cx_.builder.depth(test) == cx_.builder.depth(); };
+    if (cx_.tasks.running.as<Undefined>() || goes_on == Condition::kNever ||
+        std::ranges::any_of(cx_.conditions.support(goes_on), changes))
+      return;
+    throw Refusal{"a loop in which a task waits for another",
+                  "Wait with `fetch` or `@sync`, or keep the tasks in Julia and offload the work within each.",
+                  cx_.stack,
+                  {},
+                  true};
   }
 
   // How many of the prefix's iterations have been taken at the end of this one.

@@ -12,29 +12,30 @@
 namespace offload::eval {
 namespace {
 
-Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, CellId>& copies) {
+Value copy_value(Context& cx, const Value& original, Copy how, const IsShared& is_shared,
+                 std::map<CellId, CellId>& copies) {
   Value value = narrow(cx, original);
   if (const auto* record = value.as<Struct>()) {
     Struct copy = *record;
-    for (Value& field : copy.fields) field = copy_value(cx, field, how, copies);
+    for (Value& field : copy.fields) field = copy_value(cx, field, how, is_shared, copies);
     return copy;
   }
   if (const auto* choice = value.as<Choice>()) {
     Choice copy = *choice;
     for (Alternative& alternative : copy.alternatives)
-      alternative.value = copy_value(cx, alternative.value, how, copies);
+      alternative.value = copy_value(cx, alternative.value, how, is_shared, copies);
     return copy;
   }
   if (!value.as<Reference>()) return value;
   const CellId id = cx.heap.resolve(value.as<Reference>()->cell);
-  if (how == Copy::kOutline && is_callers(cx, id)) return value;
+  if ((how == Copy::kOutline && is_callers(cx, id)) || (is_shared && is_shared(id))) return value;
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
   if (cell.proxy_level > 0) how = Copy::kFull;  // Its source may be the caller's.
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};
   if (cell.columns && how == Copy::kFull) note_read(cx, id, std::nullopt);
   const CellId copy = copies[id] = allocate(cx, std::move(cell));
-  for (Value& slot : cx.heap.edit(copy).slots) slot = copy_value(cx, slot, how, copies);
+  for (Value& slot : cx.heap.edit(copy).slots) slot = copy_value(cx, slot, how, is_shared, copies);
   return Reference{copy};
 }
 
@@ -82,7 +83,7 @@ class Adopter {
 }  // namespace
 
 const Cell& look(Context& cx, CellId id) {
-  if (cx.heap[id].input) read_input(cx, id);
+  if (cx.heap[id].input) read_input(cx, id), cx.heap.refine(id).is_used = true;
   return cx.heap[id];
 }
 
@@ -179,9 +180,9 @@ void set_contents(Context& cx, CellId id, const Value& all) {
   for (const Value& vector : all.as<Struct>()->fields) cell.columns->vectors.push_back(vector.as<Dynamic>()->id);
 }
 
-Value snapshot(Context& cx, const Value& value, Copy how) {
+Value snapshot(Context& cx, const Value& value, Copy how, const IsShared& is_shared) {
   std::map<CellId, CellId> copies;
-  return copy_value(cx, value, how, copies);
+  return copy_value(cx, value, how, is_shared, copies);
 }
 
 Value adopt(Context& cx, Object object) { return Adopter(cx).adopt(object); }

@@ -36,9 +36,10 @@ Value contents(Context& cx, Cell& cell);
 void set_contents(Context& cx, CellId id, const Value& all);
 
 // A deep copy that later stores do not affect. An outline has only the types and sizes of the arrays that the function
-// made, and shares the caller's objects.
+// made, and shares the caller's objects. Either kind also shares those that `is_shared` picks.
 enum class Copy : uint8_t { kFull, kOutline };
-Value snapshot(Context& cx, const Value& value, Copy how);
+using IsShared = std::function<bool(CellId)>;
+Value snapshot(Context& cx, const Value& value, Copy how, const IsShared& is_shared = nullptr);
 
 // A real object that nothing else refers to, as a value.
 Value adopt(Context& cx, Object object);

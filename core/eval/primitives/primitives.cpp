@@ -12,7 +12,6 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/inputs.h"
-#include "core/eval/heap/outputs.h"
 #include "core/eval/primitives/identity_table.h"
 #include "core/eval/primitives/shown_state.h"
 #include "core/eval/primitives/unavailable.h"
@@ -52,24 +51,6 @@ Value deferred(Context& cx, Arguments in) {
   Struct later = *snapshot(cx, Struct{in[0].object(), {in.begin() + 1, in.end()}, true}, Copy::kFull).as<Struct>();
   if (capture_shown_state(cx, later.fields) || !std::ranges::all_of(in, &Value::object)) return later;
   return call_natively(cx, in[1].object(), in.subspan(2));
-}
-
-Value record(Context& cx, Arguments in) {
-  const CellId log = in[0].as<Reference>()->cell;
-  const Value token = load_slot(cx, log, 0);
-  const auto is_token = [&](const Input& input) {
-    return input.source == Input::Source::kField && input.parent == cx.heap[log].input;
-  };
-  cx.token = static_cast<size_t>(std::ranges::find_if(cx.table.inputs, is_token) - cx.table.inputs.begin());
-
-  Values call = {in[1], in[2], snapshot(cx, in[3], Copy::kFull)};
-  capture_shown_state(cx, call);
-  ir::Values operands;
-  cx.effects.push_back(describe_effect(cx, Struct{cx.host.type_of(cx.known.nothing), call, true}, operands));
-  if (cx.first_effect.empty()) cx.first_effect = cx.stack;
-  const ir::Record kind{std::ssize(cx.effects) - 1};
-  const ir::ValueId happens = cx.conditions.emit(cx.conditions.given(cx.guard, cx.assumed));
-  return scalar(cx, type_of(cx, token), cx.builder.add(kind, ir::concat({lift(cx, token), happens}, operands)));
 }
 
 Value rethrow(Context& cx, Arguments /*in*/) {
@@ -126,6 +107,7 @@ Value unconditionally(Context& cx, Arguments in) {
 
 Value rewriting(Context& cx, Arguments in) {
   const Scoped within(cx.is_rewriting, true);
+  ++cx.tasks.synchronizations;  // What it puts back may be another iteration's.
   return call(cx, {in[0]});
 }
 
@@ -157,7 +139,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"disguise", disguise},
     {"per_call", per_call},
     {"deferred", deferred},
-    {"record", record},
     {"outline", [](Context& cx, Arguments in) { return snapshot(cx, in[0], Copy::kOutline); }},
     {"rethrow_handled", rethrow},
     {"may_give_up", [](Context& cx, Arguments /*in*/) { return boolean(cx, cx.may_give_up); }},
@@ -170,8 +151,8 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 }  // namespace
 
 Value call_primitive(Context& cx, std::string_view name, Arguments arguments) {
-  for (const std::span<const Primitive> table :
-       {std::span<const Primitive>(kPrimitives), array_primitives(), derivative_primitives()}) {
+  for (const std::span<const Primitive> table : {std::span<const Primitive>(kPrimitives), array_primitives(),
+                                                 derivative_primitives(), host_primitives(), task_primitives()}) {
     const auto found = std::ranges::find(table, name, &Primitive::name);
     if (found != table.end()) return found->run(cx, arguments);
   }

@@ -38,7 +38,11 @@ class TypesWithin {
   std::unordered_set<CellId> cells_;
 };
 
-// The cells of the inputs that a real object reaches.
+// Of a ShownState of the package's.
+StateName name_of(Context& cx, Object state) { return {cx.host.field(state, 0), cx.host.field(state, 1)}; }
+
+}  // namespace
+
 std::vector<CellId> inputs_within(Context& cx, Object root) {
   std::vector<CellId> cells;
   const auto add = [&](const void* address, int64_t length) {
@@ -66,11 +70,6 @@ std::vector<CellId> inputs_within(Context& cx, Object root) {
   }
   return cells;
 }
-
-// Of a ShownState of the package's.
-StateName name_of(Context& cx, Object state) { return {cx.host.field(state, 0), cx.host.field(state, 1)}; }
-
-}  // namespace
 
 bool capture_shown_state(Context& cx, Values& call) {
   TypesWithin within(cx);

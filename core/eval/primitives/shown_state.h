@@ -6,6 +6,9 @@
 
 namespace offload::eval {
 
+// The cells of the inputs that a real object reaches.
+std::vector<CellId> inputs_within(Context& cx, Object root);
+
 // `call` is a function and a snapshot of its arguments, for the host to call later. This wraps it so that it sees the
 // globals among Decisions::shown as they are now. Returns whether it may read any mutable global at all.
 bool capture_shown_state(Context& cx, Values& call);

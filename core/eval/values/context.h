@@ -38,9 +38,12 @@ struct Decisions {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
+  std::set<std::string>
+      copied;  // the paths of inputs that a call back to Julia is given, and that the program uses too
   bool uses_summaries = true;
+  bool may_give_up = true;  // false if the program has effects that cannot wait until its end
 
-  size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
+  size_t count() const { return specialized.size() + unrolled.size() + shown.size() + copied.size(); }
 };
 
 // Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
@@ -151,6 +154,13 @@ struct Isolation {
 // Thrown when that call needs more than those tell.
 struct NotIsolated {};
 
+// What the primitives for tasks keep; see task_primitives.cpp.
+struct Tasks {
+  Value running;                               // the rules' record of the task, unless it is the caller's
+  std::optional<LoopKey>* promised = nullptr;  // the loop that the user says is independent, once it has been entered
+  int64_t synchronizations = 0;                // so far. One within that loop voids the promise
+};
+
 struct Context;
 // Refuses the program if its evaluation has grown too long or is over its budget, and lets the user stop it. Restarts
 // one that has long been looking for further decisions in vain.
@@ -164,7 +174,12 @@ struct Natives {
 
 struct Context {
   Context(Host& julia, Natives own, Decisions& so_far, Budget& left)
-      : host(julia), natives(own), known(julia.known()), decisions(so_far), budget(left) {}
+      : host(julia),
+        natives(own),
+        known(julia.known()),
+        decisions(so_far),
+        budget(left),
+        may_give_up(so_far.may_give_up) {}
 
   Host& host;
   Natives natives;
@@ -185,13 +200,15 @@ struct Context {
   Alternatives thrown;  // exceptions on their way out, and when. Each is a Raised; see exceptions.h
   Traces traces;
   int open_tries = 0;
-  bool may_give_up = true;  // see GaveUp in src/primitives.jl
-  Value handled;            // the Raised of the innermost `catch`
+  bool may_give_up;  // see GaveUp in src/primitives.jl
+  Value handled;     // the Raised of the innermost `catch`
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
   std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
   std::map<StateName, ShownState> shown;
+  std::map<CellId, Object> lent;  // the inputs that calls back to Julia are given themselves; see host_calls.h
+  Tasks tasks;
   size_t token = 0;                                              // see Signature
   std::set<std::tuple<size_t, Object, size_t>> atomic_accesses;  // of an input's field, to read or to write
 

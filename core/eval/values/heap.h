@@ -34,6 +34,7 @@ struct Cell {
   uint32_t age = kVisible;              // the birth time of the oldest cell that can reach it
   std::optional<size_t> input;          // which of the call's inputs it is
   bool is_written = false;
+  bool is_used = false;              // of an input: the program has looked into it
   std::optional<CellId> fused_into;  // objects that never exist together can share a cell
   std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
   int proxy_level = 0;               // if it is a proxy, that of its Stacking; see stacking.h

@@ -89,7 +89,7 @@ struct Storage {
 // Objects that the evaluator names itself.
 struct Known {
   Object nothing, true_value, false_value;
-  Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
+  Object bool_type, int_type, uint_type, any_type, symbol_type, module_type, task_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
   Object undef_ref_error, undef_var_error, gave_up, raised;
   Object shown_state, as_of;   // see src/shown_state.jl

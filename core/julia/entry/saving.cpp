@@ -118,7 +118,9 @@ saved::Portable portable_form(Roots& roots, Host& host, const ir::Graph& graph) 
 OFFLOAD_EXPORT Object offload_julia_trim(Object vector, const Program* program, Object function) {
   return guarded(vector, [&](Roots& roots) {
     if (!program->signature().effects.empty()) {
-      throw std::invalid_argument("a program that prints or logs cannot be saved, since that takes Julia");
+      throw std::invalid_argument(
+          "a program that prints or logs cannot be saved, since that takes Julia. Nor can one that reads the clock or "
+          "calls back");
     }
     const Objects held = find_held(roots, program->signature().inputs, function);
     std::unique_ptr<driver::Computation> computation;

@@ -1,8 +1,9 @@
 #include "core/kernels/record/record.h"
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -28,14 +29,16 @@ struct Log::State {
 
   void notify() { ++changes, changed.notify_all(); }
 
-  Timing timing = Timing::kNever;
+  std::vector<Timing> timings;
   std::mutex mutex;
   std::condition_variable changed;
   std::atomic<std::uint32_t> changes = 0;
-  std::deque<Record> waiting;
-  std::size_t bytes = 0;
+  std::optional<Record> waiting;
+  std::vector<Record> kept;
+  std::size_t bytes = 0;  // of those
   std::uint32_t made = 0;
   std::uint32_t answered = 0;
+  std::unordered_map<std::uint32_t, std::string> answers;  // that have any bytes
   std::set<std::uint32_t> failed;
   bool is_closed = false;
 };
@@ -62,30 +65,35 @@ std::shared_ptr<Log::State> find_log(std::int64_t token) {
   return found == logs().by_run.end() ? nullptr : found->second;
 }
 
-Record record_of(const Call& call) {
-  Record made{decode_attribute(call, "effect", SIZE_MAX >> 1), {}};
-  for (const Array& operand : std::span(call.operands).subspan(2)) {
-    const std::size_t each = static_cast<std::size_t>(width(operand.element) + 7) / 8;
-    const std::size_t bytes =
-        std::accumulate(operand.dimensions.begin(), operand.dimensions.end(), each, std::multiplies<>());
-    made.bytes.append(static_cast<const char*>(operand.data), bytes);
-  }
+std::size_t bytes_in(const Array& array) {
+  const std::size_t each = static_cast<std::size_t>(width(array.element) + 7) / 8;
+  return std::accumulate(array.dimensions.begin(), array.dimensions.end(), each, std::multiplies<>());
+}
+
+Record record_of(std::size_t effect, const Call& call) {
+  Record made{effect, {}};
+  for (const Array& operand : std::span(call.operands).subspan(2))
+    made.bytes.append(static_cast<const char*>(operand.data), bytes_in(operand));
   return made;
 }
 
 // Returns whether the host has not failed on it. A token that has been used adds nothing, and gets the same answer.
 bool submit(std::int64_t token, const Call& call) {
   const std::shared_ptr<Log::State> log = find_log(token);
-  if (!log || log->timing == Log::Timing::kNever) return true;
+  if (!log) return true;
+  const std::size_t effect = decode_attribute(call, "effect", SIZE_MAX >> 1);
+  const Log::Timing timing = log->timings.at(effect);
   const auto number = static_cast<std::uint32_t>(token);
   std::unique_lock lock(log->mutex);
   if (number == log->made) {
-    log->bytes += sizeof(Record) + log->waiting.emplace_back(record_of(call)).bytes.size();
-    if (log->bytes > kMostRecordedBytes) throw std::length_error("one call has more than 2 GiB of values to print");
     ++log->made;
-    log->notify();
+    if (timing == Log::Timing::kAtOnce) log->waiting = record_of(effect, call), log->notify();
+    if (timing == Log::Timing::kAfterwards) {
+      log->bytes += sizeof(Record) + log->kept.emplace_back(record_of(effect, call)).bytes.size();
+      if (log->bytes > kMostRecordedBytes) throw std::length_error("one call has more than 2 GiB of values to print");
+    }
   }
-  if (log->timing == Log::Timing::kAtOnce) log->await(lock, [&] { return log->answered > number || log->is_closed; });
+  if (timing == Log::Timing::kAtOnce) log->await(lock, [&] { return log->answered > number || log->is_closed; });
   return !log->failed.contains(number) && !log->is_closed;
 }
 
@@ -98,12 +106,38 @@ void record(const Call& call, const Workers& /*workers*/) {
   *static_cast<std::int64_t*>(call.result().data) = token;
 }
 
+void fetch_answer(const Call& call, const Workers& /*workers*/) {
+  require(call.operands.size() == 1 && call.operands[0].element == Element::kI64, "needs a token");
+  const std::int64_t token = *static_cast<const std::int64_t*>(call.operands[0].data) & ~kFailed;
+  const std::span result(static_cast<char*>(call.result().data), bytes_in(call.result()));
+  std::ranges::fill(result, 0);
+  const std::shared_ptr<Log::State> log = find_log(token);
+  if (!log) return;
+  const std::scoped_lock lock(log->mutex);
+  const auto found = log->answers.find(static_cast<std::uint32_t>(token) - 1);
+  if (found != log->answers.end()) found->second.copy(result.data(), result.size());
+}
+
+void read_clock(const Call& call, const Workers& /*workers*/) {
+  const auto is_word = [](const Array& array) { return array.element == Element::kI64 && array.dimensions.empty(); };
+  require(call.operands.size() == 1 && is_word(call.operands[0]) && call.results.size() == 2 &&
+              std::ranges::all_of(call.results, is_word),
+          "needs a token, and gives two words");
+  const std::chrono::nanoseconds now = decode_flag(call, "wall") ? std::chrono::system_clock::now().time_since_epoch()
+                                                                 : std::chrono::steady_clock::now().time_since_epoch();
+  *static_cast<std::int64_t*>(call.results[0].data) = *static_cast<const std::int64_t*>(call.operands[0].data);
+  *static_cast<std::int64_t*>(call.results[1].data) = now.count();
+}
+
 }  // namespace
 
 constinit const Descriptor kRecord = {.target = ir::Record::kTarget, .select = nullptr, .run = record};
+constinit const Descriptor kAnswer = {.target = ir::Record::kAnswerTarget, .select = nullptr, .run = fetch_answer};
+constinit const Descriptor kClock = {.target = ir::Record::kClockTarget, .select = nullptr, .run = read_clock};
 
-Log::Log(std::int64_t token, Timing timing) : run_(token >> kCountBits), state_(std::make_shared<State>()) {
-  state_->timing = timing;
+Log::Log(std::int64_t token, std::vector<Timing> timings)
+    : run_(token >> kCountBits), state_(std::make_shared<State>()) {
+  state_->timings = std::move(timings);
   const std::scoped_lock lock(logs().mutex);
   logs().by_run[run_] = state_;
 }
@@ -115,19 +149,22 @@ Log::~Log() {
 
 std::optional<Record> Log::next() {
   std::unique_lock lock(state_->mutex);
-  state_->await(lock, [&] { return !state_->waiting.empty() || state_->is_closed; });
-  if (state_->waiting.empty()) return std::nullopt;
-  Record first = std::move(state_->waiting.front());
-  state_->waiting.pop_front();
-  state_->bytes -= sizeof(Record) + first.bytes.size();
-  return first;
+  state_->await(lock, [&] { return state_->waiting || state_->is_closed; });
+  return std::exchange(state_->waiting, std::nullopt);
 }
 
-void Log::answer(bool has_succeeded) {
+// The program makes no other record meanwhile.
+void Log::answer(std::optional<std::string> bytes) {
   const std::scoped_lock lock(state_->mutex);
-  if (!has_succeeded) state_->failed.insert(state_->answered);
-  ++state_->answered;
+  if (!bytes) state_->failed.insert(state_->made - 1);
+  if (bytes && !bytes->empty()) state_->answers.emplace(state_->made - 1, *std::move(bytes));
+  state_->answered = state_->made;
   state_->notify();
+}
+
+std::vector<Record> Log::take_kept() {
+  const std::scoped_lock lock(state_->mutex);
+  return std::exchange(state_->kept, {});
 }
 
 void Log::close() {

@@ -131,7 +131,9 @@ class LoopMerger : public Rewriter {
       return gather(inline_graph(builder(), pair_.iteration.graph, arguments), leaders);
     };
     const Values start = lookup(concat(pair_.first->operands, op.operands));
-    const Values end = builder().loop(gather(start, leaders), iteration, *op.as<While>());
+    While kind = *op.as<While>();
+    kind.is_independent &= pair_.first->as<While>()->is_independent;
+    const Values end = builder().loop(gather(start, leaders), iteration, kind);
     bind(concat(pair_.first->results, op.results), spread(end, leaders));
     for (const Op* dependent : pair_.dependents) copy(*dependent);
   }

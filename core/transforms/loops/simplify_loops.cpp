@@ -48,7 +48,8 @@ class LoopSimplifier : public Rewriter {
     While kind = *op.as<While>();
     if (counters.test) {
       const bool has_one_exit = without_negation(yields[0]) == without_negation(lookup(*counters.test));
-      kind = {counters.most_iterations, has_one_exit || (kind.is_counted && counters.limit_test), kind.is_derived};
+      kind.most_iterations = counters.most_iterations;
+      kind.is_counted = has_one_exit || (kind.is_counted && counters.limit_test);
     }
     kind.is_counted &= kind.most_iterations > 0;
     Values results = b_.close(kind, operands, yields);

@@ -9,7 +9,7 @@ using ..Offload: Offload, CompilingLogger, ask_logger, log_now
 
 # `is_enabled` tests this limit, which spares a program an input.
 @rule function Base.getindex(level::Threads.Atomic{Int32})
-    return level === CoreLogging._min_enabled_level ? typemin(Int32) : original(getindex, level)
+    return level === CoreLogging._min_enabled_level ? typemin(Int32) : load_atomic(level)
 end
 
 @rule function Base.CoreLogging.current_logger_for_env(level::LogLevel, group::Any, mod::Any)

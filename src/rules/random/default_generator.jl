@@ -4,7 +4,13 @@ borrow_generator()::Xoshiro = copy(Random.default_rng())
 return_generator(rng::Xoshiro)::Nothing = (copy!(Random.default_rng(), rng); nothing)
 example_generator()::Xoshiro = Xoshiro(0)
 
-generator(::TaskLocalRNG)::Xoshiro = Primitives.per_call(borrow_generator, example_generator, return_generator)
+"That of the task which is running. It is `nothing` in one that does the work of several; see threads/loops.jl."
+function own_generator()::Union{Xoshiro,Nothing}
+    task = Primitives.running_task()
+    return task === nothing ? Primitives.per_call(borrow_generator, example_generator, return_generator) : task.generator
+end
+
+generator(::TaskLocalRNG)::Xoshiro = @something own_generator() Primitives.abandon()
 
 @rule Random.getstate(rng::TaskLocalRNG) = Random.getstate(generator(rng))
 @rule Random.setstate!(rng::TaskLocalRNG, state::Tuple) = (Random.setstate!(generator(rng), state); rng)
@@ -13,7 +19,10 @@ generator(::TaskLocalRNG)::Xoshiro = Primitives.per_call(borrow_generator, examp
 last_seeded()::Tuple{Xoshiro} = (Random.get_tls_seed(),)
 example_seeded()::Tuple{Xoshiro} = (example_generator(),)
 
-@rule Random.get_tls_seed() = only(Primitives.per_call(last_seeded, example_seeded))
+@rule function Random.get_tls_seed()
+    Primitives.running_task() === nothing || return Xoshiro(ntuple(Returns(UInt64(0)), 5)...)
+    return only(Primitives.per_call(last_seeded, example_seeded))
+end
 
 const NO_ENTROPY = ("random numbers from the operating system, as for a UUID or a generator without a seed",
                     "Draw them outside the compiled function, or use a seeded Xoshiro or the default generator.")

@@ -16,6 +16,10 @@ function check_held(signature::Signature)::Nothing
         refuse("it changes $(held_name(signature.inputs[object.input])), and a saved program keeps no state",
                "Pass that as an argument, which is then updated.")
     end
+    for input in signature.inputs
+        input.source === :call && input.expected in (Int, Offload.Rules.TaskQueue) || continue
+        refuse("it uses `@async`, `yield` or the caller's `threadid()`, which take Julia", "Use `Threads.@spawn`.")
+    end
     for (i, input) in enumerate(signature.inputs)
         input.check === :alias && is_held(signature, i) != is_held(signature, input.alias) || continue
         refuse("$(held_name(input)) is the same object as $(held_name(signature.inputs[input.alias]))",

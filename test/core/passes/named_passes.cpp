@@ -13,6 +13,7 @@
 #include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/delay_large_results.h"
+#include "core/targets/cpu/fence_clocks.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
 #include "core/targets/cpu/loops/drop_dead_fills.h"
 #include "core/targets/cpu/loops/fuse_columns.h"
@@ -86,6 +87,7 @@ const std::vector<NamedPass>& all_passes() {
       {"drop_zero_signs", drop_zero_signs},
       {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
+      {"fence_clocks", fence_clocks},
       {"finish_derivatives", finish_derivatives},
       {"join_updates", join_updates},
       {"legalize", legalize},

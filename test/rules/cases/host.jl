@@ -53,3 +53,22 @@ squared(x) = x .* x
 const WRAPPED = Offload.offload(doubled)
 
 @case x -> (WRAPPED(x), WRAPPED(x; by = 3)) (numbers(REALS, 3),) exact = true
+
+# The clock and other calls back to Julia, whose answers differ from one call to the next.
+function timing(x)
+    started = time_ns()
+    sleep(0)
+    x > 1 && x < 1 && (GC.gc(); @time(x); @timev(x))
+    return time_ns() >= started, time() > 1e9, Libc.TmStruct(86400 * 40).month, displaysize(devnull)
+end
+
+@case timing (number(REALS),)
+@case x -> Offload.in_julia(y -> big(y)^2 > 1, x; returns = Bool) (number(REALS),)
+
+function bar(n)
+    printstyled(lpad("#"^n, 5), rpad(n, 3); bold = true)
+    printstyled('%')
+    return write(stdout, "\n")
+end
+
+@case bar (values_from(-1:4),) prints = true

@@ -15,3 +15,10 @@ count() = pick(2100, 100, 5, 0)
 @case () -> rand(RandomDevice(), UInt64) () refused = "operating system"
 @case () -> rand(RandomDevice(), UInt128) >> 64 () refused = "operating system"
 @case x -> (rand(RandomDevice(), UInt128); 2x) (numbers(FLOATS, 9),)
+
+twister() = (rng = MersenneTwister(values_from(1:99)); rand(rng, values_from(0:1100)); rng)
+
+@case rand! (twister(), numbers((Float64, INTEGERS...), pick(5, 2100, 0))) exact = true
+@case (rng, x, y) -> (rand!(rng, x), rand!(rng, y)) (twister(), numbers(Float32, 9), numbers(Float16, 9)) exact = true
+@case (rng, x, y) -> (rand!(rng, x), rand!(rng, y)) (twister(), numbers(Int, 3), numbers(Bool, pick(3, 40)))
+@case () -> rand(MersenneTwister(1)) () exact = true

@@ -96,6 +96,32 @@ std::vector<const Op*> find_appends(const LoopAnalysis& analysis, const Op& loop
   return std::ranges::all_of(stores, appends) ? stores : std::vector<const Op*>();
 }
 
+// Whether a value follows, by way of any ops, from one of a loop's counters.
+bool follows_counter(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, ValueId value) {
+  std::set<ValueId> seen;
+  for (Values pending = {value}; !pending.empty();) {
+    const ValueId next = pending.back();
+    pending.pop_back();
+    if (induction.steps().contains(next)) return true;
+    if (!analysis.is_within(next, loop) || !seen.insert(next).second) continue;
+    if (const Op* op = analysis.graph().definition(next)) {
+      pending.insert(pending.end(), op->operands.begin(), op->operands.end());
+    } else if (const Op* inner = analysis.owner(next); inner != &loop) {
+      // A For's index follows from its bounds.
+      const std::vector<State> states = states_of(*inner);
+      const auto state = std::ranges::find(states, next, &State::parameter);
+      pending.push_back(state == states.end() ? inner->operands[0] : state->first);
+    }
+  }
+  return false;
+}
+
+// The user's word is taken for a store that the iteration decides the place of. One that goes to the same places each
+// time may be the compiler's own, which puts back what it has read.
+bool is_promised_apart(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const Access& store) {
+  return loop.as<While>()->is_independent && follows_counter(analysis, loop, induction, store.offset());
+}
+
 // False if two accesses to a vector may meet in a way that no distance describes, or are too close for a For.
 bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction& induction, const State& state,
                    Independence& found) {
@@ -107,7 +133,10 @@ bool add_distances(const LoopAnalysis& analysis, const Op& loop, const Induction
       const Affine first = analysis.facts().affine(store.offset());
       const Affine second = analysis.facts().affine(other.offset());
       const std::optional<int64_t> pace = induction.pace(first);
-      if (!pace || pace == 0 || pace != induction.pace(second)) return false;
+      if (!pace || pace == 0 || pace != induction.pace(second)) {
+        if (!is_promised_apart(analysis, loop, induction, store)) return false;
+        continue;
+      }
       const Affine distance = first.plus(second, -1);
       if (distance == Affine{}) continue;
       if (distance.terms.empty() && std::abs(distance.constant / *pace) < kLeastDistance) return false;
