@@ -46,6 +46,8 @@ Call to_call(const ffi::RemainingArgs& operands, const ffi::RemainingRets& resul
   for (const std::string_view name : attributes) {
     call.attributes.emplace(name, value_or_throw(attributes.get<std::int64_t>(name)));
   }
+  if (call.attributes.contains(kAwaitedOperands))
+    call.operands.resize(call.operands.size() - decode_attribute(call, kAwaitedOperands, call.operands.size()));
   return call;
 }
 

@@ -22,6 +22,9 @@ end
     @test y == relax(x, 100)
     @test before <= started < ended <= time_ns() && wall_before <= wall <= time()
     @test 1e-4 < seconds <= (ended - started) / 1e9  # no processor takes a million cosines in less
+    multiplied(A) = (seconds = @elapsed B = A * A; (B, seconds))
+    A = ones(Float32, 600, 600)
+    @test Offload.compile(multiplied, A)(A)[2] > 2e-5
 end
 
 @testset "a loop that the clock ends, and its gradient" begin
@@ -35,8 +38,8 @@ end
     before = time()
     @test Offload.compile(until, 1.0, 0.0)(1.0, 0.02)[2] >= 3 && time() >= before + 0.02
     function slope(x, seconds)
-        steps = Ref(0)
-        return Offload.gradient(x -> ((y, steps[]) = until(x, seconds); y), x)[1], steps[]
+        taken = Ref(0)
+        return Offload.gradient(x -> ((y, taken[]) = until(x, seconds); y), x)[1], taken[]
     end
     got, steps = Offload.compile(slope, 1.0, 0.0)(1.0, 0.02)
     @test got ≈ foldl(((x, d), _) -> (x + sin(x) / 1e6, d + d * cos(x) / 1e6), 1:steps; init = (1.0, 1.0))[2]
@@ -93,7 +96,7 @@ end
     @test occursin("derivative", refusal(slope, 1.0).construct)
     clocked(x) = (time(), relax(x, 9))
     @test_throws "clock" Offload.save(tempname(), Offload.compile(clocked, ones(300)))
-    x = to_device(ones(300); sharding = Offload.Sharding(Offload.Mesh(Offload.devices("cpu")[1:2]; data = 2), :data))
+    x = to_device(ones(300); sharding = Offload.Sharding(Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2), :data))
     @test occursin("a call back to Julia", refusal(clocked, x).construct)
     @test to_host(offload(clocked)(x)[2]) ≈ relax(ones(300), 9)
 end

@@ -42,7 +42,7 @@ end
     @test agrees(over_anything, rng -> (randn(rng, 9, 8),))
     @test differentiates(over_anything, rng -> (randn(rng, 9, 8),))
     nested(x) = @threads for _ in 1:2; static_roots!(x) end
-    @test agrees(nested, rng -> (rand(rng, 9),))
+    @test_throws "cannot be used concurrently or nested" Offload.compile(nested, ones(9))
 end
 
 function scale_rows!(values, starts, factors)

@@ -6,9 +6,11 @@
 
 #include "core/ir/closure.h"
 #include "core/ir/rewriter.h"
+#include "core/kernels/handlers.h"
 #include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/arrays/recompute_samples.h"
 #include "core/targets/cpu/codegen/generate.h"
+#include "core/targets/cpu/fence_clocks.h"
 #include "core/targets/cpu/like_stages.h"
 #include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribute_loops.h"
@@ -53,13 +55,18 @@ class CodeGenerator : public Copier {
     }
     std::vector<StageGraph> graphs;
     std::vector<Values> inputs;
-    for (const Stage& stage : stages) {
+    const std::vector<Values> readings = readings_before(stages);
+    for (size_t k = 0; const Stage& stage : stages) {
+      const Values& awaited = readings[k++];
       if (!stage.is_generated) continue;
       auto [arrays, captured] = close_stage(stage);
+      for (const ValueId token : awaited)
+        arrays.main.parameters.push_back(arrays.create_parameter(source().type(token)));
       std::vector<bool>& is_expendable = graphs.emplace_back(StageGraph{std::move(arrays), {}}).is_expendable;
       for (const ValueId input : captured)
         is_expendable.push_back(owned.contains(input) && last_users.at(input) == &stage);
-      inputs.push_back(std::move(captured));
+      is_expendable.resize(captured.size() + awaited.size());
+      inputs.push_back(concat(captured, awaited));
       for (size_t i = 0; i < stage.packed.size(); ++i)
         words_[stage.packed[i]] = {stage.packed[0], i, std::ssize(stage.packed)};
     }
@@ -67,10 +74,13 @@ class CodeGenerator : public Copier {
     std::vector<Compiled> functions;
     functions.reserve(shared.functions.size());
     for (StageGraph& graph : shared.functions) functions.push_back(generate_from(std::move(graph)));
-    for (size_t i = 0; const Stage& stage : stages) {
+    for (size_t i = 0, k = 0; const Stage& stage : stages) {
+      const Values& awaited = readings[k++];
       if (stage.is_generated) {
         call(stage, functions[shared.uses[i].function], lookup(inputs[i]), shared.uses[i].tables);
         ++i;
+      } else if (!awaited.empty() && !stage.ops.empty() && source().op(stage.ops[0]).as<CustomCall>()) {
+        call_after(source().op(stage.ops[0]), awaited[0]);
       } else {
         rewrite_ops({{}, stage.ops, {}});
       }
@@ -90,6 +100,24 @@ class CodeGenerator : public Copier {
     size_t position = 0;
     int64_t count = 0;
   };
+
+  // For each stage, the last reading of the clock before it, if any. XLA starts a call once its operands are ready, so
+  // the stage takes that as one more; see fence_clocks.h.
+  std::vector<Values> readings_before(const std::vector<Stage>& stages) const {
+    std::vector<Values> readings = {{}};
+    for (const Stage& stage : stages) {
+      const Op* op = stage.is_generated || stage.ops.empty() ? nullptr : &source().op(stage.ops[0]);
+      readings.push_back(op && may_tell_time(*op) ? Values{op->result()} : readings.back());
+    }
+    return readings;
+  }
+
+  void call_after(const Op& op, ValueId awaited) {
+    const Builder::From from(b_, op.place);
+    CustomCall kind = *op.as<CustomCall>();
+    kind.options.emplace_back(kernels::kAwaitedOperands, 1);
+    bind(op.results, b_.add_all(std::move(kind), concat(provided(op.operands), Values{lookup(awaited)})));
+  }
 
   Closure close_stage(const Stage& stage) const {
     const Values results(stage.results.begin(), stage.results.end());

@@ -71,10 +71,11 @@ function run_greedily(part::Any, n::Int)::Nothing
     return run_parts(k -> k == 1 && feed.producer(Consumer(part, true)), n)
 end
 
-const THREADS_FILE = only(methods(Threads.threading_run)).file
+function is_from_macro(F::Type)::Bool
+    found = Base._which(Tuple{F,Consumer}; raise = false)
+    return found !== nothing && found.method.file === only(methods(Threads.threading_run)).file
+end
 
 @rule Base function (::typeof(Core.kwcall))(::NamedTuple, ::Type{<:Channel}, producer::Function, ::Any...)
-    call = Tuple{typeof(producer),Consumer}
-    hasmethod(call) && which(call).file === THREADS_FILE || refuse_waiting()
-    return Feed(producer, nothing, Ref(false))
+    return deferred(Bool, is_from_macro, typeof(producer)) ? Feed(producer, nothing, Ref(false)) : refuse_waiting()
 end
