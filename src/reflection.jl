@@ -133,15 +133,32 @@ function call_site(method::Method, code::Core.CodeInfo, pc::Int)::CallSite
     if method.module === Sections  # a piece of another method
         method, pc = code.debuginfo.def::Method, Int(Base.IRShow.getdebugidx(code.debuginfo, pc)[1])
     end
+    is_from_macro(method) && (lines = something(users_lines(method, code, pc), lines))
     place = isempty(lines) || first(lines).line <= 0 ? method : first(lines)
     return CallSite(method, place.file, place.line, pc)
 end
+
+"Whether `@threads` or `@kernel` has written a method around the user's code, whose lines are then not the outermost."
+is_from_macro(method::Method)::Bool = method.file === Rules.THREADS_FILE || (method.file === :none && method.line == 0)
+
+"In such a method, the lines of the first statement from `pc` on that is the user's."
+function users_lines(method::Method, code::Core.CodeInfo, pc::Int)::Union{Vector{Base.IRShow.LineInfoNode},Nothing}
+    is_users(place::Base.IRShow.LineInfoNode) = place.file !== method.file && !endswith(String(place.file), "/macros.jl")
+    for next in pc:min(pc + MOST_MACRO_STATEMENTS, length(code.code))
+        lines = filter(is_users, Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, next))
+        isempty(lines) || return lines
+    end
+    return nothing
+end
+
+const MOST_MACRO_STATEMENTS = 50
 
 "The file of a method that is not Julia's or Offload's own, and the line of each statement; otherwise `nothing`."
 function source_lines(method::Method, code::Core.CodeInfo)::Union{Core.SimpleVector,Nothing}
     method.module === Sections || !(is_library(method.module) || is_extension(method.module)) || return nothing
     sites = CallSite[call_site(method, code, pc) for pc in eachindex(code.code)]
-    file = sites[max(end ÷ 2, 1)].file
+    own = is_from_macro(method) ? filter(site -> site.file !== method.file, sites) : sites
+    file = isempty(own) ? method.file : own[max(end ÷ 2, 1)].file
     return Core.svec(file, Int32[site.file === file ? site.line : 0 for site in sites])
 end
 

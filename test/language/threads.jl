@@ -47,8 +47,8 @@ end
 
 function scale_rows!(values, starts, factors)
     @threads for row in eachindex(factors)
-        @inbounds for k in starts[row]:(starts[row + 1] - 1)
-            values[k] *= factors[row]
+        for k in starts[row]:(starts[row + 1] - 1)
+            values[k] *= sqrt(factors[row] + values[k]^2)
         end
     end
     return sum(abs2, values)
@@ -70,12 +70,19 @@ function gathered!(y, x, places)
 end
 
 @testset "the user's word is taken where iterations cannot be proved independent" begin
-    rows(rng) = (starts = cumsum([1; shuffle(rng, repeat(0:4, 40))]); (randn(rng, 400), starts, randn(rng, 200)))
+    rows(rng) = (starts = cumsum([1; shuffle(rng, repeat(0:4, 40))]); (randn(rng, 400), starts, rand(rng, 200)))
     scattered(rng) = (zeros(300), randn(rng, 300), randperm(rng, 300))
-    is_in_order(f, args) = occursin("in order", sprint(show, "text/plain", Offload.explain(f, args...)))
+    explained = sprint(show, "text/plain", Offload.explain(gathered!, scattered(Xoshiro(1))...))
+    @test occursin("threads.jl:", explained) && !occursin("sequential", explained)
     withenv("OFFLOAD_EAGER_LOOPS" => 1) do
-        @test !is_in_order(gathered!, scattered(Xoshiro(1)))
         @test agrees(scale_rows!, rows)
+        values, starts, factors = rows(Xoshiro(1))
+        program = Offload.compile(scale_rows!, values, starts, factors)
+        for row in findall(>(0), diff(starts))[[1, 8, end]]
+            wrong = setindex!(copy(factors), -1e3, row)
+            wrong[(row + 1):end] .= -1e6
+            @test_throws "DomainError with $(-1e3 + values[starts[row]]^2)" program(copy(values), starts, wrong)
+        end
         @test agrees(gathered!, scattered)
         @test differentiates(gathered!, scattered)
         @test agrees(locked_histogram, rng -> (rand(rng, 1:4, 3000),))
@@ -155,6 +162,25 @@ end
     program = Offload.compile(drawn, zeros(20))
     run(f, seed) = (Random.seed!(seed); x = zeros(20); (f(x), x, copy(Random.default_rng())))
     @test all(seed -> run(drawn, seed) == run(program, seed), 1:3)
+end
+
+@testset "a refusal has the line within the loop" begin
+    line = @__LINE__() + 3
+    function calls_c(x)
+        @threads for i in eachindex(x)
+            x[i] = getpid()
+        end
+    end
+    @test occursin("threads.jl:$line\n", hint_for(calls_c, ones(9)))
+end
+
+@testset "saving" begin
+    path = tempname()
+    Offload.save(path, Offload.compile(dynamic_roots!, ones(9)))
+    loaded = Offload.load(path)
+    @test loaded(fill(4.0, 9)) == 18
+    @test_throws CompositeException loaded(-ones(9))
+    @test_throws "`@async`" Offload.save(tempname(), Offload.compile(x -> fetch(@async 2x), 1.0))
 end
 
 const SHARED_LOCK = ReentrantLock()

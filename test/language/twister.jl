@@ -35,6 +35,8 @@ end
     noisy(x, seed) = sum(x .* randn(MersenneTwister(seed), length(x)))
     @test agrees(noisy, rng -> (rand(rng, 20), rand(rng, Int) >> rand(rng, (0, 50))); seeds = 1:6)
     @test differentiates(x -> noisy(x, 7)^2, rng -> (rand(rng, 20),))
+    scaled(rng, x) = x * randn(rng) * rand(rng, 1:9)
+    @test Offload.gradient(scaled, MersenneTwister(1), 2.0)[2] == scaled(MersenneTwister(1), 1.0)
     made = Offload.compile(seed -> (rng = MersenneTwister("a"); rand(rng); Random.seed!(deepcopy(rng), seed)), 1)
     @test made(5) == MersenneTwister(5) && rand(made(6)) == rand(MersenneTwister(6))
     @test occursin("operating system", refusal(() -> rand(MersenneTwister())).construct)

@@ -17,12 +17,15 @@ function set_state_word!(state::Vector{Int32}, i::Int, word::UInt64)::Nothing
     return nothing
 end
 
+"The array that it is from may have had a derivative before it was filled."
+bits_of(output::Float64)::UInt64 = reinterpret(UInt64, Primitives.detach(output))
+
 lung_of(state::Vector{Int32})::NTuple{2,UInt64} = map(k -> state_word(state, DSFMT_FLOATS + k), (1, 2))
 
 "Store the next `n` outputs at the start of `dest`. `n` is even, and at least `DSFMT_FLOATS`."
 function twist!(dest::Array{Float64}, state::Vector{Int32}, n::Int)::Nothing
     # Position `i` in the old state followed by the new outputs.
-    word(i::Int) = i <= DSFMT_FLOATS ? state_word(state, i) : reinterpret(UInt64, @inbounds dest[i - DSFMT_FLOATS])
+    word(i::Int) = i <= DSFMT_FLOATS ? state_word(state, i) : bits_of(@inbounds dest[i - DSFMT_FLOATS])
     lung = lung_of(state)
     for pair in 1:(n >> 1)
         places = (2pair - 1, 2pair)

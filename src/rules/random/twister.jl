@@ -43,9 +43,12 @@ end
     return Random.mt_setfull!(rng)
 end
 
+# A generator may be among the arguments that a gradient is taken for.
+@rule Random.mt_pop!(rng::MersenneTwister) = Primitives.detach(original(Random.mt_pop!, rng))
+
 "The bits of the `i`th pair of `floats`."
 function pair_bits(floats::Array{Float64}, i::Int)::UInt128
-    return @inbounds from_words(UInt128, reinterpret(UInt64, floats[2i - 1]), reinterpret(UInt64, floats[2i]))
+    return @inbounds from_words(UInt128, bits_of(floats[2i - 1]), bits_of(floats[2i]))
 end
 
 # A float has 12 bits that are not random. So for every four pairs of floats there is a spare pair, which each takes a

@@ -71,11 +71,14 @@ function run_greedily(part::Any, n::Int)::Nothing
     return run_parts(k -> k == 1 && feed.producer(Consumer(part, true)), n)
 end
 
-function is_from_macro(F::Type)::Bool
+const THREADS_FILE = only(methods(Threads.threading_run)).file
+
+function is_greedy_producer(F::Type)::Bool
     found = Base._which(Tuple{F,Consumer}; raise = false)
-    return found !== nothing && found.method.file === only(methods(Threads.threading_run)).file
+    return found !== nothing && found.method.file === THREADS_FILE
 end
 
 @rule Base function (::typeof(Core.kwcall))(::NamedTuple, ::Type{<:Channel}, producer::Function, ::Any...)
-    return deferred(Bool, is_from_macro, typeof(producer)) ? Feed(producer, nothing, Ref(false)) : refuse_waiting()
+    deferred(Bool, is_greedy_producer, typeof(producer)) || refuse_waiting()
+    return Feed(producer, nothing, Ref(false))
 end

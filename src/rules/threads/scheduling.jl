@@ -87,6 +87,13 @@ end
     return perform(Nothing, sleep, seconds)
 end
 
-@rule Base.wait(::Union{Base.GenericCondition,Base.Event}) = refuse_waiting()
-@rule Base.notify(::Union{Base.GenericCondition,Base.Event}, ::Any...) = refuse_waiting()
+@rule Base.wait(::Base.GenericCondition) = refuse_waiting()
+
+# So nothing is waiting for one of the program's own conditions.
+@rule function Base.notify(condition::Base.GenericCondition, ::Any, ::Any, ::Any)
+    Primitives.is_input(condition.waitq) && refuse_waiting()
+    condition.lock isa Lock && Base.assert_havelock(condition)
+    return 0
+end
+
 @rule Base.getproperty(::Channel, ::Symbol) = refuse_waiting()

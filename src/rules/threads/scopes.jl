@@ -27,8 +27,11 @@ function finish(scope::Scope)::Nothing
     scope.has_queued && run_queued!(own_queue())
     failure = scope.failure
     failure === nothing && return nothing
-    return throw(CompositeException(Any[TaskFailedException(placeholder(TaskState(stage = DONE, outcome = failure)))]))
+    task = Primitives.placeholder(Task, failed_task, failure.exception)
+    return throw(CompositeException(Any[TaskFailedException(task)]))
 end
+
+failed_task(exception::Any)::Task = real_task(TaskState(stage = DONE, outcome = Failed(exception)))
 
 @rule function Base.getproperty(exception::CompositeException, name::Symbol)
     failures = getfield(exception, name)

@@ -36,6 +36,10 @@ end
 
 function call_node!(manifest::Manifest, call::Vector{Recipe})::Int
     f, arguments = call[1].object, call[2:end]
+    f === Offload.Rules.failed_task && return recipe_node!(manifest, only(arguments))
+    if f === Offload.Rules.real_task
+        refuse("its result or an exception may hold a task", "Wait for tasks with `@sync`, and return their results.")
+    end
     if f === Printf.format
         pattern = arguments[1].kind === :struct ? arguments[1].parts[1].object : nothing
         pattern isa Base.CodeUnits || refuse("it uses a format that is not a constant", "Use `@sprintf`.")

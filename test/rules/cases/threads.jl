@@ -17,7 +17,7 @@ end
 @case e -> length(e) (CompositeException(Any[1, 2]),)
 @case () -> take!(Channel{Int}(1)) () refused = "waits for another"
 @case () -> wait(Condition()) () refused = "waits for another"
-@case () -> notify(Condition()) () refused = "waits for another"
+@case x -> Base.acquire(() -> 2x, Base.Semaphore(1)) (number(REALS),)
 
 function updates(x, y)
     a = Atomic{typeof(x)}(x)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/analysis/demand.h"
+#include "core/targets/cpu/loops/cycles.h"
 #include "core/targets/cpu/loops/distribution_plan.h"
 #include "core/targets/cpu/loops/iteration_rewriter.h"
 
@@ -21,6 +22,10 @@ constexpr int64_t kFirstBlock = 32;
 // An inner loop that has taken so many iterations ahead of time is left to the While.
 constexpr int64_t kMostGuessedIterations = int64_t{1} << 20;
 
+// The iterations in a block of `overrun`.
+constexpr int64_t kOverrun = 32768;
+constexpr int64_t kEagerOverrun = 5;
+
 class Distributor : public IterationRewriter {
  public:
   explicit Distributor(const LoopAnalysis& analysis) : IterationRewriter(analysis), implications_(analysis.graph()) {}
@@ -30,6 +35,9 @@ class Distributor : public IterationRewriter {
   void rewrite(const Op& op) override {
     if (op.as<While>()) {
       const std::optional<Plan> plan = is_settled_ ? std::nullopt : plan_distribution(analysis(), op);
+      const bool is_solved = is_settled_ || (plan && plan->rest);
+      if (const std::optional<Independence> all = is_solved ? std::nullopt : plan_overrun(analysis(), op))
+        return overrun(op, *all);
       return plan ? distribute(op, *plan) : copy_loop(op, lookup(op.operands));
     }
     const bool outer = std::exchange(is_settled_, is_settled_ || op.as<For>());
@@ -68,6 +76,57 @@ class Distributor : public IterationRewriter {
     }
     const bool outer = std::exchange(is_settled_, is_settled_ || plan.knows_flag);
     copy_loop(loop, state);
+    is_settled_ = outer;
+  }
+
+  // Runs whole iterations side by side, including those after one that throws. The scalar states describe the
+  // exception, and each iteration that throws leaves its own in a vector. The new state is whether another block
+  // follows, and then the loop's own.
+  void overrun(const Op& loop, const Independence& plan) {
+    const Induction induction(analysis(), loop);
+    const int64_t block = is_eager() ? kEagerOverrun : std::min(kOverrun, loop.as<While>()->most_iterations);
+    const auto is_scalar = [&](const State& own) { return source().type(own.result).rank() == 0; };
+    const auto take_block = [&](const Values& in) {
+      Values state(in.begin() + 1, in.end());
+      bind(loop.body.parameters, state);
+      const ValueId all = induction.emit_count(b_, [&](ValueId old) { return lookup(old); });
+      const ValueId left = b_.apply(kSub, {all, b_.integer(1)});
+      const ValueId count = b_.apply(kMin, {left, b_.integer(block)});
+      Values first;
+      for (const State& own : plan.states) {
+        first.push_back(is_scalar(own) ? b_.add(Undefined{{source().type(own.result).element, {block}}})
+                                       : lookup(own.parameter));
+      }
+      first.push_back(count);
+      For kind = plan.kind;
+      kind.folds.push_back(static_cast<int64_t>(kMin));
+      const Values last = for_iterations(loop, induction, state, count, first, kind, [&](ValueId place, Values own) {
+        for (size_t k = 0; k < plan.states.size(); ++k) {
+          if (!is_scalar(plan.states[k])) bind(plan.states[k].parameter, own[k]);
+        }
+        rewrite_ops(loop.body);
+        const ValueId throws = b_.apply(kNot, {lookup(loop.body.yields[0])});
+        for (size_t k = 0; k < plan.states.size(); ++k) {
+          const ValueId next = lookup(plan.states[k].next);
+          own[k] = is_scalar(plan.states[k]) ? b_.store(own[k], place, next, throws) : next;
+        }
+        own.back() = b_.select(throws, b_.apply(kMin, {own.back(), place}), own.back());
+        return own;
+      });
+      const ValueId stop = last.back();
+      const ValueId has_thrown = b_.apply(kLt, {stop, count});
+      for (size_t k = 0; k < plan.states.size(); ++k) {
+        ValueId& own = state[number_of(loop, plan.states[k].parameter)];
+        own = is_scalar(plan.states[k]) ? b_.select(has_thrown, b_.load(last[k], stop), own) : last[k];
+      }
+      advance_counters(loop, induction, state, b_.apply(kMin, {b_.apply(kAdd, {stop, b_.integer(1)}), count}));
+      state[0] = b_.apply(kNot, {has_thrown});
+      return concat({b_.apply(kAnd, {state[0], b_.apply(kLt, {count, left})})}, state);
+    };
+    const Values first = lookup(loop.operands);
+    const Values state = b_.loop(concat({first[0]}, first), take_block);
+    const bool outer = std::exchange(is_settled_, true);
+    copy_loop(loop, {state.begin() + 1, state.end()});
     is_settled_ = outer;
   }
 

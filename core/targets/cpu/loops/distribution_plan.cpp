@@ -172,4 +172,12 @@ std::optional<DistributionPlan> plan_distribution(const LoopAnalysis& analysis, 
   return Planner(analysis, loop).run();
 }
 
+std::optional<Independence> plan_overrun(const LoopAnalysis& analysis, const Op& loop) {
+  const While& kind = *loop.as<While>();
+  if (!kind.is_independent || !kind.is_counted || !analysis.counters(loop).limit_test) return std::nullopt;
+  std::optional<Independence> plan = find_independence(analysis, loop, Induction(analysis, loop));
+  const auto is_folded = [](int64_t fold) { return fold != For::kNoFold; };
+  return plan && plan->distances.empty() && std::ranges::none_of(plan->kind.folds, is_folded) ? plan : std::nullopt;
+}
+
 }  // namespace offload::cpu

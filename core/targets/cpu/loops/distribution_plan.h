@@ -21,4 +21,8 @@ struct DistributionPlan {
 
 std::optional<DistributionPlan> plan_distribution(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
 
+// If a loop's checks cannot be made ahead, but the user says that its iterations are independent, they may all run
+// whether or not one throws: so they would on Julia's threads. Its scalar states are then only what it ends with.
+std::optional<Independence> plan_overrun(const analysis::LoopAnalysis& analysis, const ir::Op& loop);
+
 }  // namespace offload::cpu

@@ -8,15 +8,22 @@ namespace {
 using namespace ir;
 using enum Function;
 
-size_t number_of(const Op& loop, ValueId parameter) {
-  return static_cast<size_t>(std::ranges::find(loop.body.parameters, parameter) - loop.body.parameters.begin());
-}
-
 ValueId advanced(Builder& b, ValueId counter, ValueId iterations, int64_t step) {
   return b.sum(b.facts().affine(counter).plus(b.facts().affine(iterations), step));
 }
 
 }  // namespace
+
+size_t IterationRewriter::number_of(const Op& loop, ValueId parameter) {
+  return static_cast<size_t>(std::ranges::find(loop.body.parameters, parameter) - loop.body.parameters.begin());
+}
+
+void IterationRewriter::advance_counters(const Op& loop, const Induction& induction, Values& state, ValueId count) {
+  for (const auto& [counter, step] : induction.steps()) {
+    ValueId& own = state[number_of(loop, counter)];
+    own = advanced(builder(), own, count, step);
+  }
+}
 
 Values IterationRewriter::for_iterations(const Op& loop, const Induction& induction, const Values& state, ValueId count,
                                          const Values& first, const For& kind,
@@ -55,10 +62,7 @@ Values IterationRewriter::take_side_by_side(const Op& loop, const Induction& ind
     return own;
   });
   for (size_t k = 0; k < last.size(); ++k) state[number_of(loop, plan.states[k].parameter)] = last[k];
-  for (const auto& [counter, step] : induction.steps()) {
-    ValueId& own = state[number_of(loop, counter)];
-    own = advanced(builder(), own, count, step);
-  }
+  advance_counters(loop, induction, state, count);
   return state;
 }
 

@@ -10,6 +10,11 @@ class IterationRewriter : public analysis::LoopRewriter {
   using LoopRewriter::LoopRewriter;
 
  protected:
+  // Where a parameter is among the While's states.
+  static size_t number_of(const ir::Op& loop, ir::ValueId parameter);
+  // Moves the counters in `state` on by `count` iterations.
+  void advance_counters(const ir::Op& loop, const Induction& induction, ir::Values& state, ir::ValueId count);
+
   // A For over `count` iterations from the While's `state`, with the While's counters bound in its body. `iteration`
   // gets the number of iterations before it, and the For's own state.
   ir::Values for_iterations(const ir::Op& loop, const Induction& induction, const ir::Values& state, ir::ValueId count,
