@@ -52,7 +52,7 @@ function same(want, got; exact = false)
     if want isa AbstractDict
         return issetequal(keys(want), keys(got)) && all(same(want[k], got[k]; exact) for k in keys(want))
     end
-    (nfields(want) == 0 || want isa Union{Type,Module,AbstractString}) && return isequal(want, got)
+    (nfields(want) == 0 || want isa Union{Type,Module,AbstractString,BigInt}) && return isequal(want, got)
     return all(1:nfields(want)) do i
         isdefined(want, i) || return !isdefined(got, i)
         return isdefined(got, i) && same(getfield(want, i), getfield(got, i); exact)

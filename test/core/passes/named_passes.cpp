@@ -87,7 +87,7 @@ const std::vector<NamedPass>& all_passes() {
       {"drop_zero_signs", drop_zero_signs},
       {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
-      {"fence_clocks", fence_clocks},
+      {"fence_clocks", fence_clocks, false},
       {"finish_derivatives", finish_derivatives},
       {"join_updates", join_updates},
       {"legalize", legalize},

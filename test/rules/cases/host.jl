@@ -67,7 +67,7 @@ end
 
 function bar(n)
     printstyled(lpad("#"^n, 5), rpad(n, 3); bold = true)
-    printstyled('%')
+    printstyled(stdout, '%')
     return write(stdout, "\n")
 end
 
