@@ -67,6 +67,7 @@ void Callbacks::install(Object named_tuple) {
                get("from_home"),
                get("link_home"),
                get("refresh_from_home"),
+               get("in_place_of_c"),
                named_tuple};
 }
 
