@@ -8,7 +8,7 @@ include(cmake/Testing.cmake)
 
 # Each component may use only those before it.
 set(components
-  ir interpreter analysis transforms autodiff signature eval formats runtime kernels jit
+  ir interpreter analysis transforms autodiff signature eval formats runtime hosts kernels jit
   targets/xla targets/cpu targets/gpu targets/tpu backend driver saved julia cli capi)
 list(TRANSFORM components PREPEND core/ OUTPUT_VARIABLE folders)
 file(GLOB test_folders RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS test/core/*)

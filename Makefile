@@ -12,7 +12,7 @@ tools := $(CURDIR)/build/deps/bin
 # Tells the Julia package and the scripts which build folder to use.
 export OFFLOAD_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all product setup images tpu cuda configure dist demo test test-core test-julia sanitize fuzz rules derivatives \
+.PHONY: all product setup images mpi tpu cuda configure dist demo test test-core test-julia sanitize fuzz rules derivatives \
         bench update-ir-tests format lint clean distclean help
 .NOTPARALLEL:
 
@@ -27,6 +27,9 @@ setup:
 
 images: ## Install the libraries with which the examples read JPEG and PNG files
 	@scripts/setup images
+
+mpi: ## Install MPICH and its mpiexec, for several hosts
+	@scripts/setup mpi
 
 tpu: ## Install the TPU plugin, which also compiles for TPUs that are not there
 	@scripts/setup tpu
@@ -48,7 +51,7 @@ test: test-core test-julia ## Run all tests
 test-core: all ## Run the C++ tests
 	@"$(tools)/ctest" --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 
-test-julia: all images ## Run the Julia tests
+test-julia: all images mpi ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/test/core/leaks.supp

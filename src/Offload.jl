@@ -17,6 +17,7 @@ export @offload, offload, to_device, to_host, @code_stablehlo
 public compile, code_stablehlo, explain, check, profile, stats, Program, OnDevice, Ops
 public Device, device, devices, default_device, default_device!, synchronize, resources
 public Mesh, Sharding, bytes_per_device
+public join_hosts, allreduce, allgather, exchange
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
 public save, load, export_stablehlo, LoadedProgram, SavedException
 public load_safetensors, save_safetensors, read_json
@@ -56,6 +57,7 @@ include("globals.jl")
 include("explain.jl")
 include("explanation_display.jl")
 include("gradients.jl")
+include("hosts.jl")
 include("check.jl")
 include("check_gradients.jl")
 include("macros.jl")

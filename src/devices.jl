@@ -24,8 +24,10 @@ end
 
 named(name::Core.SimpleVector)::Vector{Device} = [Device(name[1], name[2], name[3], name[i]) for i in 4:length(name)]
 
-function description(device::Union{Device,Nothing})::NamedTuple
-    parts = @core describe_device(core_name(device)::Any)
+description(device::Device)::NamedTuple = description(core_name(device))
+
+function description(name::Union{Core.SimpleVector,Nothing})::NamedTuple
+    parts = @core describe_device(name::Any)
     return NamedTuple{(:name, :siblings, :kind, :memory, :versions)}(Tuple(parts))
 end
 
@@ -60,8 +62,8 @@ devices.
 """
 function device(name::Union{AbstractString,Symbol}; topology::AbstractString = "", count::Integer = 1)::Device
     numbered = match(r"^(.*):(\d{1,9})$", string(name))
-    plugin, position = numbered === nothing ? (string(name), 0) : (numbered[1], parse(Int, numbered[2]))
-    return only(named(description(Device(plugin, topology, count, position)).name))
+    plugin, position = numbered === nothing ? (string(name), ()) : (numbered[1], (parse(Int, numbered[2]),))
+    return only(named(description(Core.svec(String(plugin), String(topology), Int(count), position...)).name))
 end
 
 as_device(chosen::Union{Device,Nothing}) = chosen
@@ -77,7 +79,8 @@ end
     Offload.devices(d::OnDevice)
 
 The devices that are present and can start, the fastest kind first; or all of those that go with
-[`Offload.device`](@ref) of the same arguments; or those that hold the arrays of `d`.
+[`Offload.device`](@ref) of the same arguments; or those that hold the arrays of `d`. After
+[`Offload.join_hosts`](@ref), the second form lists the GPUs or TPUs of all hosts, and the first only this host's.
 """
 devices()::Vector{Device} = Device[only(named(name)) for name in @core devices()]
 

@@ -146,6 +146,12 @@ function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String
 end
 
 """
+Fill `y` with what a movement of core/support/movement.h gives this one of so many `hosts`. `token` holds the next token,
+and must be the same in all calls. `to` and `from` are ranks, or -1.
+"""
+collective!(y::Array, token::Base.RefValue{Int}, movement::Int, hosts::Int, to::Int, from::Int, x::Array) = uncompiled()
+
+"""
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size
 `dims`. If `in_lanes` could not make those calls, do nothing and return `nothing`.
 """

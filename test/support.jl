@@ -9,6 +9,9 @@ get!(ENV, "OFFLOAD_DEVICE", "cpu")
 # No time may decide what is offloaded.
 Offload.Sections.HAS_RACES[] = false
 
+"A plugin that runs what is compiled for a TPU on the CPU; see test/core/runtime/mock_tpu.cpp."
+const MOCK_TPU = joinpath(Offload.core_prefix(), "test", "core", "runtime", "libmock_tpu.so")
+
 "What `f` throws, as it is shown, or else an empty string."
 message_of(f) = try f(); "" catch error; sprint(showerror, error) end
 

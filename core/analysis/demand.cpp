@@ -36,6 +36,9 @@ Demand::Demand(const Graph& graph, const Implications& implications, const Regio
     const Op& op = graph.op(id);
     if (op.as<While>()) {
       visit_loop(op);
+    } else if (op.as<Collective>()) {
+      // Another host may need it where this one does not.
+      for (const ValueId value : concat(op.operands, op.results)) need(value, {});
     } else if (op.as<For>() || op.as<Map>()) {
       graph.for_each_use(op, [&](ValueId used) { need(used, {}); });
     } else {

@@ -90,27 +90,44 @@ Values derive_for(Use use, Builder& b, const Graph& graph, size_t inputs, Purpos
   return results;
 }
 
-Values pull_back_through(Builder& b, const Closure& closure, const Values& inputs, const Values& cotangents, Use use) {
-  return derive_for(use, b, closure.graph, inputs.size(), Purpose::kTranspose, [&](const Graph& graph) {
-    return emit_pullback(b, graph, inputs.size(), concat(inputs, closure.captured), cotangents);
-  });
+// `arguments` are the closure's inputs, what it has captured, and the cotangents.
+Values pull_back_through(Builder& b, const Closure& closure, const Values& arguments, Use use) {
+  Unpacker in(arguments);
+  const Values values = in.some(closure.graph.main.parameters.size());
+  const Values cotangents = in.rest();
+  const size_t inputs = values.size() - closure.captured.size();
+  return derive_for(use, b, closure.graph, inputs, Purpose::kTranspose,
+                    [&](const Graph& graph) { return emit_pullback(b, graph, inputs, values, cotangents); });
+}
+
+Values add_derivative(Builder& b, const Closure& closure, Sequence* sequence, const Values& arguments,
+                      const Derivation& derive) {
+  const bool communicates = sequence != nullptr && closure.graph.has<Collective>();
+  return communicates ? derive_in_order(b, *sequence, arguments, derive) : derive(b, arguments);
 }
 
 }  // namespace
 
-Values push_forward(Builder& b, const Values& inputs, const Values& tangents, const Values& outputs, Use use) {
+Values push_forward(Builder& b, const Values& inputs, const Values& tangents, const Values& outputs, Use use,
+                    Sequence* sequence) {
   const size_t first = inputs.empty() ? b.graph().value_count() : index(std::ranges::min(inputs));
   const Closure closure = isolate(b.graph(), inputs, outputs, first);
-  const Values arguments = concat(inputs, closure.captured, tangents);
-  return derive_for(use, b, closure.graph, inputs.size(), Purpose::kEvaluate, [&](const Graph& graph) {
-    return inline_graph(b, linearize(graph, inputs.size(), Purpose::kEvaluate), arguments);
-  });
+  const auto push = [&](Builder& into, const Values& arguments) {
+    return derive_for(use, into, closure.graph, inputs.size(), Purpose::kEvaluate, [&](const Graph& graph) {
+      return inline_graph(into, linearize(graph, inputs.size(), Purpose::kEvaluate), arguments);
+    });
+  };
+  return add_derivative(b, closure, sequence, concat(inputs, closure.captured, tangents), push);
 }
 
-Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const Values& cotangents, Use use) {
+Values pull_back(Builder& b, const Values& inputs, const Values& outputs, const Values& cotangents, Use use,
+                 Sequence* sequence) {
   if (inputs.empty()) return {};
   const Closure closure = isolate(b.graph(), inputs, outputs, index(std::ranges::min(inputs)));
-  return pull_back_through(b, closure, inputs, cotangents, use);
+  const auto pull = [&](Builder& into, const Values& arguments) {
+    return pull_back_through(into, closure, arguments, use);
+  };
+  return add_derivative(b, closure, sequence, concat(inputs, closure.captured, cotangents), pull);
 }
 
 Values close_custom_gradient(Builder& b, const Values& ys, const Values& xs, Values yields) {
@@ -148,7 +165,7 @@ Values checkpoint(Builder& b, size_t first, const Values& outputs, Use use) {
   const Values cotangents = b.parameters(graph.types(outputs));
   Values again;
   for (const ValueId input : inputs) again.push_back(b.add(Barrier{}, concat({input}, cotangents)));
-  Values yields = pull_back_through(b, closure, again, cotangents, use);
+  Values yields = pull_back_through(b, closure, concat(again, closure.captured, cotangents), use);
   return b.close(CustomGradient{}, concat(stopped, inputs), std::move(yields));
 }
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "core/autodiff/obstacles.h"
+#include "core/autodiff/order_collectives.h"
 #include "core/ir/builder.h"
 
 namespace offload::autodiff {
@@ -17,11 +18,12 @@ namespace offload::autodiff {
 enum class Use : uint8_t { kFinal, kDifferentiated };
 
 // `inputs` are results of Variable ops, and all the values are floats. These two return a tangent for each output, and
-// a cotangent for each input. They throw NoDerivative, as `checkpoint` does.
+// a cotangent for each input. They throw NoDerivative, as `checkpoint` does. A program with collectives has to give its
+// `sequence`.
 ir::Values push_forward(ir::Builder& b, const ir::Values& inputs, const ir::Values& tangents, const ir::Values& outputs,
-                        Use use);
+                        Use use, Sequence* sequence = nullptr);
 ir::Values pull_back(ir::Builder& b, const ir::Values& inputs, const ir::Values& outputs, const ir::Values& cotangents,
-                     Use use);
+                     Use use, Sequence* sequence = nullptr);
 
 // Closes the innermost region as the pullback of a CustomGradient. Where its cotangents are all zero, as in a branch
 // that is not taken, it yields no NaNs.

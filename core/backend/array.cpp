@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/backend/host_copies.h"
+#include "core/hosts/group.h"
 
 namespace offload::backend {
 namespace {
@@ -48,18 +49,19 @@ Array Array::upload(const Device& device, Layout layout, const void* data) {
     return scalar;
   }
   if (!device.platform().can_run()) return {device, std::move(layout), {}};
+  device.require_reach();
   device.require_room(static_cast<int64_t>(layout.sharding.tile_shape(layout.shape).bytes()));
   std::vector<runtime::Buffer> tiles;
-  tiles.reserve(device.chips().size());
-  for (size_t chip = 0; chip < device.chips().size(); ++chip) {
-    tiles.push_back(upload_tile(device, layout, chip, static_cast<const char*>(data)));
+  tiles.reserve(device.local_places().size());
+  for (const size_t place : device.local_places()) {
+    tiles.push_back(upload_tile(device, layout, place, static_cast<const char*>(data)));
   }
   return {device, std::move(layout), std::move(tiles)};
 }
 
 Array Array::borrow(const Device& device, Layout layout, const void* data, runtime::Loan loan) {
   const runtime::Client& client = device.platform().client();
-  if (layout.is_packed || !layout.sharding.is_replicated() || !client.can_borrow(data))
+  if (layout.is_packed || !layout.sharding.is_replicated() || !client.can_borrow(data) || device.spans_hosts())
     return upload(device, std::move(layout), data);
   std::vector<runtime::Buffer> tiles;
   for (const size_t chip : device.chips()) tiles.push_back(client.borrow(data, layout.shape, chip, loan));
@@ -78,14 +80,24 @@ void Array::download(void* destination) const {
         [&](const char* data) { copy_bytes(data, static_cast<char*>(destination), shape().bytes()); });
   }
   if (layout_.sharding.is_replicated()) return tiles_[0].download(destination);
+  if (!device_->spans_hosts()) return download_local_tiles(static_cast<char*>(destination));
+  // Each byte is zero on all hosts but one.
+  std::vector<char> own(shape().bytes());
+  download_local_tiles(own.data());
+  const hosts::Turn turn(*hosts::Group::joined());
+  turn.meet("the download of a sharded array");
+  turn.make({Movement::kSum, {ir::Element::kI8, {std::ssize(own)}}, own.data(), destination});
+}
+
+void Array::download_local_tiles(char* destination) const {
   const std::vector<int64_t>& numbers = layout_.sharding.tiles;
   std::vector<char> tile(tiles_[0].shape().bytes());
-  for (size_t chip = 0; chip < numbers.size(); ++chip) {
-    if (&*std::ranges::find(numbers, numbers[chip]) != &numbers[chip]) continue;  // a copy of an earlier tile
-    tiles_[chip].download(tile.data());
-    for_each_piece(layout_, numbers[chip], [&](size_t to, size_t from, size_t length) {
-      std::memcpy(static_cast<char*>(destination) + to, &tile[from], length);
-    });
+  for (size_t i = 0; const size_t place : device_->local_places()) {
+    const runtime::Buffer& buffer = tiles_[i++];
+    if (&*std::ranges::find(numbers, numbers[place]) != &numbers[place]) continue;  // a copy of an earlier tile
+    buffer.download(tile.data());
+    for_each_piece(layout_, numbers[place],
+                   [&](size_t to, size_t from, size_t length) { std::memcpy(destination + to, &tile[from], length); });
   }
 }
 

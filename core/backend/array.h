@@ -37,16 +37,19 @@ class Array {
   const runtime::Shape& shape() const { return layout_.shape; }
   bool is_borrowed() const { return loan_ != runtime::Loan::kNone; }
   bool is_writable() const { return loan_ != runtime::Loan::kToRead; }
-  // By position among the device's chips.
+  // By position among the device's local chips.
   const runtime::Buffer& tile(size_t chip) const { return tiles_.at(chip); }
 
   void await() const;
-  // Waits for the elements, and copies all `shape().bytes()` of them.
+  // Waits for the elements, and copies all `shape().bytes()` of them. If it is cut over several hosts, that is a
+  // collective.
   void download(void* destination) const;
   // The same, but calls `use` with them, in place if they are in the host's memory.
   void read(const std::function<void(const char*)>& use) const;
 
  private:
+  void download_local_tiles(char* destination) const;
+
   const Device* device_;
   Layout layout_;
   std::vector<runtime::Buffer> tiles_;

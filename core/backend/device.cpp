@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "core/backend/plugins.h"
 #include "core/backend/queue.h"
@@ -40,6 +41,12 @@ void check_chips(const Platform& platform, const std::vector<size_t>& chips) {
 
 }  // namespace
 
+Device::Device(const Platform& platform, std::vector<size_t> chips) : platform_(platform), chips_(std::move(chips)) {
+  for (size_t place = 0; place < chips_.size(); ++place) {
+    if (platform.chips()[chips_[place]].is_local) local_places_.push_back(place);
+  }
+}
+
 const Device& Device::of(const Platform& platform, const std::vector<size_t>& chips) {
   static auto& known = *new std::map<std::pair<const Platform*, std::vector<size_t>>, std::unique_ptr<Device>>;
   static std::mutex mutex;
@@ -52,12 +59,14 @@ const Device& Device::of(const Platform& platform, const std::vector<size_t>& ch
 }
 
 const Device& Device::open(std::string_view name) {
-  size_t chip = 0;
   if (const size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+    size_t chip = 0;
     const auto [end, failure] = std::from_chars(name.data() + colon + 1, name.data() + name.size(), chip);
-    if (failure == std::errc() && end == name.data() + name.size()) name = name.substr(0, colon);
+    if (failure == std::errc() && end == name.data() + name.size())
+      return of(Platform::open({std::string(name.substr(0, colon))}), {chip});
   }
-  return of(Platform::open({std::string(name)}), {chip});
+  const Platform& platform = Platform::open({std::string(name)});
+  return of(platform, {platform.first_local_chip()});
 }
 
 const Device& Device::best() {
@@ -70,7 +79,9 @@ std::vector<const Device*> Device::available() {
   for (const std::string& plugin : usable_plugins()) {
     try {
       const Platform& platform = Platform::open({plugin});
-      for (size_t chip = 0; chip < platform.chips().size(); ++chip) devices.push_back(&of(platform, {chip}));
+      for (size_t chip = 0; chip < platform.chips().size(); ++chip) {
+        if (platform.chips()[chip].is_local) devices.push_back(&of(platform, {chip}));
+      }
     } catch (const runtime::Error&) {
       if (plugin == "cpu" && devices.empty()) throw;
     }
@@ -78,9 +89,21 @@ std::vector<const Device*> Device::available() {
   return devices;
 }
 
+// Every host comes to the meeting before each run, so none can be left out.
+void Device::require_reach() const {
+  if (!spans_hosts()) return;
+  std::set<int64_t> absent;
+  for (const runtime::Chip& chip : platform_.chips()) absent.insert(chip.host);
+  for (const size_t chip : chips_) absent.erase(platform_.chips()[chip].host);
+  if (absent.empty()) return;
+  throw runtime::Error(fmt::format(
+      "{} is not this host's. Use only this host's devices, or a mesh that has devices of every host.", name()));
+}
+
 void Device::require_room(int64_t bytes) const {
   const auto free_memory = [&](size_t chip) { return platform_.client().free_memory(chip).value_or(bytes); };
-  for (const size_t chip : chips_) {
+  for (const size_t place : local_places_) {
+    const size_t chip = chips_[place];
     if (bytes < kLargeAllocation || free_memory(chip) >= bytes) continue;
     wait_for_queue();  // Runs hold their temporaries.
     if (const int64_t left = free_memory(chip); left < bytes) {

@@ -15,15 +15,21 @@ class Device {
   // `chips` are positions in the platform's list.
   static const Device& of(const Platform& platform, const std::vector<size_t>& chips);
   // "cpu", "cuda", "tpu" or the path of a plugin, and then perhaps a position counted from 0, as in "cuda:1".
+  // Without one, it is this host's first chip.
   static const Device& open(std::string_view name);
   // The one that OFFLOAD_DEVICE names, or else the fastest that is installed and has its hardware. If that cannot
   // start, it says why instead of taking a slower one.
   static const Device& best();
-  // The chips of each plugin that is installed, has its hardware and starts, the fastest kind first.
+  // This host's chips of each plugin that is installed, has its hardware and starts, the fastest kind first.
   static std::vector<const Device*> available();
 
   const Platform& platform() const { return platform_; }
   const std::vector<size_t>& chips() const { return chips_; }
+  // The places among those of the chips that are this host's.
+  const std::vector<size_t>& local_places() const { return local_places_; }
+  bool spans_hosts() const { return local_places_.size() < chips_.size(); }
+  // Throws unless it is this host's alone, or has chips of every host.
+  void require_reach() const;
   bool is_one_cpu() const { return platform().kind() == "cpu" && chips().size() == 1; }
   // What they all are.
   const runtime::Chip& chip() const { return platform_.chips()[chips_[0]]; }
@@ -36,10 +42,11 @@ class Device {
   bool operator==(const Device& other) const { return this == &other; }
 
  private:
-  Device(const Platform& platform, std::vector<size_t> chips) : platform_(platform), chips_(std::move(chips)) {}
+  Device(const Platform& platform, std::vector<size_t> chips);
 
   const Platform& platform_;
   std::vector<size_t> chips_;
+  std::vector<size_t> local_places_;
 };
 
 }  // namespace offload::backend

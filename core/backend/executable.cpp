@@ -10,6 +10,8 @@
 #include "core/backend/cuda/cuda.h"
 #include "core/backend/machine_code.h"
 #include "core/backend/queue.h"
+#include "core/hosts/group.h"
+#include "core/jit/compiler.h"
 #include "core/support/progress.h"
 
 namespace offload::backend {
@@ -21,6 +23,9 @@ constexpr int64_t kLargeRun = int64_t{1} << 29;
 
 // A program may trade memory for speed while its temporaries are within this part of a chip's memory.
 constexpr int64_t kLavishShare = 8;
+
+// Without the list of source locations, so that moving code in its file changes nothing.
+std::string_view without_locations(std::string_view stablehlo) { return stablehlo.substr(0, stablehlo.find("\n#")); }
 
 std::vector<Layout> result_layouts(const runtime::Compilation& compilation, const Module& module, size_t chips) {
   std::vector<Layout> layouts;
@@ -49,6 +54,9 @@ Executable::Executable(const Device& device, const Module& module)
       reused_(module.reused),
       in_place_(module.in_place),
       may_run_long_(module.may_run_long) {
+  device.require_reach();
+  if (device.spans_hosts())
+    fingerprint_ = jit::fingerprint(device.name().append(without_locations(module.stablehlo)));
   // XLA's program names the machine code, and does not need it until it runs.
   std::future<jit::Code> code = std::async(std::launch::async, [&] { return load_machine_code(module.sources); });
   runtime::CompileOptions options = module.options;
@@ -90,9 +98,9 @@ void Executable::load(const Module& module, const runtime::CompileOptions& optio
   tiles.reserve(module.parameters.size());
   for (const Layout& layout : module.parameters) tiles.push_back(layout.sharding.tile_shape(layout.shape));
 
-  const std::optional<Cache> cache = Cache::from_environment();
-  // Without the list of source locations, so that moving code in its file changes nothing.
-  const std::string_view text = std::string_view(module.stablehlo).substr(0, module.stablehlo.find("\n#"));
+  // The hosts' compilers may share out their work, and would then wait for one that had found its result on disk.
+  const std::optional<Cache> cache = device_.spans_hosts() ? std::nullopt : Cache::from_environment();
+  const std::string_view text = without_locations(module.stablehlo);
   const Cache::Key key = Cache::key({device_.platform().fingerprint(), serialize(options), text});
   try {
     if (const auto found = cache ? cache->find(key) : std::nullopt) loaded_ = client.load(*found, tiles);
@@ -127,7 +135,7 @@ bool Executable::is_among(size_t parameter, const std::vector<int64_t>& packed) 
 }
 
 std::vector<Array> Executable::run_packed(std::span<const Array* const> arguments, RunOptions options) const {
-  const size_t chips = device_.chips().size();
+  const size_t chips = device_.local_places().size();
   std::vector<const runtime::Buffer*> tiles;
   tiles.reserve(chips * arguments.size());
   for (size_t chip = 0; chip < chips; ++chip) {
@@ -140,6 +148,8 @@ std::vector<Array> Executable::run_packed(std::span<const Array* const> argument
            (argument->is_borrowed() || !options.is_interruptible);
   });
 
+  std::optional<hosts::Turn> turn;
+  if (device_.spans_hosts()) turn.emplace(*hosts::Group::joined(), fingerprint_).meet("a run on a mesh");
   make_room_in_queue();
   device_.require_room(allocated_);
   if (allocated_ >= kLargeRun && device_.platform().kind() == "cpu") malloc_trim(0);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -11,6 +13,7 @@
 #include "core/backend/cuda/cuda.h"
 #include "core/backend/plugins.h"
 #include "core/formats/file.h"
+#include "core/hosts/group.h"
 #include "core/jit/run.h"
 #include "core/kernels/handlers.h"
 #include "core/runtime/environment.h"
@@ -20,6 +23,8 @@ namespace offload::backend {
 namespace {
 
 using runtime::Error;
+
+constinit std::atomic<bool> has_accelerator_client = false;
 
 void check(const PlatformName& name) {
   if (name.cpu_chips != 1 && name.plugin != "cpu") throw Error("only the CPU can stand for several devices");
@@ -58,7 +63,12 @@ std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Pl
                                                const PlatformName& name) {
   // The plugin's own default is four.
   if (name.plugin == "cpu") return create_cpu_client(plugin, {{"cpu_device_count", name.cpu_chips}});
-  return plugin->is_for_gpus() ? cuda::create_client(plugin) : runtime::Client::create(plugin);
+  const hosts::Group* group = hosts::Group::joined();
+  if (group && group->count() == 1) group = nullptr;
+  auto client = plugin->is_for_gpus() ? cuda::create_client(plugin, group)
+                                      : runtime::Client::create(plugin, {}, group ? group->store() : nullptr);
+  has_accelerator_client = true;
+  return client;
 }
 
 runtime::Topology open_topology(const runtime::Plugin& plugin, const std::string& name) {
@@ -119,6 +129,12 @@ const Platform& Platform::open(const PlatformName& name) {
   std::unique_ptr<Platform>& platform = opened[name];
   if (!platform) platform.reset(new Platform(name));
   return *platform;
+}
+
+bool Platform::has_started_accelerator() { return has_accelerator_client; }
+
+size_t Platform::first_local_chip() const {
+  return static_cast<size_t>(std::ranges::find_if(chips(), &runtime::Chip::is_local) - chips().begin());
 }
 
 const runtime::Client& Platform::client() const {

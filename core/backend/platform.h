@@ -25,11 +25,14 @@ struct PlatformName {
 class Platform {
  public:
   static const Platform& open(const PlatformName& name);
+  // One that starts after the hosts have joined has the chips of them all, and waits until all have opened it.
+  static bool has_started_accelerator();
 
   const PlatformName& name() const { return name_; }
   // As the plugin says: "cpu", "cuda", "tpu" or its own.
   const std::string& kind() const { return client_ ? client_->platform() : topology_->platform(); }
   const std::vector<runtime::Chip>& chips() const { return client_ ? client_->chips() : topology_->chips(); }
+  size_t first_local_chip() const;
   const runtime::Plugin& plugin() const { return *plugin_; }
 
   bool can_run() const { return client_ != nullptr; }

@@ -17,7 +17,7 @@ struct Evaluation {
   ir::Graph graph;
   Signature signature;
   std::vector<CallSite> first_effect;
-  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal

@@ -14,6 +14,7 @@
 #include "core/ir/function.h"
 #include "core/ir/traits.h"
 #include "core/ir/type.h"
+#include "core/support/movement.h"
 
 namespace offload::ir {
 
@@ -391,6 +392,21 @@ struct Record {
   OFFLOAD_OP(Record, "record", visit("effect", op.effect))
 };
 
+// (token, happens, origin, to, from, x): what a Movement of every host's x gives this host, or zeros unless the i1
+// `happens` is true; or with `gives_token`, the next i64 token. Ops that differ only in that are one call. The tokens
+// put the calls in order, and make it harmless to compute one twice. `to` and `from` are the ranks in an exchange, or
+// -1. `origin` is the token of the call that this is a derivative of, or else its own.
+struct Collective {
+  enum Operand : uint8_t { kToken, kHappens, kOrigin, kTo, kFrom, kArray };
+  int64_t number = 0;  // of the movement
+  int64_t hosts = 1;
+  int64_t serial = 0;  // which its copies share. It is 0 until it has a place in the order
+  bool gives_token = false;
+  Movement movement() const { return static_cast<Movement>(number); }
+  OFFLOAD_OP(Collective, "collective", visit("movement", op.number), visit("hosts", op.hosts),
+             visit("serial", op.serial), visit("token", op.gives_token))
+};
+
 // Code of our own for a CPU, called through XLA's FFI.
 struct CustomCall {
   using Options = std::vector<std::pair<std::string, int64_t>>;
@@ -423,7 +439,7 @@ using Kind = std::variant<Constant, Undefined, Iota, Elementwise, Convert, Bitca
                           ScatterReduce, Reduce, CumulativeSum, Sort, Fourier, Cholesky, TriangularSolve, Routine, Dot,
                           Convolution, ConvolutionInput, ConvolutionFilter, ReduceWindow, WindowSelect, WindowScatter,
                           RandomDraw, RandomSkip, MaskUnused, While, For, If, Map, Barrier, Variable, StopGradient,
-                          Nearby, CustomGradient, Call, Record, CustomCall, Kernel>;
+                          Nearby, CustomGradient, Call, Record, Collective, CustomCall, Kernel>;
 
 template <class K, class... Kinds>
 concept OneOf = (std::is_same_v<K, Kinds> || ...);

@@ -79,7 +79,9 @@ const backend::Device& device_named(Object name) {
     chips.push_back(static_cast<size_t>(jl_unbox_int64(jl_svecref(name, i))));
   }
   const CollectorFree scope;
-  return backend::Device::of(backend::Platform::open(platform), chips);
+  const backend::Platform& opened = backend::Platform::open(platform);
+  if (chips.empty()) chips.push_back(opened.first_local_chip());
+  return backend::Device::of(opened, chips);
 }
 
 Object name_of(Roots& roots, const backend::Device& device) {

@@ -16,7 +16,8 @@
 
 namespace offload::julia {
 
-// `name` is from `core_name` in src/devices.jl, or is `nothing` for the default.
+// `name` is from `core_name` in src/devices.jl, or is `nothing` for the default. One with no position is this
+// host's first chip.
 const backend::Device& device_named(Object name);
 Object name_of(Roots& roots, const backend::Device& device);
 void set_default_device(const backend::Device& device);

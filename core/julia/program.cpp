@@ -8,6 +8,8 @@
 #include "core/analysis/work.h"
 #include "core/backend/float64.h"
 #include "core/eval/evaluate.h"
+#include "core/ir/text.h"
+#include "core/jit/compiler.h"
 #include "core/julia/caller.h"
 #include "core/julia/definitions.h"
 #include "core/julia/device.h"
@@ -66,6 +68,15 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   {
     const CollectorFree scope;
     structured_ = {transforms::simplify_structure(std::move(evaluation.graph)), std::move(evaluation.signature)};
+  }
+  if (structured_.graph.has<ir::Collective>()) {
+    if (!device_->is_one_cpu()) {
+      throw eval::Refusal{"communication among hosts on " + device_->name(),
+                          "Shard the arrays over a Mesh of all hosts' devices, or communicate outside the compiled function.",
+                          evaluation.first_calls[std::string(ir::Collective::kName)],
+                          {}};
+    }
+    structured_.signature.conversation = jit::fingerprint(ir::print(structured_.graph));
   }
   if (!budget.pay_for_code(structured_.graph.op_count(), analysis::estimate_work(structured_.graph)))
     throw eval::over_budget({});

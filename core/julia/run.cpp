@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "core/julia/exports.h"
+#include "core/kernels/collective/collective.h"
 #include "core/kernels/record/record.h"
 
 namespace offload::julia {
@@ -89,6 +90,10 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
     if (!inputs[input].is_resident || purpose == Purpose::kTrial) continue;
     throw std::invalid_argument(signature.inputs[input].path + " is on the device, and cannot be resized there");
   }
+  // Each host splits a function into sections in its own way.
+  std::optional<kernels::Conversation> conversation;
+  if (signature.conversation != 0)
+    conversation.emplace(purpose == Purpose::kSection ? 0 : signature.conversation, purpose == Purpose::kTrial);
   std::optional<Effects> effects;
   if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose);
   Results results = launch(program, inputs, purpose, [&](const std::function<void()>& start) {

@@ -1,7 +1,7 @@
 # Highway includes a kernel's source once for each vector width, so it needs a translation unit of its own.
 # The sources share a precompiled header instead.
 offload_add_component(offload_kernels APART PUBLIC offload_analysis hwy::hwy Threads::Threads
-  PRIVATE hwy::hwy_contrib suitesparse::headers xla::ffi_headers ${CMAKE_DL_LIBS})
+  PRIVATE offload_hosts hwy::hwy_contrib suitesparse::headers xla::ffi_headers ${CMAKE_DL_LIBS})
 target_precompile_headers(offload_kernels PRIVATE
   <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>
   <fmt/ranges.h>)

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/kernels/channel_sums/descriptors.h"
+#include "core/kernels/collective/collective.h"
 #include "core/kernels/conv3x3/descriptors.h"
 #include "core/kernels/convolution/descriptors.h"
 #include "core/kernels/dense/descriptors.h"
@@ -20,7 +21,7 @@ namespace offload::kernels {
 inline constexpr std::array kKernels = {
     &kConv3x3,    &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise, &kPoolChoose,
     &kPoolGather, &kPoolScatter,  &kPool,          &kChannelSums, &kDense,     &kRandomDraw,
-    &kRandomSkip, &kRecord,       &kRoutine,       &kSort,        &kFourier,
+    &kRandomSkip, &kRecord,       &kRoutine,       &kSort,        &kFourier, &kCollective,
 };
 
 }  // namespace offload::kernels

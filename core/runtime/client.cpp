@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/sysinfo.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -14,10 +15,11 @@ namespace {
 // What XLA's CPU code assumes of every buffer.
 constexpr uintptr_t kZeroCopyAlignment = 64;
 
-Owner connect(const PJRT_Api& api, const Settings& settings) {
+Owner connect(const PJRT_Api& api, const Settings& settings, KeyValueStore* store) {
   const std::vector<PJRT_NamedValue> values = pjrt::named_values(settings);
-  const auto created =
-      OFFLOAD_PJRT_CALL(api, PJRT_Client_Create, .create_options = values.data(), .num_options = values.size());
+  auto request = OFFLOAD_PJRT_ARGS(PJRT_Client_Create, .create_options = values.data(), .num_options = values.size());
+  if (store) store->offer_to(request);
+  const auto created = pjrt::call(api, api.PJRT_Client_Create, request);
   return {&api, Handle<PJRT_Client>(created.client, Owner{.api = &api})};
 }
 
@@ -40,24 +42,37 @@ PJRT_Device_MemoryStats_Args memory_statistics(const PJRT_Api& api, PJRT_Device*
   }
 }
 
+std::vector<PJRT_Device*> local_devices(const Owner& owner) {
+  const auto found = OFFLOAD_PJRT_CALL(*owner.api, PJRT_Client_AddressableDevices, .client = owner.client.get());
+  return {found.addressable_devices, found.addressable_devices + found.num_addressable_devices};
+}
+
+std::vector<PJRT_Device*> all_devices(const Owner& owner) {
+  const auto found = OFFLOAD_PJRT_CALL(*owner.api, PJRT_Client_Devices, .client = owner.client.get());
+  return {found.devices, found.devices + found.num_devices};
+}
+
 }  // namespace
 
-Client::Client(const PJRT_Api& api, const Settings& settings)
-    : owner_(connect(api, settings)), platform_(platform_name(owner_)) {
-  const auto found = OFFLOAD_PJRT_CALL(api, PJRT_Client_AddressableDevices, .client = owner_.client.get());
-  if (found.num_addressable_devices == 0) throw Error("the PJRT plugin has no device");
-  devices_.assign(found.addressable_devices, found.addressable_devices + found.num_addressable_devices);
+Client::Client(const PJRT_Api& api, const Settings& settings, KeyValueStore* store)
+    : owner_(connect(api, settings, store)), platform_(platform_name(owner_)) {
+  const std::vector<PJRT_Device*> local = local_devices(owner_);
+  if (local.empty()) throw Error("the PJRT plugin has no device");
+  devices_ = store ? all_devices(owner_) : local;
   for (PJRT_Device* device : devices_) {
     const auto described = OFFLOAD_PJRT_CALL(api, PJRT_Device_GetDescription, .device = device);
-    chips_.push_back(pjrt::describe(api, described.device_description));
-    const auto statistics = memory_statistics(api, device);
-    if (statistics.bytes_limit_is_set && statistics.bytes_limit > 0) chips_.back().memory = statistics.bytes_limit;
-    if (on_host()) chips_.back().memory = host_memory();
+    Chip& chip = chips_.emplace_back(pjrt::describe(api, described.device_description));
+    chip.is_local = std::ranges::count(local, device) > 0;
+    // Another host's chip is taken to be like this one's.
+    const auto statistics = memory_statistics(api, chip.is_local ? device : local.front());
+    if (statistics.bytes_limit_is_set && statistics.bytes_limit > 0) chip.memory = statistics.bytes_limit;
+    if (on_host()) chip.memory = host_memory();
   }
 }
 
-std::shared_ptr<Client> Client::create(const std::shared_ptr<Plugin>& plugin, const Settings& settings) {
-  return std::shared_ptr<Client>(new Client(plugin->api(), settings));
+std::shared_ptr<Client> Client::create(const std::shared_ptr<Plugin>& plugin, const Settings& settings,
+                                       KeyValueStore* store) {
+  return std::shared_ptr<Client>(new Client(plugin->api(), settings, store));
 }
 
 std::optional<int64_t> Client::free_memory(size_t chip) const {

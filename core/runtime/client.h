@@ -9,6 +9,7 @@
 #include "core/runtime/buffer.h"
 #include "core/runtime/executable.h"
 #include "core/runtime/handle.h"
+#include "core/runtime/key_value_store.h"
 #include "core/runtime/plugin.h"
 #include "core/runtime/types/chip.h"
 #include "core/runtime/types/compile_options.h"
@@ -19,8 +20,10 @@ namespace offload::runtime {
 // The chips of a plugin: where buffers live and programs run. Thread-safe.
 class Client {
  public:
-  // The settings are the plugin's own, such as "cpu_device_count".
-  static std::shared_ptr<Client> create(const std::shared_ptr<Plugin>& plugin, const Settings& settings = {});
+  // The settings are the plugin's own, such as "cpu_device_count". With a store, every host has to create a client, and
+  // each has the chips of all, in the same order.
+  static std::shared_ptr<Client> create(const std::shared_ptr<Plugin>& plugin, const Settings& settings = {},
+                                        KeyValueStore* store = nullptr);
 
   // As the plugin names it: "cpu", "cuda" or "tpu".
   const std::string& platform() const { return platform_; }
@@ -28,7 +31,7 @@ class Client {
   // In bytes, for a chip with memory of its own whose plugin keeps count.
   std::optional<int64_t> free_memory(size_t chip) const;
 
-  // Copies `data` to one of `chips()`, and is done with it on return.
+  // Copies `data` to a local one of `chips()`, and is done with it on return.
   Buffer upload(const void* data, const Shape& shape, size_t chip = 0) const;
 
   // Uses `data` in place if the chip can, and copies it otherwise. It must stay alive and unchanged until the buffer
@@ -44,7 +47,7 @@ class Client {
   Executable load(std::string_view serialized, std::vector<Shape> parameters) const;
 
  private:
-  Client(const PJRT_Api& api, const Settings& settings);
+  Client(const PJRT_Api& api, const Settings& settings, KeyValueStore* store);
 
   bool on_host() const { return platform_ == "cpu"; }
   Buffer transfer(const void* data, const Shape& shape, size_t chip, Loan loan) const;

@@ -133,6 +133,7 @@ struct Signature {
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   std::vector<Effect> effects;
   size_t token = 0;  // if there are any, the input that is the first token
+  int64_t conversation = 0;  // if it has collectives, the fingerprint of its graph, which hosts compare
 };
 
 // The input that is not a part, and that input `i` is within.

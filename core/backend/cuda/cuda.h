@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/hosts/group.h"
 #include "core/ir/graph.h"
 #include "core/runtime/client.h"
 #include "core/runtime/topology.h"
@@ -12,7 +13,8 @@
 
 namespace offload::backend::cuda {
 
-std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin);
+// `group` is null for a host that is alone.
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const hosts::Group* group);
 
 // Those for every program, and those that suit one graph in array form.
 runtime::Settings compiler_flags(const runtime::Plugin& plugin);

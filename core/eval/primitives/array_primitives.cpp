@@ -11,6 +11,7 @@
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/primitives/array_access.h"
+#include "core/eval/primitives/collectives.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/routines.h"
 
@@ -164,6 +165,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"op!", apply_op},
     {"recast!", recast},
     {"routine!", call_routine},
+    {"collective!", call_collective},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},

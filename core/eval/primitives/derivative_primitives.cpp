@@ -14,6 +14,7 @@
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/floats.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/primitives/collectives.h"
 #include "core/eval/primitives/primitives.h"
 
 namespace offload::eval {
@@ -57,7 +58,9 @@ ir::Values gradient(Context& cx, const Value& number, const ir::Values& variable
   if (cx.isolation && !std::ranges::all_of(variables, is_own)) throw NotIsolated{};
   const ValueId output = lift(cx, number);
   const ValueId one = cx.builder.real(cx.builder.type(output).element, 1);
-  return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use); });
+  return in_sequence(cx, [&](autodiff::Sequence* sequence) {
+    return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use, sequence); });
+  });
 }
 
 Value trace(Context& cx, Arguments in) {
@@ -73,10 +76,11 @@ Value push_forward(Context& cx, Arguments in) {
   const ir::Values inputs = floats_of(cx, in[1]);
   const ir::Values tangents = gradient(cx, in[0], inputs);
   const ir::Values outputs = floats_of(cx, in[2]);
-  const auto push = [&] {
-    return autodiff::push_forward(cx.builder, inputs, tangents, outputs, use_of_derivative(cx, 0));
+  const auto push = [&](autodiff::Sequence* sequence) {
+    const autodiff::Use use = use_of_derivative(cx, 0);
+    return or_refuse(cx, [&] { return autodiff::push_forward(cx.builder, inputs, tangents, outputs, use, sequence); });
   };
-  return shadow_of(cx, in[2], or_refuse(cx, push));
+  return shadow_of(cx, in[2], in_sequence(cx, push));
 }
 
 // Evaluates the body of a custom gradient, and closes it.

@@ -120,6 +120,9 @@ OFFLOAD_EXPORT Object offload_julia_trim(Object vector, const Program* program, 
     if (!program->signature().effects.empty()) {
       throw std::invalid_argument("a program that prints or logs cannot be saved, since that takes Julia");
     }
+    if (program->signature().conversation != 0) {
+      throw std::invalid_argument("a program that communicates with other hosts cannot be saved");
+    }
     const Objects held = find_held(roots, program->signature().inputs, function);
     std::unique_ptr<driver::Computation> computation;
     {

@@ -2,6 +2,7 @@
 
 #include "core/targets/cpu/arrays/lower_arrays.h"
 #include "core/targets/cpu/arrays/unfold_convolutions.h"
+#include "core/targets/cpu/call_hosts.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
 #include "core/targets/cpu/loops/scalarize_arrays.h"
@@ -62,6 +63,7 @@ Graph optimize_for_xla(Graph graph) {
 }
 
 Graph optimize(Graph graph, const xla::Request& request) {
+  if (graph.has<Collective>()) run("call_hosts", call_hosts, graph);
   if (!request.has_kernels) return optimize_for_xla(std::move(graph));
   if (graph.has(Trait::kProduct | Trait::kWindowed)) {
     run("drop_zero_signs", drop_zero_signs, graph);

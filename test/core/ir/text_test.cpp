@@ -86,6 +86,7 @@ const std::vector<Row> kWellTyped = {
     {"call %n (%k: i64) { yield %k }", "i64"},
     {"custom_call %v {target = kernel, options = {a = 1, b = -2}, results = [i8[3]], overwritten = []}", "i8[3]"},
     {"record %n, %go, %v {effect = 2}", "i64"},
+    {"collective %n, %go, %n, %n, %n, %m {movement = 1, hosts = 5, serial = 1, token = false}", "f32[3,4,5]"},
     {"mask_unused %features, %pooled {dims = 2}", "f32[5,6,2]"},
     {"kernel %v {results = [f32[12]], overwritten = [0,0], blocks = 1, threads = 32, source = code, in_place = []}",
      "f32[12]"},

@@ -15,3 +15,10 @@ add_dependencies(runtime_test not_a_plugin future_plugin)
 
 # The expected values in the numerical tests must round after each operation, as Julia does.
 target_compile_options(runtime_test PRIVATE -ffp-contract=off)
+
+# For the Julia tests of meshes across hosts, and of what only an accelerator gets.
+add_library(mock_tpu MODULE mock_tpu.cpp)
+target_link_libraries(mock_tpu PRIVATE xla::pjrt_headers ${CMAKE_DL_LIBS})
+target_compile_definitions(mock_tpu PRIVATE CPU_PLUGIN="${OFFLOAD_CPU_PLUGIN}")
+target_compile_options(mock_tpu PRIVATE -Wno-missing-field-initializers)
+set_target_properties(mock_tpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -53,3 +53,6 @@ squared(x) = x .* x
 const WRAPPED = Offload.offload(doubled)
 
 @case x -> (WRAPPED(x), WRAPPED(x; by = 3)) (numbers(REALS, 3),) exact = true
+
+# With one host.
+@case x -> (Offload.join_hosts(), Offload.allgather(x)) (numbers(NUMBERS, 3),) exact = true
