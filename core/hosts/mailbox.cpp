@@ -110,8 +110,10 @@ void Mailbox::read(Peer& peer, std::string_view letter) {
 void Mailbox::note_silence(Peer& peer, Seconds elapsed) {
   peer.silence += elapsed;
   if (peer.has_closed || peer.silence < patience_) return;
-  fmt::print(stderr, "ERROR: Offload has lost host {}: host {} has not heard from it for {:g} s, and ends the job.\n",
-             peer.rank, mpi_.rank(), patience_.count());
+  const std::string message =
+      fmt::format("ERROR: Offload has lost host {}: host {} has not heard from it for {:g} s, and ends the job.\n",
+                  peer.rank, mpi_.rank(), patience_.count());
+  static_cast<void>(std::fputs(message.c_str(), stderr));  // The launcher may be gone too.
   mpi_.abort();
 }
 

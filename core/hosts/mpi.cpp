@@ -5,9 +5,11 @@
 
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/runtime/environment.h"
@@ -17,6 +19,7 @@ namespace offload::hosts {
 namespace {
 
 constexpr int kThreadSerialized = 2;
+constexpr std::chrono::seconds kLongestAbort(3);
 
 // Room for either library's MPI_Status.
 using Status = std::array<int64_t, 8>;
@@ -169,6 +172,7 @@ std::optional<int> Mpi::probe(Channel channel, int host) {
 void Mpi::finalize() { call("MPI_Finalize"); }
 
 void Mpi::abort() {
+  std::thread([] { std::this_thread::sleep_for(kLongestAbort), std::_Exit(EXIT_FAILURE); }).detach();
   call("MPI_Abort", world_, EXIT_FAILURE);
   std::_Exit(EXIT_FAILURE);
 }

@@ -45,7 +45,7 @@ class Mpi {
   std::optional<int> probe(Channel channel, int host);
 
   void finalize();
-  // Has the launcher end every host.
+  // Has the launcher end every host. This one ends even if the launcher does not answer.
   [[noreturn]] void abort();
 
  private:

@@ -35,16 +35,21 @@ end
 end
 
 @testset "four hosts, of which one is then killed" begin
-    has_succeeded, lines, errors = on_hosts(4, script("four.jl"))
+    _, lines, errors = on_hosts(4, script("four.jl"))
     @testset let errors = errors
-        @test !has_succeeded && lines[1] == "finished" && "survived" ∉ lines
+        @test first(lines, 1) == ["finished"] && occursin("signaled with Killed", errors) && "survived" ∉ lines
         @test time() - parse(Float64, lines[2]) < 30
     end
 end
 
 @testset "a host that hangs ends the others" begin
-    stops = "using Offload; Offload.join_hosts().rank == 1 && run(`kill -STOP \$(getpid())`); Offload.allgather(1)"
-    has_succeeded, _, errors = on_hosts(2, `--eval $stops`, "OFFLOAD_HOST_TIMEOUT" => 1)
+    stops = """
+        using Offload
+        const SIGSTOP = 19
+        Offload.join_hosts().rank == 1 && (println(getpid()); ccall(:raise, Cint, (Cint,), SIGSTOP))
+        Offload.allgather(1)"""
+    has_succeeded, lines, errors = on_hosts(2, `--eval $stops`, "OFFLOAD_HOST_TIMEOUT" => 1)
+    ccall(:kill, Cint, (Cint, Cint), parse(Int, only(lines)), Base.SIGKILL)
     @test !has_succeeded && occursin("Offload has lost host 1", errors)
 end
 
