@@ -41,8 +41,8 @@ Rules.@rule Offload.join_hosts() = (; rank = Primitives.per_call(host_rank, host
 the terms may be added in any order.
 
 `x` is a number, an array of numbers, or tuples, named tuples and arrays of those and of `nothing`, as a gradient is.
-All hosts must make the same calls of this, [`Offload.allgather`](@ref) and [`Offload.exchange`](@ref) in the same order,
-with the same types and sizes. Otherwise each gets an [`Offload.DeviceError`](@ref).
+All hosts must make the same calls of this, [`Offload.allgather`](@ref) and [`Offload.exchange`](@ref) in the same
+order, with the same types and sizes. Otherwise each gets an [`Offload.DeviceError`](@ref).
 
 ```julia
 total = Offload.allreduce(+, Offload.gradient(loss, weights, own_batch; wrt = 1)[1])

@@ -101,6 +101,9 @@ end
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
 
+"Whether the device has Float64 in hardware. The evaluation is repeated for one that has not, if any rule has asked."
+has_float64() = uncompiled()
+
 """
 An object of the mutable type `T` whose every field is `state`, whatever the fields' types. It stands for one that wraps
 a C library's memory. Rules must keep all of `T`'s own code from its fields, and `state` must hold an `unavailable`.
@@ -146,8 +149,8 @@ function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String
 end
 
 """
-Fill `y` with what a movement of core/support/movement.h gives this one of so many `hosts`. `token` holds the next token,
-and must be the same in all calls. `to` and `from` are ranks, or -1.
+Fill `y` with what a movement of core/support/movement.h gives this one of so many `hosts`. `token` holds the next
+token, and must be the same in all calls. `to` and `from` are ranks, or -1.
 """
 collective!(y::Array, token::Base.RefValue{Int}, movement::Int, hosts::Int, to::Int, from::Int, x::Array) = uncompiled()
 

@@ -55,8 +55,7 @@ Executable::Executable(const Device& device, const Module& module)
       in_place_(module.in_place),
       may_run_long_(module.may_run_long) {
   device.require_reach();
-  if (device.spans_hosts())
-    fingerprint_ = jit::fingerprint(device.name().append(without_locations(module.stablehlo)));
+  if (device.spans_hosts()) fingerprint_ = jit::fingerprint(device.name().append(without_locations(module.stablehlo)));
   // XLA's program names the machine code, and does not need it until it runs.
   std::future<jit::Code> code = std::async(std::launch::async, [&] { return load_machine_code(module.sources); });
   runtime::CompileOptions options = module.options;

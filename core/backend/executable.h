@@ -62,7 +62,7 @@ class Executable {
   std::optional<runtime::Compilation> unloaded_;  // for a device that is only compiled for
   bool is_from_cache_ = false;
   int64_t fingerprint_ = 0;  // which hosts compare, if it spans several
-  int64_t allocated_ = 0;  // in bytes, by each run on each chip
+  int64_t allocated_ = 0;    // in bytes, by each run on each chip
 };
 
 }  // namespace offload::backend

@@ -33,7 +33,8 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     ir::Values results;
     Signature signature = describe_outcome(cx, returned, results);
     ir::Graph graph = without_unavailable(cx, std::move(cx.builder).finish(std::move(results)));
-    return Evaluation{std::move(graph), std::move(signature), cx.first_effect, cx.first_calls};
+    return Evaluation{std::move(graph), std::move(signature), cx.first_effect,
+                      cx.first_calls,   cx.first_loops,       cx.has_asked_for_float64};
   } catch (const Restart&) {
     return std::nullopt;
   } catch (const Refusal& refusal) {
@@ -55,8 +56,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
 
 }  // namespace
 
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, bool has_float64) {
   Decisions decisions;
+  decisions.has_float64 = has_float64;
   size_t guesses = 0;
   while (true) {
     if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))

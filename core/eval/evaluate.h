@@ -18,11 +18,13 @@ struct Evaluation {
   Signature signature;
   std::vector<CallSite> first_effect;
   std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;                        // so that it would be different for a device without
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
 // for what cannot be compiled.
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget);
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, bool has_float64 = true);
 
 // The graph of a routine. `definition` is a Rules.RoutineDefinition.
 ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <future>
 #include <limits>
 #include <thread>
 #include <utility>
@@ -23,6 +26,9 @@ namespace {
 constexpr std::chrono::milliseconds kEagerWait(2);
 constexpr std::chrono::microseconds kNap(100);
 
+// As a multiple of that with a host that has joined. Hosts may take long to start, and to load their packages.
+constexpr int kPatienceToJoin = 15;
+
 constinit std::atomic<Group*> the_group = nullptr;
 
 Mailbox::Seconds patience_with_hosts() {
@@ -31,6 +37,19 @@ Mailbox::Seconds patience_with_hosts() {
   if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr == text.data() + text.size() && seconds >= 1)
     return Mailbox::Seconds(seconds);
   throw runtime::Error(fmt::format(R"(OFFLOAD_HOST_TIMEOUT must be 1 or more seconds, but is "{}")", text));
+}
+
+// MPI waits for ever for a host that has ended without joining, and cannot be called back.
+std::unique_ptr<Mpi> start_mpi(const std::filesystem::path& fetched, Mailbox::Seconds patience) {
+  std::promise<void> is_over;  // when it is destroyed
+  std::thread([end = is_over.get_future(), patience] {
+    if (end.wait_for(patience) != std::future_status::timeout) return;
+    const std::string message = fmt::format(
+        "ERROR: Offload has waited {:g} s for every host to call join_hosts, and ends the job.\n", patience.count());
+    static_cast<void>(std::fputs(message.c_str(), stderr));
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
+  return std::make_unique<Mpi>(fetched);
 }
 
 // MPI moves data only while it is being called.
@@ -83,7 +102,7 @@ void move_data(Mpi& mpi, const Transfer& transfer) {
 Group::Group(const std::filesystem::path& fetched_mpi) {
   if (launched_count() == 1) return;
   const Mailbox::Seconds patience = patience_with_hosts();
-  mpi_ = std::make_unique<Mpi>(fetched_mpi);
+  mpi_ = start_mpi(fetched_mpi, kPatienceToJoin * patience);
   mailbox_ = std::make_unique<Mailbox>(*mpi_, patience);
 }
 

@@ -36,9 +36,10 @@ void require_same_call(const Intent& first, const Intent& other, int64_t host) {
                             other.purpose.data(), kSameOrder));
   }
   if (first.distance != other.distance) {
-    throw Error(fmt::format(
-        "hosts 0 and {} are at the derivatives of different calls. If one host differentiates through a call, all must.",
-        host));
+    throw Error(
+        fmt::format("hosts 0 and {} are at the derivatives of different calls. If one host differentiates through a "
+                    "call, all must.",
+                    host));
   }
 }
 
@@ -50,8 +51,9 @@ void require_partner(std::span<const Intent> intents, int64_t host, int64_t Inte
   if (partner == kNobody) return;
   const int64_t named = intents[static_cast<size_t>(partner)].*counterpart;
   if (named == host) return;
-  throw Error(fmt::format("in an exchange, host {} has `{} = {}`, but host {} has `{} = {}`. The two must name each other.",
-                          host, keyword(role), partner, partner, keyword(counterpart), partner_name(named)));
+  throw Error(
+      fmt::format("in an exchange, host {} has `{} = {}`, but host {} has `{} = {}`. The two must name each other.",
+                  host, keyword(role), partner, partner, keyword(counterpart), partner_name(named)));
 }
 
 }  // namespace

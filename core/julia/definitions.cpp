@@ -19,7 +19,9 @@ ir::Graph evaluate_definition(Roots& roots, Host& host, Key key) {
   const Object call =
       roots.call(callbacks().definition_call, {roots.string(name(function)), roots.integer(width(element))});
   eval::Budget unlimited;
-  const auto [graph, signature, first_effect, first_calls] = eval::evaluate(host, items(call), unlimited);
+  const eval::Evaluation evaluation = eval::evaluate(host, items(call), unlimited);
+  const ir::Graph& graph = evaluation.graph;
+  const signature::Signature& signature = evaluation.signature;
   // The signature has the arguments in their order, and the graph as it came to them.
   std::vector<size_t> inputs = signature.parameters;
   std::ranges::sort(inputs);

@@ -5,6 +5,7 @@
 #include <thread>
 #include <unordered_set>
 
+#include "core/analysis/scalar_loops.h"
 #include "core/analysis/work.h"
 #include "core/backend/float64.h"
 #include "core/eval/evaluate.h"
@@ -49,6 +50,20 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
   }
 }
 
+void refuse_long_scalar_loop(const ir::Graph& arrays, const eval::Evaluation& evaluation,
+                             const backend::Device& device) {
+  for (const ir::Op* loop : analysis::long_scalar_loops(arrays)) {
+    const auto stack = evaluation.first_loops.find(loop->place);
+    if (stack == evaluation.first_loops.end()) continue;
+    throw eval::Refusal{
+        "a long sequential loop of scalar code for " + device.name() + ", where it would be slow",
+        "Make its iterations independent, or mark a sum of floats with `@simd`. `Offload.compile` keeps "
+        "the loop on the device as it is.",
+        stack->second,
+        {}};
+  }
+}
+
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
@@ -59,6 +74,11 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
+  const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
+  if (!has_float64 && evaluation.has_asked_for_float64) {
+    evaluation = eval::evaluate(host, call, budget, has_float64);
+    residents = find_residents(roots, evaluation.signature.inputs, call);
+  }
   if (!evaluation.signature.effects.empty() && !device_->is_one_cpu()) {
     throw eval::Refusal{"printing on " + device_->name(),
                         "Return the values, and print them outside the compiled function.",
@@ -71,10 +91,11 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   }
   if (structured_.graph.has<ir::Collective>()) {
     if (!device_->is_one_cpu()) {
-      throw eval::Refusal{"communication among hosts on " + device_->name(),
-                          "Shard the arrays over a Mesh of all hosts' devices, or communicate outside the compiled function.",
-                          evaluation.first_calls[std::string(ir::Collective::kName)],
-                          {}};
+      throw eval::Refusal{
+          "communication among hosts on " + device_->name(),
+          "Shard the arrays over a Mesh of all hosts' devices, or communicate outside the compiled function.",
+          evaluation.first_calls[std::string(ir::Collective::kName)],
+          {}};
     }
     structured_.signature.conversation = jit::fingerprint(ir::print(structured_.graph));
   }
@@ -85,7 +106,6 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     options.definitions = find_definitions(roots, host, structured_.graph);
   } else if (structured_.graph.has<ir::Routine>()) {
     try {
-      const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
       portable = {without_routines(roots, host, structured_.graph, has_float64), structured_.signature};
     } catch (NoDefinition& missing) {
       missing.refusal.stack = evaluation.first_calls[missing.routine];
@@ -96,6 +116,9 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     const CollectorFree scope;
     translation_ = driver::translate(portable ? *portable : structured_, *device_, options, std::move(residents));
   }
+  // Only `@offload` has an allowance, and Julia to leave such a loop to.
+  if (budget.has_allowance() && device_->platform().kind() != "cpu")
+    refuse_long_scalar_loop(translation_.arrays.graph, evaluation, *device_);
   const Object gave_up = host.known().gave_up;
   if (has_constant_of(gave_up, signature().outcome)) translation_.arrays.signature.gives_up = gave_up;
 }

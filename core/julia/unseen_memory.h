@@ -1,4 +1,4 @@
-// Stand-ins whose size Julia's collector does not see, for an accelerator's large results.
+// Stand-ins whose size Julia's collector does not see, for an accelerator's large arrays.
 //
 // It would take them for the host's memory, and make a full collection after every few. That takes a tenth of a second,
 // in which a GPU can fill all of its memory. So they are plain address space, and are collected at the device's pace.

@@ -79,7 +79,8 @@ Chip describe(const PJRT_Api& api, PJRT_DeviceDescription* description) {
   const auto kind = OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Kind, .device_description = description);
   Chip chip{OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Id, .device_description = description).id,
             {kind.device_kind, kind.device_kind_size}};
-  chip.host = OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_ProcessIndex, .device_description = description).process_index;
+  chip.host =
+      OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_ProcessIndex, .device_description = description).process_index;
   const auto found = OFFLOAD_PJRT_CALL(api, PJRT_DeviceDescription_Attributes, .device_description = description);
   for (const PJRT_NamedValue& attribute : std::span(found.attributes, found.num_attributes)) {
     if (name_of(attribute) == "device_memory_bytes_limit" && attribute.type == PJRT_NamedValue_kInt64) {

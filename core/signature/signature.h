@@ -132,7 +132,7 @@ struct Signature {
   bool can_return = true;
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   std::vector<Effect> effects;
-  size_t token = 0;  // if there are any, the input that is the first token
+  size_t token = 0;          // if there are any, the input that is the first token
   int64_t conversation = 0;  // if it has collectives, the fingerprint of its graph, which hosts compare
 };
 

@@ -91,9 +91,7 @@ fits_device(@nospecialize(T::DataType))::Bool = sizeof(T) > 0 && @core is_plain_
 function upload(array::Array{T}, place::Union{Device,Sharding,Nothing})::Union{Memory{T},Nothing} where {T}
     fits_device(T) || return nothing
     cuts, tiles = place isa Sharding ? tiling(place, size(array)) : (Int[], Int[])
-    stand_in = Memory{T}(undef, length(array))
-    @core upload(stand_in::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
-    return stand_in
+    return @core upload(Memory{T}::Any, array::Any, core_name(place)::Any, cuts::Any, tiles::Any)
 end
 
 "Send `source` to where the stand-in `model` is, for `stand_in`, which is that one or a new Memory."

@@ -7,7 +7,7 @@ attributes(window::Ops.Window, groups::Int, flipped::Bool)::Tuple = (attributes(
 multiply!(c::Array{T}, a::Array{T,N}, b::Array{T,N}) where {T,N} = Primitives.op!(c, :dot, (), a, b)
 
 "The running totals of `x`."
-cumulative_sum!(y::Vector{T}, x::Vector{T}) where {T} = Primitives.op!(y, :cumulative_sum, (), x)
+cumulative_sum!(y::Array{T}, x::Array{T}) where {T} = Primitives.op!(y, :cumulative_sum, (), x)
 
 "`Ops.convolve` of the other arguments."
 function convolve!(y::Array{T}, x::Array{T}, w::Array{T}, window::Ops.Window, groups::Int, flipped::Bool) where {T}

@@ -202,6 +202,24 @@ end
     return minimum(values), maximum(values)
 end
 
+@rule function Base._extrema(f::typeof(identity), x::Array{<:Machine}, dims::Union{Int,Dims})
+    return is_long(x) ? map(tuple, minimum(x; dims), maximum(x; dims)) : original(Base._extrema, f, x, dims)
+end
+
+"Whether `dest` is to get long running totals of integers along the first dimension, which may be added in any order."
+function is_integer_scan(op::Any, dest::Array{T}, x::AbstractArray, dim::Integer)::Bool where {T}
+    T <: BitInteger64 && reducer(op, T) === :add && eltype(x) <: Union{Bool,BitInteger64} || return false
+    is_static(axes(x)) && size(x, 1) > 512 && is_certain(dim == 1) && is_certain(axes(dest) == axes(x)) || return false
+    return typeof(Base.reduce_first(op, zero(eltype(x)))) === T
+end
+
+@rule function Base._accumulate!(op::Any, dest::Array{T}, x::AbstractArray, dim::Any, init::Nothing) where {T}
+    along = dim === nothing && ndims(x) == 1 ? 1 : dim
+    along isa Integer && is_integer_scan(op, dest, x, along) ||
+        return original(Base._accumulate!, op, dest, x, dim, init)
+    return cumulative_sum!(dest, tabulate(I -> T(@inbounds x[I]), T, size(x)))
+end
+
 "`start`, then its total with each further element of `x`. It sums pairs first, so a level is two array operations."
 function running_totals(op::Any, start::T, x::Vector{T}) where {T}
     isempty(x) && return [start]

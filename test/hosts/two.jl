@@ -26,7 +26,7 @@ let (x, y) = parts.(0:1), (s, t) = narrow.(0:1)
     end
 end
 
-# One host's compiled calls must match the other's native ones: each once, in order, and only on branches that are taken.
+# One host's compiled calls must match the other's native ones: each once, in order, and only on branches taken.
 function in_order(x, rank, n)
     allreduce(+, x)
     allreduce(+, x)

@@ -4,8 +4,8 @@ using Offload: allgather, allreduce, exchange
 
 # This launcher talks to its processes through pipes, and these settings keep them to shared memory.
 const MPIEXEC = joinpath(pkgdir(Offload), "build", "deps", "mpi", "bin", "mpiexec.gforker")
-const SETTINGS = ("MPIR_CVAR_CH4_NETMOD" => "ucx", "UCX_TLS" => "self,sm", "JULIA_LOAD_PATH" => join(Base.load_path(), ':'),
-                  "MOCK_TPU" => MOCK_TPU)
+const SETTINGS = ("MPIR_CVAR_CH4_NETMOD" => "ucx", "UCX_TLS" => "self,sm", "MOCK_TPU" => MOCK_TPU,
+                  "JULIA_LOAD_PATH" => join(Base.load_path(), ':'))
 
 "Whether all hosts succeed, the lines that they print, and what they say on standard error."
 function on_hosts(count, arguments, variables...)
@@ -23,6 +23,19 @@ script(name) = joinpath(pkgdir(Offload), "test", "hosts", name)
     @test allgather([1, 2]) == [1; 2;;] && exchange(2.5; to = nothing, from = nothing) === 0.0
     @test_throws "a String cannot be sent to other hosts" allreduce(+, (1, "one"))
     @test_throws "cannot be saved" Offload.save(tempname(), Offload.compile(allgather, [1.0]))
+    stated(x) = Offload.custom_gradient(identity, (dy, _, _) -> (allreduce(+, dy),), x)
+    @test_throws "a pullback that communicates with other hosts" Offload.gradient(stated, 1.0)
+
+    # Each step repeats its forward pass, and keeps what it has received for only that long: 3 GiB pass through.
+    function descend(share, x, steps, depth)
+        settled(x) = (for _ in 1:depth; x = share(x) .* x[1]; end; x[2])
+        for _ in 1:steps
+            x = x .- 1e-6 .* Offload.gradient(settled, x)[1]
+        end
+        return x[1:3]
+    end
+    inputs = (ones(2^16), 2000, 3)
+    @test (@offload descend(x -> allreduce(+, x), inputs...)) ≈ @offload descend(identity, inputs...)
 
     # A run that gave up would be made again.
     window(x, i) = allreduce(+, sum(view(x, i:i+3)))

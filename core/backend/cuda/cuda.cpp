@@ -66,7 +66,8 @@ void keep_freed_memory() {
 
 // XLA's own allocator takes three quarters of the memory at once. If it is told to grow instead, it never joins the
 // pieces, and waits ten seconds before it refuses. CUDA's has none of those faults.
-std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const hosts::Group* group) {
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin,
+                                               const hosts::Group* group) {
   runtime::Settings settings = {{"allocator", std::string("cuda_async")}, {"preallocate", false}};
   if (group) settings.insert({{"node_id", int64_t{group->rank()}}, {"num_nodes", int64_t{group->count()}}});
   try {

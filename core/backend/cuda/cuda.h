@@ -14,7 +14,8 @@
 namespace offload::backend::cuda {
 
 // `group` is null for a host that is alone.
-std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin, const hosts::Group* group);
+std::shared_ptr<runtime::Client> create_client(const std::shared_ptr<runtime::Plugin>& plugin,
+                                               const hosts::Group* group);
 
 // Those for every program, and those that suit one graph in array form.
 runtime::Settings compiler_flags(const runtime::Plugin& plugin);

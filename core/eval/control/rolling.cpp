@@ -210,6 +210,7 @@ class Roller {
     for (size_t i = b.innermost().parameters.size(); i < operands.size(); ++i) b.parameter(b.type(operands[i]));
     const ir::Values results = b.close(kind, std::move(operands), std::move(yields));
     cx_.loops[results[0]] = shape_.facts;
+    cx_.first_loops.try_emplace(b.current_place(), cx_.stack);
     return {results.begin() + (counters_ ? 2 : 1), results.end()};
   }
 

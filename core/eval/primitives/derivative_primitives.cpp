@@ -83,6 +83,14 @@ Value push_forward(Context& cx, Arguments in) {
   return shadow_of(cx, in[2], in_sequence(cx, push));
 }
 
+// `code` has run since `start`.
+void require_no_changes(Context& cx, const Heap::Checkpoint& start, const std::string& code, const std::string& hint) {
+  const std::set<CellId> changed = changed_cells(cx, start);
+  if (cx.conversation && changed.contains(*cx.conversation))
+    refuse(cx, code + " that communicates with other hosts", "Make that call outside the custom gradient.");
+  if (!changed.empty()) refuse(cx, code + " that changes an object that it did not make", hint);
+}
+
 // Evaluates the body of a custom gradient, and closes it.
 ir::Values close_pullback(Context& cx, Arguments in, const ir::Values& ys, const ir::Values& xs) {
   ir::Builder& b = cx.builder;
@@ -100,9 +108,7 @@ ir::Values close_pullback(Context& cx, Arguments in, const ir::Values& ys, const
         cx, fmt::format("a pullback that throws a {}", cx.host.show(type_of(cx, alternatives(exception)[0].value))),
         "It must take a cotangent, the result and the arguments, and return a tuple with an entry for each argument.");
   }
-  if (!changed_cells(cx, attempt.start()).empty()) {
-    refuse(cx, "a pullback that changes an object that it did not make", "Return the cotangents as new arrays.");
-  }
+  require_no_changes(cx, attempt.start(), "a pullback", "Return the cotangents as new arrays.");
   ir::Values yields = gradient(cx, paired, variables);
   // A pullback runs apart from the program's own order, so it has no way to throw.
   const ValueId returns = cx.conditions.emit(cx.conditions.given(cx.guard, entry));
@@ -154,9 +160,7 @@ Value call_on_constants(Context& cx, Arguments in) {
   Values arguments = fields_of(cx, constants);
   arguments.insert(arguments.begin(), in[0]);
   Value result = call(cx, std::move(arguments));
-  if (!changed_cells(cx, entry).empty()) {
-    refuse(cx, "a custom gradient of a function that changes an object that it did not make", "Return a new array.");
-  }
+  require_no_changes(cx, entry, "a custom gradient of a function", "Return a new array.");
   return result;
 }
 

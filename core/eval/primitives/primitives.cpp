@@ -134,6 +134,11 @@ Value thoroughly(Context& cx, Arguments in) {
   return call(cx, {in[0]});
 }
 
+Value has_float64(Context& cx, Arguments /*in*/) {
+  cx.has_asked_for_float64 = true;
+  return boolean(cx, cx.decisions.has_float64);
+}
+
 Value disguise(Context& cx, Arguments in) {
   return make_object(cx, in[0].object(), Values(cx.host.info(in[0].object()).fields.size(), in[1]));
 }
@@ -162,6 +167,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"rethrow_handled", rethrow},
     {"may_give_up", [](Context& cx, Arguments /*in*/) { return boolean(cx, cx.may_give_up); }},
     {"thoroughly", thoroughly},
+    {"has_float64", has_float64},
     {"unavailable", [](Context& cx, Arguments in) { return unavailable(cx, text(cx, in[0]), text(cx, in[1])); }},
     {"refuse_call", refuse_call},
     {"refuse", [](Context& cx, Arguments in) -> Value { refuse(cx, text(cx, in[0]), text(cx, in[1])); }},

@@ -39,6 +39,7 @@ struct Decisions {
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
   bool uses_summaries = true;
+  bool has_float64 = true;    // see src/primitives.jl
   bool communicates = false;  // with other hosts
 
   size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
@@ -187,12 +188,14 @@ struct Context {
   Traces traces;
   int open_tries = 0;
   bool may_give_up = !decisions.communicates;  // see GaveUp in src/primitives.jl
-  Value handled;            // the Raised of the innermost `catch`
+  Value handled;                               // the Raised of the innermost `catch`
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
-  std::optional<CellId> conversation;  // see primitives/collectives.h
+  std::optional<CellId> conversation;                        // see primitives/collectives.h
   std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;
   std::map<StateName, ShownState> shown;
   size_t token = 0;                                              // see Signature
   std::set<std::tuple<size_t, Object, size_t>> atomic_accesses;  // of an input's field, to read or to write

@@ -7,6 +7,7 @@
 #include "core/julia/device.h"
 #include "core/julia/exports.h"
 #include "core/julia/host.h"
+#include "core/julia/unseen_memory.h"
 
 namespace offload::julia {
 namespace {
@@ -71,13 +72,17 @@ OFFLOAD_EXPORT Object offload_julia_synchronize(Object vector) {
   });
 }
 
-// Sends the elements of the Array `source` to a device, and makes the new Memory `stand_in` stand for them.
-OFFLOAD_EXPORT Object offload_julia_upload(Object vector, Object stand_in, Object source, Object name, Object cuts,
+// Sends the elements of the Array `source` to a device, and returns a Memory of that type which stands for them.
+OFFLOAD_EXPORT Object offload_julia_upload(Object vector, Object type, Object source, Object name, Object cuts,
                                            Object tiles) {
   return guarded(vector, [&](Roots& roots) {
     const backend::Device& device = device_named(name);
-    attach_array(stand_in, upload(device, layout_for(roots, source, device, cuts, tiles), source));
-    return nothing();
+    backend::Array array = upload(device, layout_for(roots, source, device, cuts, tiles), source);
+    const int64_t length = elements_of(source).length;
+    if (const Object unseen = attach_unseen(roots, type, length, array)) return unseen;
+    const Object stand_in = roots.call(callbacks().new_memory, {type, roots.integer(length)});
+    attach_array(stand_in, std::move(array));
+    return stand_in;
   });
 }
 

@@ -58,7 +58,8 @@ class Conversation::State {
     kept.bytes += step.result.size();
     bytes_ += step.result.size();
     if (bytes_ <= kMostKeptBytes) return;
-    throw std::length_error("a derivative needs more than 2 GiB of what other hosts have sent. Take it over fewer steps.");
+    throw std::length_error(
+        "a derivative needs more than 2 GiB of what other hosts have sent. Take it over fewer steps.");
   }
 
   void recall(const Step& step) {

@@ -77,7 +77,7 @@ class HostCaller : public Rewriter {
     bind(loop.results, b.loop(concat(lookup(loop.operands), Values{b.integer(0)}), iteration, *loop.as<While>()));
   }
 
-  std::map<int64_t, Copies> copies_;      // by serial
+  std::map<int64_t, Copies> copies_;     // by serial
   std::map<const Op*, ValueId> epochs_;  // by the loops that have one
 };
 

@@ -37,6 +37,8 @@ class Raiser : public LoopRewriter {
     ValueId first_lane{};
     ValueId last_lane{};
     Values stacked = {};  // the map's results
+
+    std::map<size_t, ValueId> precomputed = {};  // by state, what it is at the start of each lane
   };
 
   // A store of one iteration, in terms of the map's yields.
@@ -51,12 +53,14 @@ class Raiser : public LoopRewriter {
   void rewrite(const Op& op) override {
     if (const auto found = plans_.find(&op); found != plans_.end()) return raise(op, found->second);
     if (site_ && site_->is_open) return rewrite_in_lane(op);
+    if (store_guard_ && op.as<Store>()) return guard_store(op);
     op.as<While>() ? copy_loop(op, lookup(op.operands)) : copy(op);
   }
 
   void raise(const Op& loop, const Plan& plan) {
     Site site{loop, plan, lookup(loop.operands)};
     site_ = &site;
+    if (plan.is_sweep) precompute_states();
     open_lane();
     rewrite_ops(loop.body);
     const bool may_stop = may_stop_early();
@@ -66,7 +70,8 @@ class Raiser : public LoopRewriter {
     }
     for (const Plan::Role& role : plan.roles) {
       const auto* array = get_if<Plan::Array>(&role);
-      for (size_t i = 0; array && i < array->stores.size(); ++i) writes_[array->stores[i].op] = stack(array->stores[i]);
+      for (size_t i = 0; array && i < array->stores.size(); ++i)
+        writes_[array->stores[i].op] = stack(array->stores[i], array->tally.has_value());
     }
     site.stacked = b_.close(Map{{plan.lanes}}, {}, site.yields);
     site.is_open = false;
@@ -79,9 +84,36 @@ class Raiser : public LoopRewriter {
                                                                     : b_.select(site.first[0], last, site.first[i]));
     }
     site_ = nullptr;
-    if (plan.has_final_iteration) state = take_final_iteration(loop, state);
+    if (plan.has_final_iteration)
+      state = plan.is_sweep ? mask_final_iteration(loop, state) : take_final_iteration(loop, state);
     state[0] = b_.boolean(false);
     bind(loop.results, state);
+  }
+
+  // A first map finds what each lane leaves in a delayed state, or adds to a running sum.
+  void precompute_states() {
+    Site& site = *site_;
+    const int64_t lanes = site.plan.lanes;
+    open_lane();
+    rewrite_ops(site.loop.body);
+    std::vector<size_t> states;
+    Values yields;
+    for (size_t i = 0; const Plan::Role& role : site.plan.roles) {
+      if (holds_alternative<Plan::RunningSum>(role) || holds_alternative<Plan::Delayed>(role)) {
+        states.push_back(i);
+        yields.push_back(lookup(site.loop.body.yields[i]));
+      }
+      ++i;
+    }
+    site.is_open = false;
+    if (states.empty()) return b_.abandon();
+    Unpacker left(b_.close(Map{{lanes}}, {}, yields));
+    for (const size_t i : states) {
+      const ValueId before_last = b_.add(Slice{{0}, {1}, {lanes - 1}}, {left.one()});
+      const ValueId shifted = b_.add(Concatenate{0}, {b_.reshape(site.first[i], {1}), before_last});
+      const bool is_sum = holds_alternative<Plan::RunningSum>(site.plan.roles[i]);
+      site.precomputed[i] = is_sum ? b_.add(CumulativeSum{}, {shifted}) : shifted;
+    }
   }
 
   void open_lane() {
@@ -98,7 +130,11 @@ class Raiser : public LoopRewriter {
       if (const auto* counter = get_if<Plan::Counter>(&site.plan.roles[i])) {
         bind(parameters[i], counter_at(*counter, i, site.lane));
       } else if (const auto* reduction = get_if<Plan::Reduction>(&site.plan.roles[i])) {
-        bind(parameters[i], neutral(*reduction, b_.type(site.first[i])));
+        bind(parameters[i], neutral(reduction->function, b_.type(site.first[i])));
+      } else if (site.precomputed.contains(i)) {
+        bind(parameters[i], b_.add(Load{}, {site.precomputed.at(i), site.lane}));
+      } else if (holds_alternative<Plan::RunningSum>(site.plan.roles[i])) {
+        bind(parameters[i], neutral(kAdd, b_.type(site.first[i])));
       }
     }
   }
@@ -116,6 +152,7 @@ class Raiser : public LoopRewriter {
       if (!array) continue;
       if (std::ranges::count(array->stores, &op, &Access::op) > 0) return bind(op.result(), lookup(op.operands[0]));
       if (!array->seen.contains(&op)) continue;
+      if (array->tally) bind(op.result(), neutral(*array->tally, source().type(op.result())));
       for (const Op* store : array->seen.at(&op)) {
         bind(op.result(), b_.select(lookup(store->operands[3]), lookup(store->operands[2]), lookup(op.result())));
       }
@@ -140,14 +177,14 @@ class Raiser : public LoopRewriter {
            std::ranges::none_of(source().definition(test)->operands, is_fixed);
   }
 
-  Write stack(const Access& store) {
+  Write stack(const Access& store, bool is_tally) {
     Site& site = *site_;
     const auto yield = [&](ValueId old) { return site.yields.push_back(lookup(old)), site.yields.size() - 1; };
     Write write{yield(store.op->operands[2]), yield(store.op->operands[3]), {}};
     Affine offset = b_.facts().affine(lookup(store.offset()));
     if (const auto term = offset.terms.extract(site.lane)) write.pace = term.mapped();
     const auto is_outside = [&](const auto& term) { return b_.depth(term.first) < b_.depth(); };
-    if (std::ranges::all_of(offset.terms, is_outside) &&
+    if (!is_tally && std::ranges::all_of(offset.terms, is_outside) &&
         store.fits(source(), b_.facts().range(lookup(store.offset()))) &&
         are_distinct(join(store.shape, Dims{site.plan.lanes}), join(store.strides, Dims{write.pace}))) {
       write.offset = b_.sum(offset);
@@ -213,6 +250,9 @@ class Raiser : public LoopRewriter {
     return at_last_lane(state);
   }
 
+  ValueId finish(const Plan::RunningSum& /*role*/, size_t state) { return at_last_lane(state); }
+  ValueId finish(const Plan::Delayed& /*role*/, size_t state) { return at_last_lane(state); }
+
   ValueId finish(const Plan::Array& array, size_t state) {
     ValueId vector = site_->first[state];
     for (const Access& store : array.stores) {
@@ -227,7 +267,8 @@ class Raiser : public LoopRewriter {
       }
       const ValueId offsets = b_.add(Broadcast{shape, {std::ssize(store.shape)}}, {site_->stacked[*write.offsets]});
       const ValueId at = b_.apply(kAdd, {offsets, b_.positions(store.shape, store.strides)});
-      vector = b_.add(Scatter{array.is_distinct}, {vector, b_.select(mask, at, b_.integer(-1)), values});
+      const Kind scatter = array.tally ? Kind(ScatterReduce{strict(*array.tally)}) : Scatter{array.is_distinct};
+      vector = b_.add(scatter, {vector, b_.select(mask, at, b_.integer(-1)), values});
     }
     return vector;
   }
@@ -235,7 +276,7 @@ class Raiser : public LoopRewriter {
   ValueId fold(const Plan::Reduction& reduction, size_t state, Function comparison) {
     const ValueId stacked = site_->stacked[state];
     const Type& type = b_.type(stacked);
-    const ValueId terms = b_.select(iterations(comparison, type.shape), stacked, neutral(reduction, type));
+    const ValueId terms = b_.select(iterations(comparison, type.shape), stacked, neutral(reduction.function, type));
     const ValueId total = b_.add(Reduce{strict(reduction.function), {type.rank() - 1}}, {terms});
     return b_.apply(reduction.function, {site_->first[state], total});
   }
@@ -249,13 +290,30 @@ class Raiser : public LoopRewriter {
     return b_.close(While{.most_iterations = 1}, state, yields);
   }
 
+  // That of a sweep is so cheap that it is always computed, and the host need not wait to learn whether it happens.
+  Values mask_final_iteration(const Op& loop, const Values& state) {
+    store_guard_ = state[0];
+    Values next = apply(loop.body, state);
+    store_guard_.reset();
+    for (size_t i = 0; i < next.size(); ++i) {
+      if (b_.type(next[i]).rank() == 0) next[i] = b_.select(state[0], next[i], state[i]);
+    }
+    return next;
+  }
+
+  void guard_store(const Op& store) {
+    Values operands = lookup(store.operands);
+    operands[3] = b_.apply(kAnd, {operands[3], store_guard_.value()});
+    bind(store.result(), b_.add(store.kind, std::move(operands)));
+  }
+
   ValueId counter_at(const Plan::Counter& counter, size_t state, ValueId lane) {
     const Affine iteration = b_.facts().affine(lane).plus(b_.facts().affine(site_->first_lane), -1);
     return b_.sum(b_.facts().affine(site_->first[state]).plus(iteration, counter.step));
   }
 
-  ValueId neutral(const Plan::Reduction& reduction, const Type& type) {
-    return b_.splat(type, identity(strict(reduction.function), type.element).value_or(0));
+  ValueId neutral(Function function, const Type& type) {
+    return b_.splat(type, identity(strict(function), type.element).value_or(0));
   }
 
   ValueId times(ValueId x, int64_t factor) { return b_.apply(kMul, {x, b_.integer(factor)}); }
@@ -265,14 +323,15 @@ class Raiser : public LoopRewriter {
   const Plans& plans_;
   Site* site_ = nullptr;
   std::map<const Op*, Write> writes_;
+  std::optional<ValueId> store_guard_;
 };
 
-std::optional<Graph> raise_innermost(const LoopAnalysis& analysis) {
+std::optional<Graph> raise_innermost(const LoopAnalysis& analysis, Sweeps sweeps) {
   Plans plans;
   for (const Op* loop : analysis.loops()) {
     const auto is_inside = [&](const auto& entry) { return analysis.is_within(entry.first->result(), *loop); };
     if (std::ranges::any_of(plans, is_inside)) continue;
-    if (std::optional<Plan> plan = plan_raising(analysis, *loop)) plans.emplace(loop, *std::move(plan));
+    if (std::optional<Plan> plan = plan_raising(analysis, *loop, sweeps)) plans.emplace(loop, *std::move(plan));
   }
   if (plans.empty()) return std::nullopt;
   return vectorize(remove_dead_code(Raiser(analysis, plans).run()));
@@ -300,19 +359,23 @@ class SumFreer : public Rewriter {
   }
 };
 
-}  // namespace
-
-Graph raise_loops(Graph graph) {
+Graph raise_all(Graph graph, Sweeps sweeps) {
   while (graph.has<While>()) {
     const LoopAnalysis analysis(graph);
     std::optional<Graph> next = promote_memory(analysis);
-    if (!next) next = raise_innermost(analysis);
+    if (!next) next = raise_innermost(analysis, sweeps);
     if (!next) break;
     graph = remove_dead_code(*std::move(next));
   }
   return graph.has(kFastAdd) ? SumFixer(graph).run() : std::move(graph);
 }
 
-Graph raise_loops_freely(const Graph& graph) { return raise_loops(graph.has<While>() ? SumFreer(graph).run() : graph); }
+}  // namespace
+
+Graph raise_loops(Graph graph) { return raise_all(std::move(graph), Sweeps::kRaised); }
+
+Graph raise_loops_freely(const Graph& graph) {
+  return raise_all(graph.has<While>() ? SumFreer(graph).run() : graph, Sweeps::kLeft);
+}
 
 }  // namespace offload::transforms

@@ -46,8 +46,14 @@ end
 
 is_open_mask(mask::AbstractArray{Bool})::Bool = is_static(size(mask)) && !is_static(count(mask))
 
-@rule function Base.findall(mask::Union{BitVector,Vector{Bool}})
-    return is_open_mask(mask) ? collect_where(identity, Int, mask) : original(findall, mask)
+@rule function Base.findall(mask::Union{BitArray,Array{Bool}})
+    is_open_mask(mask) || return original(findall, mask)
+    return collect_where(i -> @inbounds(keys(mask)[i]), keytype(mask), mask)
+end
+
+# For a view, as in `x[mask] .= 0`.
+@rule function Base.collect(index::Base.LogicalIndex{Int,<:Union{BitArray,Array{Bool}}})
+    return is_open_mask(index.mask) ? collect_where(identity, Int, index.mask) : original(collect, index)
 end
 
 @rule function Base._unsafe_getindex(

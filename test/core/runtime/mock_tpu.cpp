@@ -1,7 +1,8 @@
 // A plugin that calls itself a TPU, with two chips for each host, and is XLA's CPU plugin underneath.
 //
-// Given a key-value store, it has the chips of all the processes that MPICH's launcher has started, and can address only
-// its own. To run a program on a mesh, the hosts pass their arguments through the store, and each computes all of it.
+// Given a key-value store, it has the chips of all the processes that MPICH's launcher has started, and can address
+// only its own. To run a program on a mesh, the hosts pass their arguments through the store, and each computes all of
+// it.
 
 #include <dlfcn.h>
 #include <pjrt_c_api.h>
@@ -71,8 +72,12 @@ void expect_absent_key_to_fail() {
   expect(created.kv_get_callback(&soon) == make_error(PJRT_Error_Code_DEADLINE_EXCEEDED, "", 0), "DEADLINE_EXCEEDED");
 }
 
-int host_of(PJRT_DeviceDescription* description) { return CALL(PJRT_DeviceDescription_Id, description).id / kChipsPerHost; }
-bool is_local(PJRT_Device* device) { return host_of(CALL(PJRT_Device_GetDescription, device).device_description) == rank; }
+int host_of(PJRT_DeviceDescription* description) {
+  return CALL(PJRT_DeviceDescription_Id, description).id / kChipsPerHost;
+}
+bool is_local(PJRT_Device* device) {
+  return host_of(CALL(PJRT_Device_GetDescription, device).device_description) == rank;
+}
 
 PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
   created = *args;
@@ -133,7 +138,8 @@ PJRT_Error* execute(PJRT_LoadedExecutable_Execute_Args* args) {
     for (size_t i = 0; i < args->num_args; ++i) put(key(place, i), download(inputs[place][i]));
   }
   const size_t results =
-      CALL(PJRT_Executable_NumOutputs, CALL(PJRT_LoadedExecutable_GetExecutable, args->executable).executable).num_outputs;
+      CALL(PJRT_Executable_NumOutputs, CALL(PJRT_LoadedExecutable_GetExecutable, args->executable).executable)
+          .num_outputs;
   std::list<std::vector<PJRT_Buffer*>> remote;
   for (size_t place = 0; place < devices.size(); ++place) {
     if (is_local(devices[place])) continue;

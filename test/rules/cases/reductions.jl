@@ -44,6 +44,9 @@ const SMALL = (:tied, :special, :special, :extreme)
 @case along(findmin) (matrix(REALS), region()) exact = true
 
 @case cumsum (wrapped(numbers(NUMBERS, pick(600, 200, 1, 0))),) flavors = SMALL
+@case x -> (cumsum(x; dims = 1), accumulate(+, x[:])) (numbers((Int, Int8, Bool), pick(600, 5), 2),) exact = true
+@case (x, keep) -> (x[keep] .= 0; findall(keep)) (numbers(REALS, 4, 3), numbers(Bool, 4, 3)) exact = true
+@case x -> extrema(x; dims = 2) (numbers(REALS, pick(30, 2), 4),) exact = true
 @case cumsum! (n = pick(1200, 513, 512, 100); (zeros(pick(Float64, Float32), n), numbers((Float16, Float32, Int8), n)))
 @case cumsum! (zeros(1200), Float16.(values_from((0, 128, 256), 1200))) exact = true
 @case cumsum! (numbers(NUMBERS, 600), numbers(NUMBERS, 600)) flavors = SMALL

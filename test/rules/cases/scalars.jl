@@ -11,6 +11,8 @@ tried(f, xs...) = map((x...) -> try f(x...) catch e; e isa DomainError ? oftype(
 
 @case x -> map(f -> tried(f, x), (log, log1p, sin, cos, tan, prod ∘ sincos)) (numbers(FLOATS, 200),)
 @case (x, y) -> tried(^, x, y) (numbers(FLOATS, 400), numbers(FLOATS, 400))
+# These have other definitions only for a TPU; see test/runtime/accelerators.jl.
+@case x -> (sinh(x), cbrt(x), x^5, log2(abs(x)), asin(x)) (number(Float32),)
 @case (x, y) -> rem.(x, y') (numbers(FLOATS, 20), numbers(FLOATS, 20)) exact = true
 @case (x, y, z) -> fma.(x, y, z) (T = pick(FLOATS...); ntuple(_ -> numbers(T, 400), 3)) flavors = (:ordinary, :special)
 @case powermod (number((Int64, Int8)), number((Int64, Int8)), number((Int64, Int8, UInt8)))
