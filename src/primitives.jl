@@ -113,6 +113,9 @@ end
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
 
+"Whether the device has Float64 in hardware. The evaluation is repeated for one that has not, if any rule has asked."
+has_float64() = uncompiled()
+
 "Evaluate the whole program `thoroughly`, since it has an effect that can be neither repeated nor put off."
 never_give_up() = uncompiled()
 
@@ -192,6 +195,12 @@ recast!(y::Array, x::Array) = uncompiled()
 function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String, is_complex::Bool, operands::Array...)
     return uncompiled()
 end
+
+"""
+Fill `y` with what a movement of core/support/movement.h gives this one of so many `hosts`. `token` holds the next
+token, and must be the same in all calls. `to` and `from` are ranks, or -1.
+"""
+collective!(y::Array, token::Base.RefValue{Int}, movement::Int, hosts::Int, to::Int, from::Int, x::Array) = uncompiled()
 
 """
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size

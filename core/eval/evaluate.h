@@ -17,7 +17,9 @@ struct Evaluation {
   ir::Graph graph;
   Signature signature;
   std::vector<CallSite> first_effect;
-  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;                        // so that it would be different for a device without
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal

@@ -147,7 +147,8 @@ struct Signature {
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   int64_t room = 0;           // the elements that an array of unbounded length has room for, if there is any such
   std::vector<Effect> effects;
-  size_t token = 0;  // if there are any, the input that is the first token
+  size_t token = 0;          // if there are any, the input that is the first token
+  int64_t conversation = 0;  // if it has collectives, the fingerprint of its graph, which hosts compare
 };
 
 // The input that is not a part, and that input `i` is within.

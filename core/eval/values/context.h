@@ -52,6 +52,8 @@ struct Decisions {
   // Pools that only make the program better are done without if they lead to a refusal.
   enum class SparePools : uint8_t { kUnused, kUsed, kBarred };
   SparePools spare_pools = SparePools::kUnused;
+  bool has_float64 = true;    // see src/primitives.jl
+  bool communicates = false;  // with other hosts
 
   size_t count() const {
     return specialized.size() + unrolled.size() + shown.size() + copied.size() + roomy.size() + pooled.size() + recursive.size() +
@@ -229,7 +231,10 @@ struct Context {
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
-  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
+  std::optional<CellId> conversation;                        // see primitives/collectives.h
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;
   std::map<StateName, ShownState> shown;
   std::map<CellId, Object> lent;  // the inputs that calls back to Julia are given themselves; see host_calls.h
   Tasks tasks;

@@ -72,3 +72,6 @@ function bar(n)
 end
 
 @case bar (values_from(-1:4),) prints = true
+
+# With one host.
+@case x -> (Offload.join_hosts(), Offload.allgather(x)) (numbers(NUMBERS, 3),) exact = true
