@@ -14,7 +14,7 @@ using Random: Random
 (VERSION.major, VERSION.minor) == (1, 12) || error("Offload needs Julia 1.12, but this is Julia $VERSION")
 
 export @offload, offload, to_device, to_host, @code_stablehlo
-public compile, code_stablehlo, explain, check, profile, stats, Program, OnDevice, Ops
+public compile, varying, code_stablehlo, explain, check, profile, stats, Program, OnDevice, Ops
 public Device, device, devices, default_device, default_device!, synchronize, resources
 public Mesh, Sharding, bytes_per_device
 public gradient, value_and_gradient, vjp, jvp, jacobian, hessian, batch, stop_gradient, checkpoint, custom_gradient
@@ -41,10 +41,12 @@ include("on_device/transfer.jl")
 include("on_device/overwrite.jl")
 include("shown_state.jl")
 include("callbacks.jl")
+include("varying.jl")
 include("executable.jl")
 include("compile.jl")
 include("resources.jl")
 include("cache.jl")
+include("changing_sizes.jl")
 include("sections/Sections.jl")
 include("offload.jl")
 include("on_device/eager.jl")

@@ -65,7 +65,9 @@ function run_cached(call::Vector{Any}, options::Options, purpose::Purpose = CALL
     key = cache_key(call, options)
     found = try_cached(key, call, purpose)
     found isa Pair && return last(found)
-    return run_new(Base.Fix1(describe_change, call), key, translate(call, options), call, found, purpose)
+    describe, for_range = Base.Fix1(describe_change, call), translate_for_range(key, call)
+    for_range === nothing || return run_new(describe, key, for_range, call, nothing, purpose)
+    return run_new(describe, key, translate(call, options), call, found, purpose)
 end
 
 "Make a call again that an executable has given up on; see `Primitives.GaveUp`."

@@ -34,7 +34,7 @@ examples, and are not changed.
 
 The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise
 it throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that
-do not match, `compile` throws that exception.
+do not match, `compile` throws that exception. [`Offload.varying`](@ref) leaves some sizes open.
 
 - `device`: an [`Offload.Device`](@ref) or its name. Otherwise it is the one that the inputs are on, or the default.
 - `precision`: `:tf32` or `:bfloat16` lets a GPU or TPU round the operands of Float32 products and convolutions.
@@ -50,8 +50,9 @@ function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     keywords = as_keywords(kwargs)
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
-    build(executable) && try_run(executable, call, TRIAL)
-    return Program(call, executable)
+    plain = first(split_varying(call))
+    build(executable) && try_run(executable, plain, TRIAL)
+    return Program(plain, executable)
 end
 
 as_keywords(kwargs::NamedTuple)::NamedTuple = kwargs

@@ -115,20 +115,28 @@ end
 Bill(allowance::Int = -1; is_familiar::Bool = false) = Bill(allowance, is_familiar, 0, 0.0, false, false)
 
 # A function of its own can be precompiled, which the body of a task cannot.
-@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill)
+@noinline function ask_core(
+    call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, dimensions::Vector{Any},
+)
     questions, device = assumptions.questions, core_name(options.device)
     try
-        return @core translate(call::Any, questions::Any, device::Any, options::Any, bill::Ref{Bill})
+        return @core translate(call::Any, questions::Any, device::Any, options::Any, dimensions::Any, bill::Ref{Bill})
     finally
         set_logger_apart!(assumptions)
     end
 end
 
-"Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
+"""
+Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO. The sizes of its
+`Varying` examples are left open, as are any further `VaryingDimension`s.
+"""
 function translate(
     call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill(),
+    further::Vector{Any} = Any[],
 )::Executable
-    made = with_large_stack(() -> ask_core(call, options, assumptions, bill))::Core.SimpleVector
+    plain, dimensions = split_varying(call)
+    append!(dimensions, further)
+    made = with_large_stack(() -> ask_core(plain, options, assumptions, bill, dimensions))::Core.SimpleVector
     handle, references, work, is_on_cpu = made
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
     return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example, 0))

@@ -20,6 +20,8 @@ function run_offloaded(call::Vector{Any}, options::Options)
     account = Sections.account_for(key)
     standing = Sections.standing_for(account, call)
     Sections.is_for_julia(standing) && return Sections.run_natively(account, standing, call)
+    for_range = translate_for_range(key, call)
+    for_range === nothing || return run_new(key, for_range, call, nothing)
     executable = translate_whole(call, options)
     executable === nothing || return run_new(key, executable, call, found)
     # Arrays that the user has put on a device stay there.
@@ -82,7 +84,8 @@ Rules.@rule Offload.send(x::Any, device::Any, sharding::Any) = x
     offload(f; options...)
 
 `f` as a function that runs on the device. It compiles on the first call, and again for new types or sizes, or when a
-method that it uses has been redefined. The options are those of [`Offload.compile`](@ref).
+method that it uses has been redefined. Once a size keeps changing, it compiles for ranges of sizes. The options
+are those of [`Offload.compile`](@ref).
 
 If `f` does not compile whole, the largest parts that do are offloaded, and Julia runs the rest in between.
 [`Offload.explain`](@ref) shows which are which.

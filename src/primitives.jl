@@ -52,6 +52,21 @@ with_entry(use::Any, table::Memory{Any}, width::Int, key::Any) = uncompiled()
 "A static number that `n` never exceeds."
 upper_bound(n::Int) = uncompiled()
 
+"Whether the size of some input is left open; see `Offload.varying`."
+has_varying_inputs() = uncompiled()
+
+"Whether `dims` are the same in every iteration of the loops and maps around this code."
+is_invariant(dims::Dims) = uncompiled()
+
+"""
+The offset from the first element of an Array of size `dims` to the one at `index`, which must be within it; or
+`nothing` outside `in_lanes`. An access at just that offset has static strides; see core/eval/values/padding.h.
+"""
+offset_in_lane(dims::Dims{N}, index::Dims{N}) where {N} = uncompiled()
+
+"`n ÷ by` if `n` is evidently a product of `by` and other lengths, and otherwise `nothing`. `by` may be 0."
+exact_quotient(n::Int, by::Int) = uncompiled()
+
 "Call the method that a rule replaces."
 original(f::Any, args::Any...) = uncompiled()
 

@@ -90,7 +90,7 @@ void copy_changes(const Update& update, const Array& contents) {
       const auto differs = [=, old = update.original](size_t i) {
         return std::memcmp(fresh + i * size, old + i * size, size) != 0;
       };
-      copy_where(fresh, update.destination, contents.shape().bytes() / size, size, differs);
+      copy_where(fresh, update.destination, update.bytes / size, size, differs);
     });
   });
 }

@@ -17,6 +17,7 @@ struct Update {
   size_t result = 0;  // the one with the array's new contents
   size_t length = 0;  // in elements
   char* destination = nullptr;
+  size_t bytes = 0;  // of the destination. If the footprint `needs_original`, the result may have padding after them
   const char* original = nullptr;
 };
 

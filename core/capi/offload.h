@@ -64,7 +64,8 @@ void offload_close(offload_program* program);
 // Takes weights from a safetensors file, over those that were saved with the program. A failure changes nothing.
 offload_status offload_set_weights(offload_program* program, const char* path);
 
-// The inputs that a call has to give, with no data. They last as long as the program.
+// The inputs that a call has to give, with no data. One whose size varies has its largest. They last as long as the
+// program.
 const offload_tensor* offload_list_inputs(const offload_program* program, size_t* count);
 
 // Runs the program to its end, and leaves the inputs as they are. `seed` is for a program that draws from Julia's

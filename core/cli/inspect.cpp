@@ -15,13 +15,16 @@ using Role = saved::Input::Role;
 
 class Listing {
  public:
-  void add(const std::string& name, formats::DType dtype, const formats::Dims& dims, const std::string& remark = "",
-           Json::Object details = {}) {
-    text_ += fmt::format("  {}::{}{}\n", name, describe(dtype, dims), remark);
-    const Json::Object common = {
-        {"name", name}, {"type", info(dtype).name}, {"size", Json::Array(dims.begin(), dims.end())}};
-    details.insert(details.begin(), common.begin(), common.end());
-    json_.emplace_back(std::move(details));
+  void add(const saved::Program& program, const saved::Port& port, const std::string& remark, Json::Object details) {
+    const formats::Dims& least = program.inputs[port.input].least;
+    if (!least.empty()) details.emplace_back("least", Json::Array(least.begin(), least.end()));
+    text_ += fmt::format("  {}{}\n", heading(program, port), remark);
+    add_row(port.name, port.slice.dtype, port.slice.dims, std::move(details));
+  }
+
+  void add(const saved::Output& output) {
+    text_ += fmt::format("  {}::{}\n", output.name, describe(output.dtype(), output.dims()));
+    add_row(output.name, output.dtype(), output.dims(), {});
   }
 
   void append_to(Report& report, const std::string& title) {
@@ -30,6 +33,13 @@ class Listing {
   }
 
  private:
+  void add_row(const std::string& name, formats::DType dtype, const formats::Dims& dims, Json::Object details) {
+    const Json::Object common = {
+        {"name", name}, {"type", info(dtype).name}, {"size", Json::Array(dims.begin(), dims.end())}};
+    details.insert(details.begin(), common.begin(), common.end());
+    json_.emplace_back(std::move(details));
+  }
+
   std::string text_;
   Json::Array json_;
 };
@@ -37,19 +47,19 @@ class Listing {
 void list_inputs(const saved::Program& program, Report& report) {
   Listing arguments, weights;
   bool is_random = false;
-  for (const auto& [name, index, slice, is_read] : ports_of(program)) {
-    const saved::Input& input = program.inputs[index];
+  for (const saved::Port& port : ports_of(program)) {
+    const saved::Input& input = program.inputs[port.input];
     is_random |= input.role == Role::kRandom;
     if (input.role == Role::kWeight) {
       const bool is_stored = input.contents.has_value();
-      weights.add(name, slice.dtype, slice.dims, is_stored ? "" : "  (not in the file)", {{"stored", is_stored}});
+      weights.add(program, port, is_stored ? "" : "  (not in the file)", {{"stored", is_stored}});
     } else if (input.role == Role::kFixed) {
-      const std::string value = saved::spell(gather(*input.contents, slice));
-      arguments.add(name, slice.dtype, slice.dims, "  (fixed at " + value + ")",
+      const std::string value = saved::spell(gather(*input.contents, port.slice));
+      arguments.add(program, port, "  (fixed at " + value + ")",
                     {{"required", false}, {"fixed", value}});
     } else if (input.role == Role::kArgument) {
-      const char* remark = !is_read ? "  (not read)" : input.is_wrapped ? "  (by name only)" : "";
-      arguments.add(name, slice.dtype, slice.dims, remark, {{"required", is_read}});
+      const char* remark = !port.is_read ? "  (not read)" : input.is_wrapped ? "  (by name only)" : "";
+      arguments.add(program, port, remark, {{"required", port.is_read}});
     }
   }
   arguments.append_to(report, "arguments");
@@ -61,9 +71,7 @@ void list_inputs(const saved::Program& program, Report& report) {
 void list_outputs(const saved::Program& program, Report& report) {
   try {
     Listing outputs;
-    for (const saved::Output& output : outputs_of(saved::State(program)).tensors) {
-      outputs.add(output.name, output.dtype(), output.dims());
-    }
+    for (const saved::Output& output : outputs_of(saved::State(program)).tensors) outputs.add(output);
     outputs.append_to(report, "outputs");
   } catch (const saved::NotYetKnown&) {
     report.text += "outputs:\n  (their types, sizes or text depend on the data)\n";

@@ -55,8 +55,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
 
 }  // namespace
 
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget) {
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, signature::Varying varying) {
   Decisions decisions;
+  decisions.varying = std::move(varying);
   size_t guesses = 0;
   while (true) {
     if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))

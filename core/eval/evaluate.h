@@ -10,6 +10,7 @@
 #include "core/eval/values/refusal.h"
 #include "core/ir/graph.h"
 #include "core/signature/signature.h"
+#include "core/signature/varying.h"
 
 namespace offload::eval {
 
@@ -22,7 +23,7 @@ struct Evaluation {
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
 // for what cannot be compiled.
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget);
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, signature::Varying varying = {});
 
 // The graph of a routine. `definition` is a Rules.RoutineDefinition.
 ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);

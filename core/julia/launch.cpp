@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "core/backend/write_back.h"
 #include "core/julia/device.h"
@@ -21,6 +22,17 @@ backend::Array patched(backend::Update update, std::span<const backend::Array> r
   return backend::Array::upload(old->device(), old->layout(), elements.data());
 }
 
+// The elements of an array whose size varies, wherever they are, and then zeros.
+formats::Bytes with_padding(const Elements& elements, size_t bytes) {
+  formats::Block padded(bytes);
+  if (const SharedArray resident = find_array(elements.data)) {
+    to_host(*resident, padded.data());
+  } else {
+    std::copy_n(elements.data, elements.bytes, padded.data());
+  }
+  return std::move(padded).finish();
+}
+
 // Only its constructor touches Julia.
 class Launch {
  public:
@@ -36,12 +48,15 @@ class Launch {
       const Object object = inputs[input].object;
       addresses_[input] = is_array(input) ? elements_of(object).data : static_cast<void*>(object);
       if (is_array(input)) uses_.push_back({addresses_[input], false});
+      const signature::Input& own = signature_.inputs[input];
+      if (own.source == signature::Input::Source::kExtent) addresses_[input] = &size_of(object)[own.index];
+      if (own.is_padded) padded_[input].first = elements_of(object);
     }
     for (const signature::Mutable& object : signature_.mutables) {
       if (!object.input || object.data.empty() || purpose == Purpose::kTrial) continue;
       const auto [data, length, bytes] = elements_of(inputs[*object.input].object);
       targets_.push_back(
-          {*object.input, {&object.footprint, object.data[0].result, static_cast<size_t>(length), data}});
+          {*object.input, {&object.footprint, object.data[0].result, static_cast<size_t>(length), data, bytes}});
       uses_.push_back({data, true});
     }
   }
@@ -50,6 +65,7 @@ class Launch {
   std::vector<backend::Array> start() {
     const ArrayLocks locks(uses_);
     if (has_lent()) throw runtime::OutOfMemory("there was not enough memory to finish updating the arrays");
+    pad_arrays();
     for (Target& target : targets_) prepare(target);
     std::vector<SharedArray> arrays(signature_.parameters.size());
     std::vector<const backend::Array*> arguments(arrays.size());
@@ -114,13 +130,29 @@ class Launch {
            executable_.device().platform().client().can_borrow(target.update.destination);
   }
 
+  void pad_arrays() {
+    for (size_t parameter = 0; const size_t input : signature_.parameters) {
+      const size_t bytes = executable_.parameters()[parameter++].shape.bytes();
+      if (!padded_.contains(input)) continue;
+      auto& [elements, copy] = padded_.at(input);
+      addresses_[input] = (copy = with_padding(elements, bytes)).data();
+    }
+  }
+
   void prepare(Target& target) {
     backend::Update& update = target.update;
     target.is_resident = find_array(update.destination) != nullptr;
+    if (target.is_resident && signature_.inputs[target.input].is_padded) {
+      throw Mismatch{Mismatch::Kind::kPlacement, target.input,
+                     "is on the device, where an array of varying size cannot be changed"};
+    }
     target.is_lent = !target.is_resident && can_lend(target);
     if (target.is_resident || target.is_lent || !update.footprint->needs_original()) return;
     const size_t bytes = executable_.results()[update.result].shape.bytes();
-    target.original = backend::copy_original(*update.footprint, {update.destination, bytes});
+    const formats::Bytes padded =
+        bytes > update.bytes ? with_padding({update.destination, 0, update.bytes}, bytes) : formats::Bytes{};
+    const char* const elements = bytes > update.bytes ? padded.data() : update.destination;
+    target.original = backend::copy_original(*update.footprint, {elements, bytes});
     addresses_[target.input] = update.original = target.original.data();
   }
 
@@ -152,6 +184,7 @@ class Launch {
   Purpose purpose_;
   bool is_interruptible_;
   std::vector<const void*> addresses_;  // by input
+  std::map<size_t, std::pair<Elements, formats::Bytes>> padded_;  // by input: those of varying size, and their copies
   std::vector<ArrayLocks::Use> uses_;
   std::vector<Target> targets_;
 };

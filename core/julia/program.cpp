@@ -50,10 +50,10 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 backend::Options options, eval::Budget& budget)
+                 backend::Options options, eval::Budget& budget, const signature::Varying& varying)
     : device_(device) {
   Progress progress(start_);
-  eval::Evaluation evaluation = eval::evaluate(host, call, budget);
+  eval::Evaluation evaluation = eval::evaluate(host, call, budget, varying);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));

@@ -8,6 +8,7 @@
 #include "core/eval/values/budget.h"
 #include "core/julia/host.h"
 #include "core/julia/progress.h"
+#include "core/signature/varying.h"
 
 namespace offload::julia {
 
@@ -16,7 +17,7 @@ class Program {
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
   // that the call's arrays are on, or else the default.
   Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-          backend::Options options, eval::Budget& budget);
+          backend::Options options, eval::Budget& budget, const signature::Varying& varying);
 
   // Has XLA and LLVM compile it. Neither can be stopped, so if the wait is interrupted they finish unheeded.
   void load();

@@ -43,7 +43,7 @@ std::vector<Bytes> unpack(const Bytes& file) {
   return blobs;
 }
 
-void pack(formats::AtomicFile& file, std::span<const Bytes> blobs) {
+void pack(formats::AtomicFile& file, std::span<const Bytes> blobs, uint64_t version) {
   XXH3_state_t checksum{};
   XXH3_64bits_reset(&checksum);
   size_t offset = 0;
@@ -56,7 +56,7 @@ void pack(formats::AtomicFile& file, std::span<const Bytes> blobs) {
   size_t end = (kBlobSizes + blobs.size()) * kWord;
   for (const Bytes& blob : blobs) end = aligned(end) + blob.size();
   std::string header(kMagic);
-  for (const uint64_t word : {kFormatVersion, end + kWord, blobs.size()}) header += formats::bytes_of(word);
+  for (const uint64_t word : {version, end + kWord, blobs.size()}) header += formats::bytes_of(word);
   for (const Bytes& blob : blobs) header += formats::bytes_of<uint64_t>(blob.size());
   write(header);
   for (const Bytes& blob : blobs) {

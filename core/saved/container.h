@@ -11,11 +11,11 @@ namespace offload::saved {
 using formats::Bytes;
 using formats::Error;
 
-constexpr uint64_t kFormatVersion = 1;
+constexpr uint64_t kFormatVersion = 2;
 
 // The blobs share the file's bytes, at offsets that are multiples of 64.
 std::vector<Bytes> unpack(const Bytes& file);
 
-void pack(formats::AtomicFile& file, std::span<const Bytes> blobs);
+void pack(formats::AtomicFile& file, std::span<const Bytes> blobs, uint64_t version);
 
 }  // namespace offload::saved

@@ -250,7 +250,12 @@ class Exporter {
 
 }  // namespace
 
-std::string export_stablehlo(const Program& program) { return Exporter(program).run(); }
+std::string export_stablehlo(const Program& program) {
+  if (has_varying_sizes(program)) {
+    throw Error("a program for varying sizes cannot be exported; compile it for the one size that is wanted");
+  }
+  return Exporter(program).run();
+}
 
 std::optional<std::filesystem::path> write_export(const Program& program, const std::filesystem::path& path) {
   formats::AtomicFile module(path);

@@ -35,6 +35,9 @@ std::vector<bool> inputs_read(const Program& program) {
       if (source.kind == Source::Kind::kInput && !node.new_data) is_read[source.index] = true;
     }
   }
+  for (size_t i = 0; i < is_read.size(); ++i) {
+    if (program.inputs[i].role == Role::kExtent) is_read[program.inputs[i].array] = true;
+  }
   return is_read;
 }
 
@@ -46,23 +49,20 @@ std::string some_of(std::vector<std::string> names) {
   return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string heading(const Port& port) {
-  return fmt::format("{}::{}", port.name, describe(port.slice.dtype, port.slice.dims));
-}
-
 // One tensor, as the only argument of a call. Its type is its dtype, and its value its bytes.
 class TensorCaller : public signature::Caller {
  public:
   TensorCaller(const Tensor& given, const Tensor& expected) : given_(given), expected_(expected) {}
 
   // A tensor that the program is specialised on has its value tested too.
-  std::vector<signature::Input> inputs(bool is_fixed) const {
+  std::vector<signature::Input> inputs(bool is_fixed, const Dims& least) const {
     using Check = signature::Input::Check;
     std::vector<signature::Input> all(is_fixed ? 3 : 2);
     all[0].check = Check::kType;
     all[1].source = signature::Input::Source::kSize;
     all[1].check = Check::kSize;
     all[1].dims = expected_.dims;
+    all[1].least = least;
     if (is_fixed) all[2].check = Check::kIdentical;
     return all;
   }
@@ -94,7 +94,7 @@ void check_fits(const Port& port, const Input& input, const Tensor& tensor) {
   const Tensor expected = is_fixed ? gather(*input.contents, port.slice) : Tensor{port.slice.dtype, dims, {}, {}};
   TensorCaller caller(tensor, expected);
   try {
-    signature::bind(caller.inputs(is_fixed), caller);
+    signature::bind(caller.inputs(is_fixed, input.least), caller);
   } catch (const signature::Mismatch& mismatch) {
     const bool is_reversed = mismatch.kind == signature::Mismatch::Kind::kSize &&
                              std::ranges::equal(mismatch.size, dims | std::views::reverse);
@@ -104,6 +104,17 @@ void check_fits(const Port& port, const Input& input, const Tensor& tensor) {
 }
 
 }  // namespace
+
+std::string heading(const Program& program, const Port& port) {
+  const Dims& least = program.inputs[port.input].least;
+  if (least.empty()) return fmt::format("{}::{}", port.name, describe(port.slice.dtype, port.slice.dims));
+  std::vector<std::string> ranges;
+  for (size_t d = 0; const int64_t most : port.slice.dims) {
+    ranges.push_back(least[d] == most ? fmt::to_string(most) : fmt::format("{}:{}", least[d], most));
+    ++d;
+  }
+  return fmt::format("{}::{}[{}]", port.name, info(port.slice.dtype).name, fmt::join(ranges, ", "));
+}
 
 std::vector<Port> ports_of(const Program& program) {
   constexpr size_t kMostPorts = size_t{1} << 20;
@@ -133,7 +144,8 @@ Tensors stored_tensors(const Program& program, bool with_constants) {
 
 Binding::Binding(const Program& program) : program_(program), ports_(ports_of(program)), given_(ports_.size()) {
   for (size_t i = 0; i < ports_.size(); ++i) {
-    if (program.inputs[ports_[i].input].role != Role::kConstant) named_[ports_[i].name] = i;
+    const Role role = program.inputs[ports_[i].input].role;
+    if (role != Role::kConstant && role != Role::kExtent) named_[ports_[i].name] = i;
   }
 }
 
@@ -151,7 +163,15 @@ void Binding::give(const std::string& name, Tensor tensor) {
   if (given) throw Error(name + " is given twice");
   tensor = with_normal_bools(in_order(std::move(tensor), formats::Order::kColumnMajor));
   check_fits(to, program_.inputs[to.input], tensor);
+  if (!program_.inputs[to.input].least.empty()) note_size(to, tensor.dims);
   given = std::move(tensor.bytes);
+}
+
+void Binding::note_size(const Port& port, const Dims& size) {
+  const Dims& known = sizes_.try_emplace(port.input, size).first->second;
+  if (known == size) return;
+  throw Error(fmt::format("{} is of size ({}), but another part of {} is of size ({})", port.name, fmt::join(size, ", "),
+                          program_.inputs[port.input].name, fmt::join(known, ", ")));
 }
 
 std::vector<std::string> Binding::remaining(size_t count) const {
@@ -160,7 +180,7 @@ std::vector<std::string> Binding::remaining(size_t count) const {
     const Input& input = program_.inputs[ports_[i].input];
     if (given_[i] || input.is_wrapped || (input.role != Role::kArgument && input.role != Role::kFixed)) continue;
     all.push_back(ports_[i].name);
-    headings.push_back(heading(ports_[i]));
+    headings.push_back(heading(program_, ports_[i]));
     if (ports_[i].is_read && input.role == Role::kArgument) read.push_back(ports_[i].name);
   }
   if (count == 0) return {};
@@ -194,6 +214,10 @@ Contents Binding::assemble(bool with_arguments) const {
     const auto count = static_cast<size_t>(std::ranges::count_if(given, [](const auto& c) { return c.has_value(); }));
     if (!with_arguments && input.role != Role::kWeight && input.role != Role::kConstant) {
       if (count > 0) throw Error(input.name + " is an argument, and not a weight");
+    } else if (input.role == Role::kExtent) {
+      const auto size = sizes_.find(input.array);
+      const Dims& known = size == sizes_.end() ? program_.inputs[input.array].least : size->second;
+      contents[i] = formats::copy_of(formats::bytes_of(known[input.dimension]));
     } else if (count == 0 && (input.contents || input.bytes == 0)) {
       contents[i] = input.contents.value_or(Bytes{});
     } else if (count == 1 && given.size() == 1 && !input.is_packed && given[0]->size() == input.bytes) {
@@ -204,7 +228,7 @@ Contents Binding::assemble(bool with_arguments) const {
       contents[i] = std::move(block).finish();
     } else if (count > 0 || input.role == Role::kWeight || (ports_[first].is_read && input.role == Role::kArgument)) {
       for (size_t p = first; p < end; ++p) {
-        if (!given_[p]) missing.push_back(heading(ports_[p]));
+        if (!given_[p]) missing.push_back(heading(program_, ports_[p]));
       }
     }
   }

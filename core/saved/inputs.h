@@ -17,6 +17,9 @@ struct Port {
   bool is_read = false;  // by the program, or to make its result
 };
 
+// As in `x::Float32[4, 1:128]`.
+std::string heading(const Program& program, const Port& port);
+
 std::vector<Port> ports_of(const Program& program);
 
 using Tensors = std::map<std::string, formats::Tensor>;
@@ -43,11 +46,13 @@ class Binding {
 
  private:
   Contents assemble(bool with_arguments) const;
+  void note_size(const Port& port, const Dims& size);
 
   const Program& program_;
   std::vector<Port> ports_;
   std::map<std::string, size_t> named_;
   std::vector<std::optional<Bytes>> given_;  // by port, in column-major order
+  std::map<size_t, Dims> sizes_;             // by input, for those that vary and have been given
 };
 
 }  // namespace offload::saved

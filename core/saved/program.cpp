@@ -14,7 +14,7 @@ using Kind = Node::Kind;
 
 // In the order of their enumerations.
 constexpr std::array kForms = {"record", "tuple", "bits", "transposed", "wrapper", "dictionary", "text"};
-constexpr std::array kRoles = {"argument", "fixed", "weight", "constant", "random"};
+constexpr std::array kRoles = {"argument", "fixed", "weight", "constant", "random", "extent"};
 constexpr std::array kKinds = {"undefined", "unread", "atom",  "number", "struct",
                                "storage",   "window", "array", "choice", "call"};
 
@@ -158,7 +158,22 @@ class Reader {
     require(input.contents || (input.role != Input::Role::kFixed && input.role != Input::Role::kConstant),
             "its contents are missing");
     require(input.role != Input::Role::kRandom || input.bytes == sizeof(uint64_t), "a random input is one word");
+    if (const Json* least = json.find("least")) read_least(*least, input);
+    if (input.role == Input::Role::kExtent) read_extent(json, input);
     return input;
+  }
+
+  static void read_least(const Json& json, Input& input) {
+    input.least = dims_of(json);
+    const auto is_range = [](int64_t least, int64_t most) { return 0 <= least && least <= most; };
+    require(std::ranges::equal(input.least, input.dims, is_range), "its least size is not within its largest");
+    require(input.role == Input::Role::kArgument && !input.is_packed && !input.contents, "its size cannot vary");
+  }
+
+  void read_extent(const Json& json, Input& input) const {
+    input.array = index_below(program_.inputs.size(), json["array"]);
+    input.dimension = index_below(program_.inputs[input.array].least.size(), json["dimension"]);
+    require(input.bytes == sizeof(int64_t) && !input.contents, "an extent is one word, which the caller gives");
   }
 
   ir::Type tensor_type(const Json& json) const {
@@ -277,6 +292,10 @@ class Reader {
 
 size_t byte_count(const ir::Type& type) {
   return formats::byte_count(type.shape, static_cast<size_t>(std::max(width(type.element) / 8, 1)));
+}
+
+bool has_varying_sizes(const Program& program) {
+  return std::ranges::any_of(program.inputs, [](const Input& input) { return !input.least.empty(); });
 }
 
 Program parse_program(std::span<const Bytes> blobs) {

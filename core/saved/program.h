@@ -52,12 +52,15 @@ struct Type {
 
 // A number, or an array of plain data, that is there before the program runs.
 struct Input {
-  enum class Role : uint8_t { kArgument, kFixed, kWeight, kConstant, kRandom };
+  enum class Role : uint8_t { kArgument, kFixed, kWeight, kConstant, kRandom, kExtent };
 
   std::string name;
   Role role = Role::kArgument;
   size_t type = 0;
   Dims dims;
+  Dims least;               // if its size varies. `dims` is then the largest, and zeros follow its elements
+  size_t array = 0;         // of an extent: the input that it is the length of
+  size_t dimension = 0;     // and in which dimension, from 0
   bool is_packed = false;   // it is Bools, 64 to a word
   bool is_wrapped = false;  // it is in a dictionary or an array type's field, so its position says nothing
   size_t bytes = 0;
@@ -155,6 +158,10 @@ struct Program {
 };
 
 size_t byte_count(const ir::Type& type);
+
+bool has_varying_sizes(const Program& program);
+// The oldest version of the format that can hold it.
+inline uint64_t version_for(const Program& program) { return has_varying_sizes(program) ? 2 : 1; }
 
 // The first blob is the manifest. Every index and size in the Program has been checked.
 Program parse_program(std::span<const Bytes> blobs);

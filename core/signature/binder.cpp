@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace offload::signature {
 namespace {
@@ -12,9 +13,14 @@ using Check = Input::Check;
 using Kind = Mismatch::Kind;
 using Source = Input::Source;
 
-std::string spell(std::span<const int64_t> size) {
-  return fmt::format("size ({}{})", fmt::join(size, ", "), size.size() == 1 ? "," : "");
+std::string spell(std::span<const int64_t> least, std::span<const int64_t> most) {
+  std::vector<std::string> parts;
+  for (size_t d = 0; d < most.size(); ++d)
+    parts.push_back(least[d] == most[d] ? fmt::to_string(most[d]) : fmt::format("{}:{}", least[d], most[d]));
+  return fmt::format("size ({}{})", fmt::join(parts, ", "), parts.size() == 1 ? "," : "");
 }
+
+enum class Sizes : uint8_t { kAsCompiled, kAny };
 
 class Binder {
  public:
@@ -22,8 +28,12 @@ class Binder {
     bound_.reserve(inputs.size());
   }
 
-  std::vector<Bound> bind() && {
-    for (size_t i = 0; i < inputs_.size(); ++i) test(i, bound_.emplace_back(fetch(i)).object);
+  std::vector<Bound> bind(Sizes sizes) && {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const Object object = bound_.emplace_back(fetch(i)).object;
+      const bool is_free = sizes == Sizes::kAny && (inputs_[i].could_vary || inputs_[i].source == Source::kExtent);
+      if (!is_free) test(i, object);
+    }
     test_overlaps();
     return std::move(bound_);
   }
@@ -49,6 +59,7 @@ class Binder {
     const Bound parent = input.is_part() ? bound_[input.parent] : Bound{};
     if (input.source == Source::kStorage) return {parent.object, parent.is_resident};
     if (input.source == Source::kSize) return {input.expected, parent.is_resident};
+    if (input.source == Source::kExtent) return {bound_[inputs_[input.parent].parent].object, parent.is_resident};
     return caller_.fetch(i, parent);
   }
 
@@ -56,6 +67,7 @@ class Binder {
     const Input& input = inputs_[i];
     if (input.check == Check::kAny) return;
     if (input.check == Check::kSize) return test_size(i);
+    if (input.source == Source::kExtent) return test_tie(i);
     if (!object != (input.check == Check::kUndefined)) {
       throw Mismatch::of(Kind::kDefined, i,
                          object ? Difference{"defined", "undefined"} : Difference{"missing", "one that is defined"});
@@ -76,10 +88,21 @@ class Binder {
 
   void test_size(size_t i) const {
     const std::span<const int64_t> size = caller_.size_of(bound_[inputs_[i].parent].object);
-    if (std::ranges::equal(size, inputs_[i].dims)) return;
-    Mismatch mismatch = Mismatch::of(Kind::kSize, i, {"of " + spell(size), spell(inputs_[i].dims)});
+    const ir::Dims& most = inputs_[i].dims;
+    const ir::Dims& least = inputs_[i].least.empty() ? most : inputs_[i].least;
+    if (std::ranges::equal(least, size, std::less_equal()) && std::ranges::equal(size, most, std::less_equal())) return;
+    Mismatch mismatch = Mismatch::of(Kind::kSize, i, {"of " + spell(size, size), spell(least, most)});
     mismatch.size.assign(size.begin(), size.end());
     throw Mismatch(std::move(mismatch));
+  }
+
+  void test_tie(size_t i) const {
+    const auto extent = [&](size_t input) { return caller_.size_of(bound_[input].object)[inputs_[input].index]; };
+    const Input& other = inputs_[inputs_[i].alias];
+    if (extent(i) == extent(inputs_[i].alias)) return;
+    throw Mismatch::of(Kind::kSize, i,
+                       {fmt::format("of length {} in dimension {}", extent(i), inputs_[i].index + 1),
+                        fmt::format("the length of {} in dimension {}", other.path, other.index + 1)});
   }
 
   void test_storage(size_t i, const Elements& elements) {
@@ -128,7 +151,14 @@ Mismatch Mismatch::of(Kind kind, size_t input, const Difference& difference) {
           fmt::format("is {}, but the program was compiled for {}", difference.found, difference.expected)};
 }
 
-std::vector<Bound> bind(std::span<const Input> inputs, Caller& caller) { return Binder(inputs, caller).bind(); }
+std::vector<Bound> bind(std::span<const Input> inputs, Caller& caller) {
+  return Binder(inputs, caller).bind(Sizes::kAsCompiled);
+}
+
+std::vector<Bound> bind_any_sizes(std::span<const Input> inputs, Caller& caller) {
+  return Binder(inputs, caller).bind(Sizes::kAny);
+}
+
 std::vector<Bound> find(std::span<const Input> inputs, Caller& caller) { return Binder(inputs, caller).find(); }
 
 }  // namespace offload::signature

@@ -30,7 +30,7 @@ struct Mismatch {
 };
 
 struct Bound {
-  Object object = nullptr;   // null if it is undefined; for an Array's storage, the Array
+  Object object = nullptr;   // null if it is undefined; for an Array's storage or an extent, the Array
   bool is_resident = false;  // it is within something that keeps its arrays on the device
   bool is_wrapped = false;   // it is all that such a thing holds
 };
@@ -58,6 +58,9 @@ class Caller {
 
 // One for each input. Throws a Mismatch.
 std::vector<Bound> bind(std::span<const Input> inputs, Caller& caller);
+
+// The same, except that the Arrays whose sizes could vary may have any.
+std::vector<Bound> bind_any_sizes(std::span<const Input> inputs, Caller& caller);
 
 // The same for the call that the inputs were found in, with no tests and no side effects: what a function makes for
 // each call is left null.

@@ -27,6 +27,7 @@ struct Input {
     kElement,   // number `index` of `parent`
     kStorage,   // the elements of the Array `parent`
     kSize,      // its size
+    kExtent,    // number `index` in the size `parent`, if that varies
   };
   enum class Check : uint8_t {
     kAny,
@@ -35,8 +36,8 @@ struct Input {
     kType,       // `expected`
     kObject,     // of the type `expected`, and mutable
     kStorage,    // `length` elements; for a Memory, of the type `expected`
-    kSize,       // `dims`, which `expected` is too
-    kAlias,      // the same object, or the same elements, as input `alias`
+    kSize,       // `dims`, which `expected` is too; or, if it varies, any from `least` to `dims`
+    kAlias,      // the same object, the same elements or the same extent as input `alias`
   };
 
   Source source = Source::kArgument;
@@ -50,10 +51,13 @@ struct Input {
   Object expected = nullptr;
   int64_t length = 0;
   ir::Dims dims;
+  ir::Dims least;  // empty unless it is a size that varies
   size_t alias = 0;
   // It is written or its identity is tested, so it may not share memory with another input that was distinct from it.
   bool is_exclusive = false;
   bool is_specialized = false;  // it is a number whose value had to be known
+  bool could_vary = false;      // it is the size of an Array of plain data
+  bool is_padded = false;       // it is the elements of an Array whose size varies, and zeros follow them up to `length`
 
   std::string path;  // in the user's terms
 

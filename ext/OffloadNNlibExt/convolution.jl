@@ -19,7 +19,11 @@ end
 function convolved(primitive::Function, dest::AbstractArray, a::AbstractArray, b::AbstractArray, dims::DenseConvDims)
     T = real(promote_type(eltype(dest), eltype(a), eltype(b)))
     options = (window_of(dims), NNlib.groupcount(dims), NNlib.flipkernel(dims))
-    part(a::Numbers, b::Numbers) = primitive(Array{T}(undef, size(dest)), dense(T, a), dense(T, b), options...)
+    function part(a::Numbers, b::Numbers)
+        primitive === Rules.convolve! && return Rules.convolution(T, a, b, options...)
+        room = Array{T}(undef, Rules.batch_bounds(dest))
+        return Rules.cropped(primitive(room, Rules.padded_batch(T, a), Rules.padded_batch(T, b), options...), size(dest))
+    end
     eltype(a) <: Real && eltype(b) <: Real && return part(a, b)
     (ar, ai), (br, bi) = reim(a), reim(b)
     return complex.(part(ar, br) .- part(ai, bi), part(ar, bi) .+ part(ai, br))

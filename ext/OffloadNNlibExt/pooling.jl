@@ -9,12 +9,13 @@ end
 
 function pooled(name::Symbol, y::AbstractArray{T}, x::AbstractArray, dims::PoolDims) where {T}
     check_images(x, y, dims)
-    return Rules.reduce_window!(Array{T}(undef, size(y)), name, dense(T, x), window_of(dims))
+    return Rules.reduced_windows(T, name, x, window_of(dims))
 end
 
 function unpooled(name::Symbol, dx::AbstractArray{T}, x::AbstractArray, dy::AbstractArray, dims::PoolDims) where {T}
     check_images(dx, dy, dims)
-    return Rules.scatter_window!(Array{T}(undef, size(dx)), dense(T, x), dense(T, dy), name, window_of(dims))
+    room, images, shares = Array{T}(undef, Rules.batch_bounds(dx)), Rules.padded_batch(T, x), Rules.padded_batch(T, dy)
+    return Rules.cropped(Rules.scatter_window!(room, images, shares, name, window_of(dims)), size(dx))
 end
 
 "What each window's sum is multiplied by to give `alpha` times its mean."
@@ -33,7 +34,7 @@ floored(x::AbstractArray) = x
 @rule function NNlib.maxpool!(y::Image{N}, x::Image{N}, dims::PoolDims) where {N}
     T = eltype(y)
     T === eltype(x) || is_widest_float(y, x) || return Offload.original(NNlib.maxpool!, y, x, dims)
-    return y .= pooled(Rules.reducer(max, T), y, floored(dense(T, x)), dims)
+    return y .= pooled(Rules.reducer(max, T), y, floored(Ops.with_eltype(T, x)), dims)
 end
 
 "Each of `dy` at the first maximum of its window in `x`, if that has one."

@@ -16,7 +16,7 @@
     # `mul!` skips the zeros of its right factor only if the left one is not transposed.
     skips = T === Float16 && !(a isa NNlib.BatchedAdjOrTrans)
     stacks = map(x -> Ops.with_batch(T, x, (size(c, 3),)), (a, b))
-    return blend!(c, (skips ? Rules.skipping_product : Rules.product)(T, stacks...), alpha, beta)
+    return blend!(c, Rules.stacked_product(skips ? Rules.skipping_product : Rules.product, T, stacks...), alpha, beta)
 end
 
 # NNlib picks the layout that suits BLAS.

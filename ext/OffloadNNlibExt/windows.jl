@@ -6,6 +6,12 @@ function window_of(dims::ConvDims{N})::Ops.Window{N} where {N}
     return Rules.static_window(Ops.Window(NNlib.kernel_size(dims), NNlib.stride(dims), low, high, NNlib.dilation(dims)))
 end
 
+# Only a window that is static gives a bounded image a bounded result.
+@rule function NNlib.output_size(dims::ConvDims)
+    Primitives.has_varying_inputs() || return Offload.original(NNlib.output_size, dims)
+    return Ops.output_size(window_of(dims), NNlib.input_size(dims))
+end
+
 "Check the sizes of the images that a window moves over and that it gives, as NNlib does."
 function check_images(x::AbstractArray, y::AbstractArray, dims::ConvDims)::Nothing
     batch = size(x, ndims(x))
@@ -14,7 +20,8 @@ function check_images(x::AbstractArray, y::AbstractArray, dims::ConvDims)::Nothi
 end
 
 function check_size(role::String, array::AbstractArray, expected::Dims)::Nothing
-    size(array) == static(expected, "the size of an array") && return nothing
+    fixed(n::Int, actual::Int) = Primitives.is_static(actual) ? static(n, "the size of an array") : n
+    size(array) == map(fixed, expected, size(array)) && return nothing
     throw(AssertionError(lazy"the $role has size $(size(array)), but must have size $expected"))
 end
 

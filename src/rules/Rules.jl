@@ -17,6 +17,7 @@ using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, st
 
 include("rule.jl")
 include("loops.jl")
+include("bounded_sizes.jl")
 include("ir_ops.jl")
 include("routines.jl")
 

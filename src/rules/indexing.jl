@@ -4,7 +4,10 @@
 @rule Base.to_indices(::Union{Array,SubArray}, indices::Tuple{CartesianIndex}) = getfield(getfield(indices, 1), :I)
 
 @rule function Base._to_linear_index(x::Array{<:Any,N}, index::Vararg{Int,N}) where {N}
-    return N < 2 ? original(Base._to_linear_index, x, index...) : linear_offset(getfield(x, :size), index...) + 1
+    N < 2 && return original(Base._to_linear_index, x, index...)
+    dims = getfield(x, :size)
+    offset = is_static(dims) ? nothing : Primitives.offset_in_lane(dims, index)
+    return (offset === nothing ? linear_offset(dims, index...) : offset) + 1
 end
 
 linear_offset(::Dims{1}, i::Int) = i - 1
@@ -65,7 +68,7 @@ end
 
 "A function from an index within `shape` to the element of `x` that comes at the same place in column-major order."
 function in_order(x::AbstractArray, shape::Tuple)
-    is_static(shape) && is_static(axes(x)) && shape == axes(x) && return I -> @inbounds x[I]
+    is_certain(shape == axes(x)) && return I -> @inbounds x[I]
     linear = IndexStyle(x) isa IndexLinear || !is_static(size(x)) ? x : copyto!(similar(x), x)
     places = LinearIndices(shape)
     return I -> @inbounds linear[firstindex(linear) + places[I] - first(places)]

@@ -16,7 +16,8 @@ lengths(axes::Tuple) = map(axis -> Int(length(axis)), axes)
 
 "Call `f(I)` for each `I` in `CartesianIndices(axes)`."
 function each_index(f::Any, axes::Tuple)::Nothing
-    Primitives.in_lanes(at_position(f, axes), lengths(axes)) && return nothing
+    dims = lengths(axes)
+    in_masked_lanes(at_position(f, axes), dims, view_bounds(dims)) && return nothing
     for I in CartesianIndices(axes)
         f(I)
     end
@@ -30,23 +31,15 @@ function tabulate!(f::Any, dest::AbstractArray)
 end
 
 # An array whose length is only bounded has room for that bound, so filling all of it under a mask costs about what
-# making it did. With only the last dimension open, the positions have static strides.
+# making it did. With only the last dimension open, that is so even if a loop changes it.
 function tabulate!(f::Any, dest::Array)
     dims = size(dest)
-    bounds = !is_static(dims) && is_static(Base.front(dims)) ? size_bounds(dims) : nothing
-    if bounds !== nothing
-        set(ks::Int...) = (last(ks) <= last(dims) && (@inbounds dest[ks...] = f(CartesianIndex(ks))); nothing)
-        Primitives.in_lanes(set, bounds) && return dest
+    if !is_static(dims) && view_bounds(dims) === nothing
+        set(ks::Int...) = @inbounds dest[ks...] = f(CartesianIndex(ks))
+        in_masked_lanes(set, dims, is_static(Base.front(dims)) ? size_bounds(dims) : invariant_bounds(dims)) && return dest
     end
     each_index(I -> (@inbounds dest[I] = f(I)), axes(dest))
     return dest
-end
-
-"Static lengths that `dims` never exceed, or `nothing` if an array of those would be too large."
-function size_bounds(dims::Dims)
-    is_static(dims) && return dims
-    bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
-    return *(1.0, bounds...) <= MAX_CAPACITY ? bounds : nothing
 end
 
 "Whether `condition` holds whatever the data."
@@ -54,18 +47,21 @@ is_certain(condition::Bool)::Bool = is_static(condition) && condition
 
 "Whether `f(I)` may read `dest`, for some `I` within its axes. Lanes cannot read what they have written."
 function may_read(f::Any, dest::BitArray)::Bool
-    isempty(dest) && return false
+    is_certain(isempty(dest)) && return false
     after_write(I::CartesianIndex) = (@inbounds dest.chunks[1] = 0; f(I); nothing)
-    return is_static(size(dest)) && isempty(result_types(after_write, axes(dest)))
+    return view_bounds(size(dest)) !== nothing && isempty(result_types(after_write, axes(dest)))
 end
 
 # Neighbouring bits share a word, so they cannot be written independently. `f` sees the old bits of `dest`.
 function tabulate!(f::Any, dest::BitArray)
     bits = Array{Bool}(undef, size(dest))
     set(I::CartesianIndex) = @inbounds bits[I] = f(I)
-    Primitives.in_lanes(at_position(set, axes(dest)), size(dest)) ||
+    in_masked_lanes(at_position(set, axes(dest)), size(dest), view_bounds(size(dest))) ||
         return invoke(tabulate!, Tuple{Any,AbstractArray}, f, dest)
-    Primitives.pack_bits!(dest.chunks, bits)
+    is_static(size(dest)) && return (Primitives.pack_bits!(dest.chunks, bits); dest)
+    words = Vector{UInt64}(undef, cld(Primitives.upper_bound(length(bits)), 64))
+    Primitives.pack_bits!(words, padded(Bool, vec(bits)))
+    tabulate!(I -> @inbounds(words[I]), dest.chunks)
     return dest
 end
 
@@ -73,7 +69,10 @@ end
 tabulate(f::Any, ::Type{T}, dims::Dims) where {T} = tabulate!(f, Array{T}(undef, dims))
 
 "The types of `f(I)` over `axes`, or `()` unless they are plain data and the calls are independent."
-result_types(f::Any, axes::Tuple) = Primitives.lane_types(at_position(f, axes), lengths(axes))
+function result_types(f::Any, axes::Tuple)
+    bounds = view_bounds(lengths(axes))
+    return bounds === nothing ? () : Primitives.lane_types(at_position(f, axes), bounds)
+end
 
 "`x` as an `Array{T}` of a static size, which may be `x` itself."
 function dense(::Type{T}, x::AbstractArray) where {T}
@@ -81,6 +80,9 @@ function dense(::Type{T}, x::AbstractArray) where {T}
     dims = static(size(x), "the size of an array")
     return x isa Array{T} ? x : tabulate(I -> @inbounds(x[I]), T, dims)
 end
+
+"Whether `tabulate_widening` takes these."
+can_widen(types::Tuple, axes::Tuple)::Bool = length(types) == 1 || !isempty(types) && is_static(axes)
 
 """
 The array of `f(I)` over `axes`, with the element type that Base's widening arrives at. `allocate(T)` makes the array,

@@ -5,8 +5,8 @@ const MAX_CAPACITY = 2^24
 
 @rule Core function (A::Type{Array{T,N}})(::UndefInitializer, dims::Vararg{Int,N}) where {T,N}
     is_static(dims) && return original(A, undef, dims...)
-    bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
-    prod(Float64, bounds) <= MAX_CAPACITY || return original(A, undef, static(dims, "the size of an array")...)
+    bounds = size_bounds(dims)
+    bounds === nothing && return A(undef, with_bounds(dims)...)
     all(>=(0), dims) || throw(ArgumentError("invalid Array dimensions"))
     array = original(A, undef, bounds...)
     setfield!(array, :size, dims)
@@ -15,6 +15,9 @@ end
 
 @rule function Base.unsafe_copyto!(dest::MemoryRef{T}, src::MemoryRef{T}, n::Int) where {T}
     is_static(n) && return Primitives.copy_elements!(dest, src, n)
+    most = (min(n, length(dest.mem), length(src.mem)),)
+    move(i::Int) = @inbounds memoryref(dest, i)[] = memoryref(src, i)[]
+    isbitstype(T) && is_certain(dest.mem !== src.mem) && in_masked_lanes(move, most, view_bounds(most)) && return dest
     backwards = dest.mem === src.mem && Core.memoryrefoffset(dest) > Core.memoryrefoffset(src)
     for k in 1:n
         i = backwards ? n + 1 - k : k

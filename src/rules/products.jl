@@ -63,15 +63,20 @@ function is_for_blas(c::AbstractArray, a::AbstractArray, b::AbstractArray)::Bool
            promote_type(A, B) === C
 end
 
-"`multiply(T, a, b)` in the top left corner of a matrix of a static size. Bounded sizes are filled with zeros."
-function bounded_product(multiply::Any, ::Type{T}, a::AbstractVecOrMat, b::AbstractVecOrMat) where {T}
-    bound(x::AbstractVecOrMat, d::Int) = max(Primitives.upper_bound(size(x, d)), 0)
-    m, k, n = bound(a, 1), min(bound(a, 2), bound(b, 1)), bound(b, 2)
-    is_fixed = is_static((size(a), size(b))) || Float64(max(m, n)) * max(k, min(m, n)) > MAX_CAPACITY
-    return is_fixed ? multiply(T, a, b) : multiply(T, padded(a, (m, k)), padded(b, (k, n)))
+"`multiply(T, a, b)` in the first corner of an array of a static size. Bounded sizes are filled with zeros."
+function bounded_product(multiply::Any, ::Type{T}, a::AbstractArray, b::AbstractArray) where {T}
+    is_static((size(a), size(b))) && return multiply(T, a, b)
+    left, right = upper_bounds(with_bounds(size(a))), upper_bounds(with_bounds(size(b)))
+    m, n = upper_bounds(with_bounds((size(a, 1), size(b, 2))))
+    k, batch = min(get(left, 2, 1), right[1]), map(min, left[3:end], right[3:end])
+    factor(x::AbstractArray, dims::Dims) = padded(eltype(x), x, dims[1:ndims(x)])
+    return multiply(T, factor(a, (min(m, left[1]), k, batch...)), factor(b, (k, min(n, get(right, 2, 1)), batch...)))
 end
 
-padded(x::AbstractArray{T}, dims::Dims) where {T} = tabulate(I -> checkbounds(Bool, x, I) ? x[I] : zero(T), T, dims)
+"The products of two stacks of matrices, whose sizes may be only bounded."
+function stacked_product(multiply::Any, ::Type{T}, a::AbstractArray{<:Any,N}, b::AbstractArray{<:Any,N}) where {T,N}
+    return cropped(bounded_product(multiply, T, a, b), (size(a, 1), Base.tail(size(b))...))
+end
 
 "`c = products * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
 function blend_product!(c::AbstractVecOrMat, products::Matrix{T}, α::Number, β::Number) where {T}

@@ -73,8 +73,7 @@ function terms(f::Any, op::Any, x::AbstractArray, ::Type{T}) where {T}
         return tabulate(I -> as_term(op, T, f(element(I))), T, size(x))
     end
     return tabulate(T, size_bounds(size(x))) do I
-        is_inside = (&)(true, map(<=, Tuple(I), size(x))...)
-        is_inside ? as_term(op, T, f(@inbounds x[I])) : neutral(reducer(op, T), T)
+        is_within(Tuple(I), size(x)) ? as_term(op, T, f(@inbounds x[I])) : neutral(reducer(op, T), T)
     end
 end
 
@@ -87,7 +86,8 @@ end
 is_few_static(x::AbstractArray) = is_static(size(x)) && length(x) <= 8 && eltype(x) <: Integer
 
 "Whether to reduce all of `x` at once. A view of run-time length may be a sliver of its bound, and so stays a loop."
-suits_whole(x::AbstractArray)::Bool = is_static(size(x)) ? !is_few_static(x) : x isa Array
+suits_whole(x::AbstractArray)::Bool =
+    is_static(size(x)) ? !is_few_static(x) : x isa Array || view_bounds(size(x)) !== nothing
 
 @rule function Base._mapreduce(f::Any, op::Any, style::IndexStyle, x::AbstractArray)
     T = suits_whole(x) ? accumulator(op, term_type(f, x)) : nothing
@@ -158,6 +158,8 @@ const FloatTest = Union{typeof(isnan),typeof(isinf),typeof(isfinite),typeof(isze
     return length(types) == 1 ? mapreduce(f, op, copy(lazy)) : original(Base._mapreduce, f, op, style, lazy)
 end
 
+is_searchable(x::Array)::Bool = is_uniform(x) && view_bounds(size(x)) !== nothing && is_certain(!isempty(x))
+
 "`findmax` or `findmin` along some dimensions. `key` orders the values, with the one that is sought on top."
 function find_first_top(key::Any, x::Array, region::Any)
     keys, places = key.(x), LinearIndices(x)
@@ -166,7 +168,7 @@ function find_first_top(key::Any, x::Array, region::Any)
 end
 
 @rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
-    is_uniform(x) && is_static(size(x)) && !isempty(x) || return original(Base._findmax, f, x, region)
+    is_searchable(x) || return original(Base._findmax, f, x, region)
     return find_first_top(order_key, x, region)
 end
 
@@ -178,12 +180,12 @@ order_key(x::IEEEFloat) = isnan(x) ? typemax(Base.inttype(typeof(x))) : flip_neg
 reversed_key(x::Machine) = isnan(x) ? order_key(x) : ~order_key(x)
 
 @rule function Base._findmin(f::typeof(identity), x::Array{<:Machine}, region::Union{Int,Dims})
-    is_uniform(x) && is_static(size(x)) && !isempty(x) || return original(Base._findmin, f, x, region)
+    is_searchable(x) || return original(Base._findmin, f, x, region)
     return find_first_top(reversed_key, x, region)
 end
 
 "Whether two passes over all of `x` beat a loop."
-is_long(x::Array)::Bool = is_uniform(x) && is_static(size(x)) && length(x) > 64
+is_long(x::Array)::Bool = is_searchable(x) && Primitives.upper_bound(length(x)) > 64
 
 @rule function Base._findmax(f::typeof(identity), x::Array{<:Machine}, ::Colon)
     is_long(x) || return original(Base._findmax, f, x, :)

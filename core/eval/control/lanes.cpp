@@ -125,7 +125,9 @@ class LaneLoop {
       }
       const auto from = results_.begin() + static_cast<ptrdiff_t>(write.first) + 1;
       const ir::Values tensors(from, from + static_cast<ptrdiff_t>(write.count));
-      if (write.offset) {
+      if (write.padding) {
+        store_padded(cx_, write.memory, *write.padding, *write.offset, write.strides, tensors, mask);
+      } else if (write.offset) {
         store_block(cx_, write.memory, *write.offset, write.strides, tensors, mask);
       } else {
         scatter_block(cx_, write.memory, b_.select(mask, results_[write.first + write.count + 1], b_.integer(-1)),
@@ -146,6 +148,7 @@ class LaneLoop {
     std::optional<ValueId> offset;
     Dims strides;
     bool is_on_return = false;  // just the lanes that do not throw make it, so it needs no mask of its own
+    std::optional<Padding> padding = {};  // if the offset and the strides are those of a padded form
   };
 
   bool is_seen_after_failure(CellId memory) const {
@@ -160,7 +163,10 @@ class LaneLoop {
     yields.push_back(cx_.conditions.emit(cx_.conditions.given(write.condition, matters)));
     yields.insert(yields.end(), write.scalars.begin(), write.scalars.end());
 
-    ir::Affine rest = b_.facts().affine(write.position);
+    const PaddedPlaces::Place* padded = cx_.padded_places.find(write.position, cx_.heap[memory].length);
+    const ValueId place = padded ? padded->position : write.position;
+    const int64_t length = padded ? ir::product(padded->padding.bounds) : cx_.heap[memory].length;
+    ir::Affine rest = b_.facts().affine(place);
     for (const ValueId index : indices) {
       const auto term = rest.terms.extract(index);
       plan.strides.push_back(term ? term.mapped() : 0);
@@ -171,10 +177,12 @@ class LaneLoop {
     for (const auto& [read, position] : accesses.reads) {
       if (read == memory && !(is_injective && position == write.position)) refuse_lanes(cx_);
     }
-    const bool is_in_range =
-        write.condition == accesses.entry || b_.facts().range(write.position).within({0, cx_.heap[memory].length - 1});
-    if (is_injective && is_in_range) {
+    const bool is_in_range = write.condition == accesses.entry || b_.facts().range(place).within({0, length - 1});
+    // A loop that stores a little at a time would scatter the whole of a padded form in each iteration.
+    const bool is_wasteful = padded && b_.depth() > 1 && 2 * ir::product(shape_) < length;
+    if (is_injective && is_in_range && !is_wasteful) {
       plan.offset = b_.sum(rest);
+      if (padded) plan.padding = padded->padding;
     } else {
       yields.push_back(write.position);
     }

@@ -126,6 +126,7 @@ Value load_slot(Context& cx, CellId id, size_t index) { return narrow(cx, look(c
 
 void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
   require_lane_local(cx, id);
+  require_resizable(cx, id);
   note_write(cx, id);
   const Value old = narrow(cx, look(cx, id).slots.at(index), relevant(cx, cx.heap[id]));
   Value stored = choose_lazily(cx, store_condition(cx, id), value, old);

@@ -33,9 +33,8 @@ std::optional<CellId> marks_for_store(Context& cx, CellId memory) {
   const Cell& cell = cx.heap[memory];
   if (!cell.input || is_marks(cx, memory)) return std::nullopt;
   if (cx.is_rewriting) cx.table.rewritten.insert(*cell.input);
-  if (cx.is_rewriting || cell.length * cx.host.info(cell.columns->members[0]).size <= kMostComparedBytes) {
-    return std::nullopt;
-  }
+  const bool is_small = cell.length * cx.host.info(cell.columns->members[0]).size <= kMostComparedBytes;
+  if (is_small || cx.table.rewritten.contains(*cell.input)) return std::nullopt;
   const auto [found, is_new] = cx.table.marks.try_emplace(*cell.input);
   if (is_new) {
     // As a part of the input, the marks are older than every loop and attempt.

@@ -45,6 +45,23 @@ ir::ValueId add_parameter(Context& cx, size_t input, ir::Type type) {
   return cx.builder.input(std::move(type));
 }
 
+// Null unless the size of that Array is to vary.
+const std::vector<signature::Lengths>* varying_size(const Context& cx, size_t array) {
+  const auto found = cx.decisions.varying.find(cx.table.inputs[array].path);
+  return found == cx.decisions.varying.end() ? nullptr : &found->second;
+}
+
+int64_t most_elements(Context& cx, const std::vector<signature::Lengths>& size, const std::string& path) {
+  int64_t count = 1;
+  for (const signature::Lengths& lengths : size) {
+    if (__builtin_mul_overflow(count, lengths.most, &count) || count > limits::kVaryingElements) {
+      refuse(cx, fmt::format("a varying size of more than {} elements, as {} has", limits::kVaryingElements, path),
+             "Give it a lower bound with `upto`.");
+    }
+  }
+  return count;
+}
+
 // `object` is the mutable object, or for an Array's storage the Array.
 Value import_cell(Context& cx, Input input, Object object, Object type, Numbers numbers) {
   const bool is_storage = cx.host.info(type).category == Category::kMemory;
@@ -61,6 +78,11 @@ Value import_cell(Context& cx, Input input, Object object, Object type, Numbers 
   Cell cell;
   cell.type = type;
   cell.length = input.length = is_storage ? identity.length : 0;
+  if (const auto* size = input.source == Source::kStorage ? varying_size(cx, input.parent) : nullptr) {
+    cell.length = input.length = most_elements(cx, *size, input.path);
+    input.is_padded = true;
+    cx.table.rewritten.insert(cx.table.inputs.size());  // Comparing is what keeps the padding from the caller.
+  }
   cell.input = record(cx, std::move(input), is_storage ? Check::kStorage : Check::kObject, type);
   const CellId id = cx.table.cells[key] = cx.heap.add(std::move(cell));
   cx.table.unread[id] = {object, numbers == Numbers::kStructure};
@@ -108,6 +130,43 @@ Value import(Context& cx, Input input, Object given, Numbers numbers) {
 
 void fill_cell(Context& cx, CellId id, Object occupancy);
 
+Value import_extent(Context& cx, size_t size, size_t dimension, const signature::Lengths& lengths) {
+  if (lengths.least == lengths.most) return integer(cx, lengths.most);
+  Input input = child(cx, Source::kExtent, size, dimension, "");
+  if (const auto first = cx.table.ties.find(lengths.tie); first != cx.table.ties.end()) {
+    input.alias = first->second.first;
+    record(cx, std::move(input), Check::kAlias, nullptr);
+    return first->second.second;
+  }
+  const size_t self = record(cx, std::move(input), Check::kAny, nullptr);
+  // The binder has tested the range. Clamping shows it to every pass, as no assumption of this builder's would.
+  ir::Builder& b = cx.builder;
+  const ir::ValueId given = add_parameter(cx, self, {ir::Element::kI64, {}});
+  const ir::ValueId raised = b.apply(ir::Function::kMax, {given, b.integer(lengths.least)});
+  Value extent = scalar(cx, cx.known.int_type, b.apply(ir::Function::kMin, {raised, b.integer(lengths.most)}));
+  if (lengths.tie != 0) cx.table.ties[lengths.tie] = {self, extent};
+  return extent;
+}
+
+Value import_size(Context& cx, size_t array, Object example, Object eltype) {
+  Input input = child(cx, Source::kSize, array, 1, "");
+  input.could_vary = cx.host.is_concrete(eltype) && cx.host.info(eltype).is_bits;
+  const std::vector<signature::Lengths>* size = varying_size(cx, array);
+  if (!size) {
+    for (const Value& extent : fields_of(cx, Static{example})) input.dims.push_back(static_integer(cx, extent).value());
+    record(cx, std::move(input), Check::kSize, example);
+    return Static{example};
+  }
+  for (const signature::Lengths& lengths : *size) {
+    input.least.push_back(lengths.least);
+    input.dims.push_back(lengths.most);
+  }
+  const size_t self = record(cx, std::move(input), Check::kSize, example);
+  Values extents;
+  for (const signature::Lengths& lengths : *size) extents.push_back(import_extent(cx, self, extents.size(), lengths));
+  return tuple_of(cx, extents);
+}
+
 Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& info) {
   Values fields;
   for (size_t i = 0; i < info.fields.size(); ++i) {
@@ -119,11 +178,8 @@ Values import_fields(Context& cx, size_t self, Object object, const TypeInfo& in
           import_cell(cx, child(cx, Source::kStorage, self, 0, ""), object, memory, Numbers::kDynamic);
       fields.emplace_back(Struct{field.type, {integer(cx, 0), storage}});
     } else if (info.is_array) {
-      const Value size = Static{cx.host.field(object, i)};
-      Input input = child(cx, Source::kSize, self, i, "");
-      for (const Value& extent : fields_of(cx, size)) input.dims.push_back(static_integer(cx, extent).value());
-      record(cx, std::move(input), Check::kSize, size.object());
-      fields.push_back(size);
+      const Object memory = cx.host.info(info.fields[0].type).fields[1].type;
+      fields.push_back(import_size(cx, self, cx.host.field(object, i), cx.host.info(memory).eltype));
     } else {
       const Numbers numbers = field.is_structure ? Numbers::kStructure : Numbers::kDynamic;
       fields.push_back(import(cx, field_input(cx, self, info, i), cx.host.field(object, i), numbers));
@@ -239,6 +295,16 @@ Value import_global(Context& cx, Object module, Object name) {
 Value import_per_call(Context& cx, Object make, Object example, Object finish) {
   return find_root(cx, {make, example}, [&] {
     return import_root(cx, cx.host.call(example, {}), Source::kCall, make, finish, cx.host.show(make));
+  });
+}
+
+void require_resizable(Context& cx, CellId array) {
+  if (cx.decisions.varying.empty() || !cx.host.info(cx.heap[array].type).is_array) return;
+  for_each_reference(look(cx, array).slots[0], [&](CellId memory) {
+    const std::optional<size_t>& input = cx.heap[original_of(cx, memory)].input;
+    if (!input || !cx.table.inputs[*input].is_padded) return;
+    refuse(cx, fmt::format("resizing an input of varying size ({})", cx.table.inputs[*input].path),
+           "Resize a copy of it, and return that.");
   });
 }
 

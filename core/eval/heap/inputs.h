@@ -14,6 +14,9 @@ Value import_global(Context& cx, Object module, Object name);
 // The object that `make()` returns at the start of each call. `example()` stands for it now.
 Value import_per_call(Context& cx, Object make, Object example, Object finish);
 
+// Refuses to change the size of an Array whose elements are those of an input of varying size.
+void require_resizable(Context& cx, CellId array);
+
 // Fills in an input's cell, the first time that it is asked to.
 void read_input(Context& cx, CellId id);
 

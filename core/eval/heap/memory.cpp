@@ -106,6 +106,18 @@ Condition is_position(Context& cx, const Value& position, size_t index) {
   return cx.conditions.of(cx.builder.apply(Function::kEq, {lift(cx, position), candidate}));
 }
 
+// In a loop that changes an array, making its padded form each time might cost more than the loads.
+ir::Values load_scalars(Context& cx, ir::Values vectors, ValueId position, int64_t length) {
+  ir::Builder& b = cx.builder;
+  const PaddedPlaces::Place* place = cx.padded_places.find(position, length);
+  const auto is_cheap = [&](ValueId dense) { return b.depth(dense) == 0 || has_padded_form(b, dense, place->padding); };
+  if (place && std::ranges::all_of(vectors, is_cheap)) {
+    for (ValueId& vector : vectors) vector = padded_form(b, vector, place->padding);
+    position = place->position;
+  }
+  return load_from(cx, std::move(vectors), position, {}, {});
+}
+
 Value load_plain(Context& cx, CellId memory, const Value& position, Condition known) {
   const Columns& columns = *cx.heap[memory].columns;
   if (const auto at = static_integer(cx, position)) {
@@ -114,7 +126,7 @@ Value load_plain(Context& cx, CellId memory, const Value& position, Condition kn
   } else {
     flush(cx, cx.heap.refine(memory));
   }
-  return decode(cx, columns.members, load_from(cx, columns.vectors, lift(cx, position), {}, {}));
+  return decode(cx, columns.members, load_scalars(cx, columns.vectors, lift(cx, position), cx.heap[memory].length));
 }
 
 void update_vectors(Context& cx, CellId memory, const std::function<ValueId(ValueId, size_t)>& update) {
@@ -253,6 +265,17 @@ void store_block(Context& cx, CellId memory, ValueId offset, const ir::Dims& str
   if (const auto marks = marks_for_store(cx, memory)) {
     store_block(cx, *marks, offset, strides, {b.splat({Element::kI1, b.type(tensors[0]).shape}, 1)}, mask);
   }
+}
+
+void store_padded(Context& cx, CellId memory, const Padding& padding, ValueId offset, const ir::Dims& strides,
+                  const ir::Values& tensors, ValueId mask) {
+  ir::Builder& b = cx.builder;
+  update_vectors(cx, memory, [&](ValueId dense, size_t c) {
+    const ValueId padded = b.add(ir::Store{strides}, {padded_form(b, dense, padding), offset, tensors[c], mask});
+    return dense_form(b, dense, padding, padded);
+  });
+  const Scoped rewriting(cx.is_rewriting, true);  // The elements that the mask leaves out are put back.
+  marks_for_store(cx, memory);
 }
 
 void scatter_block(Context& cx, CellId memory, ValueId positions, const ir::Values& tensors) {

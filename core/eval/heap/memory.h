@@ -24,6 +24,9 @@ ir::Values load_from(Context& cx, ir::Values vectors, ir::ValueId offset, const 
 void store_block(Context& cx, CellId memory, ir::ValueId offset, const ir::Dims& strides, const ir::Values& tensors,
                  ir::ValueId mask);
 void scatter_block(Context& cx, CellId memory, ir::ValueId positions, const ir::Values& tensors);
+// As `store_block`, at positions in the padded form of an Array that starts where the Memory does; see padding.h.
+void store_padded(Context& cx, CellId memory, const Padding& padding, ir::ValueId offset, const ir::Dims& strides,
+                  const ir::Values& tensors, ir::ValueId mask);
 
 // The vectors of a cell with columns, with every pending item in them.
 const ir::Values& flush(Context& cx, Cell& cell);

@@ -16,6 +16,7 @@ struct Primitive {
 
 std::span<const Primitive> array_primitives();
 std::span<const Primitive> derivative_primitives();
+std::span<const Primitive> size_primitives();
 
 // The arguments are not Choices, and match the primitive's signature.
 Value call_primitive(Context& cx, std::string_view name, Arguments arguments);

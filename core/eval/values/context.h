@@ -13,10 +13,12 @@
 #include "core/eval/values/flow.h"
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
+#include "core/eval/values/padding.h"
 #include "core/eval/values/refusal.h"
 #include "core/eval/values/traces.h"
 #include "core/eval/values/value.h"
 #include "core/signature/signature.h"
+#include "core/signature/varying.h"
 
 namespace offload::eval {
 
@@ -35,6 +37,7 @@ struct ShownState {
 
 // What earlier tries at the same call have shown to be necessary.
 struct Decisions {
+  signature::Varying varying;         // this one is the caller's
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
@@ -70,6 +73,7 @@ struct InputTable {
   std::unordered_map<CellId, Values> initial_slots;
   std::unordered_map<ir::ValueId, Scalar> integers;                      // the parameters that could be specialised on
   std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
+  std::map<int64_t, std::pair<size_t, Value>> ties;                      // the first input of each, and its extent
 
   // By input; see footprints.h.
   std::unordered_map<size_t, CellId> marks;
@@ -175,6 +179,7 @@ struct Context {
   Conditions conditions{builder, [this] { check_limits(*this); }};
   Heap heap;
   InputTable table;
+  PaddedPlaces padded_places{builder};
 
   // Exactly when the current statement runs. An operation that throws on some paths narrows it.
   Condition guard = Condition::kAlways;

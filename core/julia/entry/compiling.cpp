@@ -1,4 +1,5 @@
 // The C functions that start the core, compile and run.
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -21,6 +22,16 @@ Object translate(Roots& roots, const eval::Refusal& refusal) {
   }
   return roots.call(callbacks().compile_error,
                     {roots.string(refusal.construct), roots.string(refusal.hint), roots.list(frames)});
+}
+
+// From a vector of the package's VaryingDimensions, in which those of each array are in order.
+signature::Varying varying_of(Roots& roots, Object dimensions) {
+  signature::Varying varying;
+  for (const Object dimension : items(dimensions)) {
+    const auto number = [&](size_t field) { return jl_unbox_int64(raw(roots.field(dimension, field))); };
+    varying[text_of(roots.field(dimension, 0))].push_back({number(1), number(2), number(3)});
+  }
+  return varying;
 }
 
 void list_ops(Roots& roots, const ir::Graph& graph, const ir::Region& region, const Objects& around, Objects& rows) {
@@ -62,13 +73,13 @@ OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions, 
 // Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, and whether it
 // is for one CPU device.
 OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device,
-                                              Object options, Bill* bill) {
+                                              Object options, Object varying, Bill* bill) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
     eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance), bill->is_familiar);
     try {
       auto program = std::make_unique<Program>(
-          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget);
+          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget, varying_of(roots, varying));
       bill->spent = budget.spent();
       const Object references = roots.list(program->references());
       const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
@@ -129,6 +140,34 @@ OFFLOAD_EXPORT Object offload_julia_check_call(Object vector, const Program* pro
     } catch (const Mismatch& mismatch) {
       throw Thrown{exception_for(roots, program->signature(), mismatch)};
     }
+  });
+}
+
+// Returns nothing unless the call suits the program in all but the sizes of arrays that could vary, and are on the host.
+// Otherwise, for each dimension of those: the array's path, the dimension's number, the least and the most that the
+// program takes, and the call's length.
+OFFLOAD_EXPORT Object offload_julia_compare_sizes(Object vector, const Program* program, Object call) {
+  return guarded(vector, [&](Roots& roots) {
+    const std::vector<signature::Input>& inputs = program->signature().inputs;
+    Caller caller(roots, inputs, items(call));
+    std::vector<Bound> bound;
+    try {
+      bound = signature::bind_any_sizes(inputs, caller);
+    } catch (const Mismatch&) {
+      return nothing();
+    }
+    Objects rows;
+    for (const signature::Input& input : inputs) {
+      if (!input.could_vary) continue;
+      const std::span<const int64_t> size = size_of(bound[input.parent].object);
+      if (bound[input.parent].is_resident && !std::ranges::equal(size, input.dims)) return nothing();
+      const ir::Dims& least = input.least.empty() ? input.dims : input.least;
+      for (size_t d = 0; d < size.size(); ++d) {
+        rows.push_back(roots.list(Objects{roots.string(input.path), roots.integer(static_cast<int64_t>(d) + 1),
+                                          roots.integer(least[d]), roots.integer(input.dims[d]), roots.integer(size[d])}));
+      }
+    }
+    return roots.list(rows);
   });
 }
 

@@ -22,7 +22,7 @@ using formats::Bytes;
 using signature::Input;
 
 // In the order of their enumerations.
-constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size"};
+constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size", "extent"};
 constexpr std::array kChecks = {"any", "undefined", "identical", "type", "object", "storage", "size", "alias"};
 constexpr std::array kKinds = {"undefined", "constant", "scalar", "struct", "memory_ref",
                                "mutable",   "call",     "choice", "throw"};
@@ -33,10 +33,11 @@ class Lister {
   explicit Lister(Roots& roots) : roots_(roots) {}
 
   Object signature(const signature::Signature& signature, const Objects& held) {
+    const auto integer = [&](int64_t extent) { return number(extent); };
     const auto row = [&](const Input& in) {
       return list({symbol(kSources, in.source), number(in.parent + 1), number(in.index), symbol(kChecks, in.check),
                    in.expected, number(in.length), number(in.alias + 1), boolean(in.is_exclusive),
-                   roots_.string(in.path), in.scope, held[static_cast<size_t>(&in - signature.inputs.data())]});
+                   roots_.string(in.path), in.scope, held[static_cast<size_t>(&in - signature.inputs.data())], each(in.least, integer), each(in.dims, integer)});
     };
     return list({each(signature.inputs, row), each(signature.parameters, [&](size_t i) { return number(i + 1); }),
                  each(signature.mutables, [&](const signature::Mutable& object) { return cell(object); }),
@@ -158,7 +159,7 @@ OFFLOAD_EXPORT Object offload_julia_save(Object vector, const driver::Computatio
     if (kind == "weights") {
       formats::write_safetensors(file, {saved::stored_tensors(checked, false), {}});
     } else {
-      saved::pack(file, blobs);
+      saved::pack(file, blobs, saved::version_for(checked));
     }
     file.commit();
     return nothing();

@@ -187,11 +187,34 @@ class Converter {
   void add_array_parts(const Node& array, size_t self) {
     const Node& window = nodes_[array.parts[0]];
     require(window.kind == Node::Kind::kWindow && nodes_[window.parts[1]].is_storage, "a window on a storage");
+    const Node& storage = nodes_[window.parts[1]];
+    const std::optional<size_t> varying = varying_input(storage);
     Input size = part(Source::kSize, self, 1);
-    size.dims = state_.integers(state_.at(array.parts[1]));
-    require(formats::byte_count(size.dims, 1) == nodes_[window.parts[1]].length, "an array of all its storage");
-    slots_[{self, 1}] = add(std::move(size), Check::kSize, describe(array.parts[1]).object);
-    waiting_.emplace_back(window.parts[1], part(Source::kStorage, self, 0));
+    size.dims = varying ? program_.inputs[*varying].dims : state_.integers(state_.at(array.parts[1]));
+    if (varying) size.least = program_.inputs[*varying].least;
+    require(formats::byte_count(size.dims, 1) == storage.length, "an array of all its storage");
+    require(!varying || array.new_parts.empty(), "no change to a size that varies");
+    const size_t added = slots_[{self, 1}] =
+        add(std::move(size), Check::kSize, varying ? nullptr : describe(array.parts[1]).object);
+    if (varying) add_extents(*varying, added);
+    Input elements = part(Source::kStorage, self, 0);
+    elements.is_padded = varying.has_value();
+    waiting_.emplace_back(window.parts[1], std::move(elements));
+  }
+
+  // The file's input that has the elements of a storage, if its size varies.
+  std::optional<size_t> varying_input(const Node& storage) const {
+    if (storage.data.empty() || storage.data[0].source.kind != saved::Source::Kind::kInput) return std::nullopt;
+    const size_t input = storage.data[0].source.index;
+    return program_.inputs[input].least.empty() ? std::nullopt : std::optional(input);
+  }
+
+  void add_extents(size_t array, size_t size) {
+    for (size_t i = array + 1; i < program_.inputs.size(); ++i) {
+      const saved::Input& extent = program_.inputs[i];
+      if (extent.role != saved::Input::Role::kExtent || extent.array != array) continue;
+      givers_[i] = add(part(Source::kExtent, size, extent.dimension), Check::kAny);
+    }
   }
 
   void add_elements(const Node& storage, size_t self) {
@@ -329,6 +352,8 @@ class Converter {
     object.type = handle(node.is_storage ? jl_memory_any_type : raw(handle(jl_any_type)));
     object.input = inputs_.at(n);
     object.footprint = node.footprint;
+    require(!node.new_data || !varying_input(node) || node.footprint.kind == signature::Footprint::Kind::kChangedBytes,
+            "an array of varying size to be compared with its copy");
     if (node.new_data) object.data = {result_data(*node.new_data)};
     for (const auto& [position, value] : node.new_parts) {
       object.slots.emplace_back(position, describe(value));

@@ -41,10 +41,10 @@ end
 # Base looks for each true bit in a loop of its own.
 function collect_where(item::Any, ::Type{T}, mask::AbstractArray{Bool}) where {T}
     positions = Iterators.filter(i -> @inbounds(mask[i]), 1:length(mask))
-    return collect_bounded(T, Iterators.map(item, positions), length(mask))
+    return collect_bounded(T, Iterators.map(item, positions), Primitives.upper_bound(length(mask)))
 end
 
-is_open_mask(mask::AbstractArray{Bool})::Bool = is_static(size(mask)) && !is_static(count(mask))
+is_open_mask(mask::AbstractArray{Bool})::Bool = size_bounds(size(mask)) !== nothing && !is_static(count(mask))
 
 @rule function Base.findall(mask::Union{BitVector,Vector{Bool}})
     return is_open_mask(mask) ? collect_where(identity, Int, mask) : original(findall, mask)

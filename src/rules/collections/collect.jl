@@ -24,9 +24,11 @@ end
 "What collecting `itr` into `allocate(T)` gives, or `nothing` if its items have to be taken one by one."
 function collect_at_once(allocate::Any, itr::Generator)
     item = indexer(itr)
-    (item === nothing || !is_static(axes(itr)) || length(itr) == 0) && return nothing
+    (item === nothing || is_certain(length(itr) == 0)) && return nothing
     types = result_types(item, axes(itr))
-    return isempty(types) ? nothing : tabulate_widening(item, allocate, axes(itr), types)
+    # With no items, the element type is the inferred one.
+    is_sure = can_widen(types, axes(itr)) && (is_certain(length(itr) > 0) || types === (Base.@default_eltype(itr),))
+    return is_sure ? tabulate_widening(item, allocate, axes(itr), types) : nothing
 end
 
 @rule function Base.collect(itr::Generator)

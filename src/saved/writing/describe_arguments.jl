@@ -97,6 +97,7 @@ function record_node!(manifest::Manifest, i::Int, place::Place, row::Union{Input
     T, fields = inputs[i].expected, children[i]
     isempty(fields) && fieldcount(T) > 0 && return add_node!(manifest, :unread, T)
     return add_object!(manifest, T, manifest.input_nodes, i) do
+        T <: Array && !isempty(inputs[fields[2]].least) && return varying_parts!(manifest, i, place)
         if T <: Array
             size = inputs[fields[2]].expected
             elements = isbitstype(eltype(T)) ? input_row!(manifest, place, eltype(T), Int[size...]) : nothing
@@ -107,6 +108,24 @@ function record_node!(manifest::Manifest, i::Int, place::Place, row::Union{Input
         bits = T <: BitArray ? bits_row!(manifest, i, place) : nothing
         return Int[argument_node!(manifest, field, field_place(place, T, k), bits) for (k, field) in enumerate(fields)]
     end
+end
+
+"The parts of an Array whose size varies. Each length that does is an input, after that of the elements."
+function varying_parts!(manifest::Manifest, i::Int, place::Place)::Vector{Int}
+    (; inputs, children) = manifest.signature
+    T, (elements, size) = inputs[i].expected, children[i]
+    row = input_row!(manifest, place, eltype(T), collect(Int, inputs[size].dims))
+    row.least = collect(Int, inputs[size].least)
+    storage = argument_node!(manifest, elements, place, row)
+    lengths = Int[value_node!(manifest, n) for n in row.dims]
+    for extent in children[size]
+        dimension = inputs[extent].index
+        own = input_row!(manifest, Place("size($(row.name), $(dimension + 1))", :extent), Int)
+        own.array, own.dimension = first(manifest.places[elements]), dimension
+        manifest.places[extent] = (add_input!(manifest, own), 0)
+        lengths[dimension + 1] = add_node!(manifest, :number, Int; input = first(manifest.places[extent]))
+    end
+    return [window_node!(manifest, T, storage), add_node!(manifest, :struct, Dims{ndims(T)}; parts = lengths)]
 end
 
 function field_input(signature::Signature, i::Int, name::Symbol)::Int

@@ -53,6 +53,9 @@ Base.@kwdef mutable struct InputRow
     role::Symbol
     type::Int
     dims::Vector{Int} = Int[]
+    least::Union{Vector{Int},Nothing} = nothing
+    array::Union{Int,Nothing} = nothing
+    dimension::Union{Int,Nothing} = nothing
     packed::Bool = false
     wrapped::Bool = false
     bytes::Union{String,Nothing} = nothing

@@ -13,6 +13,8 @@ struct CoreInput
     path::String
     scope::Union{Module,Nothing}
     held::Any  # its present value, if it is not within an argument
+    least::Core.SimpleVector  # of a size that varies
+    dims::Core.SimpleVector
 end
 
 struct Recipe

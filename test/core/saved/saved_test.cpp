@@ -46,7 +46,7 @@ const backend::Device& cpu() { return backend::Device::open(OFFLOAD_CPU_PLUGIN);
 
 TEST(Container, RejectsEveryTruncationAndAlteration) {
   const std::array blobs = {copy_of("first"), copy_of(""), copy_of(std::string(70, 'x'))};
-  const std::string file = formats::written([&](formats::AtomicFile& out) { pack(out, blobs); });
+  const std::string file = formats::written([&](formats::AtomicFile& out) { pack(out, blobs, 1); });
   EXPECT_TRUE(std::ranges::equal(unpack(copy_of(file)), blobs, {}, &Bytes::view, &Bytes::view));
   for (size_t i = 1; i < file.size(); ++i) {
     EXPECT_THAT(complaint([&] { unpack(copy_of(file.substr(0, i))); }), HasSubstr("truncated"));
@@ -55,7 +55,7 @@ TEST(Container, RejectsEveryTruncationAndAlteration) {
     EXPECT_THAT(complaint([&] { unpack(copy_of(altered)); }),
                 testing::ContainsRegex(i < 8 ? "not a program" : "damaged|truncated|newer"));
   }
-  EXPECT_THAT(complaint([&] { unpack(copy_of(std::string(file).replace(8, 1, "\2"))); }), HasSubstr("version 2"));
+  EXPECT_THAT(complaint([&] { unpack(copy_of(std::string(file).replace(8, 1, "\3"))); }), HasSubstr("version 3"));
   EXPECT_THAT(complaint([&] { unpack(copy_of(file + "\n")); }), HasSubstr("damaged"));
 }
 
