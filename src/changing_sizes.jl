@@ -3,6 +3,9 @@
 "So many sizes get an executable each, which suits a training set, its last batch and a test set."
 const EXACT_SIZES = 3
 
+"The effort that a range may take, which is about 10 s. Its calls are evaluated without summaries."
+const RANGE_BUDGET = 30_000_000
+
 "The range that holds a length: up to 8, up to 32, and then up to each power of two."
 function rung(n::Int)::UnitRange{Int}
     n <= 8 && return min(n, 1):8
@@ -22,12 +25,11 @@ has_changed(history::History)::Bool = any(!=(history.length:history.length), his
 function histories(key::CacheKey, call::Vector{Any})::Tuple{Vector{History},Vector{Executable}}
     found, relatives = Dict{Tuple{String,Int},History}(), Executable[]
     for executable in cached(key)
-        is_current(executable.assumptions) || continue
-        rows = GC.@preserve executable @core compare_sizes(executable.handle::Ptr{Cvoid}, call::Any)
-        rows === nothing && continue
+        dimensions = is_current(executable.assumptions) ? compare_sizes(executable, call) : nothing
+        dimensions === nothing && continue
         push!(relatives, executable)
-        for (path, dimension, least, most, n) in rows
-            push!(get!(() -> History(path, n, UnitRange{Int}[]), found, (path, dimension)).taken, least:most)
+        for (; path, number, taken, length) in dimensions
+            push!(get!(() -> History(path, length, UnitRange{Int}[]), found, (path, number)).taken, taken)
         end
     end
     return History[found[place] for place in sort!(collect(keys(found)))], relatives
@@ -40,11 +42,12 @@ lengths change apart, each range starts at 1, or there would be an executable fo
 function open_dimensions(all::Vector{History})::Vector{Any}
     changed = filter(has_changed, all)
     courses = unique((history.length, history.taken) for history in changed)
-    function dimension((; path, length, taken)::History)
-        tie = findfirst(==((length, taken)), courses)
-        tie === nothing && return VaryingDimension(path, length, length, 0)
-        isone(Base.length(courses)) && return VaryingDimension(path, extrema(rung(length))..., tie)
-        return VaryingDimension(path, min(length, 1), last(rung(max(length, maximum(last, taken)))), tie)
+    function dimension(history::History)
+        path, n, taken = history.path, history.length, history.taken
+        tie = findfirst(==((n, taken)), courses)
+        tie === nothing && return VaryingDimension(path, n, n, 0)
+        length(courses) == 1 && return VaryingDimension(path, first(rung(n)), last(rung(n)), tie)
+        return VaryingDimension(path, min(n, 1), last(rung(max(n, maximum(last, taken)))), tie)
     end
     return Any[dimension(history) for history in all if any(other -> other.path == history.path, changed)]
 end
@@ -59,7 +62,7 @@ function translate_for_range(key::CacheKey, call::Vector{Any})::Union{Executable
     all, relatives = histories(key, call)
     length(relatives) >= EXACT_SIZES && any(has_changed, all) || return nothing
     try
-        executable = translate(call, last(key), Assumptions(), Bill(Sections.FIRST_BUDGET), open_dimensions(all))
+        executable = translate(call, last(key), Assumptions(), Bill(RANGE_BUDGET), open_dimensions(all))
         # On an accelerator, a loop in place of an array operation can cost more than all the compiling.
         (executable.is_on_cpu || count_loops(executable) <= maximum(count_loops, relatives)) && return executable
     catch error

@@ -67,10 +67,20 @@ function (program::Program)(@nospecialize(args::Any...); kwargs...)
     keywords, executable = values(kwargs), revived(program.executable)
     call = call_of(program, keywords, args)
     is_in_order = call[2] isa typeof(keywords) || keeps_order(keys(keywords), program.ordered_keywords)
-    is_in_order && suits_logger(executable.assumptions) && return result_of(try_run(executable, call, CALL))
+    if is_in_order && suits_logger(executable.assumptions)
+        outcome = try_run(executable, call, CALL)
+        outcome isa SignatureMismatch && is_only_empty(outcome, executable, call) || return result_of(outcome)
+    else
+        check_signature(executable, call)
+    end
     # The signature is the same, but the code that runs is not.
-    check_signature(executable, call)
     return run_cached(is_in_order ? call : call_vector(program.f, keywords, args), executable.options)
+end
+
+"Whether all that is wrong with a call is that some dimensions which vary have length 0."
+function is_only_empty(mismatch::SignatureMismatch, executable::Executable, call::Vector{Any})::Bool
+    dimensions = mismatch.kind === :size ? compare_sizes(executable, call) : nothing
+    return dimensions !== nothing && all(d -> d.length in d.taken || d.length == 0 && length(d.taken) > 1, dimensions)
 end
 
 "The call, with its keywords in the order of the program's example."

@@ -183,6 +183,21 @@ function check_signature(executable::Executable, call::Vector{Any})::Nothing
     return GC.@preserve executable @core check_call(executable.handle::Ptr{Cvoid}, call::Any)
 end
 
+"A dimension of an input, with its length in a call and those that an executable takes."
+struct ComparedDimension
+    path::String
+    number::Int
+    taken::UnitRange{Int}
+    length::Int
+end
+
+"Those of all the arrays that could vary in size, or `nothing` if the call differs from the signature in another way."
+function compare_sizes(executable::Executable, call::Vector{Any})::Union{Vector{ComparedDimension},Nothing}
+    rows = GC.@preserve executable @core compare_sizes(executable.handle::Ptr{Cvoid}, call::Any)
+    rows === nothing && return nothing
+    return ComparedDimension[ComparedDimension(path, d, least:most, n) for (path, d, least, most, n) in rows]
+end
+
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
 function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
     is_current(executable.assumptions) || return REDEFINED

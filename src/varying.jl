@@ -9,8 +9,8 @@ end
 """
     Offload.varying(x; dims, upto)
 
-`x` as an example for [`Offload.compile`](@ref), whose dimensions `dims` may have any length from 1 to `upto`. `upto` is
-one bound, or one for each of `dims`. A dimension in which `x` is empty may have length 0 too.
+`x` as an example for [`Offload.compile`](@ref), whose dimensions `dims` may have any length up to `upto`. `upto` is
+one bound, or one for each of `dims`. The executable takes length 0 only in a dimension in which `x` is empty.
 
 `x` is an `Array` of plain data. It may be an argument or a keyword, or be within tuples and named tuples.
 

@@ -1,6 +1,7 @@
 // Every kernel. Where several suit an op, the first is taken.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "core/kernels/channel_sums/descriptors.h"
@@ -22,5 +23,11 @@ inline constexpr std::array kKernels = {
     &kPoolGather, &kPoolScatter,  &kPool,          &kChannelSums, &kDense,     &kRandomDraw,
     &kRandomSkip, &kRecord,       &kRoutine,       &kSort,        &kFourier,
 };
+
+// Null if there is none.
+inline const Descriptor* find_kernel(std::string_view target) {
+  const auto* found = std::ranges::find(kKernels, target, &Descriptor::target);
+  return found == kKernels.end() ? nullptr : *found;
+}
 
 }  // namespace offload::kernels

@@ -155,3 +155,13 @@ end
     cp(joinpath(cases, "2.answer.safetensors"), joinpath(cases, "1.answer.safetensors"); force = true)
     @test replay().status == 1 && contains(replay().out, "FAILED case 1")
 end
+
+@testset "varying sizes" begin
+    program = joinpath(STORED, "..", "version2", "program.offload")
+    @test contains(tool("inspect", program).out, "x::Float32[1:4, 1:8]\n  counts::Float32[0:5]\n")
+    x = rand(Float32, 3, 5)
+    @test tool("run", program, write_npy("x.npy", x), write_npy("counts.npy", Float32[1, 2, 3]), "-o", "varying/").status == 0
+    @test read_npy("varying/result.npy") ≈ x' * x / 3 && read_npy("varying/counts.npy") == [6, 7, 8]
+    write_npy("wide.npy", rand(Float32, 3, 9))
+    @test fails("x is of size (3, 9), but the program was compiled for size (1:4, 1:8)", "run", program, "wide.npy", "counts.npy")
+end

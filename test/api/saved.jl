@@ -197,6 +197,28 @@ end
     @test_throws "a mutable Tally, whose fields it changes" loaded(image, (; tally.total, tally.probes), rest...)
 end
 
+module Version2
+using Offload
+include("../saved/version2.jl")
+end
+
+@testset "varying sizes, in a file of version 2" begin
+    fresh = joinpath(FOLDER, "varying.offload")
+    program = Offload.compile(Version2.f, Version2.EXAMPLES...)
+    Offload.save(fresh, program)
+    @test read(fresh)[9] == 2
+    for loaded in map(Offload.load, (fresh, joinpath(@__DIR__, "..", "saved", "version2", "program.offload")))
+        for (m, n, k) in ((4, 8, 5), (1, 1, 1), (3, 5, 0))
+            inputs() = (randn(Xoshiro(n), Float32, m, n), rand(Xoshiro(k), Float32, k))
+            @test same(outcome(Version2.f, inputs()), outcome(loaded, inputs()))
+        end
+        @test_throws "x is of size (2, 9), but the program was compiled for size (1:4, 1:8)" loaded(ones(Float32, 2, 9), [1f0])
+    end
+    @test_throws "varying sizes cannot be exported" Offload.export_stablehlo(joinpath(FOLDER, "varying.mlir"), program)
+    Offload.save(fresh, Offload.compile(sin, 1.0))
+    @test read(fresh)[9] == 1
+end
+
 @testset "the order of keywords and of a NamedTuple's fields" begin
     table(; scale = 1, columns...) = scale * hcat(values(columns)...)
     loaded = reloaded(table; kwargs = (; a = [1], scale = 2, b = [2]))

@@ -98,6 +98,9 @@ int64_t require_bits(Context& cx, ValueId id, std::string_view role) {
       "Types and sizes must follow from the arguments' types and sizes, and from integer arguments. Compute this "
       "value outside the compiled function and pass it in, or use a fixed size with a mask.",
       {});
+  if (!cx.decisions.varying.empty()) {
+    refusal.hint += " If it follows from a varying size, compile for each size apart, or let `@offload` do so.";
+  }
   refusal.static_depth = cx.builder.depth(id);
   throw Refusal(refusal);
 }

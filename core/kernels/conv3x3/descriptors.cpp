@@ -152,6 +152,7 @@ constinit const Descriptor kConv3x3 = {
     .run = decode_and_run<decode_convolution, convolve>,
     .image_operands = 0b001,
     .gives_image = true,
+    .batched_operands = 0b001,
 };
 
 constinit const Descriptor kConv3x3Input = {
@@ -160,6 +161,7 @@ constinit const Descriptor kConv3x3Input = {
     .run = decode_and_run<decode_input_gradient, convolve>,
     .image_operands = 0b101,
     .gives_image = true,
+    .batched_operands = 0b101,
 };
 
 constinit const Descriptor kConv3x3Filter = {
@@ -167,6 +169,8 @@ constinit const Descriptor kConv3x3Filter = {
     .select = select_filter_gradient,
     .run = decode_and_run<decode_filter_gradient, compute_filter_gradient>,
     .image_operands = 0b11,
+    .batched_operands = 0b11,
+    .sums_batch = true,
 };
 
 }  // namespace offload::kernels

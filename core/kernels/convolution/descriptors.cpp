@@ -48,6 +48,7 @@ constinit const Descriptor kConvolution = {
     .run = decode_and_run<decode_general_convolution, convolve_generally>,
     .image_operands = 0b1001,
     .gives_image = true,
+    .batched_operands = 0b1001,
 };
 
 }  // namespace offload::kernels

@@ -75,6 +75,7 @@ constinit const Descriptor kDense = {
     .target = "offload_dense",
     .select = select,
     .run = decode_and_run<decode_dense, apply_dense>,
+    .batched_operands = 0b1,
 };
 
 }  // namespace offload::kernels

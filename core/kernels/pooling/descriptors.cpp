@@ -81,6 +81,7 @@ constinit const Descriptor kPoolChoose = {
     .select = nullptr,
     .run = decode_and_run<decode_pool_choose, choose_maxima>,
     .image_operands = 0b1,
+    .batched_operands = 0b1,
 };
 
 constinit const Descriptor kPoolGather = {
@@ -89,6 +90,7 @@ constinit const Descriptor kPoolGather = {
     .run = decode_and_run<decode_pool_gather, gather_chosen>,
     .image_operands = 0b01,
     .gives_image = true,
+    .batched_operands = 0b11,
 };
 
 constinit const Descriptor kPoolScatter = {
@@ -97,6 +99,7 @@ constinit const Descriptor kPoolScatter = {
     .run = decode_and_run<decode_pool_scatter, scatter_chosen>,
     .image_operands = 0b01,
     .gives_image = true,
+    .batched_operands = 0b11,
 };
 
 }  // namespace offload::kernels

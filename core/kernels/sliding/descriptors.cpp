@@ -66,6 +66,7 @@ constinit const Descriptor kDepthwise = {
     .run = decode_and_run<decode_depthwise, slide_window>,
     .image_operands = 0b1,
     .gives_image = true,
+    .batched_operands = 0b1,
 };
 
 constinit const Descriptor kPool = {
@@ -74,6 +75,7 @@ constinit const Descriptor kPool = {
     .run = decode_and_run<decode_pool, slide_window>,
     .image_operands = 0b1,
     .gives_image = true,
+    .batched_operands = 0b1,
 };
 
 }  // namespace offload::kernels

@@ -35,7 +35,7 @@ constexpr double kLeastArm = 4;
 class CodeGenerator : public Copier {
  public:
   CodeGenerator(const Graph& graph, Builder& b, const xla::Request& request)
-      : Copier(graph, b), b_(b), request_(request) {
+      : Copier(graph, b), b_(b), request_(request), padding_(graph) {
     for (const auto& [key, definition] : request.definitions) {
       definitions_[key] =
           std::make_shared<Graph>(to_loop_form(*definition, std::vector<bool>(definition->main.parameters.size())));
@@ -45,7 +45,7 @@ class CodeGenerator : public Copier {
   // The region may overwrite what is `owned`, and what it makes itself.
   Values generate_in(const Region& region, const Values& arguments, std::set<ValueId> owned) {
     bind(region.parameters, arguments);
-    const std::vector<Stage> stages = cut_into_stages(source(), region);
+    const std::vector<Stage> stages = cut_into_stages(source(), region, padding_);
     std::unordered_map<ValueId, const Stage*> last_users;
     for (const Stage& stage : stages) {
       for (const ValueId input : stage.inputs) last_users[input] = &stage;
@@ -91,9 +91,30 @@ class CodeGenerator : public Copier {
     int64_t count = 0;
   };
 
+  // The stage's graph shows what is not needed of a result by leaving that undefined.
+  Closure close_trimmed(const Stage& stage, const Values& results) const {
+    Values counts;
+    for (const auto& [result, limits] : stage.limits) {
+      for (const Limit& limit : limits) counts.push_back(limit.count);
+    }
+    Closure whole = close_over(source(), {{}, stage.ops, concat(results, counts)});
+    if (counts.empty()) return whole;
+    Builder b;
+    Unpacker made(inline_graph(b, whole.graph, b.inputs(source().types(whole.captured))));
+    Values yields = made.some(results.size());
+    for (const auto& [result, limits] : stage.limits) {
+      ValueId& yield = yields[static_cast<size_t>(std::ranges::find(results, result) - results.begin())];
+      const Type type = b.type(yield);
+      for (const Limit& limit : limits) {
+        yield = b.select(emit_mask(b, {limit.stride, limit.period, made.one()}, type.shape), yield, b.add(Undefined{type}));
+      }
+    }
+    return {std::move(b).finish(std::move(yields)), std::move(whole.captured)};
+  }
+
   Closure close_stage(const Stage& stage) const {
     const Values results(stage.results.begin(), stage.results.end());
-    Closure plain = close_over(source(), {{}, stage.ops, concat(results, stage.packed)});
+    Closure plain = close_trimmed(stage, concat(results, stage.packed));
     const auto is_packed = [&](ValueId input) { return words_.contains(input); };
     if (stage.packed.empty() && std::ranges::none_of(plain.captured, is_packed)) return plain;
     Builder b;
@@ -152,6 +173,7 @@ class CodeGenerator : public Copier {
 
   Builder& b_;
   const xla::Request& request_;
+  const PaddingAnalysis padding_;
   Definitions definitions_;
   std::unordered_map<ValueId, Word> words_;
 };

@@ -1,14 +1,17 @@
 #include "core/targets/cpu/pipeline.h"
 
 #include "core/targets/cpu/arrays/lower_arrays.h"
+#include "core/targets/cpu/arrays/padding_analysis.h"
 #include "core/targets/cpu/arrays/unfold_convolutions.h"
 #include "core/targets/cpu/delay_large_results.h"
 #include "core/targets/cpu/generate_code.h"
 #include "core/targets/cpu/loops/scalarize_arrays.h"
 #include "core/targets/cpu/select/block_images.h"
+#include "core/targets/cpu/select/drop_padding_masks.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
+#include "core/targets/cpu/select/shorten_batches.h"
 #include "core/targets/cpu/split_concatenations.h"
 #include "core/targets/xla/legalize.h"
 #include "core/targets/xla/pin_rounding.h"
@@ -63,6 +66,9 @@ Graph optimize_for_xla(Graph graph) {
 
 Graph optimize(Graph graph, const xla::Request& request) {
   if (!request.has_kernels) return optimize_for_xla(std::move(graph));
+  if (graph.has<Iota>()) run("normalize_masks", normalize_masks, graph);
+  const bool is_padded = has_masks(graph);
+  if (is_padded) run("drop_padding_masks", drop_padding_masks, graph);
   if (graph.has(Trait::kProduct | Trait::kWindowed)) {
     run("drop_zero_signs", drop_zero_signs, graph);
     run("move_masks", move_masks, graph);
@@ -71,6 +77,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   if (graph.has<CustomCall>()) run("block_images", block_images, graph);
   const auto has_loops = [](const Op& op) { return op.as<CumulativeSum>() || op.as<Undefined>(); };
   run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
+  if (is_padded && graph.has<CustomCall>()) run("shorten_batches", shorten_batches, graph);
   run("form_branches", branch, graph);
   if (!request.generates_code) return graph;
   if (graph.has(Trait::kWindowed)) run("unfold_convolutions", unfold_convolutions, graph);

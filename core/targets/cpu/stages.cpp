@@ -82,7 +82,7 @@ class Cutter {
  public:
   explicit Cutter(const Graph& graph) : graph_(graph) {}
 
-  std::vector<Stage> run(const Region& region) && {
+  std::vector<Stage> run(const Region& region, const PaddingAnalysis& padding) && {
     std::vector<OpId> run;
     for (const OpId id : region.ops) {
       if (is_free(graph_, graph_.op(id))) continue;
@@ -97,11 +97,28 @@ class Cutter {
     add_run(run);
     start(false);
     for (const ValueId yield : region.yields) use(yield);
+    for (size_t i = 0; i < stages_.size(); ++i) limit_results(i, padding);
     pack_scalars();
     return std::move(stages_);
   }
 
  private:
+  void limit_results(size_t number, const PaddingAnalysis& padding) {
+    Stage& stage = stages_[number];
+    if (!stage.is_generated) return;
+    for (const ValueId result : stage.results) {
+      for (const Limit& limit : padding.needed(result)) {
+        const auto maker = stage_of_.find(limit.count);
+        const Op* op = graph_.definition(limit.count);
+        if (maker == stage_of_.end() ? op && is_free(graph_, *op) : maker->second > number) continue;
+        stage.limits[result].insert(limit);
+        if (maker != stage_of_.end() && maker->second == number) continue;
+        stage.inputs.insert(limit.count);
+        if (maker != stage_of_.end()) stages_[maker->second].results.insert(limit.count);
+      }
+    }
+  }
+
   void pack_scalars() {
     std::set<ValueId> for_xla;
     for (const Stage& stage : stages_) {
@@ -164,11 +181,11 @@ class Cutter {
 }  // namespace
 
 bool is_free(const Graph& graph, const Op& op) {
-  if (op.as<Constant>() || op.as<Undefined>()) return true;
+  if (op.as<Constant>() || op.as<Undefined>() || is_mask(graph, op.result())) return true;
   if (op.as<Reshape>()) return graph.type(op.result()).rank() > 0;
   return walk_of(graph, op) && !op.as<Load>() && !op.as<DynamicSlice>();
 }
 
-std::vector<Stage> cut_into_stages(const Graph& graph, const Region& region) { return Cutter(graph).run(region); }
+std::vector<Stage> cut_into_stages(const Graph& graph, const Region& region, const PaddingAnalysis& padding) { return Cutter(graph).run(region, padding); }
 
 }  // namespace offload::cpu

@@ -89,6 +89,25 @@ TEST_F(CLibrary, ListsTheInputsThatACallNeeds) {
   EXPECT_THAT(offload_message(), HasSubstr("missing"));
 }
 
+// The program of test/saved/version2.jl.
+TEST_F(CLibrary, TakesAnySizeWithinItsBounds) {
+  offload_close(program);
+  ASSERT_EQ(offload_open(OFFLOAD_SOURCE_DIR "/test/saved/version2/program.offload", "cpu", &program), OFFLOAD_OK);
+  const std::vector<float> numbers = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  formats::Dims size = {1, 2};
+  const std::vector<offload_tensor> inputs = {{"x", OFFLOAD_FLOAT32, 2, size.data(), numbers.data()},
+                                              {"counts", OFFLOAD_FLOAT32, 1, size.data(), numbers.data()}};
+  offload_outputs* outputs = nullptr;
+  ASSERT_EQ(offload_call(program, inputs.data(), inputs.size(), 0, &outputs), OFFLOAD_OK) << offload_message();
+  const offload_tensor& result = *offload_list_outputs(outputs, nullptr);
+  EXPECT_EQ(formats::Dims(result.dims, result.dims + result.rank), formats::Dims({2, 2}));
+  EXPECT_THAT(std::span(static_cast<const float*>(result.data), 4), testing::ElementsAre(1, 2, 2, 4));
+  offload_release(outputs);
+  size[1] = 9;
+  EXPECT_EQ(status_of(inputs), OFFLOAD_BAD_INPUT);
+  EXPECT_THAT(offload_message(), HasSubstr("x is of size (1, 9)"));
+}
+
 TEST_F(CLibrary, RejectsTensorsThatDoNotSuit) {
   const formats::Safetensors given = stored(1, "inputs");
   const auto why = [&](const auto& spoil) {

@@ -21,9 +21,11 @@
 #include "core/targets/cpu/loops/scalarize_arrays.h"
 #include "core/targets/cpu/loops/tile_loops.h"
 #include "core/targets/cpu/select/block_images.h"
+#include "core/targets/cpu/select/drop_padding_masks.h"
 #include "core/targets/cpu/select/drop_zero_signs.h"
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
+#include "core/targets/cpu/select/shorten_batches.h"
 #include "core/targets/gpu/count_loops.h"
 #include "core/targets/gpu/defer_broadcasts.h"
 #include "core/targets/gpu/divide_exactly.h"
@@ -83,6 +85,7 @@ const std::vector<NamedPass>& all_passes() {
       {"distribute_loops", distribute_loops},
       {"divide_exactly", divide_exactly},
       {"drop_dead_fills", drop_dead_fills},
+      {"drop_padding_masks", drop_padding_masks},
       {"drop_zero_signs", drop_zero_signs},
       {"expand_ops", expand_ops},
       {"factor_sums", factor_sums},
@@ -97,6 +100,7 @@ const std::vector<NamedPass>& all_passes() {
       {"merge_loops", merge_loops},
       {"move_masks", move_masks},
       {"nest_tapes", nest_tapes},
+      {"normalize_masks", normalize_masks},
       {"order_reads", order_reads},
       {"parallelize_loops", parallelize_loops},
       {"pin_rounding", pin_rounding},
@@ -116,6 +120,7 @@ const std::vector<NamedPass>& all_passes() {
       {"fuse_rows", fuse_rows, false},
       {"outline_gpu_kernels", outline_gpu_kernels, false},
       {"select_kernels", select_kernels, false},
+      {"shorten_batches", shorten_batches, false},
       {"tile_loops", tile_loops, false},
       {"pull_back", [](const Graph& graph) { return differentiate(graph, true); }, false},
       {"push_forward", [](const Graph& graph) { return differentiate(graph, false); }, false},

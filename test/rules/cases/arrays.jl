@@ -8,6 +8,7 @@ with_like(x, types = NUMBERS) = (like(x, types), x)
 @case (y, x) -> y .= x .+ x[:, 1] with_like(matrix()) exact = true
 @case x -> x .= reverse(x) .- view(x, lastindex(x):-1:1) (vector(REALS),) exact = true
 @case (x, y, keep) -> x[keep] .+ y (numbers(REALS, 3), numbers(REALS, pick(1, 2)), numbers(Bool, 3)) exact = true
+@case (x, keep) -> (copy(x[keep, :]), reshape(x[:, keep], 2, :)) (numbers(REALS, 4, 4), numbers(Bool, 4)) exact = true
 @case x -> (v -> v > 0 ? v : 0.5f0).(x) (vector(REALS),) exact = true
 @case x -> map(v -> v > 0 ? v : nothing, x) (matrix(REALS),) exact = true
 @case (x, y) -> ([a - b for a in x, b in y], map(-, x, x)) (vector(), vector()) exact = true

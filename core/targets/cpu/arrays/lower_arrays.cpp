@@ -9,6 +9,7 @@
 #include "core/ir/rewriter.h"
 #include "core/targets/cpu/arrays/elements.h"
 #include "core/targets/cpu/arrays/fusion.h"
+#include "core/targets/cpu/arrays/padding_analysis.h"
 #include "core/targets/cpu/arrays/products.h"
 #include "core/targets/cpu/arrays/scans.h"
 #include "core/targets/cpu/arrays/views.h"
@@ -27,7 +28,7 @@ Type flat(const Type& type) { return type.rank() == 0 ? type : Type{type.element
 class ArrayLowering : public Copier, private Elements::Bindings {
  public:
   ArrayLowering(const Graph& graph, Builder& b)
-      : Copier(graph, b), b_(b), inlining_(graph), readers_(graph.value_count()) {
+      : Copier(graph, b), b_(b), inlining_(graph), padding_(graph), readers_(graph.value_count()) {
     count_readers(graph.main);
   }
 
@@ -123,10 +124,38 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       return bind(op.results, results);
     }
     Elements of = elements();
-    bind(op.result(), op.as<Dot>()             ? emit_product(source(), op, b_, of)
+    bind(op.result(), op.as<Dot>()             ? emit_product(source(), op, limits_of(op), b_, of)
                       : op.as<CumulativeSum>() ? emit_scan(source(), op, b_, of)
                       : op.as<Concatenate>()   ? concatenate(op)
                                                : update(op, reads.space));
+  }
+
+  // Stopping short of the padding.
+
+  // Those whose counts have been computed by now, with the new values of those.
+  Limits at_hand(const Limits& limits) const {
+    Limits found;
+    for (const auto& [stride, period, count] : limits) {
+      if (is_bound(count)) found.insert({stride, period, lookup(count)});
+    }
+    return found;
+  }
+
+  ProductLimits limits_of(const Op& dot) const {
+    const std::optional<Limit> depth = padding_.depth(dot);
+    return {at_hand(padding_.traversed(dot)), at_hand(depth ? Limits{*depth} : Limits{})};
+  }
+
+  Space::Levels levels_within(Space& space, const Limits& limits) {
+    const Limits usable = at_hand(limits);
+    for (const Limit& limit : usable) {
+      if (space.count() % limit.period == 0) space.cut(limit.period);
+    }
+    Space::Levels levels = space.levels();
+    for (Space::Level& level : levels) {
+      if (const auto limit = limit_at(usable, level.stride * level.size)) level.end = steps_within(b_, *limit, level.stride);
+    }
+    return levels;
   }
 
   // Fusions.
@@ -201,12 +230,14 @@ class ArrayLowering : public Copier, private Elements::Bindings {
   }
 
   // The loops over what the reductions keep go around those over what they fold away.
-  void emit(const Fusion& fusion) {
+  void emit(Fusion fusion) {
     const Builder::From from(b_, fusion.ops.back()->place);
     const std::vector<Output> outputs = find_outputs(fusion);
     Space::Levels kept;
     Space::Levels folded;
-    for (const Space::Level& level : fusion.reads.space.levels())
+    Limits limits = outputs.empty() ? Limits{} : padding_.traversed(*outputs[0].op);
+    for (const Output& output : outputs) limits = common_limits(limits, padding_.traversed(*output.op));
+    for (const Space::Level& level : levels_within(fusion.reads.space, limits))
       (fusion.folds(level) ? folded : kept).push_back(level);
     Values first;
     For outer;
@@ -327,8 +358,9 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       return Values{b_.store(state[0], position, value, mask)};
     };
     const bool is_distinct = store || (op.as<Scatter>() && op.as<Scatter>()->distinct);
-    return (is_distinct ? emit_nest(b_, space.levels(), b_.integer(0), {vector}, without_folds(1), body)
-                        : emit_ordered_nest(b_, space.levels(), b_.integer(0), {vector}, body))[0];
+    const Space::Levels levels = levels_within(space, padding_.traversed(op));
+    return (is_distinct ? emit_nest(b_, levels, b_.integer(0), {vector}, without_folds(1), body)
+                        : emit_ordered_nest(b_, levels, b_.integer(0), {vector}, body))[0];
   }
 
   // Bodies.
@@ -377,6 +409,7 @@ class ArrayLowering : public Copier, private Elements::Bindings {
 
   Builder& b_;
   const Inlining inlining_;
+  const PaddingAnalysis padding_;
   std::vector<std::set<const Op*>> readers_;  // by value: the ops that have yet to read it. A yield is null
   std::unordered_set<ValueId> own_;           // the vectors whose memory this region may use again
   std::list<Fusion> open_;

@@ -60,15 +60,34 @@ struct Sizes {
   }
 };
 
+// How much of each of the Sizes is more than padding.
+struct Ends {
+  ValueId rows;
+  ValueId depth;
+  ValueId columns;
+  ValueId batch;
+
+  Ends(Builder& b, const Sizes& sizes, const ProductLimits& limits)
+      : rows(end(b, limits.result, 1, sizes.rows)),
+        depth(end(b, limits.depth, 1, sizes.depth)),
+        columns(end(b, limits.result, sizes.rows, sizes.columns)),
+        batch(end(b, limits.result, sizes.rows * sizes.columns, sizes.batch)) {}
+
+  static ValueId end(Builder& b, const Limits& limits, int64_t stride, int64_t size) {
+    const std::optional<Limit> limit = size > 1 ? limit_at(limits, stride * size) : std::nullopt;
+    return limit ? steps_within(b, *limit, stride) : b.integer(size);
+  }
+};
+
 class ProductWriter {
  public:
-  ProductWriter(const Graph& source, const Op& dot, Builder& b, Elements& elements)
-      : dot_(dot), sizes_(source, dot), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
+  ProductWriter(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements)
+      : dot_(dot), sizes_(source, dot), ends_(b, sizes_, limits), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
 
   ValueId write() {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.rows * sizes_.columns * sizes_.batch}}});
     if (sizes_.has_panels()) return write_by_panels(empty);
-    return over(sizes_.batch, empty, [&](ValueId matrix, ValueId result) { return write_in_place(matrix, result); });
+    return over(ends_.batch, empty, [&](ValueId matrix, ValueId result) { return write_in_place(matrix, result); });
   }
 
  private:
@@ -78,22 +97,23 @@ class ProductWriter {
     const auto write_row = [&](ValueId row, ValueId first, int64_t count, ValueId vector) {
       Values columns;
       for (int64_t j = 0; j < count; ++j) columns.push_back(sum(j, {{first, 1}}));
-      const Values totals = add_terms(matrix, b_.integer(0), b_.integer(sizes_.depth), columns,
+      const Values totals = add_terms(matrix, b_.integer(0), ends_.depth, columns,
                                       Values(columns.size(), zero()), [&](ValueId k) { return left(matrix, row, k); });
       for (size_t j = 0; j < totals.size(); ++j)
         vector = b_.store(vector, place(matrix, row, columns[j]), totals[j], b_.boolean(true));
       return vector;
     };
-    const int64_t blocks = sizes_.columns / kColumnsAtOnce;
+    const ValueId blocks = least(parts(ends_.columns, kColumnsAtOnce), sizes_.columns / kColumnsAtOnce);
     const int64_t rest = sizes_.columns % kColumnsAtOnce;
     const bool has_strips = sizes_.rows >= kRowsForStrips;
-    result = over(has_strips ? sizes_.rows : blocks, result, [&](ValueId outer, ValueId so_far) {
-      return over(has_strips ? blocks : sizes_.rows, so_far, [&](ValueId inner, ValueId vector) {
+    result = over(has_strips ? ends_.rows : blocks, result, [&](ValueId outer, ValueId so_far) {
+      return over(has_strips ? blocks : ends_.rows, so_far, [&](ValueId inner, ValueId vector) {
         const ValueId first = sum(0, {{has_strips ? inner : outer, kColumnsAtOnce}});
         return write_row(has_strips ? outer : inner, first, kColumnsAtOnce, vector);
       });
     });
-    return over(rest > 0 ? sizes_.rows : 0, result, [&](ValueId row, ValueId so_far) {
+    const ValueId has_rest = b_.apply(kLt, {b_.integer(sizes_.columns - rest), ends_.columns});
+    return over(b_.select(has_rest, ends_.rows, b_.integer(0)), result, [&](ValueId row, ValueId so_far) {
       return write_row(row, b_.integer(sizes_.columns - rest), rest, so_far);
     });
   }
@@ -112,30 +132,41 @@ class ProductWriter {
     const int64_t cores = jit::Processor::host().cores;
     const int64_t blocks = divide_up(sizes_.columns, kColumnsAtOnce);
     const int64_t for_threads = bands * sizes_.batch % cores == 0 ? 1 : divide_up(2 * cores, bands * sizes_.batch);
-    const int64_t group = std::clamp(divide_up(blocks, std::max(for_threads, divide_up(blocks, kMostBlocksPerPanel))),
-                                     std::min(blocks, kLeastBlocksPerPanel), blocks);
-    const Dims tasks = {bands, divide_up(blocks, group), sizes_.batch};
+    const int64_t largest = b_.graph().splat(group_size(b_.integer(blocks), for_threads, blocks)).value();
+    const Dims tasks = {bands, divide_up(blocks, largest), sizes_.batch};
+    const ValueId wanted = parts(ends_.columns, kColumnsAtOnce);
+    const ValueId group = b_.graph().splat(wanted) ? b_.integer(largest) : group_size(wanted, for_threads, tasks[1]);
     const int64_t slices = divide_up(sizes_.depth, sizes_.panel_depth);
-    return over(product(tasks), result, [&](ValueId task, ValueId vector) {
+    return over(sum(0, {{ends_.batch, tasks[0] * tasks[1]}}), result, [&](ValueId task, ValueId vector) {
       const auto digit = [&](Dims strides) { return Walk{tasks, std::move(strides)}.position(b_, task); };
+      const ValueId first = b_.apply(kMul, {digit({0, 1, 0}), group});
       const auto add_slice = [&](const Values& in) {
         b_.assume(in[1], {0, slices - 1});
         const Panel panel =
             pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})});
-        const ValueId next = over_part(digit({0, group, 0}), group, blocks, in[2],
+        const ValueId next = over_part(first, group, wanted, in[2],
                                        [&](ValueId block, ValueId so_far) { return add_block(panel, block, so_far); });
         const ValueId done = sum(1, {{in[1], 1}});
-        return Values{b_.apply(kLt, {done, b_.integer(slices)}), done, next};
+        return Values{b_.apply(kLt, {done, parts(ends_.depth, sizes_.panel_depth)}), done, next};
       };
-      return b_.loop({b_.boolean(true), b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
+      const ValueId has_work = b_.graph().splat(wanted) ? b_.boolean(true) : b_.apply(kLt, {first, wanted});
+      return b_.loop({has_work, b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
     });
+  }
+
+  // How many of the blocks of columns a task takes, if they are to make no more groups than `most_groups`.
+  ValueId group_size(ValueId blocks, int64_t for_threads, int64_t most_groups) {
+    const ValueId groups = least(b_.apply(kMax, {parts(blocks, kMostBlocksPerPanel), b_.integer(for_threads)}), most_groups);
+    const ValueId even = b_.apply(kDiv, {sum(-1, {{blocks, 1}, {groups, 1}}), groups});
+    return b_.apply(kMax, {even, least(blocks, kLeastBlocksPerPanel)});
   }
 
   // `iteration` gets a row of the matrix, and where that row starts in the panel.
   ValueId over_rows(const Panel& panel, ValueId vector,
                     const std::function<ValueId(ValueId, ValueId, ValueId)>& iteration) {
-    return over_part(panel.strip, sizes_.panel_strips, sizes_.strips(), vector, [&](ValueId strip, ValueId so_far) {
-      return over(sizes_.strip_rows, so_far, [&](ValueId i, ValueId state) {
+    const ValueId strips = parts(ends_.rows, sizes_.strip_rows);
+    return over_part(panel.strip, b_.integer(sizes_.panel_strips), strips, vector, [&](ValueId strip, ValueId so_far) {
+      return over(b_.integer(sizes_.strip_rows), so_far, [&](ValueId i, ValueId state) {
         const ValueId start =
             sum(0, {{i, 1}, {remainder(strip, sizes_.panel_strips), sizes_.strip_rows * sizes_.panel_depth}});
         return iteration(sum(0, {{strip, sizes_.strip_rows}, {i, 1}}), start, state);
@@ -149,7 +180,8 @@ class ProductWriter {
 
   Panel pack(Panel panel) {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.strip_rows * sizes_.panel_strips * sizes_.panel_depth}}});
-    panel.elements = over_part(panel.start, sizes_.panel_depth, sizes_.depth, empty, [&](ValueId k, ValueId so_far) {
+    const ValueId depth = b_.integer(sizes_.panel_depth);
+    panel.elements = over_part(panel.start, depth, ends_.depth, empty, [&](ValueId k, ValueId so_far) {
       return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
         return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
       });
@@ -161,14 +193,14 @@ class ProductWriter {
   ValueId add_block(const Panel& panel, ValueId block, ValueId result) {
     Values columns;
     for (int64_t j = 0; j < kColumnsAtOnce; ++j) {
-      columns.push_back(b_.apply(kMin, {sum(j, {{block, kColumnsAtOnce}}), b_.integer(sizes_.columns - 1)}));
+      columns.push_back(b_.apply(kMin, {sum(j, {{block, kColumnsAtOnce}}), sum(-1, {{ends_.columns, 1}})}));
     }
     return over_rows(panel, result, [&](ValueId row, ValueId start, ValueId vector) {
       const ValueId is_first = b_.apply(kEq, {panel.start, b_.integer(0)});
       Values totals;
       for (const ValueId column : columns)
         totals.push_back(b_.select(is_first, zero(), b_.load(vector, place(panel.matrix, row, column))));
-      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, sizes_.panel_depth, sizes_.depth), columns,
+      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, b_.integer(sizes_.panel_depth), ends_.depth), columns,
                          totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
       const ValueId is_inside = b_.apply(kLt, {row, b_.integer(sizes_.rows)});
       for (size_t j = 0; j < totals.size(); ++j)
@@ -203,17 +235,21 @@ class ProductWriter {
   ValueId remainder(ValueId x, int64_t power_of_two) { return b_.apply(kAnd, {x, b_.integer(power_of_two - 1)}); }
   ValueId zero() { return b_.constant(element_, 0); }
 
-  ValueId end_of(ValueId begin, int64_t count, int64_t limit) {
-    return b_.apply(kMin, {sum(count, {{begin, 1}}), b_.integer(limit)});
+  ValueId least(ValueId x, int64_t y) { return b_.apply(kMin, {x, b_.integer(y)}); }
+  ValueId parts(ValueId count, int64_t each) { return b_.apply(kDiv, {sum(each - 1, {{count, 1}}), b_.integer(each)}); }
+
+  ValueId end_of(ValueId begin, ValueId count, ValueId limit) {
+    return b_.apply(kMin, {sum(0, {{begin, 1}, {count, 1}}), limit});
   }
 
-  ValueId over_part(ValueId begin, int64_t count, int64_t limit, ValueId vector, const Iteration& iteration) {
+  ValueId over_part(ValueId begin, ValueId count, ValueId limit, ValueId vector, const Iteration& iteration) {
     const auto body = [&](ValueId i, const Values& state) { return Values{iteration(i, state[0])}; };
     return b_.for_each(begin, end_of(begin, count, limit), {vector}, {{For::kNoFold}}, body)[0];
   }
 
-  ValueId over(int64_t count, ValueId vector, const Iteration& iteration) {
-    if (count <= 1) return count == 0 ? vector : iteration(b_.integer(0), vector);
+  ValueId over(ValueId count, ValueId vector, const Iteration& iteration) {
+    if (b_.facts().range(count).high <= 0) return vector;
+    if (b_.graph().splat(count) == 1) return iteration(b_.integer(0), vector);
     return over_part(b_.integer(0), count, count, vector, iteration);
   }
 
@@ -225,6 +261,7 @@ class ProductWriter {
 
   const Op& dot_;
   const Sizes sizes_;
+  const Ends ends_;
   const Element element_;
   Builder& b_;
   Elements& elements_;
@@ -244,8 +281,8 @@ Reading product_reading(const Graph& graph, const Op& dot, size_t operand) {
   return sizes.columns <= kColumnsAtOnce ? Reading::kOnce : sizes.has_panels() ? Reading::kMany : Reading::kInMemory;
 }
 
-ValueId emit_product(const Graph& source, const Op& dot, Builder& b, Elements& elements) {
-  return ProductWriter(source, dot, b, elements).write();
+ValueId emit_product(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements) {
+  return ProductWriter(source, dot, limits, b, elements).write();
 }
 
 }  // namespace offload::cpu

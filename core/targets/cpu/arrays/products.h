@@ -3,6 +3,7 @@
 
 #include "core/targets/cpu/arrays/elements.h"
 #include "core/targets/cpu/arrays/inlining.h"
+#include "core/targets/cpu/arrays/limits.h"
 
 namespace offload::cpu {
 
@@ -11,7 +12,13 @@ bool suits_loops(const ir::Graph& graph, const ir::Op& dot);
 
 Reading product_reading(const ir::Graph& graph, const ir::Op& dot, size_t operand);
 
+// Where a product may stop: in its result, and in a column of its second operand. The counts are the builder's.
+struct ProductLimits {
+  Limits result;
+  Limits depth;
+};
+
 // The vector of a Dot's elements.
-ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, ir::Builder& b, Elements& elements);
+ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, const ProductLimits& limits, ir::Builder& b, Elements& elements);
 
 }  // namespace offload::cpu

@@ -45,7 +45,8 @@ Space::Levels Space::levels() const {
 Values emit_nest(Builder& b, std::span<const Space::Level> levels, ValueId base, const Values& state, const For& kind,
                  const Space::Body& body) {
   if (levels.empty()) return body(base, state);
-  return b.for_each(b.integer(0), b.integer(levels[0].size), state, kind, [&](ValueId i, const Values& inner) {
+  const ValueId begin = b.integer(0);
+  return b.for_each(begin, levels[0].end ? *levels[0].end : b.integer(levels[0].size), state, kind, [&](ValueId i, const Values& inner) {
     return emit_nest(b, levels.subspan(1), advanced(b, base, i, levels[0].stride), inner, kind, body);
   });
 }
@@ -59,7 +60,8 @@ Values emit_ordered_nest(Builder& b, std::span<const Space::Level> levels, Value
     b.assume(in[1], {0, size - 1});
     const Values next =
         emit_ordered_nest(b, levels.subspan(1), advanced(b, base, in[1], levels[0].stride), own(in), body);
-    const ValueId is_last = b.apply(kEq, {in[1], b.integer(size - 1)});
+    const ValueId is_last = levels[0].end ? b.apply(kLe, {*levels[0].end, b.apply(kAdd, {in[1], b.integer(1)})})
+                                          : b.apply(kEq, {in[1], b.integer(size - 1)});
     return concat({b.apply(kNot, {is_last}), b.apply(kAdd, {in[1], b.integer(1)})}, next);
   };
   return own(b.loop(concat({b.boolean(true), b.integer(0)}, state), iteration, {size, /*is_counted=*/true}));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 
 #include "core/ir/builder.h"
@@ -17,6 +18,7 @@ class Space {
   struct Level {
     int64_t size = 0;
     int64_t stride = 0;
+    std::optional<ir::ValueId> end = {};  // if its loop may stop short of `size`
   };
   using Levels = std::vector<Level>;  // the outermost first
 
@@ -27,12 +29,11 @@ class Space {
   // Gives each dimension of `shape` levels of its own. Returns false if earlier cuts leave no way to do that for some.
   bool cut(const ir::Dims& shape);
   bool cut(const Space& other);
+  bool cut(int64_t stride);
 
   Levels levels() const;
 
  private:
-  bool cut(int64_t stride);
-
   std::set<int64_t> cuts_;  // each divides the next
 };
 

@@ -97,9 +97,12 @@ ValueId corner(Builder& b, const Dims& whole, const Dims& box, std::span<const V
 }
 
 ValueId underlying(const Graph& graph, ValueId tensor) {
-  for (const Op* op = graph.definition(tensor); op && (op->as<Reshape>() || op->as<Barrier>());) {
-    if (graph.type(op->operands[0]).rank() == 0 || graph.type(tensor).rank() == 0) break;
-    op = graph.definition(tensor = op->operands[0]);
+  while (const Op* op = graph.definition(tensor)) {
+    const bool trims = graph.defined_by(kSelect, tensor) && graph.defined_by<Undefined>(op->operands[2]);
+    if (!trims && !op->as<Reshape>() && !op->as<Barrier>()) break;
+    const ValueId operand = op->operands[trims ? 1 : 0];
+    if (graph.type(operand).rank() == 0 || graph.type(tensor).rank() == 0) break;
+    tensor = operand;
   }
   return tensor;
 }

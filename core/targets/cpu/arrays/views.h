@@ -29,7 +29,8 @@ std::optional<Walk> walk_of(const ir::Graph& graph, const ir::Op& op);
 // The position of the box that a DynamicSlice or a DynamicUpdate has at `starts`.
 ir::ValueId corner(ir::Builder& b, const ir::Dims& whole, const ir::Dims& box, std::span<const ir::ValueId> starts);
 
-// The value that has the same elements in the same order, before any Reshape or Barrier.
+// The value that has the same elements in the same order, before any Reshape or Barrier, or any select that only
+// leaves some of them undefined.
 ir::ValueId underlying(const ir::Graph& graph, ir::ValueId tensor);
 
 }  // namespace offload::cpu

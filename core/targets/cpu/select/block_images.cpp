@@ -19,8 +19,8 @@ using kernels::Axis, kernels::blocked_shape, kernels::kChannels, kernels::kMinCh
 constexpr int64_t kBlock = kernels::kChannelBlock;
 
 const kernels::Descriptor& descriptor_of(const CustomCall& call) {
-  const auto* found = std::ranges::find(kernels::kKernels, call.target, &kernels::Descriptor::target);
-  return found != kernels::kKernels.end() ? **found : throw Error("there is no kernel named " + call.target);
+  const kernels::Descriptor* found = kernels::find_kernel(call.target);
+  return found ? *found : throw Error("there is no kernel named " + call.target);
 }
 
 bool keeps_places(const Op& op) { return op.is(Trait::kPointwise) || op.as<Reshape>(); }
