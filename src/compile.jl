@@ -34,7 +34,7 @@ examples, and are not changed.
 
 The [`Program`](@ref) takes any numbers and array contents, wherever they sit, but the same types and sizes; otherwise
 it throws an [`Offload.SignatureMismatch`](@ref). If the call would throw whatever the data, as it does for sizes that
-do not match, `compile` throws that exception.
+do not match, `compile` throws that exception. [`Offload.varying`](@ref) leaves some sizes open.
 
 - `device`: an [`Offload.Device`](@ref) or its name. Otherwise it is the one that the inputs are on, or the default.
 - `precision`: `:tf32` or `:bfloat16` lets a GPU or TPU round the operands of Float32 products and convolutions.
@@ -50,8 +50,9 @@ function compile(@nospecialize(f::Any), @nospecialize(args::Any...); kwargs::Any
     keywords = as_keywords(kwargs)
     call = call_vector(f, keywords, args)
     executable = translate(call, Options(; options...))
-    build(executable) && try_run(executable, call, TRIAL)
-    return Program(call, executable)
+    plain = first(split_varying(call))
+    build(executable) && try_run(executable, plain, TRIAL)
+    return Program(plain, executable)
 end
 
 as_keywords(kwargs::NamedTuple)::NamedTuple = kwargs
@@ -66,10 +67,20 @@ function (program::Program)(@nospecialize(args::Any...); kwargs...)
     keywords, executable = values(kwargs), revived(program.executable)
     call = call_of(program, keywords, args)
     is_in_order = call[2] isa typeof(keywords) || keeps_order(keys(keywords), program.ordered_keywords)
-    is_in_order && suits_logger(executable.assumptions) && return result_of(try_run(executable, call, CALL))
+    if is_in_order && suits_logger(executable.assumptions)
+        outcome = try_run(executable, call, CALL)
+        outcome isa SignatureMismatch && is_only_empty(outcome, executable, call) || return result_of(outcome)
+    else
+        check_signature(executable, call)
+    end
     # The signature is the same, but the code that runs is not.
-    check_signature(executable, call)
     return run_cached(is_in_order ? call : call_vector(program.f, keywords, args), executable.options)
+end
+
+"Whether all that is wrong with a call is that some dimensions which vary have length 0."
+function is_only_empty(mismatch::SignatureMismatch, executable::Executable, call::Vector{Any})::Bool
+    dimensions = mismatch.kind === :size ? compare_sizes(executable, call) : nothing
+    return dimensions !== nothing && all(d -> d.length in d.taken || d.length == 0 && length(d.taken) > 1, dimensions)
 end
 
 "The call, with its keywords in the order of the program's example."

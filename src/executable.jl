@@ -61,6 +61,7 @@ mutable struct Executable
     const options::Options
     const work::Float64  # an estimate of its operations on array elements
     const is_on_cpu::Bool
+    const dimensions::Vector{Any}  # the `VaryingDimension`s of its inputs
     const room::Int  # the elements that an array of unbounded length may have, or 0
     const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
     @atomic sizes::UInt  # `hash_sizes` of the last call that the cache found it for
@@ -122,25 +123,35 @@ end
 Bill(allowance::Int = -1; is_familiar::Bool = false) = Bill(allowance, is_familiar, 0, 0.0, false, false)
 
 # A function of its own can be precompiled, which the body of a task cannot.
-@noinline function ask_core(call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, room::Int)
+@noinline function ask_core(
+    call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, dimensions::Vector{Any}, room::Int,
+)
     questions, device = assumptions.questions, core_name(options.device)
     try
-        return @core translate(call::Any, questions::Any, device::Any, options::Any, bill::Ref{Bill}, room::Int)
+        return @core translate(
+            call::Any, questions::Any, device::Any, options::Any, dimensions::Any, room::Int, bill::Ref{Bill},
+        )
     finally
         set_logger_apart!(assumptions)
     end
 end
 
-"Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO."
+"""
+Translate a call, given as the function, a NamedTuple of keywords and the arguments, to StableHLO. The sizes of its
+`Varying` examples are left open, as are any further `VaryingDimension`s.
+"""
 function translate(
-    call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill();
-    least_room::Int = 0,
+    call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill(),
+    further::Vector{Any} = Any[], least_room::Int = 0,
 )::Executable
-    made = with_large_stack(() -> ask_core(call, options, assumptions, bill, least_room))::Core.SimpleVector
-    handle, references, work, is_on_cpu, room = made
+    plain, dimensions = split_varying(call)
+    append!(dimensions, further)
+    made = with_large_stack(() -> ask_core(plain, options, assumptions, bill, dimensions, least_room))
+    handle, references, work, is_on_cpu, room = made::Core.SimpleVector
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    executable = Executable(handle, references, assumptions, options, work, is_on_cpu, room, example, 0, nothing)
-    return finalizer(free, executable)
+    return finalizer(
+        free, Executable(handle, references, assumptions, options, work, is_on_cpu, dimensions, room, example, 0, nothing),
+    )
 end
 
 "The paths of the arrays among its inputs that it resizes."
@@ -184,28 +195,47 @@ function check_signature(executable::Executable, call::Vector{Any})::Nothing
     return GC.@preserve executable @core check_call(executable.handle::Ptr{Cvoid}, call::Any)
 end
 
+"A dimension of an input, with its length in a call and those that an executable takes."
+struct ComparedDimension
+    path::String
+    number::Int
+    taken::UnitRange{Int}
+    length::Int
+end
+
+"Those of all the arrays that could vary in size, or `nothing` if the call differs from the signature in another way."
+function compare_sizes(executable::Executable, call::Vector{Any})::Union{Vector{ComparedDimension},Nothing}
+    rows = GC.@preserve executable @core compare_sizes(executable.handle::Ptr{Cvoid}, call::Any)
+    rows === nothing && return nothing
+    return ComparedDimension[ComparedDimension(path, d, least:most, n) for (path, d, least, most, n) in rows]
+end
+
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
-function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
+function try_run(
+    executable::Executable, call::Vector{Any}, purpose::Purpose, printed::Base.RefValue{Int} = Ref(0),
+)::Union{Some{Any},SignatureMismatch}
     successor = @atomic executable.successor
-    successor === nothing || return try_run(successor, call, purpose)
+    successor === nothing || return try_run(successor, call, purpose, printed)
     is_current(executable.assumptions) || return REDEFINED
-    outcome = GC.@preserve executable @core run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
+    handle = executable.handle
+    outcome = GC.@preserve executable @core run(handle::Ptr{Cvoid}, call::Any, purpose::UInt8, printed::Ref{Int})
     outcome isa SignatureMismatch && return outcome
     outcome isa Primitives.GaveUp || return Some{Any}(returned(outcome, purpose))
     outcome === Primitives.OUTGROWN || return Some{Any}(run_thoroughly(call, executable.options, purpose))
-    return run_with_more_room(executable, call, purpose)
+    return run_with_more_room(executable, call, purpose, printed)
 end
 
 "Each successor has this many times the room."
 const MORE_ROOM = 16
 
 # One that has no more room to give, as for a loop that never ends, is not kept.
-function run_with_more_room(executable::Executable, call::Vector{Any}, purpose::Purpose)
-    successor = translate(call, executable.options; least_room = MORE_ROOM * executable.room)
+function run_with_more_room(executable::Executable, call::Vector{Any}, purpose::Purpose, printed::Base.RefValue{Int})
+    (; options, dimensions, room) = executable
+    successor = translate(call, options, Assumptions(), Bill(), dimensions, MORE_ROOM * room)
     build(successor)
     @atomic executable.successor = successor
     try
-        return try_run(successor, call, purpose)
+        return try_run(successor, call, purpose, printed)
     catch error
         error isa Union{OutOfMemoryError,StackOverflowError} && @atomic executable.successor = nothing
         rethrow()

@@ -68,9 +68,9 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
 
 }  // namespace
 
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, int64_t least_room) {
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, const Request& request) {
   Decisions decisions;
-  decisions.least_room = least_room;
+  static_cast<Request&>(decisions) = request;
   size_t guesses = 0;
   while (true) {
     if (std::optional<Evaluation> evaluation = try_evaluate(host, call, decisions, budget, guesses))

@@ -8,6 +8,7 @@
 #include "core/eval/values/budget.h"
 #include "core/eval/values/host.h"
 #include "core/eval/values/refusal.h"
+#include "core/eval/values/request.h"
 #include "core/ir/graph.h"
 #include "core/signature/signature.h"
 
@@ -23,8 +24,8 @@ struct Evaluation {
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
-// for what cannot be compiled. For `least_room`, see heap/room.h.
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, int64_t least_room = 0);
+// for what cannot be compiled.
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, const Request& request = {});
 
 // The graph of a routine. `definition` is a Rules.RoutineDefinition.
 ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);

@@ -33,9 +33,14 @@ driver::Residents find_residents(Roots& roots, const std::vector<signature::Inpu
   return residents;
 }
 
-bool has_constant_of(Object type, const signature::Recipe& recipe) {
-  if (recipe.kind == signature::Recipe::Kind::kConstant) return type_of(recipe.object) == type;
-  return std::ranges::any_of(recipe.parts, [&](const signature::Recipe& part) { return has_constant_of(type, part); });
+// The ways in which the outcome may be to give up.
+void note_giving_up(Host& host, const signature::Recipe& recipe, signature::Signature& signature) {
+  const eval::Known& known = host.known();
+  if (recipe.kind == signature::Recipe::Kind::kConstant && type_of(recipe.object) == known.gave_up) {
+    signature.gives_up = known.gave_up;
+    (host.is_identical(recipe.object, known.outgrown) ? signature.may_outgrow : signature.may_lack_code) = true;
+  }
+  for (const signature::Recipe& part : recipe.parts) note_giving_up(host, part, signature);
 }
 
 void add_references(const signature::Recipe& recipe, Objects& objects) {
@@ -68,16 +73,17 @@ void refuse_long_scalar_loop(const ir::Graph& arrays, const eval::Evaluation& ev
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 backend::Options options, eval::Budget& budget, int64_t least_room)
+                 backend::Options options, eval::Budget& budget, eval::Request request)
     : device_(device) {
   Progress progress(start_);
-  eval::Evaluation evaluation = eval::evaluate(host, call, budget, least_room);
+  eval::Evaluation evaluation = eval::evaluate(host, call, budget, request);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
   const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
   if (!has_float64 && evaluation.has_asked_for_float64) {
-    evaluation = eval::evaluate(host, call, budget, has_float64);
+    request.has_float64 = false;
+    evaluation = eval::evaluate(host, call, budget, request);
     residents = find_residents(roots, evaluation.signature.inputs, call);
   }
   if (!evaluation.signature.effects.empty() && !device_->is_one_cpu()) {
@@ -122,8 +128,7 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
   // Only `@offload` has an allowance, and Julia to leave such a loop to.
   if (budget.has_allowance() && device_->platform().kind() != "cpu")
     refuse_long_scalar_loop(translation_.arrays.graph, evaluation, *device_);
-  const Object gave_up = host.known().gave_up;
-  if (has_constant_of(gave_up, signature().outcome)) translation_.arrays.signature.gives_up = gave_up;
+  note_giving_up(host, signature().outcome, translation_.arrays.signature);
 }
 
 void Program::load() {

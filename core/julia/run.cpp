@@ -18,10 +18,10 @@ void run_collector_free(const std::function<void()>& start) {
   start();
 }
 
-// A run that may give up is made again, and must not have printed by then.
+// A run that lacks some code is made again by another program, and must not have printed by then.
 std::vector<Timing> timings_of(const signature::Signature& signature, Purpose purpose) {
   const Timing usual = purpose == Purpose::kTrial ? Timing::kNever
-                       : signature.gives_up       ? Timing::kAfterwards
+                       : signature.may_lack_code ? Timing::kAfterwards
                                                   : Timing::kAtOnce;
   std::vector<Timing> timings(signature.effects.size());
   std::ranges::transform(signature.effects, timings.begin(), [&](const signature::Effect& effect) {
@@ -34,11 +34,13 @@ std::vector<Timing> timings_of(const signature::Signature& signature, Purpose pu
 // Makes the calls that a run records.
 class Effects {
  public:
-  Effects(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs, Purpose purpose)
+  Effects(Roots& roots, const signature::Signature& signature, const std::vector<Bound>& inputs, Purpose purpose,
+          int64_t& printed)
       : roots_(roots),
         signature_(signature),
         inputs_(inputs),
         purpose_(purpose),
+        printed_(printed),
         timings_(timings_of(signature, purpose)),
         log_(jl_unbox_int64(raw(inputs[signature.token].object)), timings_) {}
 
@@ -74,6 +76,8 @@ class Effects {
 
   // The answer, or nothing once a call has failed.
   std::optional<std::string> serve(const kernels::Record& record) {
+    if (++served_ <= printed_) return "";
+    printed_ = served_;
     try {
       if (!failure_) return replay(roots_, signature_, inputs_, record, purpose_);
     } catch (const Thrown& thrown) {
@@ -86,12 +90,15 @@ class Effects {
   const signature::Signature& signature_;
   const std::vector<Bound>& inputs_;
   Purpose purpose_;
+  int64_t& printed_;
+  int64_t served_ = 0;
   std::vector<Timing> timings_;
   kernels::Log log_;
   Object failure_ = nullptr;
 };
 
-Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose) {
+Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>& inputs, Purpose purpose,
+                 int64_t& printed) {
   const signature::Signature& signature = program.signature;
   program.executable.device().platform().client();  // throws if nothing can run
   for (const size_t input : resized_inputs(signature)) {
@@ -103,7 +110,7 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
   if (signature.conversation != 0)
     conversation.emplace(purpose == Purpose::kSection ? 0 : signature.conversation, purpose == Purpose::kTrial);
   std::optional<Effects> effects;
-  if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose);
+  if (!signature.effects.empty()) effects.emplace(roots, signature, inputs, purpose, printed);
   auto [results, gave_up] = launch(program, inputs, purpose, [&](const std::function<void()>& start) {
     effects ? effects->during(start) : run_collector_free(start);
   });
@@ -116,9 +123,9 @@ Object run_bound(Roots& roots, const Runnable& program, const std::vector<Bound>
 
 }  // namespace
 
-Object run(Roots& roots, const Runnable& program, Caller& caller, Purpose purpose) {
+Object run(Roots& roots, const Runnable& program, Caller& caller, Purpose purpose, int64_t& printed) {
   try {
-    return run_bound(roots, program, caller.bind(), purpose);
+    return run_bound(roots, program, caller.bind(), purpose, printed);
   } catch (const Mismatch& mismatch) {
     return exception_for(roots, program.signature, mismatch);
   }

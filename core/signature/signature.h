@@ -27,6 +27,7 @@ struct Input {
     kElement,   // number `index` of `parent`
     kStorage,   // the elements of the Array `parent`
     kSize,      // its size
+    kExtent,    // number `index` in the size `parent`, if that varies
     kPacked,    // what the function `root` makes of the objects in the Array or Memory `parent`
   };
   enum class Check : uint8_t {
@@ -36,8 +37,8 @@ struct Input {
     kType,       // `expected`
     kObject,     // of the type `expected`, and mutable
     kStorage,    // `length` elements; for a Memory, of the type `expected`
-    kSize,       // `dims`, which `expected` is too
-    kAlias,      // the same object, or the same elements, as input `alias`
+    kSize,       // `dims`, which `expected` is too; or, if it varies, any from `least` to `dims`
+    kAlias,      // the same object, the same elements or the same extent as input `alias`
   };
 
   Source source = Source::kArgument;
@@ -51,10 +52,13 @@ struct Input {
   Object expected = nullptr;
   int64_t length = 0;
   ir::Dims dims;
+  ir::Dims least;  // empty unless it is a size that varies
   size_t alias = 0;
   // It is written or its identity is tested, so it may not share memory with another input that was distinct from it.
   bool is_exclusive = false;
   bool is_specialized = false;  // it is a number whose value had to be known
+  bool could_vary = false;      // it is the size of an Array of plain data
+  bool is_padded = false;       // it is the elements of an Array whose size varies, and zeros follow them up to `length`
 
   std::string path;  // in the user's terms
 
@@ -145,6 +149,8 @@ struct Signature {
   std::vector<Trace> traces;
   bool can_return = true;
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
+  bool may_outgrow = false;    // so that it gives up for want of room
+  bool may_lack_code = false;  // or for any other reason
   int64_t room = 0;           // the elements that an array of unbounded length has room for, if there is any such
   std::vector<Effect> effects;
   size_t token = 0;          // if there are any, the input that is the first token

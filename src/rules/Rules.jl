@@ -17,6 +17,7 @@ using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, st
 
 include("rule.jl")
 include("loops.jl")
+include("bounded_sizes.jl")
 include("ir_ops.jl")
 include("routines.jl")
 
@@ -51,6 +52,7 @@ include("recursive_sorts.jl")
 include("random/random.jl")
 include("products.jl")
 include("generic_products.jl")
+include("growth/products.jl")
 include("linalg/linalg.jl")
 include("ops.jl")
 include("scalars/math.jl")

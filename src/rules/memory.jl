@@ -5,10 +5,9 @@ const MAX_CAPACITY = 2^24
 
 @rule Core function (A::Type{Array{T,N}})(::UndefInitializer, dims::Vararg{Int,N}) where {T,N}
     is_static(dims) && return original(A, undef, dims...)
-    bounds = map(n -> max(Primitives.upper_bound(n), 0), dims)
-    is_bounded = prod(Float64, bounds) <= MAX_CAPACITY
-    is_open = !is_bounded && can_have_room(T) && !all(Primitives.can_specialize, dims)
-    is_bounded || is_open || return original(A, undef, static(dims, "the size of an array")...)
+    bounds = size_bounds(dims)
+    is_open = bounds === nothing && can_have_room(T) && has_open_size(dims)
+    bounds !== nothing || is_open || return A(undef, with_bounds(dims)...)
     all(>=(0), dims) || throw(ArgumentError("invalid Array dimensions"))
     is_open && return open_array(A, dims)
     array = original(A, undef, bounds...)
@@ -18,6 +17,9 @@ end
 
 @rule function Base.unsafe_copyto!(dest::MemoryRef{T}, src::MemoryRef{T}, n::Int) where {T}
     is_static(n) && !is_pooled(dest.mem) && !is_pooled(src.mem) && return Primitives.copy_elements!(dest, src, n)
+    most = (min(n, length(dest.mem), length(src.mem)),)
+    move(i::Int) = @inbounds memoryref(dest, i)[] = memoryref(src, i)[]
+    isbitstype(T) && is_certain(dest.mem !== src.mem) && in_masked_lanes(move, most, view_bounds(most)) && return dest
     backwards = dest.mem === src.mem && Core.memoryrefoffset(dest) > Core.memoryrefoffset(src)
     for k in 0:(n - 1)
         i = backwards ? n - 1 - k : k

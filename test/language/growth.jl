@@ -88,6 +88,9 @@ end
     @test differentiates((x, stop) -> sum(euler(x, stop, 0.1)), rng -> (rand(rng), 1 + rand(rng)))
     table(x) = (A = zeros(floor(Int, x), 3); A[end, :] .= 1:3; (A, sum(A; dims = 1), A' * A, size(A)))
     @test agrees(table, rng -> (9rand(rng),); seeds = 1:5)
+    chain(x, W) = (A = [sin(i * j) for i in 1:floor(Int, x), j in 1:size(W, 1)]; (A * W, A * A', A' * A[:, 1]))
+    @test agrees(chain, rng -> (rand(rng, (1.0, 64.0, 65.0, 150.0)), randn(rng, 5, 3)); seeds = 1:8)
+    @test differentiates((x, W) -> sum(abs2, chain(x, W)[1]), rng -> (70.5, randn(rng, 5, 3)))
     @test agrees(x -> [i^2 for i in 1:ceil(Int, x)], rng -> (20randn(rng),))
     @test agrees(x -> collect(0:0.1:x), rng -> (20rand(rng),))
     @test agrees(x -> (counts = zeros(Int, maximum(x)); for k in x; counts[k] += 1; end; counts), rng -> (rand(rng, 1:30, 20),))
@@ -107,6 +110,18 @@ end
     on_device = to_device(calls)
     program = Offload.compile(counted!, on_device, 1.0)
     @test costs(70000.0, on_device) == (2, 1) && to_host(on_device) == [5]
+end
+
+@testset "it prints each line once" begin
+    function noisy(x)
+        seen = Float64[]
+        while (x -= 1) > 0
+            length(push!(seen, x)) % 30_000 == 0 && println(length(seen))
+        end
+    end
+    program = Offload.compile(noisy, 1.0)
+    @test mktemp((path, file) -> (redirect_stdout(() -> program(1e5), file); close(file); readlines(path))) ==
+          ["30000", "60000", "90000"]
 end
 
 @testset "growth that cannot be had" begin

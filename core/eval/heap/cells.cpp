@@ -169,6 +169,7 @@ void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
 
 void store_own_slot(Context& cx, CellId id, size_t index, const Value& value) {
   require_lane_local(cx, id);
+  require_resizable(cx, id);
   note_write(cx, id);
   const Value old = narrow(cx, look(cx, id).slots.at(index), relevant(cx, cx.heap[id]));
   Value stored = choose_lazily(cx, store_condition(cx, id), value, old);

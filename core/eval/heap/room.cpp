@@ -75,7 +75,15 @@ int64_t room_size(Context& cx) {
   return cx.decisions.room / (cx.derivative_order > 0 ? kRoomForDerivatives : 1);
 }
 
-bool is_last_room(const Context& cx) { return cx.decisions.room >= limits::kRoom; }
+bool is_last_room(const Context& cx) { return cx.decisions.room >= limits::kRoom || !cx.decisions.may_give_up; }
+
+void forbid_giving_up(Context& cx) {
+  Decisions& decisions = cx.decisions;
+  if (!std::exchange(decisions.may_give_up, false)) return;
+  decisions.least_room = std::max(decisions.least_room, limits::kRoomOfOneRun);
+  if (decisions.room > 0) decisions.room = std::max(decisions.room, decisions.least_room);
+  throw Restart{};
+}
 
 bool grant_room(Context& cx, Site site) {
   Decisions& decisions = cx.decisions;

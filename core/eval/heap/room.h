@@ -16,6 +16,9 @@ namespace offload::eval {
 int64_t room_size(Context& cx);
 bool is_last_room(const Context& cx);
 
+// For a program with an effect that cannot be repeated. It gets all its room at once. May throw Restart.
+void forbid_giving_up(Context& cx);
+
 // Decides that there is room, and that the object from a site has it. Returns whether that is new.
 bool grant_room(Context& cx, Site site);
 

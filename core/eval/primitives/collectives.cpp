@@ -2,16 +2,14 @@
 
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/primitives/array_access.h"
 
 namespace offload::eval {
 
 Value call_collective(Context& cx, Arguments in) {
   // A run that gives up is made again, and the other hosts would not follow.
-  if (!cx.decisions.communicates) {
-    cx.decisions.communicates = true;
-    throw Restart{};
-  }
+  forbid_giving_up(cx);
   cx.conversation = in[1].as<Reference>()->cell;
   cx.first_calls.try_emplace(std::string(ir::Collective::kName), cx.stack);
   const ir::Collective kind{require_integer(cx, in[2], "a movement"), require_integer(cx, in[3], "a count of hosts")};

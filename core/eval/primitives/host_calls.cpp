@@ -6,6 +6,7 @@
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/construction.h"
 #include "core/eval/heap/outputs.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/shown_state.h"
 #include "core/eval/values/layout.h"
@@ -81,7 +82,7 @@ Value read_clock(Context& cx, Arguments in) {
 }
 
 Value never_give_up(Context& cx, Arguments /*in*/) {
-  if (std::exchange(cx.decisions.may_give_up, false)) throw Restart{};
+  forbid_giving_up(cx);
   return Static{cx.known.nothing};
 }
 

@@ -19,6 +19,7 @@ std::span<const Primitive> derivative_primitives();
 std::span<const Primitive> room_primitives();
 std::span<const Primitive> host_primitives();
 std::span<const Primitive> task_primitives();
+std::span<const Primitive> size_primitives();
 
 // The arguments are not Choices, and match the primitive's signature.
 Value call_primitive(Context& cx, std::string_view name, Arguments arguments);

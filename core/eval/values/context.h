@@ -13,7 +13,9 @@
 #include "core/eval/values/flow.h"
 #include "core/eval/values/heap.h"
 #include "core/eval/values/host.h"
+#include "core/eval/values/padding.h"
 #include "core/eval/values/refusal.h"
+#include "core/eval/values/request.h"
 #include "core/eval/values/traces.h"
 #include "core/eval/values/value.h"
 #include "core/signature/signature.h"
@@ -34,30 +36,29 @@ struct ShownState {
 };
 
 // What earlier tries at the same call have shown to be necessary.
-struct Decisions {
+struct Decisions : Request {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
   // The paths of inputs that a call back to Julia is given, and that the program uses too.
   std::set<std::string> copied;
-  std::set<Site> roomy;       // the objects whose memory has room; see room.h
-  std::vector<Object> pooled;         // the types whose objects can move into a pool; see homes.h
-  std::set<const Target*> recursive;  // see recursion.h
-  // Those of them whose calls would each keep room, with the positions of the arguments that change from call to call.
-  std::map<const Target*, std::set<size_t>> pooling;
-  int64_t room = 0;                   // in elements, once any is needed
-  int64_t least_room = 0;             // which an earlier program has shown to be needed
   bool uses_summaries = true;
   bool may_give_up = true;  // false if the program has effects that cannot wait until its end
+
+  int64_t room = 0;            // in elements, once any is needed; see room.h
+  std::set<Site> roomy;        // the objects whose memory has that
+  std::vector<Object> pooled;  // the types whose objects can move into a pool; see homes.h
   // Pools that only make the program better are done without if they lead to a refusal.
   enum class SparePools : uint8_t { kUnused, kUsed, kBarred };
   SparePools spare_pools = SparePools::kUnused;
-  bool has_float64 = true;    // see src/primitives.jl
-  bool communicates = false;  // with other hosts
+
+  std::set<const Target*> recursive;  // see recursion.h
+  // Those of them whose calls would each keep room, with the positions of the arguments that change from call to call.
+  std::map<const Target*, std::set<size_t>> pooling;
 
   size_t count() const {
-    return specialized.size() + unrolled.size() + shown.size() + copied.size() + roomy.size() + pooled.size() + recursive.size() +
-           pooling.size();
+    return specialized.size() + unrolled.size() + shown.size() + copied.size() + roomy.size() + pooled.size() +
+           recursive.size() + pooling.size();
   }
 };
 
@@ -88,6 +89,7 @@ struct InputTable {
   std::unordered_map<CellId, Values> initial_slots;
   std::unordered_map<ir::ValueId, Scalar> integers;                      // the parameters that could be specialised on
   std::unordered_map<std::pair<Object, Object>, Value, PairHash> roots;  // literals and globals
+  std::map<int64_t, std::pair<size_t, Value>> ties;                      // the first input of each, and its extent
 
   // By input; see footprints.h.
   std::unordered_map<size_t, CellId> marks;
@@ -216,6 +218,7 @@ struct Context {
   Conditions conditions{builder, [this] { check_limits(*this); }};
   Heap heap;
   InputTable table;
+  PaddedPlaces padded_places{builder};
 
   // Exactly when the current statement runs. An operation that throws on some paths narrows it.
   Condition guard = Condition::kAlways;

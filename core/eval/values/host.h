@@ -99,6 +99,7 @@ struct Known {
   Object repeat_iterations, next_iteration, wide_intrinsic, rehash;  // functions among the rules
   Object enter;                                                      // enter(f, keywords, arguments...) makes that call
   Object rules;  // the module
+  Object outgrown;  // the GaveUp for want of room
   Object pack;   // see homes.h
 };
 
