@@ -64,11 +64,12 @@ sanitize: setup ## Run the C++ tests under the address and undefined-behaviour s
 	  "$(tools)/ctest" --test-dir "$$folder" --parallel $(JOBS) --output-on-failure --no-tests=error --progress; \
 	done
 
-fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nests and sections, with Julia, from FUZZ_SEED on
+fuzz: all ## Compare FUZZ_COUNT generated programs, and some gradients, loop nests, sections and growth, with Julia, from FUZZ_SEED on
 	scripts/julia -O0 test/fuzz/main.jl $(FUZZ_COUNT) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --gradients $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --loops $$(($(FUZZ_COUNT) / 10)) $(FUZZ_SEED)
 	scripts/julia -O0 test/fuzz/main.jl --sections $$(($(FUZZ_COUNT) / 4)) $(FUZZ_SEED)
+	scripts/julia -O0 test/fuzz/main.jl --growth $$(($(FUZZ_COUNT) / 2)) $(FUZZ_SEED)
 
 rules: all ## Compare RULE_VARIANTS variants of each rule's cases with the methods that the rules replace
 	scripts/julia -O0 test/rules/main.jl $(RULE_VARIANTS)

@@ -1,7 +1,9 @@
 include("fuzz/Fuzz.jl")
 
 @testset "generated programs, their gradients, their sections and loop nests agree with Julia" begin
-    for (seeds, mode) in ((1:14, :values), (1:7, :gradients), (1:7, :sections), (1:7, :loops)), seed in seeds
+    for (seeds, mode) in ((1:14, :values), (1:7, :gradients), (1:7, :sections), (1:7, :loops), (1:5, :growth)),
+        seed in seeds
+
         case = Fuzz.generate(seed; mode)
         verdict = Fuzz.check(case)
         verdict.kind === :agrees || print("seed $seed: ", Fuzz.report(Fuzz.shrink(Fuzz.check, case, verdict)...))

@@ -27,11 +27,15 @@ function Layout(rng::AbstractRNG, mode::Symbol)
     return Layout(lengths..., (rand(rng) < 0.2 for _ in 1:4)...)
 end
 
-const PARAMETERS = (:i, :j, :x, :p, :a, :b, :u, :v, :M, :s, :t, :r, :rows, :tuples)
+const PARAMETERS = (:i, :j, :x, :p, :a, :b, :u, :v, :M, :s, :t, :r, :rows, :tuples, :open)
+
+"The most elements that `open` has."
+const LONGEST = 50
 
 "Variables that start with static values. `w` and the function `h` change type."
 const LOCALS = (k = "1", y = "2.0", q = "false", w = "0", c = "collect(1:INTS)", h = "identity",
-                holes = "Vector{Union{Nothing,Int}}(nothing, INTS)")
+                holes = "Vector{Union{Nothing,Int}}(nothing, INTS)", stack = "Int[]", queue = "[3, 1, 2]",
+                table = "Dict{Int,Int}()", seen = "Set{Int}()", lists = "[[1], [2, 3]]")
 
 "Subnormal numbers, and normal ones whose products and quotients are subnormal or inexact."
 const ODD_FLOATS = (5e-324, -3e-310, 1.5e-308, 3e-308, 2e-160, -1e-155, 0.1, 1e300, -720.3)
@@ -50,14 +54,14 @@ function arguments(rng::AbstractRNG, layout::Layout; odd::Float64 = 0.0)::NamedT
     i, j, x, p, r = int(), int(), rand(rng, -2:0.5:6), rand(rng, Bool), Ref(int())
     rows = [ints(), b, ints()]
     tuples = [(int(), rand(rng, -2:0.5:6)) for _ in 1:layout.ints]
-    return (; i, j, x, p, a, b, u, v, M, s, t, r, rows, tuples)
+    return (; i, j, x, p, a, b, u, v, M, s, t, r, rows, tuples, open = rand(rng, -1:5, rand(rng, 1:LONGEST)))
 end
 
 "A program, and how it is called."
 struct Case
     body::Node
     layout::Layout
-    mode::Symbol  # :values, :gradients, :loops or :sections
+    mode::Symbol  # :values, :gradients, :loops, :sections or :growth
 end
 
 mentions(text::String, name::Symbol) = occursin(Regex("\\b$name\\b"), text)

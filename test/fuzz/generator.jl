@@ -1,4 +1,4 @@
-# Random programs that are well typed, end, and keep every array's size static.
+# Random programs that are well typed and end. Every array's size is static, except in those of growth.jl.
 #
 # A production is `weight => text`. In the text, `<sort>` is a hole, and `@` is a suffix that makes a name unique.
 # Floats meet only operations that IEEE 754 rounds exactly, and no sum of unspecified order, so results are identical.
@@ -200,8 +200,9 @@ end
 
 function expression(scope::Scope, sort::Symbol, depth::Int)::Node
     options = uses(scope, sort)
-    if depth > 0 && haskey(EXPRESSIONS, sort) && rand(scope.rng) < 0.55
-        append!(options, productions(EXPRESSIONS[sort]), productions(get(BINDERS, sort, [])))
+    compounds = [get(EXPRESSIONS, sort, []); scope.mode === :growth ? get(GROWTH_EXPRESSIONS, sort, []) : []]
+    if depth > 0 && !isempty(compounds) && rand(scope.rng) < 0.55
+        append!(options, productions(compounds), productions(get(BINDERS, sort, [])))
     else
         append!(filter!(option -> !occursin(HOLE, option.text), options), productions(LEAVES[sort]))
     end
@@ -211,10 +212,12 @@ end
 function statement(scope::Scope; may_leave = true)::Node
     scope.mode === :loops && return nest_statement(scope)
     if may_leave && rand(scope.rng) < (0.55, 0.35, 0.2, 0.0)[min(scope.nesting, end)]
-        return expand(scope, :statement, pick(scope.rng, productions(COMPOUND_STATEMENTS)), 2)
+        compounds = [COMPOUND_STATEMENTS; scope.mode === :growth ? GROWTH_COMPOUNDS : []]
+        return expand(scope, :statement, pick(scope.rng, productions(compounds)), 2)
     end
     options = [productions(SIMPLE_STATEMENTS); uses(scope, :statement)]
     scope.mode === :gradients && append!(options, productions(FLOAT_STATEMENTS))
+    scope.mode === :growth && append!(options, productions(GROWTH_STATEMENTS))
     scope.mode === :sections && append!(options, productions(HOST_STATEMENTS))
     if scope.in_closure || !may_leave
         filter!(option -> !occursin("return", option.text), options)
@@ -250,6 +253,7 @@ has_control_flow(statements::Node) = occursin("\n    end", source(statements))
 
 function suits(statements::Node, seed::Integer, mode::Symbol)
     mode === :sections && !occursin(r"host\(|note\(|big\(|Dict\(", source(statements)) && return false
+    mode === :growth && !occursin(r"stack|queue|table|seen|lists|open|descend", source(statements)) && return false
     mode === :loops && return weight(statements) <= SMALL
     return seed % 8 == 0 || (weight(statements) <= SMALL && has_control_flow(statements))
 end

@@ -1,4 +1,4 @@
-# The long run behind `make fuzz`: main.jl [--gradients | --loops | --sections] COUNT FIRST_SEED. It fails unless every
+# The long run behind `make fuzz`: main.jl [--gradients | --loops | --sections | --growth] COUNT FIRST_SEED. It fails unless every
 # program agrees or is refused.
 
 using Serialization
@@ -73,10 +73,10 @@ function fuzz(seeds, mode)::Bool
     return keys(tally) ⊆ (:agrees, :refused, :mismatch, :skipped)
 end
 
-mode = first([filter(mode -> "--$mode" in ARGS, [:gradients, :loops, :sections]); :values])
+mode = first([filter(mode -> "--$mode" in ARGS, [:gradients, :loops, :sections, :growth]); :values])
 numbers = tryparse.(Int, filter(!=("--$mode"), ARGS))
 if length(numbers) != 2 || any(number -> number === nothing || number < 0, numbers)
-    println(stderr, "usage: main.jl [--gradients | --loops | --sections] COUNT FIRST_SEED")
+    println(stderr, "usage: main.jl [--gradients | --loops | --sections | --growth] COUNT FIRST_SEED")
     exit(2)
 end
 exit(fuzz(range(numbers[2]; length = numbers[1]), mode) ? 0 : 1)

@@ -6,7 +6,7 @@ note(@nospecialize(x)) = (println(snapshot(host(x))); x)
 "Where programs are defined. Each runs only a few times natively, so Julia interprets it."
 module Programs
 Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
-using ..Fuzz: Record, Failure, host, note
+using ..Fuzz: Record, Failure, descend, host, note
 end
 
 """
@@ -27,7 +27,7 @@ cause(verdict::Verdict) = (verdict.kind, replace(verdict.summary, r"\d+" => "N")
 const CALLS = 6
 
 "What a well-typed program can throw."
-const Expected = Union{Failure,ErrorException,BoundsError,DivideError,DomainError,InexactError}
+const Expected = Union{Failure,ErrorException,BoundsError,DivideError,DomainError,InexactError,ArgumentError}
 
 "Text that is equal for two values just if their types, contents and aliasing are. Mutable objects are numbered."
 function snapshot(@nospecialize(value), seen = IdDict{Any,Int}())::String
@@ -42,6 +42,8 @@ function contents(array::Array, seen)::String
     eltype(array) <: Array || return repr(array)
     return "[" * join((snapshot(item, seen) for item in array), ", ") * "]"
 end
+
+contents(table::Union{Dict,Set}, seen)::String = repr(collect(table))
 
 # Here and below, a closure or a comprehension would make Julia compile code for each new program and type of result.
 function contents(@nospecialize(object), seen)::String
@@ -80,9 +82,9 @@ function observe(@nospecialize(f), args::Vector{Any})
     return (; result = result[], afterwards = ["#$i=$(contents(object, seen))" for (i, object) in enumerate(objects)])
 end
 
-function compare(@nospecialize(f), inputs, wanted; options...)::Verdict
+function compare(@nospecialize(f), inputs, wanted; examples = inputs(1), options...)::Verdict
     program = try
-        checking_passes(() -> invokelatest(Offload.compile, f, inputs(1)...; options...))
+        checking_passes(() -> invokelatest(Offload.compile, f, examples...; options...))
     catch exception
         exception isa Expected || rethrow()
         # That is right only if the call throws whatever the data.
@@ -151,6 +153,10 @@ function check(case::Case)::Verdict
     end
     try
         case.mode === :gradients && return compare_gradient(f, case)
+        if case.mode === :growth
+            example(name, x) = name === :open ? Offload.varying(x; dims = 1, upto = LONGEST) : x
+            return compare(f, inputs, wanted; examples = Any[example(name, x) for (name, x) in zip(names, inputs(1))])
+        end
         case.mode === :loops && return compare_loops(f, inputs, wanted)
         case.mode === :sections && return compare_sections(f, inputs, wanted[1:3])
         return case.layout.floats > 32 ? eagerly(() -> compare(f, inputs, wanted)) : compare(f, inputs, wanted)

@@ -2,6 +2,13 @@
 
 can_have_room(T::Type)::Bool = isbitstype(T) || has_columns(T)
 
+"Whether only room will do for an array of that size: it has no bound, and specialising would not give it one."
+function has_open_size(dims::Dims)::Bool
+    is_fixable(n::Int) = is_static(n) || Primitives.can_specialize(n)
+    is_bounded(n::Int) = Primitives.has_varying_inputs() && Primitives.upper_bound(n) <= most_room()
+    return size_bounds(dims) === nothing && !all(n -> is_fixable(n) || is_bounded(n), dims)
+end
+
 is_pooled(memory::Memory{T}) where {T} = !isbitstype(T) && Primitives.home(memory) !== nothing
 
 "Whether a Memory's length can change."

@@ -55,3 +55,17 @@ function Base.setindex!(pack::Pack{T}, item, i::Int) where {T}
 end
 
 @case setindex! (Pack(Tuple(numbers(REALS, 3))), number(REALS), values_from(0:4)) exact = true
+
+# Sizes that the data decide.
+function edited(x, keep)
+    v = copy(x)
+    keep[1] && pushfirst!(v, x[1])
+    keep[2] && insert!(v, 2, x[2])
+    keep[3] && pop!(v)
+    keep[4] && popfirst!(v)
+    return vcat(v, x)
+end
+
+@case edited (numbers(REALS, 3), numbers(Bool, 4)) exact = true
+@case x -> collect(Set(x)) (numbers((Int8, Int, Float32), 20),) exact = true
+@case x -> objectid(Some(x)) (number(NUMBERS),)
