@@ -8,7 +8,7 @@ const CALLBACKS = Ref{Any}((;
     input_path = InputPath, mismatch = SignatureMismatch, Saved.unfinished, Saved.string_function,
     compare_saved_type = Saved.compare_type, compare_saved_value = Saved.compare_value, saved_atom = Saved.atom_value,
     saved_exception = Saved.as_exception,
-    gave_up = Primitives.GaveUp, outgrown = Primitives.OUTGROWN, raised = Raised,
+    gave_up = Primitives.GaveUp, raised = Raised,
     argument_error = ArgumentError, bounds_error = BoundsError, divide_error = DivideError,
     error_exception = ErrorException, field_error = FieldError, method_error = MethodError, type_error = TypeError,
     undef_ref_error = UndefRefError, undef_var_error = UndefVarError, rule = Rules.rule, enter,

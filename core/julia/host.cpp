@@ -57,7 +57,7 @@ eval::Known find_known() {
           in_rules("rehash!"),
           get("enter"),
           in_rules("Rules"),
-          get("outgrown"),
+          in_rules("OUTGROWN"),
           get("pack")};
 }
 

@@ -13,7 +13,7 @@ using Printf: Printf
 using Random: Random
 
 using ..Ops: Ops
-using ..Primitives: Primitives, apply, deferred, is_static, original, refuse, static
+using ..Primitives: Primitives, OUTGROWN, apply, deferred, is_static, original, refuse, static
 
 include("rule.jl")
 include("loops.jl")

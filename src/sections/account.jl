@@ -83,3 +83,22 @@ function call_as_given(call::Vector{Any})
     f, keywords = call[1], call[2]::NamedTuple
     return isempty(keywords) ? f(call[3:end]...) : Core.kwcall(keywords, f, call[3:end]...)
 end
+
+"Whether a call that compiles whole may lose to Julia. Growth and recursion are scalar work, at which Julia is good."
+function races_whole(executables::Vector{Executable}, call::Vector{Any})::Bool
+    isempty(executables) && return false
+    return executables[1].room > 0 && has_rival(executables[1]) && HAS_RACES[] && !any(has_wrappers, call)
+end
+
+"Make such a call by `run_compiled(key, call)`, or else natively."
+function race_whole(run_compiled::Function, key::Offload.CacheKey, call::Vector{Any})
+    account = account_for(key)
+    standing = standing_for(account, call)
+    is_for_julia(standing) && return run_natively(account, standing, call)
+    result, seconds = take_lap(() -> run_compiled(key, call))
+    @atomic account.runs += 1
+    race = Race(with_lap(standing.race.device, seconds), standing.race.host, 0.0, is_warm(account))
+    debt = is_lost(race) ? race.device.best - race.host.best : 0.0
+    @atomic account.standing = Standing(debt, race, standing.scale, standing.world)
+    return result
+end

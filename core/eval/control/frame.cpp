@@ -53,7 +53,7 @@ Frame::Frame(Context& cx, const Target& target, CallStyle style)
       elides_checks_(style.inbounds && code_.is_inlined),
       start_time_(cx.heap.now()) {
   cx.stack.push_back({&code_, 0});
-  cx.activations.push_back({&target, style, cx.guard, cx.steps});
+  cx.activations.push_back({&target, style, cx.guard, cx.usage().effort()});
 }
 
 Frame::~Frame() {

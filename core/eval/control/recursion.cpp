@@ -206,19 +206,19 @@ class Recursion {
 
 namespace {
 
-// A recursion is rolled once it is under so many branches, or under two and has taken so many steps.
+// A recursion is rolled once it is under so many branches, or under two and has taken so much effort.
 constexpr size_t kMostFollowedBranches = 12;
-constexpr int64_t kMostFollowedSteps = 1'000'000;
+constexpr int64_t kMostFollowedEffort = 1'000'000;
 
 bool is_worth_rolling(Context& cx, const Target& target) {
   std::set<Condition> branches;
-  int64_t steps = 0;
+  int64_t effort = 0;
   for (const Activation& activation : cx.activations) {
     if (activation.target != &target) continue;
     branches.insert(cx.conditions.given(activation.entry, cx.alive));  // A check is no branch.
-    steps = std::max(steps, cx.steps - activation.first_step);
+    effort = std::max(effort, cx.usage().effort() - activation.effort_before);
   }
-  return branches.size() >= (steps > kMostFollowedSteps ? 2 : kMostFollowedBranches);
+  return branches.size() >= (effort > kMostFollowedEffort ? 2 : kMostFollowedBranches);
 }
 
 // Nothing if it has to be followed after all.

@@ -140,7 +140,7 @@ struct Activation {
   const Target* target = nullptr;
   CallStyle style;
   Condition entry = Condition::kAlways;
-  int64_t first_step = 0;
+  int64_t effort_before = 0;
 };
 
 // How a library's tests for special values are answered; see shortcuts.h.

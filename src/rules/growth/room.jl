@@ -14,9 +14,9 @@ is_pooled(memory::Memory{T}) where {T} = !isbitstype(T) && Primitives.home(memor
 "Whether a Memory's length can change."
 is_elastic(memory::Memory)::Bool = Primitives.has_room(memory) || is_pooled(memory)
 
-require_capacity(fits::Bool) = fits || throw(Primitives.is_last_room() ? OutOfMemoryError() : Primitives.OUTGROWN)
+require_capacity(fits::Bool) = fits || throw(Primitives.is_last_room() ? OutOfMemoryError() : OUTGROWN)
 
-outgrow_stack(is_last::Bool) = throw(is_last ? StackOverflowError() : Primitives.OUTGROWN)
+outgrow_stack(is_last::Bool) = throw(is_last ? StackOverflowError() : OUTGROWN)
 
 "A new Memory that has room."
 function roomy_memory(::Type{T}, n::Int)::Memory{T} where {T}
