@@ -7,7 +7,7 @@ descend(f, n) = n <= 0 ? 0 : f(n) + descend(f, n - 2) - (n % 5 == 0 ? descend(f,
 merge!(LEAVES, Dict(
     :list => [3 => "stack", 2 => "queue"],
     :sequence => [2 => "stack", 2 => "queue", 3 => "open", 1 => "a"],
-    :many => [1 => "1:mod(i, 40)", 1 => "open", 1 => "1:mod(7j, 90)"],
+    :many => [1 => "1:mod(i, 40)", 1 => "open", 1 => "1:mod(7 * j, 90)"],
 ))
 
 const GROWTH_EXPRESSIONS = Dict{Symbol,Vector}(

@@ -40,8 +40,10 @@ class Recursion {
   Value roll() {
     std::optional<ir::Closure> body;
     for (int round = 0, new_kinds = 0; !(body = try_body()); ++round) {
-      new_kinds += arguments_change_ >= Pattern::Change::kNewObject ? 1 : 0;
+      if (arguments_.carries_room() || returned_.carries_room()) try_pooling();
+      new_kinds += has_new_kind_ ? 1 : 0;
       if (round < kMostRounds && new_kinds < kMostRoundsWithNewKinds) continue;
+      try_pooling();
       refuse(cx_, "an argument or a result that keeps taking new objects, types or sizes",
              "Pass positions within arrays that stay the same, or write the recursion as a loop.");
     }
@@ -50,7 +52,7 @@ class Recursion {
     const CallStack stack(body->graph, state.size(), given.size());
     const int64_t room = room_size(cx_);
     if (stack.frame_size() >= room) {
-      if (cx_.decisions.pooling.try_emplace(&target_, changing_).second) throw Restart{};
+      try_pooling();
       refuse(cx_, "large arrays or a Dict that each call keeps for itself",
              "Work in place, on ranges of one array.");
     }
@@ -88,13 +90,17 @@ class Recursion {
 
  private:
   static constexpr int kMostRounds = 24;
-  // A walk over objects, such as a tree's nodes, brings new ones in every round.
+  // A walk over a tree's nodes brings new objects in every round, and joining arrays brings new sizes.
   static constexpr int kMostRoundsWithNewKinds = 4;
   // The stack has a frame for so many elements of room, but no more elements than so many rooms.
   static constexpr int64_t kRoomForCall = 16;
 
   ir::ValueId happens() const { return cx_.conditions.emit(cx_.conditions.given(cx_.guard, cx_.assumed)); }
   void note(bool is_new) { has_changed_ |= is_new; }
+
+  void try_pooling() const {
+    if (cx_.decisions.pooling.try_emplace(&target_, changing_).second) throw Restart{};
+  }
 
   // Nothing unless all that the body passes and gives has been foreseen.
   std::optional<ir::Closure> try_body() {
@@ -117,6 +123,7 @@ class Recursion {
 
     const Heap::Checkpoint entry(cx_.heap);
     Values returned = {Frame(cx_, target_, {}).run(std::move(arguments))};
+    if (cx_.pools_arrays && cx_.is_reachable()) returned[0] = call_rules(cx_, "as_pooled", returned);
     const auto [fails, exception] = merge(cx_, attempt.take_thrown());
     for (const CellId id : changed_cells(cx_, entry)) {
       if (!arguments_.carries(id) || std::ranges::count(changed_formals_, id) > 0) continue;
@@ -130,9 +137,9 @@ class Recursion {
     const Carrier::Load result = returned_.collect_entered(*start_, cx_.guard, cx_.is_reachable() ? returned : Values{});
     const Carrier::Load failure = raised_.collect_entered(*start_, fails, can_throw_ ? Values{exception} : Values{});
 
-    arguments_change_ = arguments_.take_change();
-    note(arguments_change_ != Pattern::Change::kNone);
-    for (Carrier* carrier : {&heap_, &returned_, &raised_}) note(carrier->take_change() != Pattern::Change::kNone);
+    const Pattern::Change change = std::max(arguments_.take_change(), returned_.take_change());
+    has_new_kind_ = change >= Pattern::Change::kNewObject;
+    note(std::max({change, heap_.take_change(), raised_.take_change()}) != Pattern::Change::kNone);
     if (has_changed_) return std::nullopt;
     if (has_escape_ || (!changed_formals_.empty() && can_throw_ && cx_.open_tries > 0)) {
       refuse(cx_, "keeping an object that one call makes in an object that outlasts it",
@@ -201,7 +208,7 @@ class Recursion {
   ir::ValueId frame_{};  // an operand that keeps each call within the body
   bool has_changed_ = false;
   bool has_escape_ = false;
-  Pattern::Change arguments_change_ = Pattern::Change::kNone;
+  bool has_new_kind_ = false;
 };
 
 namespace {

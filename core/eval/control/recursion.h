@@ -4,7 +4,8 @@
 // and *rolls* it: the method is evaluated for ever more general arguments, results and heaps, as a loop's body is,
 // with one op for each call of itself. call_stack.h then makes a loop of that.
 //
-// A frame cannot hold a Memory that has room, so a recursion that needs that makes its arrays in pools instead.
+// A frame cannot hold a Memory that has room, nor arrays of ever new sizes. A recursion that needs those keeps its
+// arrays in pools instead.
 #pragma once
 
 #include "core/eval/values/context.h"

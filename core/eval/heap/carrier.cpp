@@ -143,6 +143,10 @@ std::map<CellId, Value> Carrier::sources() const {
   return sources;
 }
 
+bool Carrier::carries_room() const {
+  return std::ranges::any_of(cells_, [&](const auto& carried) { return cx_.heap[carried.first].has_room(); });
+}
+
 size_t Carrier::add_result(Load& load, Condition condition, const Value& value) {
   Place place{&add_root(), {}};
   load.roots.emplace_back(rename(narrow(cx_, value, condition), condition, place));

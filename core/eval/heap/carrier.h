@@ -42,6 +42,7 @@ class Carrier {
   // For each carried cell that some object moves to in the last load, that object.
   std::map<CellId, Value> sources() const;
   bool carries(CellId id) const { return cells_.contains(id); }
+  bool carries_room() const;
   // Adds a root to the last load collected, for a value that is needed only after the region. Returns its number.
   size_t add_result(Load& load, Condition condition, const Value& value);
 

@@ -95,6 +95,8 @@ function as_pooled(x::T)::T where {T}
     return Primitives.stand_for(T, Home(home.pool, home.number, missing))
 end
 
+as_pooled(parts::Union{Tuple,NamedTuple}) = map(as_pooled, parts)
+
 items_from(pool::Pool, offset::Int) = shifted(memoryref(memory_of(pool.items)), offset)
 
 memory_of(column::Plain) = column.items
