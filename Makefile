@@ -55,6 +55,8 @@ test-julia: all images mpi ## Run the Julia tests
 	scripts/julia test/runtests.jl
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/test/core/leaks.supp
+# A sanitizer's `dlopen` does not search where its caller would.
+sanitize: export LD_LIBRARY_PATH := $(CURDIR)/build/deps/llvm/lib
 sanitize: export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 sanitize: setup ## Run the C++ tests under the address and undefined-behaviour sanitizers, and then the thread sanitizer
 	@set -e; for kinds in address,undefined thread; do \

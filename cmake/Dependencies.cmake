@@ -34,12 +34,13 @@ add_library(suitesparse::headers INTERFACE IMPORTED)
 target_include_directories(suitesparse::headers INTERFACE "${suitesparse_headers}")
 set(libopenblas "${OFFLOAD_DEPS}/libraries/lib/libopenblas64_.so.0")
 
-# Only its C API is used, which is quick to compile and keeps its C++ types out of ours.
-add_library(llvm::llvm SHARED IMPORTED)
+# Only its C API is used, which is quick to compile and keeps its C++ types out of ours. It too is loaded when needed.
 file(REAL_PATH "${OFFLOAD_DEPS}/llvm/lib/libLLVM.so" libllvm)
 get_filename_component(libllvm_name "${libllvm}" NAME)
-set_target_properties(llvm::llvm PROPERTIES IMPORTED_LOCATION "${libllvm}" IMPORTED_SONAME "${libllvm_name}")
-target_include_directories(llvm::llvm INTERFACE "${OFFLOAD_DEPS}/llvm/include")
+add_library(llvm::headers INTERFACE IMPORTED)
+target_include_directories(llvm::headers INTERFACE "${OFFLOAD_DEPS}/llvm/include")
+target_compile_definitions(llvm::headers INTERFACE OFFLOAD_LLVM_LIBRARY="${libllvm_name}")
+list(APPEND CMAKE_BUILD_RPATH "${OFFLOAD_DEPS}/llvm/lib")
 
 set(pjrt "${OFFLOAD_DEPS}/xla-cpu-pjrt/xla_plugins/xla_cpu_pjrt")
 

@@ -62,16 +62,26 @@ function find_programs(paths::Vector{String})::Vector{Pair{String,String}}
     return sort!(found)
 end
 
-function copy_tool(bundle::String, with_plugin::Bool)::Nothing
+"The libraries that a file is linked to, by name."
+function needed_libraries(file::String)::Dict{String,String}
+    return Dict(found[1] => found[2] for found in eachmatch(r"(\S+) => (/.*) \(0x", read(`ldd $file`, String)))
+end
+
+"`for_cpu` adds the CPU's plugin and LLVM, which are far larger than all the rest."
+function copy_tool(bundle::String, for_cpu::Bool)::Nothing
     tool = joinpath(BUILD, "bin", "offload")
     cp(tool, joinpath(mkdir(joinpath(bundle, "bin")), "offload"))
-    linked = eachmatch(r"(\S+) => (/.*) \(0x", read(`ldd $tool`, String))
-    libraries = Pair{String,String}[found[1] => found[2] for found in linked]
-    with_plugin && push!(libraries, "pjrt_cpu_plugin.so" => joinpath(BUILD, "lib", "pjrt_cpu_plugin.so"))
+    libraries = needed_libraries(tool)
+    if for_cpu
+        llvm = realpath(joinpath(dirname(@__DIR__), "build", "deps", "llvm", "lib", "libLLVM.so"))
+        merge!(libraries, needed_libraries(llvm))
+        push!(libraries, basename(llvm) => llvm, "pjrt_cpu_plugin.so" => joinpath(BUILD, "lib", "pjrt_cpu_plugin.so"))
+    end
     folder = mkdir(joinpath(bundle, "lib"))
     for (name, path) in libraries
         occursin(SYSTEM_LIBRARY, name) || cp(path, joinpath(folder, name); follow_symlinks = true)
     end
+    run(`strip --strip-debug $(filter(contains("libstdc++"), readdir(folder; join = true)))`)
     return nothing
 end
 

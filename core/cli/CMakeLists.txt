@@ -6,7 +6,7 @@ add_executable(offload_cli main.cpp)
 target_link_libraries(offload_cli PRIVATE offload_commands CLI11::CLI11)
 
 # Its libraries are looked for in ../lib first, so that a copy of the two folders works on another machine.
-set_target_properties(offload_cli PROPERTIES OUTPUT_NAME offload BUILD_RPATH "$ORIGIN/../lib")
+set_target_properties(offload_cli PROPERTIES OUTPUT_NAME offload BUILD_RPATH "$ORIGIN/../lib;${CMAKE_BUILD_RPATH}")
 
 # Its work is all in the libraries, and optimising the rest would only slow the build.
 target_compile_options(offload_commands PRIVATE -O0)

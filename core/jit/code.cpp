@@ -13,8 +13,8 @@ namespace offload::jit {
 namespace {
 
 void unlink(LLVMOrcResourceTrackerRef tracker) {
-  LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
-  LLVMOrcReleaseResourceTracker(tracker);
+  OFFLOAD_LLVM(LLVMConsumeError)(OFFLOAD_LLVM(LLVMOrcResourceTrackerRemove)(tracker));
+  OFFLOAD_LLVM(LLVMOrcReleaseResourceTracker)(tracker);
 }
 
 class Linker {
@@ -45,19 +45,19 @@ class Linker {
 
  private:
   struct Linked {
-    Owned<LLVMOrcResourceTrackerRef, unlink> memory;
+    Owned<LLVMOrcOpaqueResourceTracker> memory;
     Entry entry = nullptr;
     int users = 0;
   };
 
   Linked link(int64_t fingerprint, std::string_view object) {
     initialize_llvm();
-    if (!jit_) check(LLVMOrcCreateLLJIT(&jit_, nullptr));
-    Linked linked{decltype(Linked::memory)(LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_)))};
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "offload");
-    check(LLVMOrcLLJITAddObjectFileWithRT(jit_, linked.memory.get(), buffer));
+    if (!jit_) check(OFFLOAD_LLVM(LLVMOrcCreateLLJIT)(&jit_, nullptr));
+    Linked linked{own(OFFLOAD_LLVM(LLVMOrcJITDylibCreateResourceTracker)(OFFLOAD_LLVM(LLVMOrcLLJITGetMainJITDylib)(jit_)), unlink)};
+    LLVMMemoryBufferRef buffer = OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(object.data(), object.size(), "offload");
+    check(OFFLOAD_LLVM(LLVMOrcLLJITAddObjectFileWithRT)(jit_, linked.memory.get(), buffer));
     LLVMOrcExecutorAddress address = 0;
-    check(LLVMOrcLLJITLookup(jit_, &address, symbol_of(fingerprint).c_str()));
+    check(OFFLOAD_LLVM(LLVMOrcLLJITLookup)(jit_, &address, symbol_of(fingerprint).c_str()));
     linked.entry = reinterpret_cast<Entry>(address);
     return linked;
   }

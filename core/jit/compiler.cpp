@@ -25,13 +25,10 @@ constexpr const char* kPasses =
     "loop(indvars,loop-deletion,loop-unroll-full),sroa<preserve-cfg>,gvn,dse,adce,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm<allowspeculation>),loop-load-elim,sink,simplifycfg)";
 
-using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
-using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
-
 struct Host {
-  std::string triple = take_message(LLVMGetDefaultTargetTriple());
-  std::string processor = take_message(LLVMGetHostCPUName());
-  std::string features = take_message(LLVMGetHostCPUFeatures());
+  std::string triple = take_message(OFFLOAD_LLVM(LLVMGetDefaultTargetTriple)());
+  std::string processor = take_message(OFFLOAD_LLVM(LLVMGetHostCPUName)());
+  std::string features = take_message(OFFLOAD_LLVM(LLVMGetHostCPUFeatures)());
 };
 
 const Host& host() {
@@ -39,15 +36,15 @@ const Host& host() {
   return kHost;
 }
 
-Machine create_machine() {
+Owned<LLVMOpaqueTargetMachine> create_machine() {
   initialize_llvm();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
-  if (LLVMGetTargetFromTriple(host().triple.c_str(), &target, &message) != 0)
+  if (OFFLOAD_LLVM(LLVMGetTargetFromTriple)(host().triple.c_str(), &target, &message) != 0)
     throw std::runtime_error(take_message(message));
-  return Machine(LLVMCreateTargetMachine(target, host().triple.c_str(), host().processor.c_str(),
+  return own(OFFLOAD_LLVM(LLVMCreateTargetMachine)(target, host().triple.c_str(), host().processor.c_str(),
                                          host().features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                         LLVMCodeModelSmall));
+                                         LLVMCodeModelSmall), OFFLOAD_LLVM(LLVMDisposeTargetMachine));
 }
 
 void require(LLVMBool has_failed, char* const& message) {
@@ -59,7 +56,12 @@ void require(LLVMBool has_failed, char* const& message) {
 
 void initialize_llvm() {
   static std::once_flag once;
-  std::call_once(once, [] { LLVMInitializeNativeTarget(), LLVMInitializeNativeAsmPrinter(); });
+  std::call_once(once, [] {
+    OFFLOAD_LLVM(LLVMInitializeX86TargetInfo)();
+    OFFLOAD_LLVM(LLVMInitializeX86Target)();
+    OFFLOAD_LLVM(LLVMInitializeX86TargetMC)();
+    OFFLOAD_LLVM(LLVMInitializeX86AsmPrinter)();
+  });
 }
 
 bool has_feature(std::string_view name) {
@@ -77,30 +79,30 @@ std::string symbol_of(int64_t fingerprint) {
 }
 
 std::string compile(std::string_view source) {
-  const Machine machine = create_machine();
-  const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
-  const Buffer text(LLVMCreateMemoryBufferWithMemoryRangeCopy(source.data(), source.size(), "offload"));
+  const auto machine = create_machine();
+  const auto context = own(OFFLOAD_LLVM(LLVMContextCreate)(), OFFLOAD_LLVM(LLVMContextDispose));
+  const auto text = own(OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(source.data(), source.size(), "offload"), OFFLOAD_LLVM(LLVMDisposeMemoryBuffer));
   LLVMModuleRef parsed = nullptr;
   char* message = nullptr;
-  require(LLVMParseIRInContext2(context.get(), text.get(), &parsed, &message), message);
-  const Owned<LLVMModuleRef, LLVMDisposeModule> module(parsed);
-  require(LLVMVerifyModule(parsed, LLVMReturnStatusAction, &message), message);
+  require(OFFLOAD_LLVM(LLVMParseIRInContext2)(context.get(), text.get(), &parsed, &message), message);
+  const auto module = own(parsed, OFFLOAD_LLVM(LLVMDisposeModule));
+  require(OFFLOAD_LLVM(LLVMVerifyModule)(parsed, LLVMReturnStatusAction, &message), message);
 
-  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
-  LLVMSetTarget(parsed, host().triple.c_str());
-  LLVMSetModuleDataLayout(parsed, layout.get());
+  const auto layout = own(OFFLOAD_LLVM(LLVMCreateTargetDataLayout)(machine.get()), OFFLOAD_LLVM(LLVMDisposeTargetData));
+  OFFLOAD_LLVM(LLVMSetTarget)(parsed, host().triple.c_str());
+  OFFLOAD_LLVM(LLVMSetModuleDataLayout)(parsed, layout.get());
   const std::string symbol = symbol_of(fingerprint(source));
-  LLVMSetValueName2(LLVMGetNamedFunctionWithLength(parsed, kEntryName.data(), kEntryName.size()), symbol.data(),
+  OFFLOAD_LLVM(LLVMSetValueName2)(OFFLOAD_LLVM(LLVMGetNamedFunctionWithLength)(parsed, kEntryName.data(), kEntryName.size()), symbol.data(),
                     symbol.size());
-  const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
-  check(LLVMRunPasses(parsed, kPasses, machine.get(), options.get()));
-  if (std::getenv("OFFLOAD_PRINT_LLVM")) LLVMDumpModule(parsed);
+  const auto options = own(OFFLOAD_LLVM(LLVMCreatePassBuilderOptions)(), OFFLOAD_LLVM(LLVMDisposePassBuilderOptions));
+  check(OFFLOAD_LLVM(LLVMRunPasses)(parsed, kPasses, machine.get(), options.get()));
+  if (std::getenv("OFFLOAD_PRINT_LLVM")) OFFLOAD_LLVM(LLVMDumpModule)(parsed);
 
   LLVMMemoryBufferRef emitted = nullptr;
   message = nullptr;
-  require(LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, &message, &emitted), message);
-  const Buffer object(emitted);
-  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+  require(OFFLOAD_LLVM(LLVMTargetMachineEmitToMemoryBuffer)(machine.get(), parsed, LLVMObjectFile, &message, &emitted), message);
+  const auto object = own(emitted, OFFLOAD_LLVM(LLVMDisposeMemoryBuffer));
+  return {OFFLOAD_LLVM(LLVMGetBufferStart)(emitted), OFFLOAD_LLVM(LLVMGetBufferSize)(emitted)};
 }
 
 }  // namespace offload::jit

@@ -1,4 +1,4 @@
-// LLVM's C API behind owning types.
+// LLVM's C API. The library is loaded when it is first needed, so that a program for a GPU runs without it.
 #pragma once
 
 #include <llvm-c/Core.h>
@@ -7,26 +7,39 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
+
+#include "core/kernels/routines/library.h"
+
+// The function of that name, which is looked up once.
+#define OFFLOAD_LLVM(name)                                                             \
+  ([] {                                                                                \
+    static const auto kFunction = offload::jit::llvm().find<decltype(name)>(#name); \
+    return kFunction;                                                                  \
+  }())
 
 namespace offload::jit {
 
-template <auto kDispose>
-struct Disposer {
-  void operator()(auto* object) const { kDispose(object); }
-};
+inline const kernels::Library& llvm() {
+  static const kernels::Library kLlvm(OFFLOAD_LLVM_LIBRARY, "Offload needs it to run on a CPU.");
+  return kLlvm;
+}
 
-template <class Ref, auto kDispose>
-using Owned = std::unique_ptr<std::remove_pointer_t<Ref>, Disposer<kDispose>>;
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+template <class T>
+Owned<T> own(T* object, void (*dispose)(T*)) {
+  return {object, dispose};
+}
 
 inline std::string take_message(char* message) {
-  const Owned<char*, LLVMDisposeMessage> owned(message);
+  const auto owned = own(message, OFFLOAD_LLVM(LLVMDisposeMessage));
   return message ? message : "";
 }
 
 inline void check(LLVMErrorRef error) {
   if (!error) return;
-  const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
+  const auto message = own(OFFLOAD_LLVM(LLVMGetErrorMessage)(error), OFFLOAD_LLVM(LLVMDisposeErrorMessage));
   throw std::runtime_error(std::string("LLVM: ") + message.get());
 }
 
