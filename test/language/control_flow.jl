@@ -93,9 +93,6 @@ end
     @eval is_even(n) = n == 0 ? true : is_odd(n - 1)
     @eval is_odd(n) = n == 0 ? false : is_even(n - 1)
     @test invokelatest(agrees, invokelatest(getglobal, @__MODULE__, :is_even), rng -> (rand(rng, 0:5000),); seeds = 1:4)
-
-    depth(x) = x < 1 ? 0 : 1 + depth(x / 2)
-    @test occursin("recursion", refusal(depth, 100.0).construct)
 end
 
 @testset "an inner loop does not run for an element whose outer loop is over" begin

@@ -127,3 +127,21 @@ end
     steps(u, t) = (log = [(; t, u)]; while t > 0; push!(log, (; t = t -= 1, u = u = sin.(u))); end; log)
     @test agrees(steps, rng -> (rand(rng, 3), 9rand(rng)))
 end
+
+@testset "with threads, varying sizes and gradients" begin
+    function spread(x)
+        found = [Int[] for _ in eachindex(x)]
+        Threads.@threads for i in eachindex(x)
+            append!(found[i], (k for k in 1:x[i] if x[i] % k == 0))
+        end
+        return found
+    end
+    @test agrees(spread, rng -> (rand(rng, 1:99, 300),))
+
+    program = Offload.compile(x -> cell_lists(x, 20), Offload.varying(rand(5); dims = 1, upto = 99))
+    @test all(x -> program(x) == cell_lists(x, 20), [rand(Xoshiro(n), n) for n in (1, 40, 99)])
+
+    rows = [rand(Xoshiro(k), k) for k in 1:20]
+    slope = Offload.compile((v, i) -> Offload.gradient(v -> sum(abs2, v[i]), v)[1], rows, 1)
+    @test all(i -> slope(rows, i) == [2 * (k == i) * rows[k] for k in 1:20], (3, 20))
+end

@@ -116,3 +116,8 @@ end
     halve(x, n) = n == 0 ? x : 2 .* halve(x[1:(end ÷ 2)], n - 1)
     @test agrees(halve, rng -> (rand(rng, 64), 3))
 end
+
+@testset "a recursion that cannot be rolled names the cause" begin
+    nested(x) = x < 1 ? () : (nested(x / 2),)
+    @test occursin(r"new objects, types or sizes, in a recursion", refusal(nested, 100.0).construct)
+end

@@ -43,14 +43,24 @@ end
 end
 
 @rule function Base._deletebeg!(v::Vector, count::Integer)
+    is_settled(v, count) && return original(Base._deletebeg!, v, count)
     0 <= count <= length(v) || throw(ArgumentError("_deletebeg! requires delta in 0:length(a)"))
-    count < length(v) && setfield!(v, :ref, shifted(v.ref, Int(count)))
+    setfield!(v, :ref, shifted(v.ref, Int(count)))
     setfield!(v, :size, (length(v) - Int(count),))
+    is_movable = is_elastic(v.ref.mem) && is_certain(Primitives.home(v) === nothing)
+    is_movable && Core.memoryrefoffset(v.ref) > 2 * length(v) + MOST_LEFT_BEHIND && move_within!(v, 0)
     return nothing
 end
 
-"A queue moves back to the start of its memory once it has left this many more places behind than it uses twice over."
+"A queue moves back to the start of its memory once it has left behind this many places, and twice its length."
 const MOST_LEFT_BEHIND = 4096
+
+function move_within!(v::Vector, before::Int)::Nothing
+    moved = shifted(memoryref(v.ref.mem), before)
+    unsafe_copyto!(moved, v.ref, length(v))
+    setfield!(v, :ref, moved)
+    return nothing
+end
 
 "Have free places in the memory of `v`: `front` before its elements, and `back` after them."
 function make_way!(v::Vector{T}, front::Int, back::Int)::Nothing where {T}
@@ -66,14 +76,10 @@ function make_way!(v::Vector{T}, front::Int, back::Int)::Nothing where {T}
             return reserve!(v, memory, static(before, role), static(needed, role))
         end
     end
-    must_move = (before < front) | (!is_static(before) && before > 2n + MOST_LEFT_BEHIND)
+    must_move = !is_certain(front == 0) && before < front
     start = ifelse(must_move, front + n >> 1, before)
     resize_memory!(memory, max(length(memory), start + n + back), needed)
-    if must_move
-        moved = shifted(memoryref(memory), start)
-        unsafe_copyto!(moved, v.ref, n)
-        setfield!(v, :ref, moved)
-    end
+    must_move && move_within!(v, start)
     return nothing
 end
 

@@ -116,6 +116,8 @@ end
 value_of(::Val{x}) where {x} = x
 
 function store_field!(home::Home{<:Pool{<:Array}}, k::Int, value::Any)::Nothing
+    k == OFFSETS && !is_certain(value.mem === memory_of(home.pool.items)) &&
+        refuse("giving other memory to a vector that is itself in a vector", "Use `resize!` or `copy!`.")
     home.pool.is_resized = Val(true)
     return set_entry!(home, k, k == OFFSETS ? Core.memoryrefoffset(value) - 1 : value)
 end
