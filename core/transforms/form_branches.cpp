@@ -243,22 +243,47 @@ class BranchFormer : public Copier {
     }
     const auto [body, captured] = close_over(source(), {{}, arm.ops, arm.results});
     b_.open();
-    Values arguments;
-    for (const ValueId value : captured) arguments.push_back(pass_in(value, arm.guard, operands));
-    Values yields = inline_graph(b_, body, arguments);
-    bind(arm.results, b_.close(If{}, std::move(operands), std::move(yields)));
+    Entry entry{arm.guard, std::move(operands)};
+    Values yields = inline_graph(b_, body, pass_in(captured, entry));
+    bind(arm.results, b_.close(If{}, std::move(entry.operands), std::move(yields)));
     in_arms_.merge(own);
   }
 
-  // A value from outside, within the arm. The arm knows its own condition, and makes its own broadcasts.
-  ValueId pass_in(ValueId value, const Guard& guard, Values& operands) {
+  // The way into the arm that is being built.
+  struct Entry {
+    const Guard& guard;
+    Values operands;
+    std::unordered_map<ValueId, ValueId> passed = {};
+  };
+
+  // Values from outside, within the arm.
+  Values pass_in(Values values, Entry& entry) {
+    for (ValueId& value : values) {
+      if (!entry.passed.contains(value)) entry.passed.emplace(value, pass_in(value, entry));
+      value = entry.passed.at(value);
+    }
+    return values;
+  }
+
+  // The arm knows its own condition.
+  ValueId pass_in(ValueId value, Entry& entry) {
     const Op* op = source().definition(value);
-    if (op && op->as<Broadcast>() && !in_arms_.contains(op))
-      return b_.add(op->kind, {pass_in(op->operands[0], guard, operands)});
-    if (const std::optional<bool> known = value_given(guard, value))
+    if (is_made_again(value)) return b_.add(op->kind, pass_in(op->operands, entry));
+    if (const std::optional<bool> known = value_given(entry.guard, value))
       return b_.splat(source().type(value), *known ? 1 : 0);
-    operands.push_back(lookup(value));
+    entry.operands.push_back(lookup(value));
     return b_.parameter(source().type(value));
+  }
+
+  // An arm makes its own broadcasts and indices, and the masks that follow from those.
+  bool is_made_again(ValueId value) const {
+    const Op* op = source().definition(value);
+    if (!op || in_arms_.contains(op)) return false;
+    if (op->as<Broadcast>() || op->as<Iota>()) return true;
+    const Type& type = source().type(value);
+    const bool is_test = op->as<Reshape>() || source().defined_by(kLt, value) || source().defined_by(kAnd, value);
+    return is_test && type.element == Element::kI1 && type.rank() > 0 &&
+           std::ranges::all_of(op->operands, [&](ValueId operand) { return is_made_again(operand); });
   }
 
   std::optional<bool> value_given(const Guard& guard, ValueId flag) const {

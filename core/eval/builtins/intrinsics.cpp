@@ -40,6 +40,13 @@ class Operands {
   ValueId like(ValueId id, int64_t value) const { return b_.constant(element(id), value); }
   ValueId lowest(ValueId id) const { return like(id, int64_t{1} << (bits(id) - 1)); }
   ValueId is_negative(ValueId id) const { return (*this)(kLt, id, like(id, 0)); }
+  ValueId no() const { return b_.boolean(false); }
+  // Whether two integers are evidently not negative, and have a product that does not wrap.
+  bool multiply_safely(ValueId a, ValueId b) const {
+    const ir::Range x = b_.facts().range(a);
+    const ir::Range y = b_.facts().range(b);
+    return x.low >= 0 && y.low >= 0 && (y.high == 0 || x.high <= ir::Range::of(element(a)).high / y.high);
+  }
   bool is_from(ir::Function function, ValueId id) const { return b_.graph().defined_by(function, id) != nullptr; }
   // Whether a float is 0.0 or -0.0 whatever the data.
   bool is_zero(ValueId id) const {
@@ -154,6 +161,7 @@ Value checked_unsigned_subtract(const Operands& x) { return x.checked(x(kSub, x[
 template <ir::Function Divide>
 Value checked_multiply(const Operands& x) {
   const ValueId product = x(kMul, x[0], x[1]);
+  if (x.multiply_safely(x[0], x[1])) return x.checked(product, x.no());
   const ValueId is_zero = x(kEq, x[1], x.like(x[1], 0));
   ValueId overflow = x(kNot, x(kOr, is_zero, x(kEq, x(Divide, product, x[1]), x[0])));
   if (Divide == kDiv) overflow = x(kSelect, x(kEq, x[1], x.like(x[1], -1)), x(kEq, x[0], x.lowest(x[0])), overflow);

@@ -67,6 +67,18 @@ ValueId transpose(const Load& op, Transposition& site) {
   return site.add_at(site.primal(1), moving, site.b.add(repeats, {site.cotangent}));
 }
 
+// The element at a position, if the last store to the vector put a constant there.
+Simpler stored_constant(const Simplification& site, int64_t position) {
+  const Graph& graph = site.graph();
+  const Op* store = graph.defined_by<Store>(site.in[0]);
+  if (!store || store->as<Store>()->strides != Dims{1} || graph.splat(store->operands[3]) != 1) return std::nullopt;
+  const Op* values = graph.defined_by<Constant>(store->operands[2]);
+  const std::optional<int64_t> start = graph.splat(store->operands[1]);
+  if (!values || !start || *start < 0 || position < *start) return std::nullopt;
+  const std::vector<int64_t>& bits = values->as<Constant>()->bits;
+  return position - *start < std::ssize(bits) ? site.b.constant(site.type.element, bits[at(position - *start)]) : Simpler();
+}
+
 Simpler simplify(const Load& op, const Simplification& site) {
   const Graph& graph = site.graph();
   const Type& vector = site.operand_type(0);
@@ -77,6 +89,7 @@ Simpler simplify(const Load& op, const Simplification& site) {
   if (constant && offset && op.shape.empty() && *offset >= 0 && *offset < vector.count()) {
     return site.b.constant(site.type.element, constant->as<Constant>()->bits[at(*offset)]);
   }
+  if (const Simpler known = offset && op.shape.empty() ? stored_constant(site, *offset) : Simpler()) return known;
   const Op* store = graph.defined_by<Store>(site.in[0]);
   if (store && store->operands[1] == site.in[1] && graph.splat(store->operands[3]) == 1 && !op.partial &&
       store->as<Store>()->strides == op.strides && graph.type(store->operands[2]) == site.type) {

@@ -68,7 +68,11 @@ Graph optimize(Graph graph, const xla::Request& request) {
   if (!request.has_kernels) return optimize_for_xla(std::move(graph));
   if (graph.has<Iota>()) run("normalize_masks", normalize_masks, graph);
   const bool is_padded = has_masks(graph);
-  if (is_padded) run("drop_padding_masks", drop_padding_masks, graph);
+  if (is_padded) {
+    // A branch that came later would hide from the ops before it that their padding is not needed.
+    run("form_branches", branch, graph);
+    run("drop_padding_masks", drop_padding_masks, graph);
+  }
   if (graph.has(Trait::kProduct | Trait::kWindowed)) {
     run("drop_zero_signs", drop_zero_signs, graph);
     run("move_masks", move_masks, graph);
@@ -78,7 +82,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   const auto has_loops = [](const Op& op) { return op.as<CumulativeSum>() || op.as<Undefined>(); };
   run("expand_ops", [&](Graph whole) { return expand_ops_except(std::move(whole), has_loops); }, graph);
   if (is_padded && graph.has<CustomCall>()) run("shorten_batches", shorten_batches, graph);
-  run("form_branches", branch, graph);
+  if (!is_padded) run("form_branches", branch, graph);
   if (!request.generates_code) return graph;
   if (graph.has(Trait::kWindowed)) run("unfold_convolutions", unfold_convolutions, graph);
   run("split_concatenations", split_concatenations, graph);

@@ -63,7 +63,7 @@ Limits limits_reaching(const Walk& walk, const Limits& limits) {
 
 ValueId steps_within(Builder& b, const Limit& limit, int64_t stride) {
   const ValueId count =
-      b.apply(kMin, {b.apply(kMax, {limit.count, b.integer(0)}), b.integer(limit.period / limit.stride)});
+      b.apply(kMin, {b.apply(kMax, {limit.count, b.integer(1)}), b.integer(limit.period / limit.stride)});
   if (limit.stride % stride == 0) return b.apply(kMul, {count, b.integer(limit.stride / stride)});
   const ValueId rounded = b.apply(kAdd, {b.apply(kMul, {count, b.integer(limit.stride)}), b.integer(stride - 1)});
   return b.apply(kDiv, {rounded, b.integer(stride)});

@@ -140,17 +140,17 @@ class ProductWriter {
     return over(sum(0, {{ends_.batch, tasks[0] * tasks[1]}}), result, [&](ValueId task, ValueId vector) {
       const auto digit = [&](Dims strides) { return Walk{tasks, std::move(strides)}.position(b_, task); };
       const ValueId first = b_.apply(kMul, {digit({0, 1, 0}), group});
+      const ValueId depth = b_.select(b_.apply(kLt, {first, wanted}), ends_.depth, b_.integer(0));
       const auto add_slice = [&](const Values& in) {
         b_.assume(in[1], {0, slices - 1});
         const Panel panel =
-            pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})});
+            pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})}, depth);
         const ValueId next = over_part(first, group, wanted, in[2],
                                        [&](ValueId block, ValueId so_far) { return add_block(panel, block, so_far); });
         const ValueId done = sum(1, {{in[1], 1}});
         return Values{b_.apply(kLt, {done, parts(ends_.depth, sizes_.panel_depth)}), done, next};
       };
-      const ValueId has_work = b_.graph().splat(wanted) ? b_.boolean(true) : b_.apply(kLt, {first, wanted});
-      return b_.loop({has_work, b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
+      return b_.loop({b_.boolean(true), b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
     });
   }
 
@@ -178,10 +178,10 @@ class ProductWriter {
     return sum(0, {{start, 1}, {remainder(k, sizes_.panel_depth), sizes_.strip_rows}});
   }
 
-  Panel pack(Panel panel) {
+  // A task that has no columns packs to a `depth` of 0.
+  Panel pack(Panel panel, ValueId depth) {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.strip_rows * sizes_.panel_strips * sizes_.panel_depth}}});
-    const ValueId depth = b_.integer(sizes_.panel_depth);
-    panel.elements = over_part(panel.start, depth, ends_.depth, empty, [&](ValueId k, ValueId so_far) {
+    panel.elements = over_part(panel.start, b_.integer(sizes_.panel_depth), depth, empty, [&](ValueId k, ValueId so_far) {
       return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
         return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
       });

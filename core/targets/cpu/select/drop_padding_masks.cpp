@@ -41,6 +41,7 @@ class MaskNormalizer : public Rewriter {
 
  private:
   void rewrite(const Op& op) override {
+    if (source().defined_by(kOr, op.result())) return rewrite_disjunction(op);
     const std::optional<IndexTest> test = match_index_test(source(), op);
     if (!test || product(test->iota->shape) == 0) return copy(op);
     const ValueId length = lookup(test->length);
@@ -48,6 +49,18 @@ class MaskNormalizer : public Rewriter {
     const std::optional<Range> range = builder().facts().bound(count);
     if (!range || !range->within(kLengths)) return copy(op);
     bind(op.result(), emit_mask(builder(), limit_for(*test->iota, count), test->iota->shape));
+  }
+
+  // Being outside one of some masks is not being within them all.
+  void rewrite_disjunction(const Op& op) {
+    Builder& b = builder();
+    const auto negated_mask = [&](ValueId old) {
+      const Op* negation = b.graph().defined_by(kNot, lookup(old));
+      return negation && is_mask(b.graph(), negation->operands[0]);
+    };
+    if (std::ranges::none_of(op.operands, negated_mask)) return copy(op);
+    const Values negated = {b.apply(kNot, {lookup(op.operands[0])}), b.apply(kNot, {lookup(op.operands[1])})};
+    bind(op.result(), b.apply(kNot, {b.apply(kAnd, negated)}));
   }
 
   // A constant factor of the count goes into the stride, so that `4n` columns are seen to be `n` groups of four.
