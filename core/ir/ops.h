@@ -226,6 +226,7 @@ struct Routine {
 };
 
 // (a, b): matrix products over dimensions 0 and 1, for each index of the further dimensions, which the two share.
+// Only for the CPU's generated code, an i64 may follow: each sum then has just the terms before that one.
 struct Dot {
   OFFLOAD_OP(Dot, "dot")
 };

@@ -103,7 +103,7 @@ end
     with(contents) = (write(at("bad"), contents); "bad")
     @test run_fails("truncated", with(bytes[1:(end - 1)]), "x.npy", "2")
     @test run_fails("checksum", with([bytes[1:99]; ~bytes[100]; bytes[101:end]]), "x.npy", "2")
-    @test run_fails("version 2", with([bytes[1:8]; 0x02; bytes[10:end]]), "x.npy", "2")
+    @test run_fails("version 3", with([bytes[1:8]; 0x03; bytes[10:end]]), "x.npy", "2")
     @test run_fails("No such file", "layer", "none.npy", "2")
     @test run_fails("not a .npy file", "layer", "layer", "2")
     @test run_fails("x is Float64[2, 3, 5], but the program was compiled for Float32[2, 3, 5]", "layer",

@@ -175,10 +175,10 @@ end
 end
 
 @testset "the cache drops what was used least recently" begin
-    negate = offload(x -> -x)
-    foreach(n -> negate(ones(Int8, n)), [1:Offload.CACHED_PER_SIGNATURE; 1; 100])
-    @test compilations(() -> negate(ones(Int8, 1))) == 0
-    @test compilations(() -> negate(ones(Int8, 2))) == 1
+    measure = offload(name -> sizeof(name))
+    foreach(n -> measure("x"^n), [1:Offload.CACHED_PER_SIGNATURE; 1; 100])
+    @test compilations(() -> measure("x")) == 0
+    @test compilations(() -> measure("xx")) == 1
 end
 
 @testset "compiled code calls offloaded code in line" begin

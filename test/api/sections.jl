@@ -180,7 +180,7 @@ end
 end
 
 @testset "changing sizes" begin
-    scaled(weight, samples) = weight .* samples
+    scaled(weight, samples) = (weight .* samples, Val(length(samples)))
     @test_logs (:warn, r"keeps compiling scaled: `samples` \(argument 2\) is of size \(8,\)") begin
         foreach(n -> offload(scaled)(2, ones(n)), 1:12)
     end

@@ -7,7 +7,8 @@ namespace offload::ir {
 namespace {
 
 Types infer(const Dot& /*op*/, const OpTypes& in) {
-  const Type& a = operands(in, 2)[0];
+  const bool has_depth = in.operands.size() == 3 && in.operands[2] == index_type();
+  const Type& a = operands(in, has_depth ? 3 : 2)[0];
   Type result = in.operands[1];
   require(a.rank() >= 2 && a.rank() == result.rank(), "needs matrices");
   require(a.element == result.element && a.element != Element::kI1, "needs numbers of one type");
@@ -22,11 +23,13 @@ double work(const Dot& /*op*/, const Types& in, const Type& result) {
 }
 
 Tensor evaluate(const Dot& /*op*/, const Evaluation& site) {
+  const Scalar depth = site.in.size() > 2 ? site.in[2][0] : site.in[0].type.size(1);
+  if (!depth) return site.unspecified();
   return site.tabulate([&](const Dims& i) {
     Scalar total = 0;
     Dims left = i;
     Dims right = i;
-    for (int64_t k = 0; k < site.in[0].type.size(1); ++k) {
+    for (int64_t k = 0; k < std::min(*depth, site.in[0].type.size(1)); ++k) {
       left[1] = right[0] = k;
       site.fold(kAdd, total, site.f(kMul, site.in[0][left], site.in[1][right]));
     }
@@ -36,6 +39,7 @@ Tensor evaluate(const Dot& /*op*/, const Evaluation& site) {
 
 // Reversing the dimensions transposes each matrix, and (A B)' is B' A'.
 Operands lower(const Dot& /*op*/, Lowering& site) {
+  require(site.in.size() == 2, "XLA has no product of a run-time depth");
   const int64_t shared = site.type.rank() - 2;
   std::swap(site.in[0], site.in[1]);
   return site.emit("dot_general",

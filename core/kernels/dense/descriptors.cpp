@@ -29,8 +29,8 @@ bool had_better_transpose(const CallSite& site, ir::ValueId weights, int64_t col
 }
 
 Replacement select(Fusion& fusion) {
-  if (!fusion.head().as<ir::Dot>() || !fusion.is_of_floats() || fusion.type().rank() != 2) return {};
   const ir::Values in = fusion.head().operands;
+  if (!fusion.head().as<ir::Dot>() || in.size() != 2 || !fusion.is_of_floats() || fusion.type().rank() != 2) return {};
   const ir::Op* transpose = fusion.graph().defined_by<ir::Transpose>(in[0]);
   if (!suits(fusion.operand_type(0), transpose != nullptr, fusion.type().size(1))) return {};
   const std::optional<ir::ValueId> bias = fusion.absorb_bias(0);

@@ -12,6 +12,7 @@
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
 #include "core/targets/cpu/select/shorten_batches.h"
+#include "core/targets/cpu/select/shorten_sums.h"
 #include "core/targets/cpu/split_concatenations.h"
 #include "core/targets/xla/legalize.h"
 #include "core/targets/xla/pin_rounding.h"
@@ -71,6 +72,7 @@ Graph optimize(Graph graph, const xla::Request& request) {
   if (is_padded) {
     // A branch that came later would hide from the ops before it that their padding is not needed.
     run("form_branches", branch, graph);
+    run("shorten_sums", shorten_sums, graph);
     run("drop_padding_masks", drop_padding_masks, graph);
   }
   if (graph.has(Trait::kProduct | Trait::kWindowed)) {

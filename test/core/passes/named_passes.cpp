@@ -26,6 +26,7 @@
 #include "core/targets/cpu/select/move_masks.h"
 #include "core/targets/cpu/select/select_kernels.h"
 #include "core/targets/cpu/select/shorten_batches.h"
+#include "core/targets/cpu/select/shorten_sums.h"
 #include "core/targets/gpu/count_loops.h"
 #include "core/targets/gpu/defer_broadcasts.h"
 #include "core/targets/gpu/divide_exactly.h"
@@ -109,6 +110,7 @@ const std::vector<NamedPass>& all_passes() {
       {"recompute_samples", recompute_samples},
       {"remove_dead_code", remove_dead_code},
       {"scalarize_arrays", scalarize_arrays},
+      {"shorten_sums", shorten_sums},
       {"simplify_loops", simplify_loops},
       {"speculate_loops", speculate_loops},
       {"vectorize", vectorize},

@@ -8,6 +8,9 @@
 
 namespace offload::cpu {
 
+// Arithmetic on a count in this range does not wrap.
+inline constexpr ir::Range kLengths{-(int64_t{1} << 31), int64_t{1} << 31};
+
 // The positions whose index in one dimension is below `count`: those with `position % period < count * stride`. Put so,
 // it is the same for every reshape of a tensor.
 struct Limit {

@@ -124,7 +124,7 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       return bind(op.results, results);
     }
     Elements of = elements();
-    bind(op.result(), op.as<Dot>()             ? emit_product(source(), op, limits_of(op), b_, of)
+    bind(op.result(), op.as<Dot>()             ? emit_product(source(), op, at_hand(padding_.traversed(op)), b_, of)
                       : op.as<CumulativeSum>() ? emit_scan(source(), op, b_, of)
                       : op.as<Concatenate>()   ? concatenate(op)
                                                : update(op, reads.space));
@@ -139,11 +139,6 @@ class ArrayLowering : public Copier, private Elements::Bindings {
       if (is_bound(count)) found.insert({stride, period, lookup(count)});
     }
     return found;
-  }
-
-  ProductLimits limits_of(const Op& dot) const {
-    const std::optional<Limit> depth = padding_.depth(dot);
-    return {at_hand(padding_.traversed(dot)), at_hand(depth ? Limits{*depth} : Limits{})};
   }
 
   Space::Levels levels_within(Space& space, const Limits& limits) {
@@ -327,6 +322,21 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     return vector;
   }
 
+  struct Target {
+    ValueId position;
+    ValueId mask;
+  };
+
+  // A position that is chosen to be outside the vector is a mask, and the other one may then have a stride.
+  Target scattered_to(ValueId position, int64_t length) {
+    const Op* choice = b_.graph().defined_by(kSelect, position);
+    if (!choice || b_.graph().splat(choice->operands[2]) != -1) {
+      return {position, b_.apply(kUlt, {position, b_.integer(length)})};
+    }
+    const Target chosen = scattered_to(choice->operands[1], length);
+    return {chosen.position, b_.apply(kAnd, {choice->operands[0], chosen.mask})};
+  }
+
   ValueId update(const Op& op, Space space) {
     const Values& in = op.operands;
     const Dims& whole = source().type(in[0]).shape;
@@ -349,8 +359,9 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     const Space::Body body = [&](ValueId at, const Values& state) {
       if (is_bound) bind(target, state[0]);
       Elements of = elements();
-      const ValueId position = store ? b_.apply(kAdd, {lookup(in[1]), walk.position(b_, at)}) : of.of(in[1], at);
-      const ValueId mask = store ? of.of(in[3], at) : b_.apply(kUlt, {position, b_.integer(whole[0])});
+      const auto [position, mask] =
+          store ? Target{b_.apply(kAdd, {lookup(in[1]), walk.position(b_, at)}), of.of(in[3], at)}
+                : scattered_to(of.of(in[1], at), whole[0]);
       ValueId value = of.of(in[2], at);
       if (const auto* folding = op.as<ScatterReduce>())
         value = b_.apply(folding->function, {b_.load(state[0], position), value});

@@ -4,7 +4,9 @@
 #include <ranges>
 #include <utility>
 
+#include "core/ir/rules/scalars.h"
 #include "core/kernels/list.h"
+#include "core/transforms/finish_derivatives.h"
 
 namespace offload::cpu {
 namespace {
@@ -90,21 +92,29 @@ Limits PaddingAnalysis::filled(ValueId tensor, int64_t bits) const {
   return !info_.empty() && info_[index(tensor)].filler == bits ? info_[index(tensor)].filled : Limits{};
 }
 
+Limits PaddingAnalysis::zeros(ValueId tensor) const {
+  const Element element = graph_.type(tensor).element;
+  return all_limits(filled(tensor, 0), is_float(element) ? filled(tensor, float_bits(element, -0.0)) : Limits{});
+}
+
 Limits PaddingAnalysis::traversed(const Op& op) const {
   if (info_.empty()) return {};
   if (op.is(Trait::kUpdatesPart)) return updated(op);
   const auto* reduce = op.as<Reduce>();
   if (!reduce) return needed(op.result());
-  const Type& type = graph_.type(op.operands[0]);
-  const Walk folded = walk_along(reduce->dims, type, type);
-  const Limits neutral = filled(op.operands[0], identity(reduce->function, type.element).value());
-  return all_limits(needed_of(op, 0), common_limits(neutral, limits_reached(folded, neutral)));
+  const int64_t neutral = identity(reduce->function, graph_.type(op.result()).element).value();
+  return all_limits(needed_of(op, 0), folded(op, filled(op.operands[0], neutral)));
+}
+
+Limits PaddingAnalysis::folded(const Op& reduce, const Limits& limits) const {
+  const Type& type = graph_.type(reduce.operands[0]);
+  return common_limits(limits, limits_reached(walk_along(reduce.as<Reduce>()->dims, type, type), limits));
 }
 
 std::optional<Limit> PaddingAnalysis::depth(const Op& dot) const {
   const Type& right = graph_.type(dot.operands[1]);
   const Walk to_right = walk_between(graph_.type(dot.operands[0]).shape, {1}, right.shape, {0});
-  const Limits both = common_limits(limits_reached(to_right, filled(dot.operands[0], 0)), filled(dot.operands[1], 0));
+  const Limits both = common_limits(limits_reached(to_right, zeros(dot.operands[0])), zeros(dot.operands[1]));
   return limit_at(both, right.size(0));
 }
 
@@ -112,8 +122,8 @@ std::optional<Limit> PaddingAnalysis::batch(const Op& call) const {
   const kernels::Descriptor* kernel = kernels::find_kernel(call.as<CustomCall>()->target);
   if (!kernel || !kernel->is_batched(0)) return std::nullopt;
   if (!kernel->sums_batch) return limit_on_last(needed(call.result()), graph_.type(call.result()));
-  const auto zeros = [&](size_t i) { return limit_on_last(filled(call.operands[i], 0), graph_.type(call.operands[i])); };
-  return zeros(0) == zeros(1) ? zeros(0) : std::nullopt;
+  const auto items = [&](size_t i) { return limit_on_last(zeros(call.operands[i]), graph_.type(call.operands[i])); };
+  return items(0) == items(1) ? items(0) : std::nullopt;
 }
 
 void PaddingAnalysis::find_fillers(const Region& region, int depth) {
@@ -136,14 +146,43 @@ void PaddingAnalysis::find_filler(const Op& op) {
     own.filled = walk ? limits_reaching(*walk, filled(in[0], own.filler)) : filled(in[0], own.filler);
   } else if (graph_.defined_by(kAnd, op.result())) {
     own.filled = all_limits(filled(in[0], 0), filled(in[1], 0));
-  } else if (graph_.defined_by(kAdd, op.result())) {
-    own.filled = common_limits(filled(in[0], 0), filled(in[1], 0));
+  } else if (const Op* product = transforms::match_scale(graph_, op.result())) {
+    own.filled = all_limits(zeros(product->operands[0]), zeros(product->operands[1]));
+  } else if (op.as<MaskUnused>()) {
+    own.filled = filled(in[0], 0);
   } else if (graph_.defined_by(kSelect, op.result())) {
-    const std::optional<int64_t> constant = graph_.splat(in[2]);
-    own.filler = constant.value_or(info_[index(in[2])].filler);
-    own.filled = all_limits(filled(in[0], 0), filled(in[1], own.filler));
-    if (!constant) own.filled = common_limits(own.filled, filled(in[2], own.filler));
+    find_chosen_filler(op);
+  } else if (op.as<Elementwise>()) {
+    find_computed_filler(op);
   }
+}
+
+void PaddingAnalysis::find_chosen_filler(const Op& select) {
+  Info& own = info_[index(select.result())];
+  const Values& in = select.operands;
+  const std::optional<int64_t> constant = graph_.splat(in[2]);
+  own.filler = constant.value_or(info_[index(in[2])].filler);
+  own.filled = all_limits(filled(in[0], 0), filled(in[1], own.filler));
+  if (constant) return;
+  const Limits& otherwise = info_[index(in[2])].filled;
+  own.filled = graph_.splat(in[1]) == own.filler ? otherwise : common_limits(own.filled, otherwise);
+}
+
+// Only the functions that every target rounds alike are followed.
+void PaddingAnalysis::find_computed_filler(const Op& op) {
+  const Function function = op.as<Elementwise>()->function;
+  if (function != kAdd && function != kSub && function != kMul && function != kNeg) return;
+  std::vector<Scalar> fillers;
+  std::optional<Limits> limits;
+  for (const ValueId operand : op.operands) {
+    const Info& info = info_[index(operand)];
+    fillers.emplace_back(graph_.splat(operand).value_or(info.filler));
+    if (!graph_.splat(operand)) limits = limits ? common_limits(*limits, info.filled) : info.filled;
+  }
+  if (!limits || limits->empty()) return;
+  Info& own = info_[index(op.result())];
+  own.filler = ir::apply(function, graph_.type(op.result()).element, fillers).value();
+  own.filled = *std::move(limits);
 }
 
 void PaddingAnalysis::find_needs(const Region& region) {
@@ -168,6 +207,7 @@ Limits PaddingAnalysis::needed_of(const Op& op, size_t operand) const {
   if (op.as<Store>() || op.as<Scatter>() || op.as<ScatterReduce>()) {
     return operand == 0 ? own : operand == 2 ? updated(op) : Limits{};
   }
+  if (op.as<Dot>()) return all_limits(needed_in_batch(op, operand), needed_in_terms(op, operand));
   if (own.empty()) return {};
   if (const std::optional<Walk> walk = fixed_walk(graph_, op)) return limits_reached(*walk, own);
   return needed_in_batch(op, operand);
@@ -191,6 +231,19 @@ Limits PaddingAnalysis::needed_in_batch(const Op& op, size_t operand) const {
     return operand == 0 ? own : limits_reached(walk_along(shared, result, type), own);
   }
   return keeps_batch(graph_, op, operand) ? limits_reached(walk_along_last(result, type), own) : Limits{};
+}
+
+// For a Dot that is given its depth, as a multiple of a count.
+Limits PaddingAnalysis::needed_in_terms(const Op& dot, size_t operand) const {
+  if (dot.operands.size() == 2) return {};
+  const Type terms{Element::kI1, {graph_.type(dot.operands[1]).size(0)}};
+  Limit limit{1, terms.count(), dot.operands[2]};
+  if (const Op* multiple = graph_.defined_by(kMul, limit.count)) {
+    const int64_t factor = graph_.splat(multiple->operands[1]).value_or(0);
+    if (factor > 0 && limit.period % factor == 0) limit = {factor, limit.period, multiple->operands[0]};
+  }
+  const Dims& shape = graph_.type(dot.operands[operand]).shape;
+  return limits_reached(walk_between(terms.shape, {0}, shape, {operand == 0 ? 1 : 0}), {limit});
 }
 
 // Outside these, an update stores nothing.

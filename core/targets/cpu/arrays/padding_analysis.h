@@ -20,9 +20,14 @@ class PaddingAnalysis {
   // Outside any of these, the elements have those bits.
   Limits filled(ir::ValueId tensor, int64_t bits) const;
 
+  // Outside any of these, the elements are zeros of either sign.
+  Limits zeros(ir::ValueId tensor) const;
+
   // The positions that an op has to go through: those of a Reduce's operand, of the values that an update stores, or
   // else of its result.
   Limits traversed(const ir::Op& op) const;
+  // Those of `limits` that are on the dimensions that a Reduce folds away.
+  Limits folded(const ir::Op& reduce, const Limits& limits) const;
   // On the rows of a Dot's second operand, where the terms beyond are zero.
   std::optional<Limit> depth(const ir::Op& dot) const;
   // On the batch of a kernel's call, as if its arrays had no other dimension.
@@ -38,9 +43,12 @@ class PaddingAnalysis {
 
   void find_fillers(const ir::Region& region, int depth);
   void find_filler(const ir::Op& op);
+  void find_chosen_filler(const ir::Op& select);
+  void find_computed_filler(const ir::Op& op);
   void find_needs(const ir::Region& region);
   Limits needed_of(const ir::Op& op, size_t operand) const;
   Limits needed_in_batch(const ir::Op& op, size_t operand) const;
+  Limits needed_in_terms(const ir::Op& dot, size_t operand) const;
   Limits updated(const ir::Op& op) const;
   void need(ir::ValueId tensor, Limits limits);
 

@@ -67,11 +67,11 @@ struct Ends {
   ValueId columns;
   ValueId batch;
 
-  Ends(Builder& b, const Sizes& sizes, const ProductLimits& limits)
-      : rows(end(b, limits.result, 1, sizes.rows)),
-        depth(end(b, limits.depth, 1, sizes.depth)),
-        columns(end(b, limits.result, sizes.rows, sizes.columns)),
-        batch(end(b, limits.result, sizes.rows * sizes.columns, sizes.batch)) {}
+  Ends(Builder& b, const Sizes& sizes, const Limits& limits, ValueId terms)
+      : rows(end(b, limits, 1, sizes.rows)),
+        depth(b.apply(kMin, {b.apply(kMax, {terms, b.integer(0)}), b.integer(sizes.depth)})),
+        columns(end(b, limits, sizes.rows, sizes.columns)),
+        batch(end(b, limits, sizes.rows * sizes.columns, sizes.batch)) {}
 
   static ValueId end(Builder& b, const Limits& limits, int64_t stride, int64_t size) {
     const std::optional<Limit> limit = size > 1 ? limit_at(limits, stride * size) : std::nullopt;
@@ -81,8 +81,8 @@ struct Ends {
 
 class ProductWriter {
  public:
-  ProductWriter(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements)
-      : dot_(dot), sizes_(source, dot), ends_(b, sizes_, limits), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
+  ProductWriter(const Graph& source, const Op& dot, const Limits& limits, Builder& b, Elements& elements)
+      : dot_(dot), sizes_(source, dot), ends_(b, sizes_, limits, dot.operands.size() > 2 ? elements.of(dot.operands[2], b.integer(0)) : b.integer(sizes_.depth)), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
 
   ValueId write() {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.rows * sizes_.columns * sizes_.batch}}});
@@ -281,7 +281,7 @@ Reading product_reading(const Graph& graph, const Op& dot, size_t operand) {
   return sizes.columns <= kColumnsAtOnce ? Reading::kOnce : sizes.has_panels() ? Reading::kMany : Reading::kInMemory;
 }
 
-ValueId emit_product(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements) {
+ValueId emit_product(const Graph& source, const Op& dot, const Limits& limits, Builder& b, Elements& elements) {
   return ProductWriter(source, dot, limits, b, elements).write();
 }
 

@@ -12,13 +12,7 @@ bool suits_loops(const ir::Graph& graph, const ir::Op& dot);
 
 Reading product_reading(const ir::Graph& graph, const ir::Op& dot, size_t operand);
 
-// Where a product may stop: in its result, and in a column of its second operand. The counts are the builder's.
-struct ProductLimits {
-  Limits result;
-  Limits depth;
-};
-
-// The vector of a Dot's elements.
-ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, const ProductLimits& limits, ir::Builder& b, Elements& elements);
+// The vector of a Dot's elements, as far as `limits`, whose counts are the builder's.
+ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, const Limits& limits, ir::Builder& b, Elements& elements);
 
 }  // namespace offload::cpu

@@ -13,9 +13,6 @@ namespace {
 using namespace ir;
 using enum Function;
 
-// Arithmetic on such numbers does not wrap.
-constexpr Range kLengths{-(int64_t{1} << 48), int64_t{1} << 48};
-
 // `iota + offset < length`.
 struct IndexTest {
   const Iota* iota = nullptr;
