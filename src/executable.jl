@@ -61,16 +61,24 @@ mutable struct Executable
     const options::Options
     const work::Float64  # an estimate of its operations on array elements
     const is_on_cpu::Bool
+    const dimensions::Vector{Any}  # the `VaryingDimension`s of its inputs
+    const room::Int  # the elements that an array of unbounded length may have, or 0
     const example::Union{Vector{Any},Nothing}  # the call that it was made from, if a package is being precompiled
     @atomic sizes::UInt  # `hash_sizes` of the last call that the cache found it for
+    @atomic successor::Union{Executable,Nothing}  # one with more room, which takes its place once a run has needed that
 end
 
 is_precompiling()::Bool = ccall(:jl_generating_output, Cint, ()) != 0
 
 const REVIVED = Base.Lockable(IdDict{Executable,Executable}())
 
-"The executable itself, or a new one for the same call if it comes from a precompiled package, which keeps no pointers."
+"""
+The executable that serves in this one's place: itself, its last successor, or a new one for the same call if it comes
+from a precompiled package, which keeps no pointers.
+"""
 function revived(executable::Executable)::Executable
+    successor = @atomic executable.successor
+    successor === nothing || successor.handle == C_NULL || return revived(successor)
     executable.handle == C_NULL || return executable
     @lock REVIVED get!(REVIVED[], executable) do
         fresh = translate(executable.example, executable.options)
@@ -116,11 +124,13 @@ Bill(allowance::Int = -1; is_familiar::Bool = false) = Bill(allowance, is_famili
 
 # A function of its own can be precompiled, which the body of a task cannot.
 @noinline function ask_core(
-    call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, dimensions::Vector{Any},
+    call::Vector{Any}, options::Options, assumptions::Assumptions, bill::Bill, dimensions::Vector{Any}, room::Int,
 )
     questions, device = assumptions.questions, core_name(options.device)
     try
-        return @core translate(call::Any, questions::Any, device::Any, options::Any, dimensions::Any, bill::Ref{Bill})
+        return @core translate(
+            call::Any, questions::Any, device::Any, options::Any, dimensions::Any, room::Int, bill::Ref{Bill},
+        )
     finally
         set_logger_apart!(assumptions)
     end
@@ -132,14 +142,16 @@ Translate a call, given as the function, a NamedTuple of keywords and the argume
 """
 function translate(
     call::Vector{Any}, options::Options, assumptions::Assumptions = Assumptions(), bill::Bill = Bill(),
-    further::Vector{Any} = Any[],
+    further::Vector{Any} = Any[], least_room::Int = 0,
 )::Executable
     plain, dimensions = split_varying(call)
     append!(dimensions, further)
-    made = with_large_stack(() -> ask_core(plain, options, assumptions, bill, dimensions))::Core.SimpleVector
-    handle, references, work, is_on_cpu = made
+    made = with_large_stack(() -> ask_core(plain, options, assumptions, bill, dimensions, least_room))
+    handle, references, work, is_on_cpu, room = made::Core.SimpleVector
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    return finalizer(free, Executable(handle, references, assumptions, options, work, is_on_cpu, example, 0))
+    return finalizer(
+        free, Executable(handle, references, assumptions, options, work, is_on_cpu, dimensions, room, example, 0, nothing),
+    )
 end
 
 "The paths of the arrays among its inputs that it resizes."
@@ -199,12 +211,35 @@ function compare_sizes(executable::Executable, call::Vector{Any})::Union{Vector{
 end
 
 "`Some` result of the call, or a `SignatureMismatch` if the executable does not apply to it."
-function try_run(executable::Executable, call::Vector{Any}, purpose::Purpose)::Union{Some{Any},SignatureMismatch}
+function try_run(
+    executable::Executable, call::Vector{Any}, purpose::Purpose, printed::Base.RefValue{Int} = Ref(0),
+)::Union{Some{Any},SignatureMismatch}
+    successor = @atomic executable.successor
+    successor === nothing || return try_run(successor, call, purpose, printed)
     is_current(executable.assumptions) || return REDEFINED
-    outcome = GC.@preserve executable @core run(executable.handle::Ptr{Cvoid}, call::Any, purpose::UInt8)
+    handle = executable.handle
+    outcome = GC.@preserve executable @core run(handle::Ptr{Cvoid}, call::Any, purpose::UInt8, printed::Ref{Int})
     outcome isa SignatureMismatch && return outcome
-    outcome === nothing && return Some{Any}(run_thoroughly(call, executable.options, purpose))
-    return Some{Any}(returned(outcome, purpose))
+    outcome isa Primitives.GaveUp || return Some{Any}(returned(outcome, purpose))
+    outcome === Primitives.OUTGROWN || return Some{Any}(run_thoroughly(call, executable.options, purpose))
+    return run_with_more_room(executable, call, purpose, printed)
+end
+
+"Each successor has this many times the room."
+const MORE_ROOM = 16
+
+# One that has no more room to give, as for a loop that never ends, is not kept.
+function run_with_more_room(executable::Executable, call::Vector{Any}, purpose::Purpose, printed::Base.RefValue{Int})
+    (; options, dimensions, room) = executable
+    successor = translate(call, options, Assumptions(), Bill(), dimensions, MORE_ROOM * room)
+    build(successor)
+    @atomic executable.successor = successor
+    try
+        return try_run(successor, call, purpose, printed)
+    catch error
+        error isa Union{OutOfMemoryError,StackOverflowError} && @atomic executable.successor = nothing
+        rethrow()
+    end
 end
 
 "The value of a run, from the result and whether its arrays are on the device."

@@ -11,7 +11,7 @@ for (f, types) in (
     (try_run, (Executable, Vector{Any}, Purpose)), (run_cached, (Vector{Any}, Options)), (stats, ()),
     (run_offloaded, (Vector{Any}, Options)), (Sections.call_split, (Sections.Run, Vector{Any}, Nothing)),
     (Sections.write_piece, (Sections.Region, Tuple)),
-    (ask_core, (Vector{Any}, Options, Assumptions, Bill, Vector{Any})),
+    (ask_core, (Vector{Any}, Options, Assumptions, Bill, Vector{Any}, Int)),
     (begin_exit, ()),
     (compile, (Any, Any, Vararg{Any})), (to_device, (Any,)), (all, (typeof(still_holds), Vector{Any})),
     (parse_call, (String, Module, LineNumberNode, Tuple{Expr})), (is_dotted, (Expr,)), (fuse, (Expr, LineNumberNode)),

@@ -92,6 +92,15 @@ token, which the caller stores in it. That is negative if the call has thrown.
 """
 record(log::Base.RefValue{Int}, f::Function, stream::Any, args::Tuple) = uncompiled()
 
+"""
+As `record`, for `f(args, lent)`. Returns the next token and the answer, which is plain data of type `T`. `lent` has the
+caller's objects within `args` that are not copies; see core/eval/primitives/host_calls.h.
+"""
+ask(log::Base.RefValue{Int}, T::Type, f::Function, args::Tuple) = uncompiled()
+
+"The log's next token, and the nanoseconds on the wall clock or on the steady one. It may be read again for a gradient."
+read_clock(log::Base.RefValue{Int}, is_wall::Bool) = uncompiled()
+
 "`x` with only the types and sizes of the arrays that the program made, for an exception to hold cheaply."
 outline(x::Any) = uncompiled()
 
@@ -99,22 +108,64 @@ outline(x::Any) = uncompiled()
 rethrow_handled() = uncompiled()
 
 """
-Thrown to end a run that meets a rare case for which the program has no code. No compiled `catch` takes it. The host
-drops the run's results, and makes the call again with a program that has that code. The user sees it only where that
-cannot be done: in a saved program, or when the run has used up arrays on the device.
+Thrown to end a run that meets a rare case for which the program has no code, or that outgrows its room. No compiled
+`catch` takes it. The host drops the run's results, and makes the call again with a program that has what was missing.
+The user sees it only where that cannot be done: in a saved program, or when the run has used up arrays on the device.
 """
 struct GaveUp <: Exception
     reason::String
 end
 
+const OUTGROWN = GaveUp("an array or a recursion has outgrown the room that the program has for it")
+
 function Base.showerror(io::IO, exception::GaveUp)
-    return print(io, "Offload cannot finish this call, since ", exception.reason, ". ",
-                 "That needs a program that is not a saved one, and that changes no array on the device.")
+    remedy = exception === OUTGROWN ? "Call the program with its largest inputs before you save it." :
+             "That needs a program that is not a saved one, and that changes no array on the device."
+    return print(io, "Offload cannot finish this call, since ", exception.reason, ". ", remedy)
 end
 
 "Whether a rule may throw `GaveUp`, which it may not within `thoroughly`."
 may_give_up() = uncompiled()
 thoroughly(f::Any) = uncompiled()
+
+"Whether the device has Float64 in hardware. The evaluation is repeated for one that has not, if any rule has asked."
+has_float64() = uncompiled()
+
+"Evaluate the whole program `thoroughly`, since it has an effect that can be neither repeated nor put off."
+never_give_up() = uncompiled()
+
+# Memory whose length has no static bound; see core/eval/heap/room.h.
+
+"Whether `static(n, role)` would succeed, and is better than room."
+can_specialize(n::Int) = uncompiled()
+
+"Say that only room will do, because `n` is not static. It returns only if that is for a new array."
+ask_room(n::Int, role::String, growing::Memory...) = uncompiled()
+
+"A new `M` of plain data that has room, and `n` elements for now. Its capacity is for the caller to check."
+roomy_memory(M::Type{<:Memory}, n::Int) = uncompiled()
+
+has_room(memory::Memory) = uncompiled()
+capacity(memory::Memory) = uncompiled()
+set_length!(memory::Memory, n::Int) = uncompiled()
+
+"Whether no program can have more room than this one."
+is_last_room() = uncompiled()
+
+# Objects that move into pools; see core/eval/heap/homes.h.
+
+"The `Rules.Pool` that objects of type `T` move into."
+pool(T::Type) = uncompiled()
+
+"Whether an array of run-time size is to be made in its pool."
+pools_arrays() = uncompiled()
+
+"The `Rules.Home` of a mutable object or the `Rules.Column` of a Memory, or `nothing` if it has not moved."
+home(object::Any) = uncompiled()
+set_home!(object::Any, home::Any) = uncompiled()
+
+"The `T` that is at a home."
+stand_for(T::Type, home::Any) = uncompiled()
 
 """
 An object of the mutable type `T` whose every field is `state`, whatever the fields' types. It stands for one that wraps
@@ -161,6 +212,12 @@ function routine!(results::Tuple, name::Symbol, letters::String, adjoint::String
 end
 
 """
+Fill `y` with what a movement of core/support/movement.h gives this one of so many `hosts`. `token` holds the next
+token, and must be the same in all calls. `to` and `from` are ranks, or -1.
+"""
+collective!(y::Array, token::Base.RefValue{Int}, movement::Int, hosts::Int, to::Int, from::Int, x::Array) = uncompiled()
+
+"""
 `allocate(A, dims)`, filled with `f(k)` for each `k` in `1:n`, which is an Array of plain data of type `A` and size
 `dims`. If `in_lanes` could not make those calls, do nothing and return `nothing`.
 """
@@ -171,6 +228,27 @@ pack_bits!(chunks::Vector{UInt64}, bits::Array{Bool}) = uncompiled()
 
 "Bit `i` of the `chunks` of a `BitArray`."
 read_bit(chunks::Vector{UInt64}, i::Int) = uncompiled()
+
+# Tasks.
+
+"`f()`, within which `running_task()` is `task`. Outside all such calls that is `nothing`."
+as_task(f::Any, task::Any) = uncompiled()
+running_task() = uncompiled()
+
+"`f()`, with the promise that the first loop it enters has independent iterations, unless one of them `synchronize`s."
+independently(f::Any) = uncompiled()
+synchronize() = uncompiled()
+
+"`f()`; or, if any path through that reaches `abandon()`, `g()` in its place."
+either(f::Any, g::Any) = uncompiled()
+abandon() = uncompiled()
+
+"""
+A `T`, which must be an opaque type, that only rules can look into. If the host needs it, it calls `make(state)`.
+`state_of` gives `nothing` for a real `T`.
+"""
+placeholder(T::Type, make::Function, state::Any) = uncompiled()
+state_of(x::Any) = uncompiled()
 
 # Differentiation. A *shadow* of a value is a deep copy of it with a derivative in place of each float.
 

@@ -9,6 +9,9 @@ get!(ENV, "OFFLOAD_DEVICE", "cpu")
 # No time may decide what is offloaded.
 Offload.Sections.HAS_RACES[] = false
 
+"A plugin that runs what is compiled for a TPU on the CPU; see test/core/runtime/mock_tpu.cpp."
+const MOCK_TPU = joinpath(Offload.core_prefix(), "test", "core", "runtime", "libmock_tpu.so")
+
 "What `f` throws, as it is shown, or else an empty string."
 message_of(f) = try f(); "" catch error; sprint(showerror, error) end
 
@@ -52,7 +55,7 @@ function same(want, got; exact = false)
     if want isa AbstractDict
         return issetequal(keys(want), keys(got)) && all(same(want[k], got[k]; exact) for k in keys(want))
     end
-    (nfields(want) == 0 || want isa Union{Type,Module,AbstractString}) && return isequal(want, got)
+    (nfields(want) == 0 || want isa Union{Type,Module,AbstractString,BigInt}) && return isequal(want, got)
     return all(1:nfields(want)) do i
         isdefined(want, i) || return !isdefined(got, i)
         return isdefined(got, i) && same(getfield(want, i), getfield(got, i); exact)

@@ -8,9 +8,9 @@
 #include "core/eval/values/budget.h"
 #include "core/eval/values/host.h"
 #include "core/eval/values/refusal.h"
+#include "core/eval/values/request.h"
 #include "core/ir/graph.h"
 #include "core/signature/signature.h"
-#include "core/signature/varying.h"
 
 namespace offload::eval {
 
@@ -18,12 +18,14 @@ struct Evaluation {
   ir::Graph graph;
   Signature signature;
   std::vector<CallSite> first_effect;
-  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;                        // so that it would be different for a device without
 };
 
 // `call` is a function, a NamedTuple of keywords, and arguments, which are examples and are only read. Throws a Refusal
 // for what cannot be compiled.
-Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, signature::Varying varying = {});
+Evaluation evaluate(Host& host, std::span<const Object> call, Budget& budget, const Request& request = {});
 
 // The graph of a routine. `definition` is a Rules.RoutineDefinition.
 ir::Graph evaluate_routine(Host& host, Object definition, const ir::Types& operands, const ir::Types& results);

@@ -63,6 +63,11 @@ void Callbacks::install(Object named_tuple) {
                get("string_function"),
                get("definition_call"),
                get("routine_definition"),
+               get("packed_objects"),
+               get("from_home"),
+               get("link_home"),
+               get("refresh_from_home"),
+               get("in_place_of_c"),
                named_tuple};
 }
 

@@ -16,7 +16,8 @@
 
 namespace offload::julia {
 
-// `name` is from `core_name` in src/devices.jl, or is `nothing` for the default.
+// `name` is from `core_name` in src/devices.jl, or is `nothing` for the default. One with no position is this
+// host's first chip.
 const backend::Device& device_named(Object name);
 Object name_of(Roots& roots, const backend::Device& device);
 void set_default_device(const backend::Device& device);
@@ -36,6 +37,7 @@ void fetch_array(const Elements& elements, void* destination);
 void settle_array(void* elements);
 // The same for each one. The collector must not run meanwhile.
 void settle_all_arrays();
+bool has_stand_ins();
 // Null unless the elements are those of a stand-in.
 SharedArray find_array(const void* elements);
 

@@ -30,6 +30,7 @@ eval::Known find_known() {
           handle(jl_any_type),
           handle(jl_symbol_type),
           handle(jl_module_type),
+          handle(jl_task_type),
           get("argument_error"),
           get("bounds_error"),
           get("divide_error"),
@@ -54,7 +55,10 @@ eval::Known find_known() {
           in_rules("NextIteration"),
           in_rules("wide_intrinsic"),
           in_rules("rehash!"),
-          get("enter")};
+          get("enter"),
+          in_rules("Rules"),
+          get("outgrown"),
+          get("pack")};
 }
 
 // Each transfer makes a Host, and should not wait for all those lookups.

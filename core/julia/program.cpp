@@ -5,9 +5,12 @@
 #include <thread>
 #include <unordered_set>
 
+#include "core/analysis/scalar_loops.h"
 #include "core/analysis/work.h"
 #include "core/backend/float64.h"
 #include "core/eval/evaluate.h"
+#include "core/ir/text.h"
+#include "core/jit/compiler.h"
 #include "core/julia/caller.h"
 #include "core/julia/definitions.h"
 #include "core/julia/device.h"
@@ -30,9 +33,14 @@ driver::Residents find_residents(Roots& roots, const std::vector<signature::Inpu
   return residents;
 }
 
-bool has_constant_of(Object type, const signature::Recipe& recipe) {
-  if (recipe.kind == signature::Recipe::Kind::kConstant) return type_of(recipe.object) == type;
-  return std::ranges::any_of(recipe.parts, [&](const signature::Recipe& part) { return has_constant_of(type, part); });
+// The ways in which the outcome may be to give up.
+void note_giving_up(Host& host, const signature::Recipe& recipe, signature::Signature& signature) {
+  const eval::Known& known = host.known();
+  if (recipe.kind == signature::Recipe::Kind::kConstant && type_of(recipe.object) == known.gave_up) {
+    signature.gives_up = known.gave_up;
+    (host.is_identical(recipe.object, known.outgrown) ? signature.may_outgrow : signature.may_lack_code) = true;
+  }
+  for (const signature::Recipe& part : recipe.parts) note_giving_up(host, part, signature);
 }
 
 void add_references(const signature::Recipe& recipe, Objects& objects) {
@@ -44,28 +52,61 @@ void add_references(const std::vector<signature::Mutable>& mutables, Objects& ob
   for (const signature::Mutable& object : mutables) {
     objects.push_back(object.type);
     for (const auto& [position, recipe] : object.slots) add_references(recipe, objects);
+    add_references(object.home, objects);
+  }
+}
+
+void refuse_long_scalar_loop(const ir::Graph& arrays, const eval::Evaluation& evaluation,
+                             const backend::Device& device) {
+  for (const ir::Op* loop : analysis::long_scalar_loops(arrays)) {
+    const auto stack = evaluation.first_loops.find(loop->place);
+    if (stack == evaluation.first_loops.end()) continue;
+    throw eval::Refusal{
+        "a long sequential loop of scalar code for " + device.name() + ", where it would be slow",
+        "Make its iterations independent, or mark a sum of floats with `@simd`. `Offload.compile` keeps "
+        "the loop on the device as it is.",
+        stack->second,
+        {}};
   }
 }
 
 }  // namespace
 
 Program::Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-                 backend::Options options, eval::Budget& budget, const signature::Varying& varying)
+                 backend::Options options, eval::Budget& budget, eval::Request request)
     : device_(device) {
   Progress progress(start_);
-  eval::Evaluation evaluation = eval::evaluate(host, call, budget, varying);
+  eval::Evaluation evaluation = eval::evaluate(host, call, budget, request);
   driver::Residents residents = find_residents(roots, evaluation.signature.inputs, call);
   if (!device_) device_ = driver::common_device(evaluation.signature, residents);
   if (!device_) device_ = &device_named(handle(jl_nothing));
+  const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
+  if (!has_float64 && evaluation.has_asked_for_float64) {
+    request.has_float64 = false;
+    evaluation = eval::evaluate(host, call, budget, request);
+    residents = find_residents(roots, evaluation.signature.inputs, call);
+  }
   if (!evaluation.signature.effects.empty() && !device_->is_one_cpu()) {
-    throw eval::Refusal{"printing on " + device_->name(),
-                        "Return the values, and print them outside the compiled function.",
+    const bool prints = evaluation.signature.effects[0].kind == signature::Effect::Kind::kText;
+    throw eval::Refusal{(prints ? "printing on " : "a call back to Julia, as for the clock, on ") + device_->name(),
+                        prints ? "Return the values, and print them outside the compiled function."
+                               : "Do it outside the compiled function, or use `@offload`, which leaves it to Julia.",
                         evaluation.first_effect,
                         {}};
   }
   {
     const CollectorFree scope;
     structured_ = {transforms::simplify_structure(std::move(evaluation.graph)), std::move(evaluation.signature)};
+  }
+  if (structured_.graph.has<ir::Collective>()) {
+    if (!device_->is_one_cpu()) {
+      throw eval::Refusal{
+          "communication among hosts on " + device_->name(),
+          "Shard the arrays over a Mesh of all hosts' devices, or communicate outside the compiled function.",
+          evaluation.first_calls[std::string(ir::Collective::kName)],
+          {}};
+    }
+    structured_.signature.conversation = jit::fingerprint(ir::print(structured_.graph));
   }
   if (!budget.pay_for_code(structured_.graph.op_count(), analysis::estimate_work(structured_.graph)))
     throw eval::over_budget({});
@@ -74,7 +115,6 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     options.definitions = find_definitions(roots, host, structured_.graph);
   } else if (structured_.graph.has<ir::Routine>()) {
     try {
-      const bool has_float64 = !backend::imitates_float64(device_->platform().kind());
       portable = {without_routines(roots, host, structured_.graph, has_float64), structured_.signature};
     } catch (NoDefinition& missing) {
       missing.refusal.stack = evaluation.first_calls[missing.routine];
@@ -85,8 +125,10 @@ Program::Program(Roots& roots, Host& host, std::span<const Object> call, const b
     const CollectorFree scope;
     translation_ = driver::translate(portable ? *portable : structured_, *device_, options, std::move(residents));
   }
-  const Object gave_up = host.known().gave_up;
-  if (has_constant_of(gave_up, signature().outcome)) translation_.arrays.signature.gives_up = gave_up;
+  // Only `@offload` has an allowance, and Julia to leave such a loop to.
+  if (budget.has_allowance() && device_->platform().kind() != "cpu")
+    refuse_long_scalar_loop(translation_.arrays.graph, evaluation, *device_);
+  note_giving_up(host, signature().outcome, translation_.arrays.signature);
 }
 
 void Program::load() {

@@ -6,9 +6,9 @@
 #include "core/backend/executable.h"
 #include "core/driver/driver.h"
 #include "core/eval/values/budget.h"
+#include "core/eval/values/request.h"
 #include "core/julia/host.h"
 #include "core/julia/progress.h"
-#include "core/signature/varying.h"
 
 namespace offload::julia {
 
@@ -17,7 +17,7 @@ class Program {
   // Translates a call to StableHLO. Throws an eval::Refusal for what cannot be. Without a device, it is for the one
   // that the call's arrays are on, or else the default.
   Program(Roots& roots, Host& host, std::span<const Object> call, const backend::Device* device,
-          backend::Options options, eval::Budget& budget, const signature::Varying& varying);
+          backend::Options options, eval::Budget& budget, eval::Request request);
 
   // Has XLA and LLVM compile it. Neither can be stopped, so if the wait is interrupted they finish unheeded.
   void load();

@@ -28,6 +28,7 @@ struct Input {
     kStorage,   // the elements of the Array `parent`
     kSize,      // its size
     kExtent,    // number `index` in the size `parent`, if that varies
+    kPacked,    // what the function `root` makes of the objects in the Array or Memory `parent`
   };
   enum class Check : uint8_t {
     kAny,
@@ -104,6 +105,11 @@ struct Mutable {
   std::optional<ir::Dims> dims = std::nullopt;  // of an Array that is all of its Memory
   std::string_view stored = {};                 // the elements of a Memory that a saved program holds
 
+  // Of a Memory that has room for `length` elements, the result that says how many it has.
+  std::optional<size_t> extent = std::nullopt;
+  // Where in a pool the object is, or `nothing` if it is as the rest of this says.
+  Recipe home = {};
+
   // Of an input. Other threads may be writing the rest of it, so only what the call has written is copied back.
   Footprint footprint = {};              // within `data`
   std::vector<size_t> slot_inputs = {};  // what each of `slots` held before; one that still does is left alone
@@ -112,9 +118,17 @@ struct Mutable {
 // A call that the host makes each time that the graph records its operands.
 // Those take the place of results in the recipes.
 struct Effect {
+  enum class Kind : uint8_t {
+    kText,      // printing or logging
+    kCall,      // any other call that returns nothing
+    kQuestion,  // the program needs the plain data that it returns
+    kClock,     // no call: the program reads the clock itself
+  };
+
   std::vector<Mutable> mutables;
   Recipe call;
   std::vector<ir::Type> operands;
+  Kind kind = Kind::kText;
 };
 
 // A statement of the user's code.
@@ -135,8 +149,12 @@ struct Signature {
   std::vector<Trace> traces;
   bool can_return = true;
   Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
+  bool may_outgrow = false;    // so that it gives up for want of room
+  bool may_lack_code = false;  // or for any other reason
+  int64_t room = 0;           // the elements that an array of unbounded length has room for, if there is any such
   std::vector<Effect> effects;
-  size_t token = 0;  // if there are any, the input that is the first token
+  size_t token = 0;          // if there are any, the input that is the first token
+  int64_t conversation = 0;  // if it has collectives, the fingerprint of its graph, which hosts compare
 };
 
 // The input that is not a part, and that input `i` is within.

@@ -78,12 +78,14 @@ function stacked_product(multiply::Any, ::Type{T}, a::AbstractArray{<:Any,N}, b:
     return cropped(bounded_product(multiply, T, a, b), (size(a, 1), Base.tail(size(b))...))
 end
 
-"`c = products * α + c * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
-function blend_product!(c::AbstractVecOrMat, products::Matrix{T}, α::Number, β::Number) where {T}
-    return tabulate!(c) do I
-        term = iszero(α) ? zero(T) * α : @inbounds(products[Tuple(I)...]) * α
-        iszero(β) ? convert(eltype(c), term) : convert(eltype(c), term + @inbounds(c[I]) * β)
-    end
+"`product * α + c[I] * β`. As in BLAS, a zero `α` or `β` hides the NaNs that it multiplies."
+function blended(product::T, c::AbstractVecOrMat, I::CartesianIndex, α::Number, β::Number) where {T}
+    term = iszero(α) ? zero(T) * α : product * α
+    return iszero(β) ? convert(eltype(c), term) : convert(eltype(c), term + @inbounds(c[I]) * β)
+end
+
+function blend_product!(c::AbstractVecOrMat, products::Matrix, α::Number, β::Number)
+    return tabulate!(I -> blended(@inbounds(products[Tuple(I)...]), c, I, α, β), c)
 end
 
 function multiply_add!(
@@ -95,6 +97,7 @@ function multiply_add!(
     if !isempty(c) && (c === a || c === b)
         throw(ArgumentError("output matrix must not be aliased with input matrix"))
     end
+    (has_open_size(size(a)) || has_open_size(size(b))) && return multiply_in_tiles!(c, a, b, α, β)
     return blend_product!(c, bounded_product(multiply, eltype(c), a, b), α, β)
 end
 

@@ -9,6 +9,7 @@
 #include "core/eval/control/specialize.h"
 #include "core/eval/heap/cells.h"
 #include "core/eval/heap/exceptions.h"
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/heap/stacking.h"
@@ -45,6 +46,10 @@ Value egal(Context& cx, const Value& a, const Value& b) {
     const ir::ValueId x = cx.builder.add(bits, {lift(cx, a)});
     return scalar(cx, cx.known.bool_type, compare_integers(cx, Function::kEq, x, cx.builder.add(bits, {lift(cx, b)})));
   }
+  if (type_of(cx, a) == cx.known.task_type) {
+    if (!a.object() && !b.object()) return egal_fields(cx, a, b);  // of two placeholders
+    refuse(cx, "comparing a task with one that the compiled function did not make", "Compare them outside it.");
+  }
   if (!info.is_cell()) refuse(cx, "comparing a string that is made from run-time values", "Compare the values.");
   const CellId x = original_of(cx, a.as<Reference>()->cell);
   const CellId y = original_of(cx, b.as<Reference>()->cell);
@@ -52,7 +57,7 @@ Value egal(Context& cx, const Value& a, const Value& b) {
   if (cx.isolation && cx.isolation->stand_ins.contains(x) && cx.isolation->stand_ins.contains(y)) throw NotIsolated{};
   note_distinct(cx, x, y);
   if (const auto input = cx.heap[x].input; input && cx.heap[y].input) cx.table.inputs[*input].is_exclusive = true;
-  return boolean(cx, false);
+  return cx.decisions.room > 0 ? have_same_home(cx, a.as<Reference>()->cell, b.as<Reference>()->cell) : boolean(cx, false);
 }
 
 // For builtins that work on types and other things that exist only at compile time.

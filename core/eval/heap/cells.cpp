@@ -2,39 +2,56 @@
 
 #include <algorithm>
 
+#include "core/eval/heap/homes.h"
 #include "core/eval/heap/inputs.h"
 #include "core/eval/heap/lane_accesses.h"
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/heap/room.h"
 #include "core/eval/heap/stacking.h"
 #include "core/eval/values/objects.h"
 
 namespace offload::eval {
 namespace {
 
-Value copy_value(Context& cx, const Value& original, Copy how, std::map<CellId, CellId>& copies) {
+// An outline needs neither room nor a pool. In place of its column, a Memory has a length as its home.
+void forget_contents(Context& cx, CellId id, Cell& copy) {
+  if (cx.host.info(copy.type).category == Category::kMemory) {
+    copy.slots = {memory_length(cx, id)};
+    copy.length = 0;
+    return;
+  }
+  for (size_t i = 0; i + 1 < copy.slots.size(); ++i) copy.slots[i] = load_slot(cx, id, i);
+  copy.slots.back() = Static{cx.known.nothing};
+}
+
+Value field_number(Context& cx, size_t index) { return integer(cx, static_cast<int64_t>(index) + 1); }
+
+Value copy_value(Context& cx, const Value& original, Copy how, const IsShared& is_shared,
+                 std::map<CellId, CellId>& copies) {
   Value value = narrow(cx, original);
   if (const auto* record = value.as<Struct>()) {
     Struct copy = *record;
-    for (Value& field : copy.fields) field = copy_value(cx, field, how, copies);
+    for (Value& field : copy.fields) field = copy_value(cx, field, how, is_shared, copies);
     return copy;
   }
   if (const auto* choice = value.as<Choice>()) {
     Choice copy = *choice;
     for (Alternative& alternative : copy.alternatives)
-      alternative.value = copy_value(cx, alternative.value, how, copies);
+      alternative.value = copy_value(cx, alternative.value, how, is_shared, copies);
     return copy;
   }
   if (!value.as<Reference>()) return value;
   const CellId id = cx.heap.resolve(value.as<Reference>()->cell);
-  if (how == Copy::kOutline && is_callers(cx, id)) return value;
+  if ((how == Copy::kOutline && is_callers(cx, id)) || (is_shared && is_shared(id))) return value;
   if (const auto found = copies.find(id); found != copies.end()) return Reference{found->second};
   Cell cell = look(cx, id);
   if (cell.proxy_level > 0) how = Copy::kFull;  // Its source may be the caller's.
+  if (how == Copy::kOutline && (cell.has_home || cell.has_room())) forget_contents(cx, id, cell);
   if (cell.columns && how == Copy::kOutline) cell.columns = Columns{cell.columns->members, {}, {}, {}};
   if (cell.columns && how == Copy::kFull) note_read(cx, id, std::nullopt);
   const CellId copy = copies[id] = allocate(cx, std::move(cell));
-  for (Value& slot : cx.heap.edit(copy).slots) slot = copy_value(cx, slot, how, copies);
+  for (Value& slot : cx.heap.edit(copy).slots) slot = copy_value(cx, slot, how, is_shared, copies);
   return Reference{copy};
 }
 
@@ -60,7 +77,8 @@ class Adopter {
       }
     }
     if (!info.is_cell()) return Struct{type, std::move(fields)};
-    set_contents(cx_, cells_[object].as<Reference>()->cell, Struct{type, std::move(fields)});
+    const CellId id = cells_[object].as<Reference>()->cell;
+    for (size_t i = 0; i < fields.size(); ++i) store_own_slot(cx_, id, i, fields[i]);
     return cells_[object];
   }
 
@@ -82,7 +100,7 @@ class Adopter {
 }  // namespace
 
 const Cell& look(Context& cx, CellId id) {
-  if (cx.heap[id].input) read_input(cx, id);
+  if (cx.heap[id].input) read_input(cx, id), cx.heap.refine(id).is_used = true;
   return cx.heap[id];
 }
 
@@ -104,6 +122,7 @@ CellId allocate(Context& cx, Cell cell) {
   cell.age = cx.heap.now();
   cell.input.reset();
   cell.twin_of.reset();
+  cell.owners.reset();
   cell.proxy_level = 0;
   return cx.heap.add(std::move(cell));
 }
@@ -112,7 +131,10 @@ Value make_object(Context& cx, Object type, Values fields) {
   Cell cell;
   cell.type = type;
   cell.slots = std::move(fields);
-  return Reference{allocate(cx, std::move(cell))};
+  prepare_home(cx, cell);
+  const CellId id = allocate(cx, std::move(cell));
+  claim_memory(cx, id);
+  return Reference{id};
 }
 
 Condition relevant(Context& cx, const Cell& cell) {
@@ -122,9 +144,30 @@ Condition relevant(Context& cx, const Cell& cell) {
 
 Condition store_condition(Context& cx, CellId id) { return cx.conditions.given(cx.guard, relevant(cx, cx.heap[id])); }
 
-Value load_slot(Context& cx, CellId id, size_t index) { return narrow(cx, look(cx, id).slots.at(index)); }
+Value load_slot(Context& cx, CellId id, size_t index) {
+  const Cell& cell = look(cx, id);
+  const auto own = [&] {
+    Value slot = narrow(cx, cell.slots.at(index));
+    if (index == 0) require_elements(cx, id, slot);
+    return slot;
+  };
+  if (!cell.has_home) return own();
+  return split(cx, home_of(cx, id), [&](const Value& home) {
+    if (home.object() == cx.known.nothing) return own();
+    return call_rules(cx, "load_field", {home, field_number(cx, index)});
+  });
+}
 
 void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
+  if (!look(cx, id).has_home) return store_own_slot(cx, id, index, value);
+  split(cx, home_of(cx, id), [&](const Value& home) {
+    if (home.object() != cx.known.nothing) return call_rules(cx, "store_field!", {home, field_number(cx, index), value});
+    store_own_slot(cx, id, index, value);
+    return home;
+  });
+}
+
+void store_own_slot(Context& cx, CellId id, size_t index, const Value& value) {
   require_lane_local(cx, id);
   require_resizable(cx, id);
   note_write(cx, id);
@@ -177,12 +220,19 @@ void set_contents(Context& cx, CellId id, const Value& all) {
     return expose(cx, all, cell.age);
   }
   cell.columns = Columns{cell.columns->members, {}, {}, {}};
-  for (const Value& vector : all.as<Struct>()->fields) cell.columns->vectors.push_back(vector.as<Dynamic>()->id);
+  cell.slots.clear();
+  for (const Value& part : all.as<Struct>()->fields) {
+    if (const auto* vector = part.as<Dynamic>(); vector && vector->type == cell.type) {
+      cell.columns->vectors.push_back(vector->id);
+    } else {
+      cell.slots.push_back(part);
+    }
+  }
 }
 
-Value snapshot(Context& cx, const Value& value, Copy how) {
+Value snapshot(Context& cx, const Value& value, Copy how, const IsShared& is_shared) {
   std::map<CellId, CellId> copies;
-  return copy_value(cx, value, how, copies);
+  return copy_value(cx, value, how, is_shared, copies);
 }
 
 Value adopt(Context& cx, Object object) { return Adopter(cx).adopt(object); }

@@ -11,6 +11,7 @@
 #include "core/eval/heap/memory.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/primitives/array_access.h"
+#include "core/eval/primitives/collectives.h"
 #include "core/eval/primitives/primitives.h"
 #include "core/eval/primitives/routines.h"
 
@@ -54,7 +55,8 @@ Value mixed_memory(Context& cx, Arguments in) {
 }
 
 Value storage_id(Context& cx, Arguments in) {
-  return integer(cx, static_cast<int64_t>(cx.heap.resolve(in[0].as<Reference>()->cell)));
+  const CellId id = cx.heap.resolve(in[0].as<Reference>()->cell);
+  return integer(cx, cx.heap[id].has_home ? 0 : static_cast<int64_t>(id));  // Any two of those may be one object.
 }
 
 Value reduce(Context& cx, Arguments in) {
@@ -164,6 +166,7 @@ constexpr auto kArrayPrimitives = std::to_array<Primitive>({
     {"op!", apply_op},
     {"recast!", recast},
     {"routine!", call_routine},
+    {"collective!", call_collective},
     {"stack_lanes", stack_lanes},
     {"pack_bits!", pack_bits},
     {"read_bit", read_bit},

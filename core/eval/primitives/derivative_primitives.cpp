@@ -14,6 +14,7 @@
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/floats.h"
 #include "core/eval/heap/merge.h"
+#include "core/eval/primitives/collectives.h"
 #include "core/eval/primitives/primitives.h"
 
 namespace offload::eval {
@@ -57,7 +58,9 @@ ir::Values gradient(Context& cx, const Value& number, const ir::Values& variable
   if (cx.isolation && !std::ranges::all_of(variables, is_own)) throw NotIsolated{};
   const ValueId output = lift(cx, number);
   const ValueId one = cx.builder.real(cx.builder.type(output).element, 1);
-  return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use); });
+  return in_sequence(cx, [&](autodiff::Sequence* sequence) {
+    return or_refuse(cx, [&] { return autodiff::pull_back(cx.builder, variables, {output}, {one}, use, sequence); });
+  });
 }
 
 Value trace(Context& cx, Arguments in) {
@@ -73,10 +76,19 @@ Value push_forward(Context& cx, Arguments in) {
   const ir::Values inputs = floats_of(cx, in[1]);
   const ir::Values tangents = gradient(cx, in[0], inputs);
   const ir::Values outputs = floats_of(cx, in[2]);
-  const auto push = [&] {
-    return autodiff::push_forward(cx.builder, inputs, tangents, outputs, use_of_derivative(cx, 0));
+  const auto push = [&](autodiff::Sequence* sequence) {
+    const autodiff::Use use = use_of_derivative(cx, 0);
+    return or_refuse(cx, [&] { return autodiff::push_forward(cx.builder, inputs, tangents, outputs, use, sequence); });
   };
-  return shadow_of(cx, in[2], or_refuse(cx, push));
+  return shadow_of(cx, in[2], in_sequence(cx, push));
+}
+
+// `code` has run since `start`.
+void require_no_changes(Context& cx, const Heap::Checkpoint& start, const std::string& code, const std::string& hint) {
+  const std::set<CellId> changed = changed_cells(cx, start);
+  if (cx.conversation && changed.contains(*cx.conversation))
+    refuse(cx, code + " that communicates with other hosts", "Make that call outside the custom gradient.");
+  if (!changed.empty()) refuse(cx, code + " that changes an object that it did not make", hint);
 }
 
 // Evaluates the body of a custom gradient, and closes it.
@@ -96,9 +108,7 @@ ir::Values close_pullback(Context& cx, Arguments in, const ir::Values& ys, const
         cx, fmt::format("a pullback that throws a {}", cx.host.show(type_of(cx, alternatives(exception)[0].value))),
         "It must take a cotangent, the result and the arguments, and return a tuple with an entry for each argument.");
   }
-  if (!changed_cells(cx, attempt.start()).empty()) {
-    refuse(cx, "a pullback that changes an object that it did not make", "Return the cotangents as new arrays.");
-  }
+  require_no_changes(cx, attempt.start(), "a pullback", "Return the cotangents as new arrays.");
   ir::Values yields = gradient(cx, paired, variables);
   // A pullback runs apart from the program's own order, so it has no way to throw.
   const ValueId returns = cx.conditions.emit(cx.conditions.given(cx.guard, entry));
@@ -150,9 +160,7 @@ Value call_on_constants(Context& cx, Arguments in) {
   Values arguments = fields_of(cx, constants);
   arguments.insert(arguments.begin(), in[0]);
   Value result = call(cx, std::move(arguments));
-  if (!changed_cells(cx, entry).empty()) {
-    refuse(cx, "a custom gradient of a function that changes an object that it did not make", "Return a new array.");
-  }
+  require_no_changes(cx, entry, "a custom gradient of a function", "Return a new array.");
   return result;
 }
 

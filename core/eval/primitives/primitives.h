@@ -16,6 +16,9 @@ struct Primitive {
 
 std::span<const Primitive> array_primitives();
 std::span<const Primitive> derivative_primitives();
+std::span<const Primitive> room_primitives();
+std::span<const Primitive> host_primitives();
+std::span<const Primitive> task_primitives();
 std::span<const Primitive> size_primitives();
 
 // The arguments are not Choices, and match the primitive's signature.

@@ -15,10 +15,10 @@
 #include "core/eval/values/host.h"
 #include "core/eval/values/padding.h"
 #include "core/eval/values/refusal.h"
+#include "core/eval/values/request.h"
 #include "core/eval/values/traces.h"
 #include "core/eval/values/value.h"
 #include "core/signature/signature.h"
-#include "core/signature/varying.h"
 
 namespace offload::eval {
 
@@ -36,14 +36,30 @@ struct ShownState {
 };
 
 // What earlier tries at the same call have shown to be necessary.
-struct Decisions {
-  signature::Varying varying;         // this one is the caller's
+struct Decisions : Request {
   std::set<std::string> specialized;  // the paths of inputs
   std::set<LoopKey> unrolled;
   std::set<StateName> shown;  // the globals that printing may read, and that the program changes
+  // The paths of inputs that a call back to Julia is given, and that the program uses too.
+  std::set<std::string> copied;
   bool uses_summaries = true;
+  bool may_give_up = true;  // false if the program has effects that cannot wait until its end
 
-  size_t count() const { return specialized.size() + unrolled.size() + shown.size(); }
+  int64_t room = 0;            // in elements, once any is needed; see room.h
+  std::set<Site> roomy;        // the objects whose memory has that
+  std::vector<Object> pooled;  // the types whose objects can move into a pool; see homes.h
+  // Pools that only make the program better are done without if they lead to a refusal.
+  enum class SparePools : uint8_t { kUnused, kUsed, kBarred };
+  SparePools spare_pools = SparePools::kUnused;
+
+  std::set<const Target*> recursive;  // see recursion.h
+  // Those of them whose calls would each keep room, with the positions of the arguments that change from call to call.
+  std::map<const Target*, std::set<size_t>> pooling;
+
+  size_t count() const {
+    return specialized.size() + unrolled.size() + shown.size() + copied.size() + roomy.size() + pooled.size() +
+           recursive.size() + pooling.size();
+  }
 };
 
 // Thrown when the decisions have grown, and what has been evaluated so far does not respect them.
@@ -78,6 +94,14 @@ struct InputTable {
   // By input; see footprints.h.
   std::unordered_map<size_t, CellId> marks;
   std::set<size_t> rewritten;
+
+  // A vector of objects that the host packs into a pool for each call; see homes.h.
+  struct Packed {
+    CellId owner{};
+    size_t slot = 0;  // which holds the elements
+    size_t input = 0;
+  };
+  std::vector<Packed> packed;
 };
 
 // The accesses of one lane of a parallel loop to the memory from before that loop; see lanes.h.
@@ -116,6 +140,7 @@ struct Activation {
   const Target* target = nullptr;
   CallStyle style;
   Condition entry = Condition::kAlways;
+  int64_t first_step = 0;
 };
 
 // How a library's tests for special values are answered; see shortcuts.h.
@@ -140,6 +165,7 @@ struct LoopShape {
 // The calls of one method instance so far; see summaries.h.
 struct CallHistory {
   std::vector<std::shared_ptr<const struct Summary>> summaries;
+  int active = 0;  // calls in progress
   int costly_calls = 0;
   int unused = 0;          // summaries made since one was last used again
   bool is_ripe = false;    // it is worth summaries
@@ -155,6 +181,13 @@ struct Isolation {
 // Thrown when that call needs more than those tell.
 struct NotIsolated {};
 
+// What the primitives for tasks keep; see task_primitives.cpp.
+struct Tasks {
+  Value running;                               // the rules' record of the task, unless it is the caller's
+  std::optional<LoopKey>* promised = nullptr;  // the loop that the user says is independent, once it has been entered
+  int64_t synchronizations = 0;                // so far. One within that loop voids the promise
+};
+
 struct Context;
 // Refuses the program if its evaluation has grown too long or is over its budget, and lets the user stop it. Restarts
 // one that has long been looking for further decisions in vain.
@@ -162,13 +195,19 @@ void check_limits(Context& cx);
 
 // The functions that have no Julia code to evaluate. Many of them make calls themselves, so calls find them here.
 struct Natives {
+  Value (*call)(Context&, Values arguments, CallStyle style);
   Value (*call_builtin)(Context&, Object function, Values arguments, CallStyle style);
   Value (*call_primitive)(Context&, std::string_view name, std::span<const Value> arguments);
 };
 
 struct Context {
   Context(Host& julia, Natives own, Decisions& so_far, Budget& left)
-      : host(julia), natives(own), known(julia.known()), decisions(so_far), budget(left) {}
+      : host(julia),
+        natives(own),
+        known(julia.known()),
+        decisions(so_far),
+        budget(left),
+        may_give_up(so_far.may_give_up) {}
 
   Host& host;
   Natives natives;
@@ -190,13 +229,18 @@ struct Context {
   Alternatives thrown;  // exceptions on their way out, and when. Each is a Raised; see exceptions.h
   Traces traces;
   int open_tries = 0;
-  bool may_give_up = true;  // see GaveUp in src/primitives.jl
-  Value handled;            // the Raised of the innermost `catch`
+  bool may_give_up;  // see GaveUp in src/primitives.jl
+  Value handled;     // the Raised of the innermost `catch`
 
   std::vector<Effect> effects;
   std::vector<CallSite> first_effect;
-  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, by its name
+  std::optional<CellId> conversation;                        // see primitives/collectives.h
+  std::map<std::string, std::vector<CallSite>> first_calls;  // of each routine, and of a collective, by name
+  std::map<ir::Place, std::vector<CallSite>> first_loops;    // that stayed loops, for each line
+  bool has_asked_for_float64 = false;
   std::map<StateName, ShownState> shown;
+  std::map<CellId, Object> lent;  // the inputs that calls back to Julia are given themselves; see host_calls.h
+  Tasks tasks;
   size_t token = 0;                                              // see Signature
   std::set<std::tuple<size_t, Object, size_t>> atomic_accesses;  // of an input's field, to read or to write
 
@@ -222,6 +266,12 @@ struct Context {
   std::unordered_map<LoopKey, LoopShape> rolled_before;
   std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
   std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
+  std::unordered_map<Object, Value> pools;              // by the type of their objects
+  bool pools_arrays = false;  // those of run-time size are made in their pool; see recursion.h
+  std::unordered_map<Site, int> choices;  // among the objects in a Memory, by a run-time position
+  std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
+  std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason
+  std::unordered_map<std::string_view, Object> rules_functions;
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
 
@@ -271,6 +321,13 @@ class Scoped {
   T& variable_;
   T saved_;
 };
+
+// Of the current statement.
+Site current_site(const Context& cx);
+
+// A function of the module Rules, by a name that is a literal, and a call of one.
+Object rules_function(Context& cx, std::string_view name);
+Value call_rules(Context& cx, std::string_view name, Values arguments);
 
 // Remembers where a value comes from, in case differentiation has to refuse it.
 ir::ValueId note_site(Context& cx, ir::ValueId value);

@@ -89,7 +89,7 @@ struct Storage {
 // Objects that the evaluator names itself.
 struct Known {
   Object nothing, true_value, false_value;
-  Object bool_type, int_type, uint_type, any_type, symbol_type, module_type;
+  Object bool_type, int_type, uint_type, any_type, symbol_type, module_type, task_type;
   Object argument_error, bounds_error, divide_error, error_exception, field_error, method_error, type_error;
   Object undef_ref_error, undef_var_error, gave_up, raised;
   Object shown_state, as_of;   // see src/shown_state.jl
@@ -98,6 +98,9 @@ struct Known {
   Object takes_shortcuts, special_answer, flag_type;                 // see shortcuts.h
   Object repeat_iterations, next_iteration, wide_intrinsic, rehash;  // functions among the rules
   Object enter;                                                      // enter(f, keywords, arguments...) makes that call
+  Object rules;  // the module
+  Object outgrown;  // the GaveUp for want of room
+  Object pack;   // see homes.h
 };
 
 // Thrown for an exception in Julia code that the evaluator asked to run.
@@ -139,6 +142,8 @@ class Host {
 
   // Runs a function natively. The answers of these are among the things that a compiled program assumes.
   virtual Object call(Object function, std::span<const Object> arguments) = 0;
+  // The same with no such assumption.
+  virtual Object call_once(Object function, Object argument) = 0;
   virtual Binding binding(Object module, Object name) = 0;
   // Null if no method, or no single one, matches. `declared` is the signature given to `invoke`, or null.
   virtual const Target* resolve(std::span<const DispatchKey> call, Object declared) = 0;

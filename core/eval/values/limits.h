@@ -19,4 +19,9 @@ constexpr int64_t kElements = int64_t{1} << 40;       // of any other
 constexpr int64_t kVaryingElements = int64_t{1} << 28;  // of an input of varying size, at its largest
 constexpr int64_t kSplattedItems = 10'000;
 
+// At run time.
+constexpr int64_t kRoom = int64_t{1} << 28;            // elements of an array whose length has no static bound
+constexpr int64_t kRoomOfOneRun = int64_t{1} << 24;    // the same, if the program cannot be run again with more
+constexpr int64_t kRecursionDepth = int64_t{1} << 20;  // nested calls of one method
+
 }  // namespace offload::eval::limits

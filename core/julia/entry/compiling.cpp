@@ -70,21 +70,22 @@ OFFLOAD_EXPORT Object offload_julia_initialize(Object vector, Object functions, 
   });
 }
 
-// Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, and whether it
-// is for one CPU device.
+// Returns a pointer to the program, the objects to keep alive with it, an estimate of its work, whether it is for one
+// CPU device, and its room.
 OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object assumptions, Object device,
-                                              Object options, Object varying, Bill* bill) {
+                                              Object options, Object varying, int64_t least_room, Bill* bill) {
   return guarded(vector, [&](Roots& roots) {
     Host host(roots, assumptions);
     eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance), bill->is_familiar);
     try {
       auto program = std::make_unique<Program>(
-          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget, varying_of(roots, varying));
+          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget, eval::Request{varying_of(roots, varying), least_room});
       bill->spent = budget.spent();
       const Object references = roots.list(program->references());
       const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
       const Object is_on_cpu = boolean(program->device().is_one_cpu());
-      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu});
+      const Object room = roots.integer(program->signature().room);
+      return roots.list(Objects{roots.keep(jl_box_voidpointer(program.release())), references, work, is_on_cpu, room});
     } catch (const eval::Refusal& refusal) {
       *bill = {bill->allowance,
                bill->is_familiar,
@@ -124,10 +125,10 @@ OFFLOAD_EXPORT Object offload_julia_load(Object vector, Program* program) {
 }
 
 // See run.h.
-OFFLOAD_EXPORT Object offload_julia_run(Object vector, const Program* program, Object call, Purpose purpose) {
+OFFLOAD_EXPORT Object offload_julia_run(Object vector, const Program* program, Object call, Purpose purpose, int64_t* printed) {
   return guarded(vector, [&](Roots& roots) {
     Caller caller(roots, program->signature().inputs, items(call));
-    return run(roots, {program->executable(), program->signature()}, caller, purpose);
+    return run(roots, {program->executable(), program->signature()}, caller, purpose, *printed);
   });
 }
 

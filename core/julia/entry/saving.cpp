@@ -22,7 +22,7 @@ using formats::Bytes;
 using signature::Input;
 
 // In the order of their enumerations.
-constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size", "extent"};
+constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size", "extent", "packed"};
 constexpr std::array kChecks = {"any", "undefined", "identical", "type", "object", "storage", "size", "alias"};
 constexpr std::array kKinds = {"undefined", "constant", "scalar", "struct", "memory_ref",
                                "mutable",   "call",     "choice", "throw"};
@@ -55,7 +55,8 @@ class Lister {
                  each(object.slots, [&](const auto& slot) { return list({number(slot.first), recipe(slot.second)}); }),
                  each(object.data, [&](const auto& data) { return list({data.type, number(data.result)}); }),
                  object.tags ? number(*object.tags) : nullptr, symbol(saved::kFootprints, object.footprint.kind),
-                 each(object.footprint.results, [&](size_t result) { return number(result); })});
+                 each(object.footprint.results, [&](size_t result) { return number(result); }),
+                 boolean(object.extent.has_value()), boolean(object.home.kind != signature::Recipe::Kind::kUndefined)});
   }
 
   Object each(const auto& items, const auto& convert) {
@@ -119,7 +120,12 @@ saved::Portable portable_form(Roots& roots, Host& host, const ir::Graph& graph) 
 OFFLOAD_EXPORT Object offload_julia_trim(Object vector, const Program* program, Object function) {
   return guarded(vector, [&](Roots& roots) {
     if (!program->signature().effects.empty()) {
-      throw std::invalid_argument("a program that prints or logs cannot be saved, since that takes Julia");
+      throw std::invalid_argument(
+          "a program that prints or logs cannot be saved, since that takes Julia. Nor can one that reads the clock or "
+          "calls back");
+    }
+    if (program->signature().conversation != 0) {
+      throw std::invalid_argument("a program that communicates with other hosts cannot be saved");
     }
     const Objects held = find_held(roots, program->signature().inputs, function);
     std::unique_ptr<driver::Computation> computation;

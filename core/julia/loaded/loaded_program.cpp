@@ -78,7 +78,8 @@ void LoadedProgram::start(Roots& roots, const Resolved& resolved, saved::Content
 
 Object LoadedProgram::run(Roots& roots, std::span<const Object> call) const {
   LenientCaller caller(roots, signature_.inputs, patterns_, call);
-  return julia::run(roots, {executable_.value(), signature_, resident_}, caller, Purpose::kCall);
+  int64_t printed = 0;
+  return julia::run(roots, {executable_.value(), signature_, resident_}, caller, Purpose::kCall, printed);
 }
 
 }  // namespace offload::julia
