@@ -1,6 +1,6 @@
 # Sentence embeddings by an encoder of MiniLM-L6's shape, with random weights, for sentences of 200 different lengths.
-# It counts the compilations that `offload` takes, and compares its warm time with that of an executable for each length.
-# It prints Markdown, and takes about 10 minutes. With a step, it times only every so many lengths.
+# It counts the compilations that `offload` takes, and compares its warm time with that of an executable for each
+# length. It prints Markdown, and takes several minutes. With a step, it times only every so many lengths.
 #
 #   scripts/julia benchmarks/sizes.jl [step]
 

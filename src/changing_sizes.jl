@@ -6,6 +6,9 @@ const EXACT_SIZES = 3
 "The effort that a range may take, which is about 10 s. Its calls are evaluated without summaries."
 const RANGE_BUDGET = 30_000_000
 
+"Each call copies an array of varying size, which for more elements than this soon costs more than compiling."
+const MOST_PADDED = 2^24
+
 "The range that holds a length: up to 8, up to 32, and then up to each power of two."
 function rung(n::Int)::UnitRange{Int}
     n <= 8 && return min(n, 1):8
@@ -61,8 +64,11 @@ function translate_for_range(key::CacheKey, call::Vector{Any})::Union{Executable
     (@lock STAYS_EXACT get(STAYS_EXACT[], key, nothing)) == Base.get_world_counter() && return nothing
     all, relatives = histories(key, call)
     length(relatives) >= EXACT_SIZES && any(has_changed, all) || return nothing
+    dimensions = open_dimensions(all)
+    largest(path::String) = prod(Float64(other.most) for other in dimensions if other.path == path)
+    any(dimension -> largest(dimension.path) > MOST_PADDED, dimensions) && return nothing
     try
-        executable = translate(call, last(key), Assumptions(), Bill(RANGE_BUDGET), open_dimensions(all))
+        executable = translate(call, last(key), Assumptions(), Bill(RANGE_BUDGET), dimensions)
         # On an accelerator, a loop in place of an array operation can cost more than all the compiling.
         (executable.is_on_cpu || count_loops(executable) <= maximum(count_loops, relatives)) && return executable
     catch error

@@ -20,7 +20,7 @@ p(rand(3, 70))
 ```
 """
 function varying(x::Array; dims::Any, upto::Any)::Varying
-    isbitstype(eltype(x)) || throw(ArgumentError("only an array of plain data can vary in size, and not a $(typeof(x))"))
+    isbitstype(eltype(x)) || throw(ArgumentError("only an array of plain data can vary in size, not a $(typeof(x))"))
     open = integers(dims, "dims")
     bounds = upto isa Integer ? fill(Int(upto), length(open)) : integers(upto, "upto")
     if !(allunique(open) && open ⊆ 1:ndims(x))
@@ -59,14 +59,20 @@ function split_varying(call::Vector{Any})::Tuple{Vector{Any},Vector{Any}}
     return Any[i == 1 ? x : plain_example!(dimensions, x, root(i)) for (i, x) in enumerate(call)], dimensions
 end
 
-has_varying(@nospecialize(T::Type))::Bool = T <: Varying || T <: Union{Tuple,NamedTuple} && any(has_varying, fieldtypes(T))
+function has_varying(@nospecialize(x::Any))::Bool
+    for i in 1:(x isa Union{Tuple,NamedTuple} ? nfields(x) : 0)
+        has_varying(getfield(x, i)) && return true
+    end
+    return x isa Varying
+end
 
 function plain_example!(dimensions::Vector{Any}, @nospecialize(x::Any), path::String)
-    has_varying(typeof(x)) || return x
+    has_varying(x) || return x
     if x isa Varying
         append!(dimensions, (VaryingDimension(path, first(lengths), last(lengths), 0) for lengths in x.lengths))
         return copy(x.example)  # The same array may be the example for another argument.
     end
-    parts = Tuple(plain_example!(dimensions, part, path * (x isa Tuple ? "[$key]" : ".$key")) for (key, part) in pairs(x))
+    step(key::Union{Int,Symbol}) = key isa Int ? "[$key]" : ".$key"
+    parts = Tuple(plain_example!(dimensions, part, path * step(key)) for (key, part) in pairs(x))
     return x isa Tuple ? parts : NamedTuple{keys(x)}(parts)
 end

@@ -55,8 +55,7 @@ void list_inputs(const saved::Program& program, Report& report) {
       weights.add(program, port, is_stored ? "" : "  (not in the file)", {{"stored", is_stored}});
     } else if (input.role == Role::kFixed) {
       const std::string value = saved::spell(gather(*input.contents, port.slice));
-      arguments.add(program, port, "  (fixed at " + value + ")",
-                    {{"required", false}, {"fixed", value}});
+      arguments.add(program, port, "  (fixed at " + value + ")", {{"required", false}, {"fixed", value}});
     } else if (input.role == Role::kArgument) {
       const char* remark = !port.is_read ? "  (not read)" : input.is_wrapped ? "  (by name only)" : "";
       arguments.add(program, port, remark, {{"required", port.is_read}});

@@ -93,7 +93,8 @@ class Launch {
     if (!signature_.effects.empty()) {  // The log is complete only then.
       for (const backend::Array& result : results) result.await();
     }
-    if (!may_donate || std::ranges::none_of(targets_, &Target::is_resident)) gave_up_ = find_gave_up(signature_, results);
+    if (!may_donate || std::ranges::none_of(targets_, &Target::is_resident))
+      gave_up_ = find_gave_up(signature_, results);
     for (const auto& [input, update, is_resident, is_lent, original] : targets_) {
       if (!is_resident || gave_up_) continue;
       const bool is_whole = update.footprint->patches.empty();
@@ -202,7 +203,7 @@ class Launch {
   std::span<const SharedArray> held_;
   Purpose purpose_;
   bool is_interruptible_;
-  std::vector<const void*> addresses_;  // by input
+  std::vector<const void*> addresses_;                            // by input
   std::map<size_t, std::pair<Elements, formats::Bytes>> padded_;  // by input: those of varying size, and their copies
   std::vector<ArrayLocks::Use> uses_;
   std::vector<Target> targets_;

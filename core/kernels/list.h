@@ -22,7 +22,7 @@ namespace offload::kernels {
 inline constexpr std::array kKernels = {
     &kConv3x3,     &kConv3x3Input, &kConv3x3Filter, &kConvolution, &kDepthwise,  &kPoolChoose, &kPoolGather,
     &kPoolScatter, &kPool,         &kChannelSums,   &kDense,       &kRandomDraw, &kRandomSkip, &kRecord,
-    &kRoutine,     &kSort,         &kFourier,       &kAnswer,      &kClock, &kCollective,
+    &kRoutine,     &kSort,         &kFourier,       &kAnswer,      &kClock,      &kCollective,
 };
 
 // Null if there is none.

@@ -170,8 +170,8 @@ void Binding::give(const std::string& name, Tensor tensor) {
 void Binding::note_size(const Port& port, const Dims& size) {
   const Dims& known = sizes_.try_emplace(port.input, size).first->second;
   if (known == size) return;
-  throw Error(fmt::format("{} is of size ({}), but another part of {} is of size ({})", port.name, fmt::join(size, ", "),
-                          program_.inputs[port.input].name, fmt::join(known, ", ")));
+  throw Error(fmt::format("{} is of size ({}), but another part of {} is of size ({})", port.name,
+                          fmt::join(size, ", "), program_.inputs[port.input].name, fmt::join(known, ", ")));
 }
 
 std::vector<std::string> Binding::remaining(size_t count) const {

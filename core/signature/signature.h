@@ -58,7 +58,7 @@ struct Input {
   bool is_exclusive = false;
   bool is_specialized = false;  // it is a number whose value had to be known
   bool could_vary = false;      // it is the size of an Array of plain data
-  bool is_padded = false;       // it is the elements of an Array whose size varies, and zeros follow them up to `length`
+  bool is_padded = false;  // it is the elements of an Array whose size varies, and zeros follow them up to `length`
 
   std::string path;  // in the user's terms
 
@@ -148,10 +148,10 @@ struct Signature {
   Recipe outcome;
   std::vector<Trace> traces;
   bool can_return = true;
-  Object gives_up = nullptr;  // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
+  Object gives_up = nullptr;   // the type GaveUp of src/primitives.jl, if the outcome may be to throw one
   bool may_outgrow = false;    // so that it gives up for want of room
   bool may_lack_code = false;  // or for any other reason
-  int64_t room = 0;           // the elements that an array of unbounded length has room for, if there is any such
+  int64_t room = 0;            // the elements that an array of unbounded length has room for, if there is any such
   std::vector<Effect> effects;
   size_t token = 0;          // if there are any, the input that is the first token
   int64_t conversation = 0;  // if it has collectives, the fingerprint of its graph, which hosts compare

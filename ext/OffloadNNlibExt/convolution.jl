@@ -22,7 +22,8 @@ function convolved(primitive::Function, dest::AbstractArray, a::AbstractArray, b
     function part(a::Numbers, b::Numbers)
         primitive === Rules.convolve! && return Rules.convolution(T, a, b, options...)
         room = Array{T}(undef, Rules.batch_bounds(dest))
-        return Rules.cropped(primitive(room, Rules.padded_batch(T, a), Rules.padded_batch(T, b), options...), size(dest))
+        primitive(room, Rules.padded_batch(T, a), Rules.padded_batch(T, b), options...)
+        return Rules.cropped(room, size(dest))
     end
     eltype(a) <: Real && eltype(b) <: Real && return part(a, b)
     (ar, ai), (br, bi) = reim(a), reim(b)

@@ -35,7 +35,7 @@ end
     calls = Broadcast.instantiate(Broadcast.broadcasted(f, args...))
     call(I::CartesianIndex) = @inbounds calls[I]
     types = is_dense(calls) ? Rules.result_types(call, axes(calls)) : ()
-    isempty(types) && return Broadcast.materialize(calls)
+    Rules.can_widen(types, axes(calls)) || return Broadcast.materialize(calls)
     return Rules.tabulate_widening(call, T -> similar(calls, T), axes(calls), types)
 end
 

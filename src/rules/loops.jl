@@ -36,7 +36,8 @@ function tabulate!(f::Any, dest::Array)
     dims = size(dest)
     if !is_static(dims) && view_bounds(dims) === nothing
         set(ks::Int...) = @inbounds dest[ks...] = f(CartesianIndex(ks))
-        in_masked_lanes(set, dims, is_static(Base.front(dims)) ? size_bounds(dims) : invariant_bounds(dims)) && return dest
+        bounds = is_static(Base.front(dims)) ? size_bounds(dims) : invariant_bounds(dims)
+        in_masked_lanes(set, dims, bounds) && return dest
     end
     each_index(I -> (@inbounds dest[I] = f(I)), axes(dest))
     return dest

@@ -28,7 +28,8 @@ end
     fixed, name = static_window(window), reducer(op, T)
     if name === nothing
         input = dense(T, x)
-        return tabulate!(I -> fold_window(op, init, input, fixed, I), window_result(input, fixed, size(x, ndims(x) - 1)))
+        folded = window_result(input, fixed, size(x, ndims(x) - 1))
+        return tabulate!(I -> fold_window(op, init, input, fixed, I), folded)
     end
     y = reduced_windows(T, name, x, fixed)
     return is_certain(init === neutral(name, T)) ? y : y .= op.(init, y)

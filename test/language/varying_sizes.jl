@@ -140,5 +140,7 @@ end
     # Lengths that have been equal are tied until they differ.
     pairs(m, n) = (Batch(floats(3, m), floats(n)),)
     @test compilations(b -> sum(b.features) + sum(b.labels), pairs, [tuple.(9:20, 9:20); (11, 12); (3, 30); (25, 25)]) == 3 + 2
+    large(n) = (zeros(Int8, n),)
+    @test compilations(last, large, Offload.MOST_PADDED .+ (-5:2)) == 3 + 1 + 2
     @test compilations(x -> W \ x, n -> (floats(6, n),), 2:6) == 5
 end

@@ -102,3 +102,14 @@ end
     @test y != first(program(Layer(0.3), x))
     @test Offload.compile((layer, x) -> layer(x), Layer(0.3), x)(Layer(0.3), x) == x
 end
+
+@testset "one executable for many sizes: $name" for (name, model, dims) in (
+    ("images", Chain(Conv((3, 3), 2 => 4, tanh), MeanPool((2, 2)), Flux.flatten, Dense(16 => 3)), n -> (6, 6, 2, n)),
+    ("sentences", Chain(MultiHeadAttention(4; nheads = 2), first, Dense(4 => 4)), n -> (4, n, 2)),
+)
+    both(model, x) = model(x), only(Offload.gradient(x -> score(model(x)), x))
+    input(n) = randn(Xoshiro(n), Float32, dims(n))
+    program = Offload.compile(both, model, Offload.varying(input(9); dims = findfirst(==(9), dims(9)), upto = 12))
+    @test all(n -> same(model(input(n)), first(program(model, input(n)))), (12, 1, 5))
+    @test same(Offload.compile(both, model, input(5))(model, input(5)), program(model, input(5)))
+end

@@ -147,7 +147,7 @@ class LaneLoop {
     size_t count = 0;
     std::optional<ValueId> offset;
     Dims strides;
-    bool is_on_return = false;  // just the lanes that do not throw make it, so it needs no mask of its own
+    bool is_on_return = false;            // just the lanes that do not throw make it, so it needs no mask of its own
     std::optional<Padding> padding = {};  // if the offset and the strides are those of a padded form
   };
 

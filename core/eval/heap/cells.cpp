@@ -161,7 +161,8 @@ Value load_slot(Context& cx, CellId id, size_t index) {
 void store_slot(Context& cx, CellId id, size_t index, const Value& value) {
   if (!look(cx, id).has_home) return store_own_slot(cx, id, index, value);
   split(cx, home_of(cx, id), [&](const Value& home) {
-    if (home.object() != cx.known.nothing) return call_rules(cx, "store_field!", {home, field_number(cx, index), value});
+    if (home.object() != cx.known.nothing)
+      return call_rules(cx, "store_field!", {home, field_number(cx, index), value});
     store_own_slot(cx, id, index, value);
     return home;
   });

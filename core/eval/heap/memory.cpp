@@ -99,7 +99,8 @@ bool suits_pool(Context& cx, CellId memory, bool is_unrollable) {
   const Cell& cell = cx.heap[memory];
   if (cell.slots.size() > limits::kAlternatives) return can_pool(cx, memory);
   if (is_unrollable || cx.decisions.spare_pools == Decisions::SparePools::kBarred) return false;
-  const bool is_costly = cell.slots.size() > kMostChosenAmong || (!cell.input && ++cx.choices[cell.site] > kMostChoices);
+  const bool is_costly =
+      cell.slots.size() > kMostChosenAmong || (!cell.input && ++cx.choices[cell.site] > kMostChoices);
   if (!is_costly || !can_pool(cx, memory)) return false;
   cx.decisions.spare_pools = Decisions::SparePools::kUsed;
   return true;

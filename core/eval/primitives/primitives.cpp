@@ -158,7 +158,8 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 Value call_primitive(Context& cx, std::string_view name, Arguments arguments) {
   for (const std::span<const Primitive> table :
-       {std::span<const Primitive>(kPrimitives), array_primitives(), derivative_primitives(), host_primitives(), task_primitives(), size_primitives(), room_primitives()}) {
+       {std::span<const Primitive>(kPrimitives), array_primitives(), derivative_primitives(), host_primitives(),
+        task_primitives(), size_primitives(), room_primitives()}) {
     const auto found = std::ranges::find(table, name, &Primitive::name);
     if (found != table.end()) return found->run(cx, arguments);
   }

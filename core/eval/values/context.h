@@ -266,9 +266,9 @@ struct Context {
   std::unordered_map<LoopKey, LoopShape> rolled_before;
   std::unordered_map<LoopKey, Refusal> walks_objects;  // keyed by the calls' signatures too
   std::unordered_map<LoopKey, bool> has_prefix;        // if it cannot be rolled whole
-  std::unordered_map<Object, Value> pools;              // by the type of their objects
-  bool pools_arrays = false;  // those of run-time size are made in their pool; see recursion.h
-  std::unordered_map<Site, int> choices;  // among the objects in a Memory, by a run-time position
+  std::unordered_map<Object, Value> pools;             // by the type of their objects
+  bool pools_arrays = false;                           // those of run-time size are made in their pool; see recursion.h
+  std::unordered_map<Site, int> choices;               // among the objects in a Memory, by a run-time position
   std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
   std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason
   std::unordered_map<std::string_view, Object> rules_functions;

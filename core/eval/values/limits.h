@@ -13,9 +13,9 @@ constexpr size_t kCallDepth = 10'000;
 constexpr size_t kRecursionUnderBranches = 64;   // nested calls of one method, each under a further run-time branch
 constexpr size_t kAlternatives = 256;            // values of different kinds that one variable may hold
 constexpr int64_t kUnrolledIterations = 20'000;  // of a loop that has no run-time exit
-constexpr int64_t kUnrolledIterationsWithExit = 256;  // of one that has
-constexpr int64_t kBoxedElements = 1'000'000;         // of an array that does not hold plain data
-constexpr int64_t kElements = int64_t{1} << 40;       // of any other
+constexpr int64_t kUnrolledIterationsWithExit = 256;    // of one that has
+constexpr int64_t kBoxedElements = 1'000'000;           // of an array that does not hold plain data
+constexpr int64_t kElements = int64_t{1} << 40;         // of any other
 constexpr int64_t kVaryingElements = int64_t{1} << 28;  // of an input of varying size, at its largest
 constexpr int64_t kSplattedItems = 10'000;
 

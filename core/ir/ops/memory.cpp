@@ -76,7 +76,8 @@ Simpler stored_constant(const Simplification& site, int64_t position) {
   const std::optional<int64_t> start = graph.splat(store->operands[1]);
   if (!values || !start || *start < 0 || position < *start) return std::nullopt;
   const std::vector<int64_t>& bits = values->as<Constant>()->bits;
-  return position - *start < std::ssize(bits) ? site.b.constant(site.type.element, bits[at(position - *start)]) : Simpler();
+  return position - *start < std::ssize(bits) ? site.b.constant(site.type.element, bits[at(position - *start)])
+                                              : Simpler();
 }
 
 Simpler simplify(const Load& op, const Simplification& site) {

@@ -78,8 +78,9 @@ OFFLOAD_EXPORT Object offload_julia_translate(Object vector, Object call, Object
     Host host(roots, assumptions);
     eval::Budget budget(bill->allowance < 0 ? std::nullopt : std::optional(bill->allowance), bill->is_familiar);
     try {
-      auto program = std::make_unique<Program>(
-          roots, host, items(call), device == nothing() ? nullptr : &device_named(device), options_of(options), budget, eval::Request{varying_of(roots, varying), least_room});
+      auto program =
+          std::make_unique<Program>(roots, host, items(call), device == nothing() ? nullptr : &device_named(device),
+                                    options_of(options), budget, eval::Request{varying_of(roots, varying), least_room});
       bill->spent = budget.spent();
       const Object references = roots.list(program->references());
       const Object work = roots.keep(jl_box_float64(analysis::estimate_work(program->translation().arrays.graph)));
@@ -125,7 +126,8 @@ OFFLOAD_EXPORT Object offload_julia_load(Object vector, Program* program) {
 }
 
 // See run.h.
-OFFLOAD_EXPORT Object offload_julia_run(Object vector, const Program* program, Object call, Purpose purpose, int64_t* printed) {
+OFFLOAD_EXPORT Object offload_julia_run(Object vector, const Program* program, Object call, Purpose purpose,
+                                        int64_t* printed) {
   return guarded(vector, [&](Roots& roots) {
     Caller caller(roots, program->signature().inputs, items(call));
     return run(roots, {program->executable(), program->signature()}, caller, purpose, *printed);
@@ -144,9 +146,9 @@ OFFLOAD_EXPORT Object offload_julia_check_call(Object vector, const Program* pro
   });
 }
 
-// Returns nothing unless the call suits the program in all but the sizes of arrays that could vary, and are on the host.
-// Otherwise, for each dimension of those: the array's path, the dimension's number, the least and the most that the
-// program takes, and the call's length.
+// Returns nothing unless the call suits the program in all but the sizes of arrays that could vary, and are on the
+// host. Otherwise, for each dimension of those: the array's path, the dimension's number, the least and the most that
+// the program takes, and the call's length.
 OFFLOAD_EXPORT Object offload_julia_compare_sizes(Object vector, const Program* program, Object call) {
   return guarded(vector, [&](Roots& roots) {
     const std::vector<signature::Input>& inputs = program->signature().inputs;
@@ -164,8 +166,9 @@ OFFLOAD_EXPORT Object offload_julia_compare_sizes(Object vector, const Program* 
       if (bound[input.parent].is_resident && !std::ranges::equal(size, input.dims)) return nothing();
       const ir::Dims& least = input.least.empty() ? input.dims : input.least;
       for (size_t d = 0; d < size.size(); ++d) {
-        rows.push_back(roots.list(Objects{roots.string(input.path), roots.integer(static_cast<int64_t>(d) + 1),
-                                          roots.integer(least[d]), roots.integer(input.dims[d]), roots.integer(size[d])}));
+        rows.push_back(
+            roots.list(Objects{roots.string(input.path), roots.integer(static_cast<int64_t>(d) + 1),
+                               roots.integer(least[d]), roots.integer(input.dims[d]), roots.integer(size[d])}));
       }
     }
     return roots.list(rows);

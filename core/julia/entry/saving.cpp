@@ -22,7 +22,8 @@ using formats::Bytes;
 using signature::Input;
 
 // In the order of their enumerations.
-constexpr std::array kSources = {"argument", "global", "constant", "call", "field", "element", "storage", "size", "extent", "packed"};
+constexpr std::array kSources = {"argument", "global",  "constant", "call",   "field",
+                                 "element",  "storage", "size",     "extent", "packed"};
 constexpr std::array kChecks = {"any", "undefined", "identical", "type", "object", "storage", "size", "alias"};
 constexpr std::array kKinds = {"undefined", "constant", "scalar", "struct", "memory_ref",
                                "mutable",   "call",     "choice", "throw"};
@@ -37,7 +38,8 @@ class Lister {
     const auto row = [&](const Input& in) {
       return list({symbol(kSources, in.source), number(in.parent + 1), number(in.index), symbol(kChecks, in.check),
                    in.expected, number(in.length), number(in.alias + 1), boolean(in.is_exclusive),
-                   roots_.string(in.path), in.scope, held[static_cast<size_t>(&in - signature.inputs.data())], each(in.least, integer), each(in.dims, integer)});
+                   roots_.string(in.path), in.scope, held[static_cast<size_t>(&in - signature.inputs.data())],
+                   each(in.least, integer), each(in.dims, integer)});
     };
     return list({each(signature.inputs, row), each(signature.parameters, [&](size_t i) { return number(i + 1); }),
                  each(signature.mutables, [&](const signature::Mutable& object) { return cell(object); }),

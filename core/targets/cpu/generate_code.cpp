@@ -134,7 +134,8 @@ class CodeGenerator : public Copier {
       ValueId& yield = yields[static_cast<size_t>(std::ranges::find(results, result) - results.begin())];
       const Type type = b.type(yield);
       for (const Limit& limit : limits) {
-        yield = b.select(emit_mask(b, {limit.stride, limit.period, made.one()}, type.shape), yield, b.add(Undefined{type}));
+        yield =
+            b.select(emit_mask(b, {limit.stride, limit.period, made.one()}, type.shape), yield, b.add(Undefined{type}));
       }
     }
     return {std::move(b).finish(std::move(yields)), std::move(whole.captured)};

@@ -186,6 +186,8 @@ bool is_free(const Graph& graph, const Op& op) {
   return walk_of(graph, op) && !op.as<Load>() && !op.as<DynamicSlice>();
 }
 
-std::vector<Stage> cut_into_stages(const Graph& graph, const Region& region, const PaddingAnalysis& padding) { return Cutter(graph).run(region, padding); }
+std::vector<Stage> cut_into_stages(const Graph& graph, const Region& region, const PaddingAnalysis& padding) {
+  return Cutter(graph).run(region, padding);
+}
 
 }  // namespace offload::cpu

@@ -33,8 +33,8 @@ Limits limits_reached(const Walk& walk, const Limits& limits);
 // The converse: the limits that the walk is outside of just where it comes to a position outside one of `limits`.
 Limits limits_reaching(const Walk& walk, const Limits& limits);
 
-// How many steps of `stride` it takes to cover what is within a limit in each period, but at least one. Its count is one
-// of `b`'s.
+// How many steps of `stride` it takes to cover what is within a limit in each period, but at least one. Its count is
+// one of `b`'s.
 ir::ValueId steps_within(ir::Builder& b, const Limit& limit, int64_t stride);
 
 // A *mask* is an i1 tensor that is true just within some limits. It is made of comparisons of an Iota with a scalar.

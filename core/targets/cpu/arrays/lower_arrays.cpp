@@ -148,7 +148,8 @@ class ArrayLowering : public Copier, private Elements::Bindings {
     }
     Space::Levels levels = space.levels();
     for (Space::Level& level : levels) {
-      if (const auto limit = limit_at(usable, level.stride * level.size)) level.end = steps_within(b_, *limit, level.stride);
+      if (const auto limit = limit_at(usable, level.stride * level.size))
+        level.end = steps_within(b_, *limit, level.stride);
     }
     return levels;
   }

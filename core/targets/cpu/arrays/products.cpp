@@ -82,7 +82,13 @@ struct Ends {
 class ProductWriter {
  public:
   ProductWriter(const Graph& source, const Op& dot, const Limits& limits, Builder& b, Elements& elements)
-      : dot_(dot), sizes_(source, dot), ends_(b, sizes_, limits, dot.operands.size() > 2 ? elements.of(dot.operands[2], b.integer(0)) : b.integer(sizes_.depth)), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
+      : dot_(dot),
+        sizes_(source, dot),
+        ends_(b, sizes_, limits,
+              dot.operands.size() > 2 ? elements.of(dot.operands[2], b.integer(0)) : b.integer(sizes_.depth)),
+        element_(source.type(dot.result()).element),
+        b_(b),
+        elements_(elements) {}
 
   ValueId write() {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.rows * sizes_.columns * sizes_.batch}}});
@@ -97,8 +103,8 @@ class ProductWriter {
     const auto write_row = [&](ValueId row, ValueId first, int64_t count, ValueId vector) {
       Values columns;
       for (int64_t j = 0; j < count; ++j) columns.push_back(sum(j, {{first, 1}}));
-      const Values totals = add_terms(matrix, b_.integer(0), ends_.depth, columns,
-                                      Values(columns.size(), zero()), [&](ValueId k) { return left(matrix, row, k); });
+      const Values totals = add_terms(matrix, b_.integer(0), ends_.depth, columns, Values(columns.size(), zero()),
+                                      [&](ValueId k) { return left(matrix, row, k); });
       for (size_t j = 0; j < totals.size(); ++j)
         vector = b_.store(vector, place(matrix, row, columns[j]), totals[j], b_.boolean(true));
       return vector;
@@ -156,7 +162,8 @@ class ProductWriter {
 
   // How many of the blocks of columns a task takes, if they are to make no more groups than `most_groups`.
   ValueId group_size(ValueId blocks, int64_t for_threads, int64_t most_groups) {
-    const ValueId groups = least(b_.apply(kMax, {parts(blocks, kMostBlocksPerPanel), b_.integer(for_threads)}), most_groups);
+    const ValueId groups =
+        least(b_.apply(kMax, {parts(blocks, kMostBlocksPerPanel), b_.integer(for_threads)}), most_groups);
     const ValueId even = b_.apply(kDiv, {sum(-1, {{blocks, 1}, {groups, 1}}), groups});
     return b_.apply(kMax, {even, least(blocks, kLeastBlocksPerPanel)});
   }
@@ -181,11 +188,12 @@ class ProductWriter {
   // A task that has no columns packs to a `depth` of 0.
   Panel pack(Panel panel, ValueId depth) {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.strip_rows * sizes_.panel_strips * sizes_.panel_depth}}});
-    panel.elements = over_part(panel.start, b_.integer(sizes_.panel_depth), depth, empty, [&](ValueId k, ValueId so_far) {
-      return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
-        return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
-      });
-    });
+    panel.elements =
+        over_part(panel.start, b_.integer(sizes_.panel_depth), depth, empty, [&](ValueId k, ValueId so_far) {
+          return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
+            return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
+          });
+        });
     return panel;
   }
 
@@ -200,8 +208,8 @@ class ProductWriter {
       Values totals;
       for (const ValueId column : columns)
         totals.push_back(b_.select(is_first, zero(), b_.load(vector, place(panel.matrix, row, column))));
-      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, b_.integer(sizes_.panel_depth), ends_.depth), columns,
-                         totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
+      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, b_.integer(sizes_.panel_depth), ends_.depth),
+                         columns, totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
       const ValueId is_inside = b_.apply(kLt, {row, b_.integer(sizes_.rows)});
       for (size_t j = 0; j < totals.size(); ++j)
         vector = b_.store(vector, place(panel.matrix, row, columns[j]), totals[j], is_inside);

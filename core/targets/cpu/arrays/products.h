@@ -13,6 +13,7 @@ bool suits_loops(const ir::Graph& graph, const ir::Op& dot);
 Reading product_reading(const ir::Graph& graph, const ir::Op& dot, size_t operand);
 
 // The vector of a Dot's elements, as far as `limits`, whose counts are the builder's.
-ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, const Limits& limits, ir::Builder& b, Elements& elements);
+ir::ValueId emit_product(const ir::Graph& source, const ir::Op& dot, const Limits& limits, ir::Builder& b,
+                         Elements& elements);
 
 }  // namespace offload::cpu

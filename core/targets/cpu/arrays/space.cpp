@@ -46,9 +46,10 @@ Values emit_nest(Builder& b, std::span<const Space::Level> levels, ValueId base,
                  const Space::Body& body) {
   if (levels.empty()) return body(base, state);
   const ValueId begin = b.integer(0);
-  return b.for_each(begin, levels[0].end ? *levels[0].end : b.integer(levels[0].size), state, kind, [&](ValueId i, const Values& inner) {
-    return emit_nest(b, levels.subspan(1), advanced(b, base, i, levels[0].stride), inner, kind, body);
-  });
+  return b.for_each(begin, levels[0].end ? *levels[0].end : b.integer(levels[0].size), state, kind,
+                    [&](ValueId i, const Values& inner) {
+                      return emit_nest(b, levels.subspan(1), advanced(b, base, i, levels[0].stride), inner, kind, body);
+                    });
 }
 
 Values emit_ordered_nest(Builder& b, std::span<const Space::Level> levels, ValueId base, const Values& state,
