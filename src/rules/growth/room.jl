@@ -2,14 +2,21 @@
 
 can_have_room(T::Type)::Bool = isbitstype(T) || has_columns(T)
 
+"Whether only room will do for an array of that size: it has no bound, and specialising would not give it one."
+function has_open_size(dims::Dims)::Bool
+    is_fixable(n::Int) = is_static(n) || Primitives.can_specialize(n)
+    is_bounded(n::Int) = Primitives.has_varying_inputs() && Primitives.upper_bound(n) <= most_room()
+    return size_bounds(dims) === nothing && !all(n -> is_fixable(n) || is_bounded(n), dims)
+end
+
 is_pooled(memory::Memory{T}) where {T} = !isbitstype(T) && Primitives.home(memory) !== nothing
 
 "Whether a Memory's length can change."
 is_elastic(memory::Memory)::Bool = Primitives.has_room(memory) || is_pooled(memory)
 
-require_capacity(fits::Bool) = fits || throw(Primitives.is_last_room() ? OutOfMemoryError() : Primitives.OUTGROWN)
+require_capacity(fits::Bool) = fits || throw(Primitives.is_last_room() ? OutOfMemoryError() : OUTGROWN)
 
-outgrow_stack(is_last::Bool) = throw(is_last ? StackOverflowError() : Primitives.OUTGROWN)
+outgrow_stack(is_last::Bool) = throw(is_last ? StackOverflowError() : OUTGROWN)
 
 "A new Memory that has room."
 function roomy_memory(::Type{T}, n::Int)::Memory{T} where {T}
