@@ -67,11 +67,11 @@ struct Ends {
   ValueId columns;
   ValueId batch;
 
-  Ends(Builder& b, const Sizes& sizes, const ProductLimits& limits)
-      : rows(end(b, limits.result, 1, sizes.rows)),
-        depth(end(b, limits.depth, 1, sizes.depth)),
-        columns(end(b, limits.result, sizes.rows, sizes.columns)),
-        batch(end(b, limits.result, sizes.rows * sizes.columns, sizes.batch)) {}
+  Ends(Builder& b, const Sizes& sizes, const Limits& limits, ValueId terms)
+      : rows(end(b, limits, 1, sizes.rows)),
+        depth(b.apply(kMin, {b.apply(kMax, {terms, b.integer(0)}), b.integer(sizes.depth)})),
+        columns(end(b, limits, sizes.rows, sizes.columns)),
+        batch(end(b, limits, sizes.rows * sizes.columns, sizes.batch)) {}
 
   static ValueId end(Builder& b, const Limits& limits, int64_t stride, int64_t size) {
     const std::optional<Limit> limit = size > 1 ? limit_at(limits, stride * size) : std::nullopt;
@@ -81,8 +81,14 @@ struct Ends {
 
 class ProductWriter {
  public:
-  ProductWriter(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements)
-      : dot_(dot), sizes_(source, dot), ends_(b, sizes_, limits), element_(source.type(dot.result()).element), b_(b), elements_(elements) {}
+  ProductWriter(const Graph& source, const Op& dot, const Limits& limits, Builder& b, Elements& elements)
+      : dot_(dot),
+        sizes_(source, dot),
+        ends_(b, sizes_, limits,
+              dot.operands.size() > 2 ? elements.of(dot.operands[2], b.integer(0)) : b.integer(sizes_.depth)),
+        element_(source.type(dot.result()).element),
+        b_(b),
+        elements_(elements) {}
 
   ValueId write() {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.rows * sizes_.columns * sizes_.batch}}});
@@ -97,8 +103,8 @@ class ProductWriter {
     const auto write_row = [&](ValueId row, ValueId first, int64_t count, ValueId vector) {
       Values columns;
       for (int64_t j = 0; j < count; ++j) columns.push_back(sum(j, {{first, 1}}));
-      const Values totals = add_terms(matrix, b_.integer(0), ends_.depth, columns,
-                                      Values(columns.size(), zero()), [&](ValueId k) { return left(matrix, row, k); });
+      const Values totals = add_terms(matrix, b_.integer(0), ends_.depth, columns, Values(columns.size(), zero()),
+                                      [&](ValueId k) { return left(matrix, row, k); });
       for (size_t j = 0; j < totals.size(); ++j)
         vector = b_.store(vector, place(matrix, row, columns[j]), totals[j], b_.boolean(true));
       return vector;
@@ -140,23 +146,24 @@ class ProductWriter {
     return over(sum(0, {{ends_.batch, tasks[0] * tasks[1]}}), result, [&](ValueId task, ValueId vector) {
       const auto digit = [&](Dims strides) { return Walk{tasks, std::move(strides)}.position(b_, task); };
       const ValueId first = b_.apply(kMul, {digit({0, 1, 0}), group});
+      const ValueId depth = b_.select(b_.apply(kLt, {first, wanted}), ends_.depth, b_.integer(0));
       const auto add_slice = [&](const Values& in) {
         b_.assume(in[1], {0, slices - 1});
         const Panel panel =
-            pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})});
+            pack({digit({0, 0, 1}), digit({sizes_.panel_strips, 0, 0}), sum(0, {{in[1], sizes_.panel_depth}})}, depth);
         const ValueId next = over_part(first, group, wanted, in[2],
                                        [&](ValueId block, ValueId so_far) { return add_block(panel, block, so_far); });
         const ValueId done = sum(1, {{in[1], 1}});
         return Values{b_.apply(kLt, {done, parts(ends_.depth, sizes_.panel_depth)}), done, next};
       };
-      const ValueId has_work = b_.graph().splat(wanted) ? b_.boolean(true) : b_.apply(kLt, {first, wanted});
-      return b_.loop({has_work, b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
+      return b_.loop({b_.boolean(true), b_.integer(0), vector}, add_slice, {slices, /*is_counted=*/true})[2];
     });
   }
 
   // How many of the blocks of columns a task takes, if they are to make no more groups than `most_groups`.
   ValueId group_size(ValueId blocks, int64_t for_threads, int64_t most_groups) {
-    const ValueId groups = least(b_.apply(kMax, {parts(blocks, kMostBlocksPerPanel), b_.integer(for_threads)}), most_groups);
+    const ValueId groups =
+        least(b_.apply(kMax, {parts(blocks, kMostBlocksPerPanel), b_.integer(for_threads)}), most_groups);
     const ValueId even = b_.apply(kDiv, {sum(-1, {{blocks, 1}, {groups, 1}}), groups});
     return b_.apply(kMax, {even, least(blocks, kLeastBlocksPerPanel)});
   }
@@ -178,14 +185,15 @@ class ProductWriter {
     return sum(0, {{start, 1}, {remainder(k, sizes_.panel_depth), sizes_.strip_rows}});
   }
 
-  Panel pack(Panel panel) {
+  // A task that has no columns packs to a `depth` of 0.
+  Panel pack(Panel panel, ValueId depth) {
     const ValueId empty = b_.add(Undefined{{element_, {sizes_.strip_rows * sizes_.panel_strips * sizes_.panel_depth}}});
-    const ValueId depth = b_.integer(sizes_.panel_depth);
-    panel.elements = over_part(panel.start, depth, ends_.depth, empty, [&](ValueId k, ValueId so_far) {
-      return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
-        return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
-      });
-    });
+    panel.elements =
+        over_part(panel.start, b_.integer(sizes_.panel_depth), depth, empty, [&](ValueId k, ValueId so_far) {
+          return over_rows(panel, so_far, [&](ValueId row, ValueId start, ValueId vector) {
+            return b_.store(vector, in_panel(start, k), left(panel.matrix, row, k), b_.boolean(true));
+          });
+        });
     return panel;
   }
 
@@ -200,8 +208,8 @@ class ProductWriter {
       Values totals;
       for (const ValueId column : columns)
         totals.push_back(b_.select(is_first, zero(), b_.load(vector, place(panel.matrix, row, column))));
-      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, b_.integer(sizes_.panel_depth), ends_.depth), columns,
-                         totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
+      totals = add_terms(panel.matrix, panel.start, end_of(panel.start, b_.integer(sizes_.panel_depth), ends_.depth),
+                         columns, totals, [&](ValueId k) { return b_.load(panel.elements, in_panel(start, k)); });
       const ValueId is_inside = b_.apply(kLt, {row, b_.integer(sizes_.rows)});
       for (size_t j = 0; j < totals.size(); ++j)
         vector = b_.store(vector, place(panel.matrix, row, columns[j]), totals[j], is_inside);
@@ -281,7 +289,7 @@ Reading product_reading(const Graph& graph, const Op& dot, size_t operand) {
   return sizes.columns <= kColumnsAtOnce ? Reading::kOnce : sizes.has_panels() ? Reading::kMany : Reading::kInMemory;
 }
 
-ValueId emit_product(const Graph& source, const Op& dot, const ProductLimits& limits, Builder& b, Elements& elements) {
+ValueId emit_product(const Graph& source, const Op& dot, const Limits& limits, Builder& b, Elements& elements) {
   return ProductWriter(source, dot, limits, b, elements).write();
 }
 
