@@ -47,11 +47,13 @@ include("generic_products.jl")
 include("linalg/linalg.jl")
 include("ops.jl")
 include("scalars/math.jl")
+include("scalars/big_numbers.jl")
 include("effects/host.jl")
 include("effects/printing.jl")
 include("effects/logging.jl")
 include("effects/calls.jl")
 include("effects/clock.jl")
+include("effects/strings.jl")
 include("threads/threads.jl")
 
 end

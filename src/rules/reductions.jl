@@ -143,6 +143,8 @@ end
     return init + min(mapreduce(Base._bool(f), Base.add_sum, x; init = 0), length(x))
 end
 
+@rule Base._simple_count(::typeof(identity), x::Array{Bool}, init::Integer) = (init + count(x)) % typeof(init)
+
 @rule Base._any(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(|, x; init = false)
 @rule Base._all(::typeof(identity), x::AbstractArray{Bool}, ::Colon) = reduce(&, x; init = true)
 

@@ -41,14 +41,3 @@ print_styled(stream::IO, style::NamedTuple, parts::Any...)::Nothing = printstyle
 @rule Base function (::typeof(Core.kwcall))(style::NamedTuple, ::typeof(printstyled), stream::Console, parts::Any...)
     return later(print_styled, stream, style, parts...)
 end
-
-@rule function Base.repeat(text::Union{String,Char}, count::Integer)
-    count >= 0 || throw(ArgumentError("can't repeat a $(text isa Char ? "character" : "string") $count times"))
-    return deferred(String, repeat, text, count)
-end
-
-for pad in (:lpad, :rpad)
-    @eval @rule function Base.$pad(text::String, width::Integer, filler::Union{String,Char})
-        return deferred(String, $pad, text, width, filler)
-    end
-end

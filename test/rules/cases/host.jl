@@ -72,3 +72,17 @@ function bar(n)
 end
 
 @case bar (values_from(-1:4),) prints = true
+
+spellings(n, base) = string(n; base), string(n; pad = 4, base = 16), bitstring(n), uppercase(lowercase(sprint(show, n)))
+
+@case spellings (number(INTEGERS), values_from((2, 10, 36, -3, 1, 63)))
+
+function looks_into(x, y)
+    a, b = string(x), repr(y)
+    return length(a), cmp(a, b), a == b, startswith(a, "-"), endswith(a, b), occursin(b, a)
+end
+
+@case looks_into (number(INTEGERS), number(REALS))
+@case x -> big(x) (number(Int),) refused = "`BigInt`"
+@case () -> rounding(BigFloat) () refused = "`BigFloat`"
+@case () -> precision(BigFloat) () refused = "`BigFloat`"

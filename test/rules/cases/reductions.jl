@@ -53,3 +53,4 @@ const SMALL = (:tied, :special, :special, :extreme)
 
 @case x -> (var(x; dims = 1), std(x; dims = 2), mean(x; dims = 1), var(x)) (matrix(),) flavors = SMALL
 @case x -> (accumulate(max, x), accumulate(min, x; init = one(eltype(x)))) (numbers(FLOATS, pick(40, 1)),) exact = true
+@case (x, init) -> count(x; init) (numbers(Bool, pick(300, 3, 0)), number((Int8, UInt8, Int32)))
