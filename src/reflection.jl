@@ -143,9 +143,9 @@ is_from_macro(method::Method)::Bool = method.file === Rules.THREADS_FILE || (met
 
 "In such a method, the lines of the first statement from `pc` on that is the user's."
 function users_lines(method::Method, code::Core.CodeInfo, pc::Int)::Union{Vector{Base.IRShow.LineInfoNode},Nothing}
-    is_users(place::Base.IRShow.LineInfoNode) = place.file !== method.file && !endswith(String(place.file), "/macros.jl")
+    is_users(file::Symbol) = file !== method.file && !endswith(String(file), "/macros.jl")
     for next in pc:min(pc + MOST_MACRO_STATEMENTS, length(code.code))
-        lines = filter(is_users, Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, next))
+        lines = filter(place -> is_users(place.file), Base.IRShow.buildLineInfoNode(code.debuginfo, nothing, next))
         isempty(lines) || return lines
     end
     return nothing

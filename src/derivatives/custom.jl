@@ -18,7 +18,7 @@ pair_arguments(args::Tuple, given::Any) = inner(args, given, Cotangent())
 
 function custom_gradient(f::Any, pullback::Any, args::Tuple)
     Primitives.order() == 0 && return f(args...)
-    return with_pullback(pullback, Primitives.call_on_constants(f, args), args)
+    return with_pullback(Rules.unforked(pullback), Primitives.call_on_constants(Rules.unforked(f), args), args)
 end
 
 "`f(args...)`, as it is when nothing is being differentiated, and with no derivative."

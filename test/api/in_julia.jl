@@ -96,7 +96,8 @@ end
     @test occursin("derivative", refusal(slope, 1.0).construct)
     clocked(x) = (time(), relax(x, 9))
     @test_throws "clock" Offload.save(tempname(), Offload.compile(clocked, ones(300)))
-    x = to_device(ones(300); sharding = Offload.Sharding(Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2), :data))
+    mesh = Offload.Mesh(Offload.devices("cpu"; count = 2); data = 2)
+    x = to_device(ones(300); sharding = Offload.Sharding(mesh, :data))
     @test occursin("a call back to Julia", refusal(clocked, x).construct)
     @test to_host(offload(clocked)(x)[2]) ≈ relax(ones(300), 9)
 end

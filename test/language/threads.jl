@@ -41,6 +41,9 @@ end
 @testset "other iterables, nesting and derivatives" begin
     @test agrees(over_anything, rng -> (randn(rng, 9, 8),))
     @test differentiates(over_anything, rng -> (randn(rng, 9, 8),))
+    roots(x) = (y = copy(x); dynamic_roots!(y); y)
+    stated(x) = sum(Offload.custom_gradient(roots, (dy, _, x) -> (dy ./ 2roots(x),), x))
+    @test differentiates(stated, rng -> (rand(rng, 9) .+ 1,); forward = false)
     nested(x) = @threads for _ in 1:2; static_roots!(x) end
     @test_throws "cannot be used concurrently or nested" Offload.compile(nested, ones(9))
 end
@@ -73,7 +76,7 @@ end
     rows(rng) = (starts = cumsum([1; shuffle(rng, repeat(0:4, 40))]); (randn(rng, 400), starts, rand(rng, 200)))
     scattered(rng) = (zeros(300), randn(rng, 300), randperm(rng, 300))
     explained = sprint(show, "text/plain", Offload.explain(gathered!, scattered(Xoshiro(1))...))
-    @test occursin("threads.jl:", explained) && !occursin("sequential", explained)
+    @test occursin("threads.jl:", explained) && occursin("sequential", explained) == (nthreads() == 1)
     withenv("OFFLOAD_EAGER_LOOPS" => 1) do
         @test agrees(scale_rows!, rows)
         values, starts, factors = rows(Xoshiro(1))

@@ -35,7 +35,9 @@ end
 print_time(stream::IO, options::NamedTuple, figures::Any...)::Nothing = Base.time_print(stream, figures...; options...)
 print_times(options::NamedTuple, figures::Any...)::Nothing = Base.timev_print(figures...; options...)
 
-@rule Base function (::typeof(Core.kwcall))(options::NamedTuple, ::typeof(Base.time_print), io::Console, figures::Any...)
+@rule Base function (::typeof(Core.kwcall))(
+    options::NamedTuple, ::typeof(Base.time_print), io::Console, figures::Any...,
+)
     return later(print_time, io, options, figures...)
 end
 

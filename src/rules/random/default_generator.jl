@@ -7,7 +7,8 @@ example_generator()::Xoshiro = Xoshiro(0)
 "That of the task which is running. It is `nothing` in one that does the work of several; see threads/loops.jl."
 function own_generator()::Union{Xoshiro,Nothing}
     task = Primitives.running_task()
-    return task === nothing ? Primitives.per_call(borrow_generator, example_generator, return_generator) : task.generator
+    task === nothing || return task.generator
+    return Primitives.per_call(borrow_generator, example_generator, return_generator)
 end
 
 generator(::TaskLocalRNG)::Xoshiro = @something own_generator() Primitives.abandon()

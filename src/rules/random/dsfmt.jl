@@ -30,7 +30,8 @@ function twist!(dest::Array{Float64}, state::Vector{Int32}, n::Int)::Nothing
     for pair in 1:(n >> 1)
         places = (2pair - 1, 2pair)
         oldest = map(word, places)
-        lung = map((x, i, other) -> xor(x << 19, bitrotate(other, 32), word(i + DSFMT_LAG)), oldest, places, reverse(lung))
+        lagged = map(word, places .+ DSFMT_LAG)
+        lung = map((x, y, other) -> xor(x << 19, y, bitrotate(other, 32)), oldest, lagged, reverse(lung))
         outputs = map((x, own, mask) -> reinterpret(Float64, xor(x, own >> 12, own & mask)), oldest, lung, DSFMT_MASKS)
         @inbounds dest[places[1]], dest[places[2]] = outputs
     end
@@ -60,10 +61,11 @@ function dsfmt_state(key::Vector{UInt32})::Vector{Int32}
         words[here] = x -= i % UInt32
         words[beyond] ⊻= x
     end
-    is_exponent(i::Int) = iseven(i) & (i <= 2 * DSFMT_FLOATS)
-    state = [(is_exponent(i) ? @inbounds(words[i]) & 0x000fffff | 0x3ff00000 : @inbounds(words[i])) % Int32 for i in 1:count]
+    # Every other word has a float's exponent.
+    settled(i::Int, word::UInt32) = ifelse(iseven(i) & (i <= 2 * DSFMT_FLOATS), word & 0x000fffff | 0x3ff00000, word)
+    state = map((i, word) -> settled(i, word) % Int32, 1:count, words)
     # The period is a multiple of 2^19937 - 1 if this parity is odd.
-    parity = count_ones(xor(map((word, fixed, mask) -> xor(word, fixed) & mask, lung_of(state), DSFMT_FIXED_POINT, DSFMT_PARITY)...))
+    parity = count_ones(xor((xor.(lung_of(state), DSFMT_FIXED_POINT) .& DSFMT_PARITY)...))
     state[count - 1] ⊻= Int32(iseven(parity))
     return vcat(state, Int32[DSFMT_FLOATS, 0])
 end

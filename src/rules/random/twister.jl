@@ -100,9 +100,9 @@ end
 
 whole_blocks(dest::Array)::Int = static(length(dest), "the size of an array") * sizeof(eltype(dest)) ÷ 16
 
-@rule function Random.rand!(rng::MersenneTwister, dest::Array{Float64}, range::SamplerTrivial{<:Random.FloatInterval_64})
+@rule function Random.rand!(rng::MersenneTwister, dest::Array{Float64}, span::SamplerTrivial{<:Random.FloatInterval_64})
     fill_floats!(dest, rng)
-    return range[] isa CloseOpen01 ? dest .-= 1 : dest
+    return span[] isa CloseOpen01 ? dest .-= 1 : dest
 end
 
 for T in (Float16, Float32)

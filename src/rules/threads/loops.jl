@@ -4,21 +4,29 @@
 function run_parts(part::Any, n::Int)::Nothing
     scope = Scope()
     for k in 1:n
-        generator = forked!(own_generator())
-        run!(TaskState(; work = () -> (part(k); nothing), generator, scope, thread = default_thread(k), is_worker = true))
+        work, generator = () -> (part(k); nothing), forked!(own_generator())
+        run!(TaskState(; work, generator, scope, thread = default_thread(k), is_worker = true))
     end
     return finish(scope)
 end
 
 """
-Run `whole()`, which returns nothing, in place of `n` tasks. It is a single loop, which the back end can divide as it likes. That is abandoned if
-the loop uses the default generator, whose numbers depend on the task.
+Run `whole()`, which returns nothing, in place of `n` tasks. It is a single loop, which the back end can divide as it
+likes. That is abandoned if the loop uses the default generator, whose numbers depend on the task.
 """
 function run_whole(whole::Any, n::Int)::Nothing
     scope = Scope()
     skip_forks!(own_generator(), n)
     run!(TaskState(; work = whole, scope, thread = default_thread(1), is_worker = true))
     return finish(scope)
+end
+
+"`f`, for where it may not change older objects. Its threaded loops do not move the default generator on."
+function unforked(f::Any)::Function
+    return function (args::Any...)
+        work() = f(args...)
+        return Primitives.either(() -> Primitives.as_task(work, TaskState(; is_worker = true)), work)
+    end
 end
 
 # On one thread, Julia has an answer even for a loop whose iterations collide. So only several make it a promise.
@@ -60,7 +68,8 @@ has_feed(part::Any)::Bool = any(field -> field isa Feed, captured(part))
 function Base.put!(consumer::Consumer{F}, item::Any)::Nothing where {F}
     consumer.is_taking || return nothing
     is_drained = Ref(false)
-    instance(F, map(field -> field isa Feed ? Feed(field.producer, item, is_drained) : field, captured(consumer.part))...)(1)
+    fields = map(field -> field isa Feed ? Feed(field.producer, item, is_drained) : field, captured(consumer.part))
+    instance(F, fields...)(1)
     consumer.is_taking = is_drained[]
     return nothing
 end

@@ -64,7 +64,7 @@ end
 calling_task(::Nothing)::Task = current_task()
 
 @rule Base function (::Type{Task})(work::Any, ::Int...)
-    return placeholder(TaskState(; work, generator = forked!(own_generator())))
+    return placeholder(TaskState(; work, generator = forked!(generator(TaskLocalRNG()))))
 end
 
 @rule function Base.current_task()
@@ -111,4 +111,9 @@ example_thread()::Int = 1
 end
 
 @rule Threads.threadpool(thread::Int) = thread < default_thread(1) ? :interactive : :default
-@rule Threads._spawn_set_thrpool(task::Task, pool::Symbol) = (Threads._sym_to_tpid(pool); state_of(task).pool = pool; nothing)
+
+@rule function Threads._spawn_set_thrpool(task::Task, pool::Symbol)
+    Threads._sym_to_tpid(pool)  # throws for an unknown one
+    state_of(task).pool = pool
+    return nothing
+end
