@@ -28,6 +28,11 @@ local_time(seconds::Real)::NTuple{9,Int32} = ntuple(Base.Fix1(getfield, Libc.TmS
     return Libc.TmStruct(ask(NTuple{9,Int32}, local_time, seconds)...)
 end
 
+refuse_allocations() = refuse("counting allocations", "Put `@allocated` or `@allocations` around the compiled call.")
+
+@rule Base.allocations(::Any...) = refuse_allocations()
+@rule Base.gc_bytes(::Ref{Int64}) = refuse_allocations()
+
 @rule Base.gc_num() = ask(Base.GC_Num, Base.gc_num)
 @rule Base.cumulative_compile_time_ns() = ask(NTuple{2,UInt64}, Base.cumulative_compile_time_ns)
 @rule Base.cumulative_compile_timing(is_on::Bool) = perform(Nothing, Base.cumulative_compile_timing, is_on)

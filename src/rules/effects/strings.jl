@@ -24,9 +24,11 @@ end
 
 @rule Base.bitstring(x::Union{Bool,Base.BitInteger,IEEEFloat,Char}) = deferred(String, bitstring, x)
 
-@rule function Base.sprint(f::Union{typeof(print),typeof(println),typeof(show),typeof(showerror)}, args::Any...)
-    return deferred(String, sprint, f, args...)
-end
+"Functions that do nothing but write their arguments."
+const Writer = Union{map(typeof, (print, println, show, showerror, summary, Base.print_matrix))...}
+
+@rule Base.sprint(f::Writer, args::Any...) = deferred(String, sprint, f, args...)
+@rule Base.Multimedia._textrepr(mime::MIME"text/plain", x::Any, ::Nothing) = deferred(String, repr, mime, x)
 
 for f in (:uppercase, :lowercase)
     @eval @rule Base.$f(text::String) = deferred(String, $f, text)

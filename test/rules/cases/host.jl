@@ -62,6 +62,8 @@ function timing(x)
     return time_ns() >= started, time() > 1e9, Libc.TmStruct(86400 * 40).month, displaysize(devnull)
 end
 
+@case x -> @allocations(abs(x)) (number(Int),) refused = "counting allocations"
+@case x -> @allocated(abs(x)) (number(Int),) refused = "counting allocations"
 @case timing (number(REALS),)
 @case x -> Offload.in_julia(y -> big(y)^2 > 1, x; returns = Bool) (number(REALS),)
 
@@ -82,6 +84,7 @@ function looks_into(x, y)
     return length(a), cmp(a, b), a == b, startswith(a, "-"), endswith(a, b), occursin(b, a)
 end
 
+@case x -> (repr("text/plain", x), sprint(Base.print_matrix, x)) (numbers(REALS, 2, 2),)
 @case looks_into (number(INTEGERS), number(REALS))
 @case x -> big(x) (number(Int),) refused = "`BigInt`"
 @case () -> rounding(BigFloat) () refused = "`BigFloat`"
