@@ -1,5 +1,6 @@
 # KernelAbstractions' kernels, against its own CPU back end.
 
+import NNlib
 using KernelAbstractions
 using KernelAbstractions: @atomic
 
@@ -115,4 +116,12 @@ end
     u = rand(13, 18)
     @test only(to_host(smoothed(to_device(u), 0.5))) ≈ smoothed(u, 0.5)
     @test (@offload smoothed(to_device(u), 0.5)) ≈ smoothed(u, 0.5)
+end
+
+@testset "NNlib's own tasks and kernels" begin
+    images(rng) = rand(rng, 6, 6, 2, 2)
+    refolded(x) = NNlib.fold(NNlib.unfold(x, (3, 3, 2, 1)), size(x), (3, 3, 2, 1))
+    @test agrees(refolded, rng -> (images(rng),))
+    @test agrees(NNlib.grid_sample, rng -> (images(rng), 2rand(rng, 2, 4, 4, 2) .- 1))
+    @test agrees(x -> NNlib.imrotate(x, 0.3), rng -> (images(rng),))
 end
