@@ -57,11 +57,13 @@ include("linalg/linalg.jl")
 include("ops.jl")
 include("scalars/math.jl")
 include("scalars/narrow_math.jl")
+include("scalars/big_numbers.jl")
 include("effects/host.jl")
 include("effects/printing.jl")
 include("effects/logging.jl")
 include("effects/calls.jl")
 include("effects/clock.jl")
+include("effects/strings.jl")
 include("threads/threads.jl")
 
 end

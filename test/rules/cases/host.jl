@@ -62,6 +62,8 @@ function timing(x)
     return time_ns() >= started, time() > 1e9, Libc.TmStruct(86400 * 40).month, displaysize(devnull)
 end
 
+@case x -> @allocations(abs(x)) (number(Int),) refused = "counting allocations"
+@case x -> @allocated(abs(x)) (number(Int),) refused = "counting allocations"
 @case timing (number(REALS),)
 @case x -> Offload.in_julia(y -> big(y)^2 > 1, x; returns = Bool) (number(REALS),)
 
@@ -72,6 +74,21 @@ function bar(n)
 end
 
 @case bar (values_from(-1:4),) prints = true
+
+spellings(n, base) = string(n; base), string(n; pad = 4, base = 16), bitstring(n), uppercase(lowercase(sprint(show, n)))
+
+@case spellings (number(INTEGERS), values_from((2, 10, 36, -3, 1, 63)))
+
+function looks_into(x, y)
+    a, b = string(x), repr(y)
+    return length(a), cmp(a, b), a == b, startswith(a, "-"), endswith(a, b), occursin(b, a)
+end
+
+@case x -> (repr("text/plain", x), sprint(Base.print_matrix, x)) (numbers(REALS, 2, 2),)
+@case looks_into (number(INTEGERS), number(REALS))
+@case x -> big(x) (number(Int),) refused = "`BigInt`"
+@case () -> rounding(BigFloat) () refused = "`BigFloat`"
+@case () -> precision(BigFloat) () refused = "`BigFloat`"
 
 # With one host.
 @case x -> (Offload.join_hosts(), Offload.allgather(x)) (numbers(NUMBERS, 3),) exact = true
