@@ -117,7 +117,7 @@ end
 end
 
 @testset "the default generator's state is never specialised on" begin
-    @test_throws Offload.CompileError Offload.compile(x -> x .+ sum(zeros(rand(Int) >>> 1)), [1.0])
+    @test_throws Offload.CompileError Offload.compile(x -> (x, Val(rand(Int))), [1.0])
     @test_throws Offload.CompileError Offload.compile(x -> rand() < 2 ? x + getpid() : x, 1.0)
 end
 

@@ -31,6 +31,8 @@ end
     @test pick(g, 7, 7) === (g[7], true) && pick(g, 7, 8) === (g[7], false)
     g[8] = g[7]
     @test_throws Offload.SignatureMismatch pick(g, 7, 8)
+    @test offload(pick.f)(g, 7, 8) === (g[7], true)
+    @test occursin("comes twice", refusal(pick.f, repeat(g, 7), 7, 8).construct)
 end
 
 @testset "the caller's objects are updated" begin

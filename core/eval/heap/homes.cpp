@@ -98,9 +98,8 @@ void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot) {
   cx.decisions.uses_summaries = false;
   const Cell& cell = cx.heap[memory];
   const Values elements = cell.slots;
-  if (cell.input) cx.table.packed.push_back({owner, slot, cx.table.inputs.size()});
   const Value column =
-      cell.input ? import_packed(cx, memory)
+      cell.input ? import_packed(cx, memory, owner, slot)
                  : call_rules(cx, "new_column", {Static{cx.host.info(cell.type).eltype}, integer(cx, cell.length)});
   Cell& pooled = cx.heap.refine(memory);
   pooled.slots = {column};
@@ -113,6 +112,25 @@ void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot) {
       return Value();
     });
     ++i;
+  }
+}
+
+void require_packed_apart(Context& cx) {
+  std::unordered_map<const void*, size_t> inputs;  // by address
+  for (const auto& [place, id] : cx.table.cells) {
+    if (place.second != 0) inputs[place.first] = *cx.heap[id].input;
+  }
+  for (const InputTable::Packed& packed : cx.table.packed) {
+    const Input& own = cx.table.inputs[packed.input];
+    const Object objects = cx.host.call_once(rules_function(cx, "packed_objects"), packed.example);
+    for (int64_t i = 0; i < cx.host.storage(objects).length; ++i) {
+      const Object object = cx.host.element(objects, i);
+      const Storage elements = cx.host.info(cx.host.type_of(object)).is_array ? cx.host.storage(object) : Storage{};
+      const auto [other, is_new] = inputs.try_emplace(elements.length > 0 ? elements.data : object, packed.input);
+      if (is_new || !(own.is_exclusive || cx.table.inputs[other->second].is_exclusive)) continue;
+      refuse(cx, "changing or comparing an object that comes twice among the inputs, once in " + own.path,
+             "Give the vector a `copy` of it.");
+    }
   }
 }
 

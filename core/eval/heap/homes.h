@@ -36,6 +36,9 @@ bool can_pool(Context& cx, CellId memory);
 // Moves them there. The Memory is a new one or an unread input, and its owner has it in that slot.
 void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot);
 
+// Refuses what the binder would: inputs that share an object which has been packed, if that matters.
+void require_packed_apart(Context& cx);
+
 // Whether two different cells have one home.
 Value have_same_home(Context& cx, CellId a, CellId b);
 

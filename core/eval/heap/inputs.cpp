@@ -311,7 +311,7 @@ Value import_per_call(Context& cx, Object make, Object example, Object finish) {
   });
 }
 
-Value import_packed(Context& cx, CellId memory) {
+Value import_packed(Context& cx, CellId memory, CellId owner, size_t slot) {
   const Object elements = cx.table.unread.extract(memory).mapped().object;
   Input input = child(cx, Source::kPacked, *cx.heap[memory].input, 0, "[…]");
   input.root = cx.known.pack;
@@ -320,6 +320,7 @@ Value import_packed(Context& cx, CellId memory) {
     refuse(cx, fmt::format("a run-time index into a vector of values that are on the device ({})", input.path),
            "Leave them on the host.");
   }
+  cx.table.packed.push_back({owner, slot, cx.table.inputs.size(), packed});
   return import(cx, std::move(input), packed, Numbers::kDynamic);
 }
 

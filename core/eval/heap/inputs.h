@@ -21,7 +21,7 @@ void require_resizable(Context& cx, CellId array);
 void read_input(Context& cx, CellId id);
 
 // The column that the host makes of the objects in an unread Memory; see homes.h.
-Value import_packed(Context& cx, CellId memory);
+Value import_packed(Context& cx, CellId memory, CellId owner, size_t slot);
 
 Site site_of_input(const Context& cx, size_t input);
 // Has the host store a field of an input after the run, since the Memory there will be another object by then.

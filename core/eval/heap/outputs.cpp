@@ -34,6 +34,7 @@ class Describer {
       const auto id = static_cast<CellId>(time);
       if (is_updated(id)) describe_cell(id);
     }
+    if (!cx_.table.packed.empty()) require_packed_apart(cx_);
     find_slot_inputs();
     signature_.inputs = std::move(cx_.table.inputs);
     signature_.parameters = std::move(cx_.table.parameters);
@@ -60,7 +61,7 @@ class Describer {
   // Their changes come first, since the host makes other objects from them.
   void describe_packed_inputs() {
     const std::vector<Input>& inputs = cx_.table.inputs;
-    for (const auto [owner, slot, packed] : std::vector(cx_.table.packed)) {
+    for (const auto [owner, slot, packed, example] : std::vector(cx_.table.packed)) {
       for (uint32_t time = 1; time < cx_.heap.now(); ++time) {
         const auto id = static_cast<CellId>(time);
         if (!is_updated(id)) continue;

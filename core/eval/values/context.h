@@ -100,6 +100,7 @@ struct InputTable {
     CellId owner{};
     size_t slot = 0;  // which holds the elements
     size_t input = 0;
+    Object example = nullptr;  // the column
   };
   std::vector<Packed> packed;
 };
