@@ -14,9 +14,9 @@ using Kind = Mismatch::Kind;
 using Source = Input::Source;
 
 std::string spell(std::span<const int64_t> least, std::span<const int64_t> most) {
-  std::vector<std::string> parts;
+  std::vector<std::string> parts(most.size());
   for (size_t d = 0; d < most.size(); ++d)
-    parts.push_back(least[d] == most[d] ? fmt::to_string(most[d]) : fmt::format("{}:{}", least[d], most[d]));
+    parts[d] = least[d] == most[d] ? fmt::to_string(most[d]) : fmt::format("{}:{}", least[d], most[d]);
   return fmt::format("size ({}{})", fmt::join(parts, ", "), parts.size() == 1 ? "," : "");
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/eval/heap/cells.h"
+#include "core/eval/heap/construction.h"
 #include "core/eval/heap/homes.h"
 #include "core/eval/heap/room.h"
 #include "core/eval/values/layout.h"

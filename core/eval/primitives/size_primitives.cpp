@@ -60,7 +60,7 @@ struct Factors {
 
 Value exact_quotient(Context& cx, Arguments in) {
   ir::Builder& b = cx.builder;
-  const Value unknown = Static{cx.known.nothing};
+  const Static unknown{cx.known.nothing};
   if (!Factors::is_size(b, lift(cx, in[0])) || !Factors::is_size(b, lift(cx, in[1]))) return unknown;
   Factors rest(b, lift(cx, in[0]));
   const Factors divisor(b, lift(cx, in[1]));
