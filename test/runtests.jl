@@ -12,7 +12,7 @@ const IMPORTS = quote
 end
 
 "The folders whose files are all tests. Any other has the parts of a tester, which a test beside it runs."
-const FOLDERS = ["", "api", "gradients", "language", "programs", "runtime", "packages"]
+const FOLDERS = ["", "api", "gradients", "language", "programs", "runtime", "sizes", "packages"]
 
 const MAX_WORKERS = 4
 

@@ -53,8 +53,10 @@ class Linker {
   Linked link(int64_t fingerprint, std::string_view object) {
     initialize_llvm();
     if (!jit_) check(OFFLOAD_LLVM(LLVMOrcCreateLLJIT)(&jit_, nullptr));
-    Linked linked{own(OFFLOAD_LLVM(LLVMOrcJITDylibCreateResourceTracker)(OFFLOAD_LLVM(LLVMOrcLLJITGetMainJITDylib)(jit_)), unlink)};
-    LLVMMemoryBufferRef buffer = OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(object.data(), object.size(), "offload");
+    Linked linked{own(
+        OFFLOAD_LLVM(LLVMOrcJITDylibCreateResourceTracker)(OFFLOAD_LLVM(LLVMOrcLLJITGetMainJITDylib)(jit_)), unlink)};
+    LLVMMemoryBufferRef buffer =
+        OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(object.data(), object.size(), "offload");
     check(OFFLOAD_LLVM(LLVMOrcLLJITAddObjectFileWithRT)(jit_, linked.memory.get(), buffer));
     LLVMOrcExecutorAddress address = 0;
     check(OFFLOAD_LLVM(LLVMOrcLLJITLookup)(jit_, &address, symbol_of(fingerprint).c_str()));

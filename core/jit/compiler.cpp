@@ -43,8 +43,9 @@ Owned<LLVMOpaqueTargetMachine> create_machine() {
   if (OFFLOAD_LLVM(LLVMGetTargetFromTriple)(host().triple.c_str(), &target, &message) != 0)
     throw std::runtime_error(take_message(message));
   return own(OFFLOAD_LLVM(LLVMCreateTargetMachine)(target, host().triple.c_str(), host().processor.c_str(),
-                                         host().features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                         LLVMCodeModelSmall), OFFLOAD_LLVM(LLVMDisposeTargetMachine));
+                                                   host().features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                                   LLVMCodeModelSmall),
+             OFFLOAD_LLVM(LLVMDisposeTargetMachine));
 }
 
 void require(LLVMBool has_failed, char* const& message) {
@@ -81,7 +82,9 @@ std::string symbol_of(int64_t fingerprint) {
 std::string compile(std::string_view source) {
   const auto machine = create_machine();
   const auto context = own(OFFLOAD_LLVM(LLVMContextCreate)(), OFFLOAD_LLVM(LLVMContextDispose));
-  const auto text = own(OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(source.data(), source.size(), "offload"), OFFLOAD_LLVM(LLVMDisposeMemoryBuffer));
+  const auto text =
+      own(OFFLOAD_LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(source.data(), source.size(), "offload"),
+          OFFLOAD_LLVM(LLVMDisposeMemoryBuffer));
   LLVMModuleRef parsed = nullptr;
   char* message = nullptr;
   require(OFFLOAD_LLVM(LLVMParseIRInContext2)(context.get(), text.get(), &parsed, &message), message);
@@ -92,15 +95,17 @@ std::string compile(std::string_view source) {
   OFFLOAD_LLVM(LLVMSetTarget)(parsed, host().triple.c_str());
   OFFLOAD_LLVM(LLVMSetModuleDataLayout)(parsed, layout.get());
   const std::string symbol = symbol_of(fingerprint(source));
-  OFFLOAD_LLVM(LLVMSetValueName2)(OFFLOAD_LLVM(LLVMGetNamedFunctionWithLength)(parsed, kEntryName.data(), kEntryName.size()), symbol.data(),
-                    symbol.size());
+  OFFLOAD_LLVM(LLVMSetValueName2)(
+      OFFLOAD_LLVM(LLVMGetNamedFunctionWithLength)(parsed, kEntryName.data(), kEntryName.size()), symbol.data(),
+      symbol.size());
   const auto options = own(OFFLOAD_LLVM(LLVMCreatePassBuilderOptions)(), OFFLOAD_LLVM(LLVMDisposePassBuilderOptions));
   check(OFFLOAD_LLVM(LLVMRunPasses)(parsed, kPasses, machine.get(), options.get()));
   if (std::getenv("OFFLOAD_PRINT_LLVM")) OFFLOAD_LLVM(LLVMDumpModule)(parsed);
 
   LLVMMemoryBufferRef emitted = nullptr;
   message = nullptr;
-  require(OFFLOAD_LLVM(LLVMTargetMachineEmitToMemoryBuffer)(machine.get(), parsed, LLVMObjectFile, &message, &emitted), message);
+  require(OFFLOAD_LLVM(LLVMTargetMachineEmitToMemoryBuffer)(machine.get(), parsed, LLVMObjectFile, &message, &emitted),
+          message);
   const auto object = own(emitted, OFFLOAD_LLVM(LLVMDisposeMemoryBuffer));
   return {OFFLOAD_LLVM(LLVMGetBufferStart)(emitted), OFFLOAD_LLVM(LLVMGetBufferSize)(emitted)};
 }

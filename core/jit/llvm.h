@@ -11,10 +11,10 @@
 #include "core/kernels/routines/library.h"
 
 // The function of that name, which is looked up once.
-#define OFFLOAD_LLVM(name)                                                             \
-  ([] {                                                                                \
+#define OFFLOAD_LLVM(name)                                                          \
+  ([] {                                                                             \
     static const auto kFunction = offload::jit::llvm().find<decltype(name)>(#name); \
-    return kFunction;                                                                  \
+    return kFunction;                                                               \
   }())
 
 namespace offload::jit {

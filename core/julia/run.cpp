@@ -21,7 +21,7 @@ void run_collector_free(const std::function<void()>& start) {
 // A run that lacks some code is made again by another program, and must not have printed by then.
 std::vector<Timing> timings_of(const signature::Signature& signature, Purpose purpose) {
   const Timing usual = purpose == Purpose::kTrial ? Timing::kNever
-                       : signature.may_lack_code ? Timing::kAfterwards
+                       : signature.may_lack_code  ? Timing::kAfterwards
                                                   : Timing::kAtOnce;
   std::vector<Timing> timings(signature.effects.size());
   std::ranges::transform(signature.effects, timings.begin(), [&](const signature::Effect& effect) {

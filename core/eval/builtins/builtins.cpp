@@ -57,7 +57,8 @@ Value egal(Context& cx, const Value& a, const Value& b) {
   if (cx.isolation && cx.isolation->stand_ins.contains(x) && cx.isolation->stand_ins.contains(y)) throw NotIsolated{};
   note_distinct(cx, x, y);
   if (const auto input = cx.heap[x].input; input && cx.heap[y].input) cx.table.inputs[*input].is_exclusive = true;
-  return cx.decisions.room > 0 ? have_same_home(cx, a.as<Reference>()->cell, b.as<Reference>()->cell) : boolean(cx, false);
+  return cx.decisions.room > 0 ? have_same_home(cx, a.as<Reference>()->cell, b.as<Reference>()->cell)
+                               : boolean(cx, false);
 }
 
 // For builtins that work on types and other things that exist only at compile time.

@@ -17,7 +17,8 @@ bool is_recursive_call(const ir::Op& op) {
 }
 
 bool recurs(const ir::Graph& graph, const ir::Op& op) {
-  return is_recursive_call(op) || std::ranges::any_of(op.body.ops, [&](ir::OpId id) { return recurs(graph, graph.op(id)); });
+  return is_recursive_call(op) ||
+         std::ranges::any_of(op.body.ops, [&](ir::OpId id) { return recurs(graph, graph.op(id)); });
 }
 
 }  // namespace
@@ -36,7 +37,11 @@ class CallStack::Emitter {
     copier_.bind({parameters.end() - std::ssize(captured), parameters.end()}, captured);
     for (const ir::Op* op : plan_.invariant_) copier_.copy(*op);
 
-    State first{b_.select(happens, b_.integer(0), b_.integer(kDone)), b_.integer(1), unused({ir::Element::kI64, {deepest_}}), {}, {}};
+    State first{b_.select(happens, b_.integer(0), b_.integer(kDone)),
+                b_.integer(1),
+                unused({ir::Element::kI64, {deepest_}}),
+                {},
+                {}};
     first.returns = b_.store(first.returns, b_.integer(0), b_.integer(kDone), b_.boolean(true));
     for (const ir::Type& type : registers_) first.registers.push_back(unused(type));
     pass(first, plan_.blocks_[0].parameters, given);
@@ -217,7 +222,8 @@ void CallStack::cut(const ir::Region& region) {
       end(current, Block::Exit::kBranch, op.operands[0], op.operands, current + 1);
       end(blocks_.size() - 1, Block::Exit::kBranch, op.body.yields[0], op.body.yields, current + 1);
       begin(op.results);
-    } else if (!has_body(op.kind) && std::ranges::none_of(op.operands, [&](ir::ValueId x) { return homes_.contains(x); })) {
+    } else if (!has_body(op.kind) &&
+               std::ranges::none_of(op.operands, [&](ir::ValueId x) { return homes_.contains(x); })) {
       invariant_.push_back(&op);
     } else {
       blocks_.back().ops.push_back(&op);

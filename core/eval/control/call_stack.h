@@ -19,7 +19,8 @@ class CallStack {
   // stays as it is and the outcome is unspecified.
   static ir::CustomCall recursive_call(ir::Types results);
 
-  // The graph takes a frame, the state, the arguments and then what it has captured. It yields the state and an outcome.
+  // The graph takes a frame, the state, the arguments and then what it has captured. It yields the state and an
+  // outcome.
   CallStack(const ir::Graph& graph, size_t states, size_t arguments);
 
   // In elements.

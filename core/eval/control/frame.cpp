@@ -38,7 +38,8 @@ void check_depth(Context& cx) {
     const auto found = cx.unrolled_recursions.find(activation.target);
     if (found == cx.unrolled_recursions.end()) continue;
     const Refusal& obstacle = found->second;
-    throw Refusal{obstacle.construct + ", in " + refusal.construct, obstacle.hint, obstacle.stack, refusal.suspects, true};
+    throw Refusal{obstacle.construct + ", in " + refusal.construct, obstacle.hint, obstacle.stack, refusal.suspects,
+                  true};
   }
   throw Refusal(std::move(refusal));
 }

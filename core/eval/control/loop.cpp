@@ -58,7 +58,7 @@ class Loop {
   Exits roll_or_unroll() {
     const LoopKey key = shape_.facts.key;
     if (cx_.decisions.unrolled.contains(key)) return unroll(loop_.entry, {});
-    const auto typed_key = 
+    const auto typed_key =
         static_cast<LoopKey>(static_cast<uint64_t>(key) ^ reinterpret_cast<uintptr_t>(cx_.activations.back().target));
     if (const auto known = cx_.walks_objects.find(typed_key); known != cx_.walks_objects.end()) {
       obstacle_ = known->second;

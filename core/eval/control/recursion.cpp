@@ -53,8 +53,7 @@ class Recursion {
     const int64_t room = room_size(cx_);
     if (stack.frame_size() >= room) {
       try_pooling();
-      refuse(cx_, "large arrays or a Dict that each call keeps for itself",
-             "Work in place, on ranges of one array.");
+      refuse(cx_, "large arrays or a Dict that each call keeps for itself", "Work in place, on ranges of one array.");
     }
     const int64_t deepest = std::min(room / kRoomForCall, room * kRoomForCall / stack.frame_size());
     const bool is_last = is_last_room(cx_) || deepest >= limits::kRecursionDepth;
@@ -134,7 +133,8 @@ class Recursion {
     note(cx_.is_reachable() && !std::exchange(can_return_, true));
     note(fails != Condition::kNever && !std::exchange(can_throw_, true));
     const ir::Values state = collect_heap();
-    const Carrier::Load result = returned_.collect_entered(*start_, cx_.guard, cx_.is_reachable() ? returned : Values{});
+    const Carrier::Load result =
+        returned_.collect_entered(*start_, cx_.guard, cx_.is_reachable() ? returned : Values{});
     const Carrier::Load failure = raised_.collect_entered(*start_, fails, can_throw_ ? Values{exception} : Values{});
 
     const Pattern::Change change = std::max(arguments_.take_change(), returned_.take_change());

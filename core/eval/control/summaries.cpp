@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/eval/control/abstraction.h"
 #include "core/eval/control/frame.h"
 #include "core/eval/control/trace.h"
-#include "core/eval/control/abstraction.h"
 #include "core/eval/heap/exceptions.h"
 #include "core/eval/heap/merge.h"
 #include "core/eval/values/objects.h"
@@ -65,7 +65,8 @@ Circumstances circumstances_of(const Context& cx, CallStyle style) {
 
 bool may_isolate(const Context& cx, CallStyle style) {
   const bool is_in_recursion = std::ranges::any_of(cx.recursions, [](const auto& open) { return open.second; });
-  return cx.lanes.empty() && !is_in_recursion && !cx.shortcuts.passed && cx.handled.as<Undefined>() && !style.is_iteration;
+  return cx.lanes.empty() && !is_in_recursion && !cx.shortcuts.passed && cx.handled.as<Undefined>() &&
+         !style.is_iteration;
 }
 
 // A storage id would be that of an object's stand-in.

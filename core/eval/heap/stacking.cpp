@@ -57,7 +57,9 @@ bool are_alike(Context& cx, const Value& a, const Value& b, int nested = 0) {
   if (info.category == Category::kScalar) return true;
   if (info.is_cell()) {
     const bool is_array = info.category == Category::kMemory || info.is_abstract_array;
-    if (!is_array || look(cx, cell_of(a)).has_home || ++nested > kMostNested || !is_same_shape(cx, cell_of(a), cell_of(b))) return false;
+    if (!is_array || look(cx, cell_of(a)).has_home || ++nested > kMostNested ||
+        !is_same_shape(cx, cell_of(a), cell_of(b)))
+      return false;
   } else if (!info.is_aggregate() && info.category != Category::kMemoryRef) {
     return false;
   }

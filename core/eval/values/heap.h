@@ -39,14 +39,14 @@ struct Cell {
   uint32_t age = kVisible;              // the birth time of the oldest cell that can reach it
   std::optional<size_t> input;          // which of the call's inputs it is
   bool is_written = false;
-  bool is_used = false;              // of an input: the program has looked into it
-  std::optional<CellId> fused_into;  // objects that never exist together can share a cell
-  std::optional<CellId> twin_of;     // the object that it stands in for; see trace.h
-  int proxy_level = 0;               // if it is a proxy, that of its Stacking; see stacking.h
-  Site site = Site::kNone;           // of an object that holds a Memory, and of that Memory
-  bool is_shared = false;            // it is a Memory that several such objects hold
+  bool is_used = false;                       // of an input: the program has looked into it
+  std::optional<CellId> fused_into;           // objects that never exist together can share a cell
+  std::optional<CellId> twin_of;              // the object that it stands in for; see trace.h
+  int proxy_level = 0;                        // if it is a proxy, that of its Stacking; see stacking.h
+  Site site = Site::kNone;                    // of an object that holds a Memory, and of that Memory
+  bool is_shared = false;                     // it is a Memory that several such objects hold
   std::optional<std::vector<CellId>> owners;  // all of those, unless it has come to stand for another Memory
-  bool has_home = false;             // it may have moved into a pool; see homes.h
+  bool has_home = false;                      // it may have moved into a pool; see homes.h
 
   bool has_room() const { return columns && !slots.empty(); }
 };

@@ -98,9 +98,9 @@ struct Known {
   Object takes_shortcuts, special_answer, flag_type;                 // see shortcuts.h
   Object repeat_iterations, next_iteration, wide_intrinsic, rehash;  // functions among the rules
   Object enter;                                                      // enter(f, keywords, arguments...) makes that call
-  Object rules;  // the module
-  Object outgrown;  // the GaveUp for want of room
-  Object pack;   // see homes.h
+  Object rules;                                                      // the module
+  Object outgrown;                                                   // the GaveUp for want of room
+  Object pack;                                                       // see homes.h
 };
 
 // Thrown for an exception in Julia code that the evaluator asked to run.

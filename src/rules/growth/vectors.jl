@@ -93,7 +93,8 @@ function reserve!(v::Vector{T}, memory::Memory{T}, before::Int, most::Int)::Noth
 end
 
 # Base's own has an assertion that is made of an `Expr`.
-@rule function Base.vcat(vectors::Vector{T}...) where {T}
+@rule function Base.vcat(first::Vector{T}, others::Vector{T}...) where {T}
+    vectors = (first, others...)
     is_static(map(length, vectors)) && return original(vcat, vectors...)
     joined = Vector{T}(undef, sum(length, vectors))
     foldl((done, v) -> (unsafe_copyto!(shifted(joined.ref, done), v.ref, length(v)); done + length(v)), vectors; init = 0)
