@@ -149,9 +149,8 @@ function translate(
     made = with_large_stack(() -> ask_core(plain, options, assumptions, bill, dimensions, least_room))
     handle, references, work, is_on_cpu, room = made::Core.SimpleVector
     example = is_precompiling() ? pushfirst!(deepcopy(call[2:end]), call[1]) : nothing
-    return finalizer(
-        free, Executable(handle, references, assumptions, options, work, is_on_cpu, dimensions, room, example, 0, nothing),
-    )
+    fields = (handle, references, assumptions, options, work, is_on_cpu, dimensions, room, example)
+    return finalizer(free, Executable(fields..., 0, nothing))
 end
 
 "The paths of the arrays among its inputs that it resizes."

@@ -15,7 +15,8 @@ Base.show(io::IO, ::MIME"text/plain", offloaded::Offloaded) = show(io, offloaded
 
 function run_offloaded(call::Vector{Any}, options::Options)
     key = cache_key(call, options)
-    return Sections.races_whole(cached(key), call) ? Sections.race_whole(run_compiled, key, call) : run_compiled(key, call)
+    Sections.races_whole(cached(key), call) && return Sections.race_whole(run_compiled, key, call)
+    return run_compiled(key, call)
 end
 
 function run_compiled(key::CacheKey, call::Vector{Any})

@@ -9,6 +9,7 @@ for (f, types) in (
     (new_memory, (DataType, Int)), (new_ref, (Int, Any)), (store, (Any, Int, Any)),
     (translate, (Vector{Any}, Options)), (build, (Executable,)), (free, (Executable,)),
     (try_run, (Executable, Vector{Any}, Purpose)), (run_cached, (Vector{Any}, Options)), (stats, ()),
+    (run_compiled, (CacheKey, Vector{Any})),
     (run_offloaded, (Vector{Any}, Options)), (Sections.call_split, (Sections.Run, Vector{Any}, Nothing)),
     (Sections.write_piece, (Sections.Region, Tuple)),
     (ask_core, (Vector{Any}, Options, Assumptions, Bill, Vector{Any}, Int)),

@@ -2,7 +2,9 @@
 
 const TILE = 64
 
-function multiply_in_tiles!(c::AbstractVecOrMat{T}, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number) where {T}
+function multiply_in_tiles!(
+    c::AbstractVecOrMat{T}, a::AbstractVecOrMat, b::AbstractVecOrMat, α::Number, β::Number,
+) where {T}
     sizes = m, k, n = size(c, 1), size(a, 2), size(c, 2)
     Primitives.ask_room(m + k + n, "the size of a matrix")
     rows, terms, columns = map(side -> is_static(side) ? max(side, 1) : TILE, sizes)

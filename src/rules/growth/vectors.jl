@@ -97,6 +97,9 @@ end
     vectors = (first, others...)
     is_static(map(length, vectors)) && return original(vcat, vectors...)
     joined = Vector{T}(undef, sum(length, vectors))
-    foldl((done, v) -> (unsafe_copyto!(shifted(joined.ref, done), v.ref, length(v)); done + length(v)), vectors; init = 0)
+    foldl(vectors; init = 0) do done, v
+        unsafe_copyto!(shifted(joined.ref, done), v.ref, length(v))
+        return done + length(v)
+    end
     return joined
 end

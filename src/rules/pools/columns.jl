@@ -14,8 +14,8 @@ struct Records{T,C<:Tuple} <: Column{T}
 end
 
 """
-Of mutable objects, by their numbers in a pool, or 0. The `shape` is `nothing` while there are none. After that it is the
-`Val` of their size if they are arrays that all have the same static one, and otherwise `missing`.
+Of mutable objects, by their numbers in a pool, or 0. The `shape` is `nothing` while there are none. After that it is
+the `Val` of their size if they are arrays that all have the same static one, and otherwise `missing`.
 """
 mutable struct Objects{T} <: Column{T}
     const numbers::Plain{Int}
