@@ -130,6 +130,8 @@ end
     @test_throws ArgumentError program(-1.0)
     @test program(3.0) == 3
     names(x) = (v = Any[]; while x > 0; push!(v, x); x -= 1; end; v)
+    shared(x) = (A = ones(2, 2); v = resize!(vec(A), round(Int, x)); v[1] = 0; A)
+    @test occursin("reshape", refusal(shared, 9.0).construct)
     @test occursin("growing vector of Any", refusal(names, 3.0).construct)
 end
 
@@ -167,7 +169,7 @@ end
         end
         return collect(on), pop!(on), length(on)
     end
-    @test agrees(toggle, rng -> (rand(rng, 1:60, 400),))
+    @test agrees(toggle, rng -> (rand(rng, 1:rand(rng, 9:2000), 3000),); seeds = 1:20)
     @test agrees((x, y) -> sum(intersect(Set(x), Set(y))), rng -> (rand(rng, 1:60, 40), rand(rng, 1:60, 40)))
     @test agrees((k, w) -> tally(k, w)[3], draws(1:6, 4); seeds = 1:8)
     add!(d, x) = (foreach(k -> d[k] = get(d, k, 0) + 1, x); collect(d))

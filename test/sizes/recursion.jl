@@ -86,6 +86,8 @@ end
 
 @testset "arrays whose size differs from call to call" begin
     @test agrees(sorted, rng -> (randn(rng, 200),))
+    swapped(x) = length(x) < 2 ? x : vcat(swapped(x[(end ÷ 2 + 1):end]), swapped(x[1:(end ÷ 2)]))
+    @test agrees(x -> swapped(x[x .> 0]), rng -> (randn(rng, 50),))
     @test agrees(k -> nodes(x -> exp(k * x), 0.0, 1.0), rng -> (3rand(rng),))
 end
 

@@ -228,17 +228,21 @@ bool is_worth_rolling(Context& cx, const Target& target) {
   return branches.size() >= (effort > kMostFollowedEffort ? 2 : kMostFollowedBranches);
 }
 
+Values pooled_arguments(Context& cx, const Target& target, Values arguments) {
+  const auto pooling = cx.decisions.pooling.find(&target);
+  if (pooling == cx.decisions.pooling.end()) return arguments;
+  for (const size_t i : pooling->second) arguments[i] = call_rules(cx, "as_pooled", {arguments[i]});
+  return arguments;
+}
+
 // Nothing if it has to be followed after all.
 std::optional<Value> try_rolling_recursion(Context& cx, const Target& target, Values arguments) {
   if (!cx.lanes.empty()) refuse_lanes(cx);
   const int around = cx.builder.depth();
   Attempt attempt(cx);
-  const auto pooling = cx.decisions.pooling.find(&target);
-  const Scoped pools(cx.pools_arrays, cx.pools_arrays || pooling != cx.decisions.pooling.end());
+  const Scoped pools(cx.pools_arrays, cx.pools_arrays || cx.decisions.pooling.contains(&target));
   try {
-    for (const size_t i : pooling == cx.decisions.pooling.end() ? std::set<size_t>() : pooling->second)
-      arguments[i] = call_rules(cx, "as_pooled", {arguments[i]});
-    Value result = Recursion(cx, target, arguments).roll();
+    Value result = Recursion(cx, target, pooled_arguments(cx, target, std::move(arguments))).roll();
     attempt.keep();
     return result;
   } catch (const Refusal& refusal) {
@@ -254,7 +258,8 @@ std::optional<Value> try_rolling_recursion(Context& cx, const Target& target, Va
 Value run_or_recur(Context& cx, const Target& target, CallStyle style, Values arguments) {
   CallHistory& history = cx.instances[&target];
   if (cx.decisions.recursive.contains(&target)) {
-    if (Recursion* open = cx.recursions[&target]) return open->recur(arguments);
+    if (Recursion* open = cx.recursions[&target])
+      return open->recur(pooled_arguments(cx, target, std::move(arguments)));
     const bool may_roll = !cx.unrolled_recursions.contains(&target);
     if (auto result = may_roll ? try_rolling_recursion(cx, target, arguments) : std::nullopt) return *std::move(result);
   } else if (history.active > 0 && is_worth_rolling(cx, target)) {

@@ -16,6 +16,12 @@ Value ask_room(Context& cx, Arguments in) {
   const ir::ValueId cause = lift(cx, in[0]);
   Refusal refusal = needs_static(cx, cause, cx.host.show(in[1].object()));
   const Site site = in.size() > 2 ? cx.heap[cell_in(in[2])].site : Site::kNone;
+  if (in.size() > 2 && cx.heap[cell_in(in[2])].is_shared) {
+    // Julia would give it other memory, and so end the sharing.
+    refusal.construct = "growing a vector that shares its elements with a `reshape`, by a run-time amount";
+    refusal.hint = "Grow a `copy` of it.";
+    throw Refusal(refusal);
+  }
   if (in.size() > 2 && site == Site::kNone) throw Refusal(refusal);
   ask_for_room(cx, site, cause, std::move(refusal));
   return Static{cx.known.nothing};

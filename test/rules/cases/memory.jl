@@ -17,7 +17,7 @@ function grown(x, v)
 end
 
 @case grown (numbers((UInt8, REALS...), pick(3, 0)), number(REALS)) exact = true
-@case x -> (y = Any[x, 1]; pop!(y); y) (numbers(REALS, 2),) exact = true
+@case x -> (y = Any[x, 1, 2]; pop!(y); popfirst!(y); y) (numbers(REALS, 2),) exact = true
 @case x -> (Base.mightalias(view(x, 1:2), view(x, 3:4)), Base.mightalias(x, copy(x))) (numbers(REALS, 4),)
 @case x -> (r = reshape(view(x, 1:2:8), 2, 2); view(r, :, 1) .= view(r, :, 2)) (numbers(REALS, 8),) exact = true
 @case (x, b) -> (findfirst(==(b), x), findlast(==(b), x)) (numbers((UInt8, Int8), pick(9, 0)), number((UInt8, Int8)))
