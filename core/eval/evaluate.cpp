@@ -55,8 +55,7 @@ std::optional<Evaluation> try_evaluate(Host& host, std::span<const Object> objec
     // Isolation may have hidden what the refused code needed.
     const bool may_do_better = cx.has_used_summaries && refusal.excess == Refusal::Excess::kNone;
     if (decisions.count() == decided && decisions.spare_pools == Decisions::SparePools::kUsed) {
-      decisions.roomy.clear();
-      decisions.pooled.clear();
+      decisions.forget_room();
       decisions.spare_pools = Decisions::SparePools::kBarred;
       return std::nullopt;
     }

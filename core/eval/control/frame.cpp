@@ -35,8 +35,8 @@ void check_depth(Context& cx) {
                   "Write it as a loop, or so that the recursive call's result is returned at once.", cx.stack,
                   cx.conditions.support(cx.guard), true};
   for (const Activation& activation : cx.activations) {
-    const auto found = cx.unrolled_recursions.find(activation.target);
-    if (found == cx.unrolled_recursions.end()) continue;
+    const auto found = cx.decisions.followed.find(activation.target);
+    if (found == cx.decisions.followed.end()) continue;
     const Refusal& obstacle = found->second;
     throw Refusal{obstacle.construct + ", in " + refusal.construct, obstacle.hint, obstacle.stack, refusal.suspects,
                   true};

@@ -220,7 +220,7 @@ constexpr int64_t kMostFollowedEffort = 1'000'000;
 bool is_worth_rolling(Context& cx, const Target& target) {
   std::set<Condition> branches;
   int64_t effort = 0;
-  for (const Activation& activation : cx.activations) {
+  for (const Activation& activation : std::span(cx.activations).subspan(cx.isolation ? cx.isolation->callers : 0)) {
     if (activation.target != &target) continue;
     branches.insert(cx.conditions.given(activation.entry, cx.alive));  // A check is no branch.
     effort = std::max(effort, cx.usage().effort() - activation.effort_before);
@@ -248,7 +248,11 @@ std::optional<Value> try_rolling_recursion(Context& cx, const Target& target, Va
   } catch (const Refusal& refusal) {
     const auto is_around = [&](int depth) { return depth > 0 && depth <= around; };
     if (refusal.is_final || refusal.room || is_around(refusal.walk_depth) || is_around(refusal.static_depth)) throw;
-    cx.unrolled_recursions.emplace(&target, refusal);
+    cx.decisions.followed.emplace(&target, refusal);
+    if (cx.decisions.pooling.erase(&target) > 0) {
+      cx.decisions.forget_room();
+      throw Restart{};
+    }
   }
   return std::nullopt;
 }
@@ -260,7 +264,7 @@ Value run_or_recur(Context& cx, const Target& target, CallStyle style, Values ar
   if (cx.decisions.recursive.contains(&target)) {
     if (Recursion* open = cx.recursions[&target])
       return open->recur(pooled_arguments(cx, target, std::move(arguments)));
-    const bool may_roll = !cx.unrolled_recursions.contains(&target);
+    const bool may_roll = !cx.decisions.followed.contains(&target);
     if (auto result = may_roll ? try_rolling_recursion(cx, target, arguments) : std::nullopt) return *std::move(result);
   } else if (history.active > 0 && is_worth_rolling(cx, target)) {
     cx.decisions.recursive.insert(&target);

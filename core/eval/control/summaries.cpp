@@ -65,7 +65,9 @@ Circumstances circumstances_of(const Context& cx, CallStyle style) {
 
 bool may_isolate(const Context& cx, CallStyle style) {
   const bool is_in_recursion = std::ranges::any_of(cx.recursions, [](const auto& open) { return open.second; });
-  return cx.lanes.empty() && !is_in_recursion && !cx.shortcuts.passed && cx.handled.as<Undefined>() &&
+  // A pool is an older object that no argument need reach.
+  const bool has_pools = !cx.decisions.pooled.empty() || !cx.table.packed.empty();
+  return cx.lanes.empty() && !is_in_recursion && !has_pools && !cx.shortcuts.passed && cx.handled.as<Undefined>() &&
          !style.is_iteration;
 }
 
@@ -86,7 +88,7 @@ Summary summarize(Context& cx, const Target& target, CallStyle style, const Abst
   b.open();
   cx.unrollable.push_back(false);
   cx.guard = cx.alive = cx.assumed = Condition::kAlways;
-  Isolation isolation{&target, {}};
+  Isolation isolation{&target, cx.activations.size(), {}};
   const Scoped tries(cx.open_tries, 0);
   const Scoped prefix(cx.prefix, static_cast<Prefix*>(nullptr));
   const Scoped isolated(cx.isolation, &isolation);

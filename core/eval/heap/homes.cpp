@@ -18,7 +18,6 @@ bool has_pool(const Context& cx, Object type) { return std::ranges::count(cx.dec
 [[noreturn]] void restart_with_pool(Context& cx, Object type) {
   grant_room(cx, Site::kNone);
   cx.decisions.pooled.push_back(type);
-  cx.decisions.uses_summaries = false;  // A pool is an older object that no argument need reach.
   throw Restart{};
 }
 
@@ -95,7 +94,6 @@ bool can_pool(Context& cx, CellId memory) {
 }
 
 void pool_elements(Context& cx, CellId memory, CellId owner, size_t slot) {
-  cx.decisions.uses_summaries = false;
   const Cell& cell = cx.heap[memory];
   const Values elements = cell.slots;
   const Value column =

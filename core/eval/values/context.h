@@ -55,6 +55,14 @@ struct Decisions : Request {
   std::set<const Target*> recursive;  // see recursion.h
   // Those of them whose calls would each keep room, with the positions of the arguments that change from call to call.
   std::map<const Target*, std::set<size_t>> pooling;
+  std::map<const Target*, Refusal> followed;  // those that could not be rolled, with the reason
+
+  // Takes back the decisions on room and pools. Those that are still needed are made again.
+  void forget_room() {
+    room = 0;
+    roomy.clear();
+    pooled.clear();
+  }
 
   size_t count() const {
     return specialized.size() + unrolled.size() + shown.size() + copied.size() + roomy.size() + pooled.size() +
@@ -176,6 +184,7 @@ struct CallHistory {
 // A call that is being evaluated for abstract arguments.
 struct Isolation {
   const Target* target = nullptr;
+  size_t callers = 0;                // the activations outside it
   std::map<CellId, bool> stand_ins;  // for the objects that those reach, with whether each is the caller's
 };
 
@@ -271,7 +280,6 @@ struct Context {
   bool pools_arrays = false;                           // those of run-time size are made in their pool; see recursion.h
   std::unordered_map<Site, int> choices;               // among the objects in a Memory, by a run-time position
   std::unordered_map<const Target*, class Recursion*> recursions;  // those that are being rolled
-  std::unordered_map<const Target*, Refusal> unrolled_recursions;  // with the reason
   std::unordered_map<std::string_view, Object> rules_functions;
   std::unordered_map<const Code*, Flow> flows;
   std::unordered_map<Object, const struct Builtin*> builtins;  // those met so far
