@@ -47,11 +47,15 @@ void release(jl_genericmemory_t* memory) {
 
 }  // namespace
 
+bool is_best_unseen(int64_t bytes, const backend::Device& device) {
+  // A package that is being precompiled keeps its stand-ins' own elements.
+  return bytes >= kLeastBytes && device.platform().kind() != "cpu" && !jl_generating_output();
+}
+
 Object attach_unseen(Roots& roots, Object type, int64_t length, backend::Array& array) {
   const jl_datatype_layout_t* layout = datatype(type)->layout;
   const int64_t bytes = layout ? length * layout->size : 0;
-  // A package that is being precompiled keeps its stand-ins' own elements.
-  if (bytes < kLeastBytes || array.device().platform().kind() == "cpu" || jl_generating_output()) return nullptr;
+  if (!is_best_unseen(bytes, array.device())) return nullptr;
   collect_before(bytes);
   void* const pages = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -9,6 +9,9 @@
 
 namespace offload::julia {
 
+// Whether a stand-in of that many bytes is best kept from the collector.
+bool is_best_unseen(int64_t bytes, const backend::Device& device);
+
 // A new Memory of that type, which takes `array` and stands for it. Null if an ordinary one should be made.
 Object attach_unseen(Roots& roots, Object type, int64_t length, backend::Array& array);
 

@@ -77,10 +77,15 @@ OFFLOAD_EXPORT Object offload_julia_upload(Object vector, Object type, Object so
                                            Object tiles) {
   return guarded(vector, [&](Roots& roots) {
     const backend::Device& device = device_named(name);
+    const Elements elements = elements_of(source);
+    const auto new_stand_in = [&] {
+      return roots.call(callbacks().new_memory, {type, roots.integer(elements.length)});
+    };
+    // An ordinary one comes first: the upload collects garbage when memory runs out, and Julia's allocator does not.
+    Object stand_in = is_best_unseen(static_cast<int64_t>(elements.bytes), device) ? nullptr : new_stand_in();
     backend::Array array = upload(device, layout_for(roots, source, device, cuts, tiles), source);
-    const int64_t length = elements_of(source).length;
-    if (const Object unseen = attach_unseen(roots, type, length, array)) return unseen;
-    const Object stand_in = roots.call(callbacks().new_memory, {type, roots.integer(length)});
+    if (const Object unseen = stand_in ? nullptr : attach_unseen(roots, type, elements.length, array)) return unseen;
+    if (!stand_in) stand_in = new_stand_in();
     attach_array(stand_in, std::move(array));
     return stand_in;
   });
