@@ -7,7 +7,8 @@ new_memory(@nospecialize(M::DataType), length::Int) = Core.memorynew(M, length)
 function new_ref(offset::Int, @nospecialize(memory::Any))
     first = memory isa GenericMemory ? Core.memoryrefnew(memory) : memory
     # The builtin checks bounds whenever it is called dynamically, and an empty Memory has no first element.
-    return offset == 0 ? first : Core.memoryrefnew(first, offset + 1, false)
+    # An emptied queue starts just past its memory, where Julia allows no reference.
+    return offset == 0 || offset == length(first.mem) ? first : Core.memoryrefnew(first, offset + 1, false)
 end
 
 "Set a field of a mutable object, or an element of a Memory or from a MemoryRef on."

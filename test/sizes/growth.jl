@@ -72,6 +72,19 @@ function rotate(n, turns)
     return total, queue
 end
 
+function drain!(queue, turns)
+    for _ in 1:turns
+        isempty(queue) || popfirst!(queue)
+    end
+    return queue
+end
+
+@testset "a queue that comes back empty" begin
+    @test agrees(n -> drain!([3, 1, 2], mod(n, 40)), rng -> (rand(rng, 2:6),))
+    @test agrees(n -> drain!([3, 1, 2], mod(n, 40)), rng -> (rand(rng, 3:6),))
+    @test agrees((queue, n) -> length(drain!(queue, mod(n, 40))), rng -> (rand(rng, 3), rand(rng, 3:6)))
+end
+
 @testset "a queue reuses its memory" begin
     @test agrees(rotate, rng -> (rand(rng, 50:99), rand(rng, 100_000:200_000)))
 end
