@@ -85,6 +85,22 @@ end
     @test agrees((queue, n) -> length(drain!(queue, mod(n, 40))), rng -> (rand(rng, 3), rand(rng, 3:6)))
 end
 
+function windows(x, i, n)
+    found = Int[]
+    for t in 1:n
+        push!(found, t + sum(x[i:(i + 2)]))
+    end
+    return sum(x[(i + 1):(i + 3)]), found
+end
+
+@testset "room runs out in a program that may also give up for another reason" begin
+    x = collect(1:8)
+    program = Offload.compile(windows, x, 2, 10)
+    for (i, n) in ((2, 10), (3, 300_000), (5, 350_000))
+        @test program(x, i, n) == windows(x, i, n)
+    end
+end
+
 @testset "a queue reuses its memory" begin
     @test agrees(rotate, rng -> (rand(rng, 50:99), rand(rng, 100_000:200_000)))
 end

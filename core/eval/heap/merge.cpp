@@ -136,6 +136,8 @@ bool is_identical(Context& cx, const Value& a, const Value& b) {
 
 bool is_same_kind(Context& cx, const Value& a, const Value& b) {
   if (a.as<Undefined>() || b.as<Undefined>() || a.as<Reference>() || b.as<Reference>()) return is_identical(cx, a, b);
+  // The runtime looks for these among the constants that a program throws.
+  if (a.object() && type_of(cx, a) == cx.known.gave_up) return is_identical(cx, a, b);
   if (type_of(cx, a) != type_of(cx, b) || is_deferred(a) != is_deferred(b)) return false;
   if (a.as<Struct>() && b.as<Struct>()) return field_count(cx, a) == field_count(cx, b);
   if (a.as<Dynamic>() || b.as<Dynamic>()) return true;
